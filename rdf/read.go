@@ -1,0 +1,88 @@
+package rdf
+
+import "fmt"
+
+// ReadOptions steer a reader of any syntax.
+type ReadOptions struct {
+	// Base is the IRI that relative references are resolved against.
+	Base string
+	// Strict stops at the first departure from the syntax's specification and
+	// returns it as a *SyntaxError. Otherwise a reader repairs what it can,
+	// rejects each statement that it cannot, and reads on.
+	Strict bool
+	// Report, if set, hears of every rejection and repair.
+	Report func(Problem)
+	// Limits bound what one document can make a reader hold.
+	Limits Limits
+}
+
+// A Position is a place in a document. Lines and columns count from 1, columns
+// in characters; 0 means that it is not known.
+type Position struct {
+	Line   int `json:"line"`
+	Column int `json:"column"`
+}
+
+// String returns "line 3, column 14".
+func (p Position) String() string {
+	if p.Column == 0 {
+		return fmt.Sprintf("line %d", p.Line)
+	}
+	return fmt.Sprintf("line %d, column %d", p.Line, p.Column)
+}
+
+// A Problem is a fault that a reader got past.
+type Problem struct {
+	Position
+	// Repair names the repair that was made, as docs/reading.md lists it.
+	// If it is empty, the statement was rejected.
+	Repair string `json:"repair,omitempty"`
+	// Reason says what was wrong.
+	Reason string `json:"reason"`
+}
+
+// Rejected reports whether the problem cost a statement.
+func (p Problem) Rejected() bool { return p.Repair == "" }
+
+// A SyntaxError is a fault that ended the reading of a document.
+type SyntaxError struct {
+	Position
+	Reason string
+}
+
+func (e *SyntaxError) Error() string {
+	if e.Line == 0 {
+		return e.Reason
+	}
+	return fmt.Sprintf("%s: %s", e.Position, e.Reason)
+}
+
+// Limits bound the work and memory that one document can ask for.
+// A zero field takes its default.
+type Limits struct {
+	// Nesting is how deep brackets, elements and triple terms may nest.
+	Nesting int
+	// TermBytes is the length of the longest term.
+	TermBytes int
+	// EntityBytes is how much text one XML entity may expand to.
+	EntityBytes int
+	// TreeBytes is the size of the largest document, or part of one, that is
+	// parsed as a whole in memory, as HTML and JSON-LD are.
+	TreeBytes int
+}
+
+// WithDefaults returns l with each zero field set to its default.
+func (l Limits) WithDefaults() Limits {
+	orDefault := func(n, fallback int) int {
+		if n > 0 {
+			return n
+		}
+		return fallback
+	}
+	return Limits{
+		Nesting:     orDefault(l.Nesting, 1000),
+		TermBytes:   orDefault(l.TermBytes, 64<<20),
+		EntityBytes: orDefault(l.EntityBytes, 1<<20),
+		TreeBytes:   orDefault(l.TreeBytes, 256<<20),
+	}
+}
