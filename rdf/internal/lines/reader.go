@@ -1,0 +1,150 @@
+// Package lines reads and writes the syntaxes that have one statement to a
+// line: N-Triples and N-Quads.
+package lines
+
+import (
+	"bytes"
+	"io"
+
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdf/internal/scan"
+)
+
+// lineSlack is how much longer than the longest term a line may be.
+const lineSlack = 64 << 10
+
+type reader struct {
+	in     *scan.Input // Pos stays at the start of the line
+	emit   rdf.Handler
+	graphs bool
+
+	line   []byte
+	at     int    // the place in line
+	last   bool   // no line end follows line
+	ranOut bool   // the statement failed for want of more text
+	terms  []byte // those terms of the statement that are not slices of line
+	text   []byte
+
+	// A statement without its dot is sound only if nothing follows it.
+	undotted      rdf.Quad
+	undottedFault *scan.Fault
+}
+
+// Read reads N-Quads, or N-Triples if graphs is false.
+func Read(source io.Reader, opts rdf.ReadOptions, graphs bool, emit rdf.Handler) error {
+	r := reader{in: scan.NewInput(source, opts), emit: emit, graphs: graphs}
+	for {
+		if err := r.wholeLines(); err != nil {
+			return err
+		}
+		if len(r.in.Rest()) > r.in.Limits.TermBytes+lineSlack {
+			if err := r.skipLongLine(); err != nil {
+				return err
+			}
+		} else if !r.in.More() {
+			return r.finish()
+		}
+	}
+}
+
+// wholeLines reads every line whose end is in the window.
+func (r *reader) wholeLines() error {
+	in := r.in
+	lf, cr := -1, -1 // where the next of each is in Buf
+	next := func(c byte) int {
+		if i := bytes.IndexByte(in.Rest(), c); i >= 0 {
+			return in.Pos + i
+		}
+		return len(in.Buf)
+	}
+	for {
+		if lf < in.Pos {
+			lf = next('\n')
+		}
+		if cr < in.Pos {
+			cr = next('\r')
+		}
+		end := min(lf, cr)
+		if end == len(in.Buf) {
+			return nil
+		}
+		if end-in.Pos > in.Limits.TermBytes+lineSlack {
+			return nil
+		}
+		if err := r.readLine(in.Buf[in.Pos:end]); err != nil {
+			return err
+		}
+		in.Pos = end + 1
+	}
+}
+
+func (r *reader) skipLongLine() error {
+	r.rejectUndotted()
+	if err := r.in.Reject(r.in.TooLong(0)); err != nil {
+		return err
+	}
+	for {
+		if i := bytes.IndexAny(r.in.Rest(), "\r\n"); i >= 0 {
+			r.in.Pos += i
+			return nil
+		}
+		if r.in.Pos = len(r.in.Buf); !r.in.More() {
+			return r.in.CutOff("a line that passes the term length limit")
+		}
+	}
+}
+
+func (r *reader) finish() error {
+	if r.in.Failed() {
+		return r.in.Err()
+	}
+	r.last = true
+	if err := r.readLine(r.in.Rest()); err != nil {
+		return err
+	}
+	if fault := r.undottedFault; fault != nil {
+		r.in.Report(rdf.Problem{Position: fault.Position, Repair: scan.RepairDot, Reason: fault.Reason})
+		if err := r.emit(r.undotted); err != nil {
+			return err
+		}
+	}
+	return r.in.Err()
+}
+
+func (r *reader) readLine(line []byte) error {
+	r.line, r.at, r.terms, r.ranOut = line, 0, r.terms[:0], false
+	if !r.in.Strict && bytes.HasPrefix(line, []byte(scan.BOM)) {
+		r.at = len(scan.BOM) // files were joined here
+	}
+	first := r.peek()
+	if first == endOfLine {
+		return nil
+	}
+	r.rejectUndotted()
+	var quad rdf.Quad
+	fault := r.statement(&quad)
+	switch {
+	case fault != nil:
+	case r.peek() == '.':
+		if r.at++; r.peek() == endOfLine {
+			return r.emit(quad)
+		}
+		fault = r.expected("the end of the line")
+	case r.peek() == endOfLine && !r.in.Strict:
+		r.undotted, r.undottedFault = quad.Clone(), r.expected(`"."`)
+		return nil
+	default:
+		fault = r.expected(`"."`)
+	}
+	if r.last && (r.ranOut || (first == '<' || first == '_') && !bytes.HasSuffix(scan.TrimSpace(line), []byte{'.'})) {
+		return r.in.CutOff("a statement")
+	}
+	return r.in.Reject(fault)
+}
+
+func (r *reader) rejectUndotted() {
+	if fault := r.undottedFault; fault != nil {
+		r.in.Report(rdf.Problem{Position: fault.Position, Reason: fault.Reason})
+		r.undottedFault = nil
+	}
+}

@@ -1,0 +1,95 @@
+package scan
+
+import (
+	"fmt"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/lodestone/lodestone/rdf"
+)
+
+// The repairs, by the names that docs/syntaxes.md gives them.
+const (
+	RepairEncoding        = "encoding"
+	RepairIRI             = "iri"
+	RepairLanguage        = "language-tag"
+	RepairLanguageDropped = "language-dropped"
+	RepairLangString      = "untagged-langstring"
+	RepairLabel           = "blank-label"
+	RepairSurrogates      = "surrogate-pair"
+	RepairDot             = "dot"
+	RepairXML             = "xml"
+	RepairRDFXML          = "rdfxml"
+)
+
+// A Fault is something wrong at a place in the document. It costs a statement
+// in lenient mode, and the document in strict mode.
+type Fault = rdf.SyntaxError
+
+// Faultf returns a fault at an offset.
+func (in *Input) Faultf(at int, format string, args ...any) *Fault {
+	return &Fault{Position: in.Position(at), Reason: fmt.Sprintf(format, args...)}
+}
+
+// Repair reports that the caller is about to repair something. In strict mode
+// it returns the fault instead.
+func (in *Input) Repair(at int, name, reason string) *Fault {
+	if in.Strict {
+		return &Fault{Position: in.Position(at), Reason: reason}
+	}
+	in.Report(rdf.Problem{Position: in.Position(at), Repair: name, Reason: reason})
+	return nil
+}
+
+// Reject reports that a fault has cost a statement. In strict mode it returns
+// the fault instead.
+func (in *Input) Reject(fault *Fault) error {
+	if in.Strict {
+		return fault
+	}
+	in.Report(rdf.Problem{Position: fault.Position, Reason: fault.Reason})
+	return nil
+}
+
+// Report passes a problem to whoever listens.
+func (in *Input) Report(problem rdf.Problem) {
+	if in.report != nil {
+		in.report(problem)
+	}
+}
+
+// CutOff returns the error for an input that ended inside something.
+func (in *Input) CutOff(inside string) error {
+	if err := in.Err(); err != nil {
+		return err
+	}
+	return in.Faultf(len(in.Rest()), "the document ends in the middle of %s: it may have been cut off", inside)
+}
+
+// TooLong returns the fault for passing the limit on a term's length.
+func (in *Input) TooLong(at int) *Fault {
+	return in.Faultf(at, "a term is longer than the term length limit of %d bytes", in.Limits.TermBytes)
+}
+
+// TooDeep returns the fault for passing the limit on nesting.
+func (in *Input) TooDeep(at int) *Fault {
+	return in.Faultf(at, "nesting is deeper than the nesting limit of %d", in.Limits.Nesting)
+}
+
+// Quote returns the start of some text, quoted for a message.
+func Quote[T rdf.Text](text T) string {
+	n := 80
+	if len(text) <= n {
+		return strconv.Quote(string(text))
+	}
+	for n > 0 && !utf8.RuneStart(text[n]) {
+		n--
+	}
+	return strconv.Quote(string(text[:n]) + "…")
+}
+
+// QuoteFirst returns the first character of some text, quoted for a message.
+func QuoteFirst(text []byte) string {
+	_, size := utf8.DecodeRune(text)
+	return Quote(text[:size])
+}

@@ -1,0 +1,60 @@
+package scan
+
+import (
+	"bytes"
+	"unicode/utf8"
+
+	"github.com/lodestone/lodestone/rdf"
+)
+
+// A cursor is the furthest place whose line and column have been counted.
+// Counting only when asked, or when the window moves, keeps it off the hot path.
+type cursor struct {
+	rdf.Position
+	offset  int64
+	afterCR bool
+}
+
+// Position returns the line and column of an offset. It only moves forwards:
+// asked for a place before the last one, it returns the last one again.
+func (in *Input) Position(at int) rdf.Position {
+	target := in.dropped + int64(min(in.Pos+at, len(in.Buf)))
+	for len(in.transcoded) > 0 && in.transcoded[0] < target {
+		in.countTo(in.transcoded[0])
+		in.transcoded = in.transcoded[1:]
+		in.Report(rdf.Problem{
+			Position: in.cursor.Position, Repair: RepairEncoding,
+			Reason: "this line has bytes that are not UTF-8; they were read as windows-1252",
+		})
+	}
+	in.countTo(target)
+	return in.cursor.Position
+}
+
+func (in *Input) countTo(offset int64) {
+	c := &in.cursor
+	if offset <= c.offset {
+		return
+	}
+	text := in.Buf[c.offset-in.dropped : offset-in.dropped]
+	c.Line += bytes.Count(text, []byte{'\n'})
+	if c.afterCR && text[0] == '\n' {
+		c.Line--
+	}
+	lineStart := bytes.LastIndexByte(text, '\n') + 1
+	for i := 0; ; {
+		n := bytes.IndexByte(text[i:], '\r')
+		if n < 0 {
+			break
+		}
+		if i += n + 1; i == len(text) || text[i] != '\n' {
+			c.Line++
+			lineStart = max(lineStart, i)
+		}
+	}
+	if lineStart > 0 {
+		c.Column = 1
+	}
+	c.Column += utf8.RuneCount(text[lineStart:])
+	c.offset, c.afterCR = offset, text[len(text)-1] == '\r'
+}
