@@ -1,0 +1,166 @@
+package charset
+
+import (
+	"encoding/binary"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/saintfish/chardet"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+
+	"github.com/lodestone/lodestone/filters/internal/peek"
+)
+
+const western = "windows-1252"
+
+// Legacy returns r as UTF-8, given the charsets that the Content-Type and the
+// document declare. It decides at the first byte that is not ASCII, wherever that
+// is. Undeclared Western text passes as it is: the readers repair such bytes one
+// by one, which is right for files that mix them with UTF-8 too.
+func Legacy(r *peek.Reader, header, document string, strict bool, chose func(Choice)) io.Reader {
+	l := &lazy{r: r, strict: strict, chose: chose}
+	fromHeader, headerName := lookUp(header)
+	fromDocument, documentName := lookUp(document)
+	switch {
+	case fromDocument != nil && (fromHeader == nil || headerName == western): // servers claim Latin-1 by default
+		l.declared, l.choice = fromDocument, Choice{Name: documentName, Reason: "the document declares " + document}
+		l.binding = strict
+	case fromHeader != nil:
+		l.declared, l.choice = fromHeader, Choice{Name: headerName, Reason: "the Content-Type declares " + header}
+	case strict:
+		return r
+	}
+	if l.choice.Name == "iso-2022-jp" { // it has no byte outside ASCII
+		chose(l.choice)
+		return l.declared.NewDecoder().Reader(r)
+	}
+	return l
+}
+
+// lookUp finds a legacy charset by any of its labels.
+func lookUp(label string) (encoding.Encoding, string) {
+	if label == "" {
+		return nil, ""
+	}
+	found, err := htmlindex.Get(label)
+	if err != nil {
+		if found, err = htmlindex.Get(strings.NewReplacer("-", "", "_", "").Replace(label)); err != nil {
+			return nil, ""
+		}
+	}
+	name, err := htmlindex.Name(found)
+	if err != nil || strings.HasPrefix(name, "utf-") || name == "replacement" {
+		return nil, ""
+	}
+	return found, name
+}
+
+// lazy passes ASCII through until there is something to decide by.
+type lazy struct {
+	r        *peek.Reader
+	declared encoding.Encoding
+	choice   Choice
+	binding  bool // the declaration holds even if the bytes are valid UTF-8
+	strict   bool
+	chose    func(Choice)
+	rest     io.Reader // set once decided
+}
+
+func (l *lazy) Read(p []byte) (int, error) {
+	if l.rest != nil {
+		return l.rest.Read(p)
+	}
+	if _, err := l.r.Peek(1); err != nil || len(p) == 0 {
+		return 0, err
+	}
+	next, _ := l.r.Peek(min(len(p), l.r.Buffered()))
+	if n := asciiPrefix(next); n > 0 {
+		return l.r.Read(p[:n])
+	}
+	l.rest = l.r
+	if chosen := l.decide(l.r.Head()); chosen != nil {
+		l.rest = chosen.NewDecoder().Reader(l.r)
+	}
+	return l.rest.Read(p)
+}
+
+func asciiPrefix(b []byte) int {
+	const high = 0x8080808080808080
+	word := binary.LittleEndian.Uint64
+	n := 0
+	for rest := b; len(rest) >= 32 && (word(rest)|word(rest[8:])|word(rest[16:])|word(rest[24:]))&high == 0; rest = rest[32:] {
+		n += 32
+	}
+	for n < len(b) && b[n] < utf8.RuneSelf {
+		n++
+	}
+	return n
+}
+
+// decide returns the charset of a sample, or nil to leave the bytes alone.
+func (l *lazy) decide(sample []byte) encoding.Encoding {
+	valid, invalid := countUTF8(sample)
+	looksUTF8 := invalid == 0 || valid > 2*invalid
+	switch {
+	case l.declared != nil && !l.binding && (looksUTF8 || l.choice.Name == western && valid >= invalid && !l.strict):
+		l.chose(Choice{Name: "utf-8", Reason: l.choice.Reason + ", but the bytes are UTF-8"})
+		return nil
+	case l.declared != nil:
+		l.chose(l.choice)
+		return l.declared
+	case looksUTF8:
+		return nil
+	}
+	guessed, name := guess(sample)
+	if guessed != nil {
+		l.chose(Choice{Name: name, Reason: "the text is not UTF-8 and declares no other charset; its letters suggest this one", Guessed: true})
+	}
+	return guessed
+}
+
+// countUTF8 counts the multi-byte characters in b, and the bytes that are part of none.
+func countUTF8(b []byte) (valid, invalid int) {
+	for {
+		if b = b[asciiPrefix(b):]; len(b) == 0 || !utf8.FullRune(b) {
+			return valid, invalid
+		}
+		_, size := utf8.DecodeRune(b)
+		if size == 1 {
+			invalid++
+		} else {
+			valid++
+		}
+		b = b[size:]
+	}
+}
+
+// guess recognises scripts whose words are runs of bytes outside ASCII, such as
+// Cyrillic, Greek and those of East Asia. Latin alphabets cannot be told apart
+// reliably, so it leaves them.
+func guess(sample []byte) (encoding.Encoding, string) {
+	var words []byte
+	high := 0
+	for word := range strings.FieldsFuncSeq(string(sample), func(c rune) bool { return c <= ' ' || c == '"' || c == '<' || c == '>' }) {
+		n := 0
+		for _, c := range []byte(word) {
+			n += int(c >> 7)
+		}
+		if high += n; n >= 3 && 2*n >= len(word) {
+			words = append(append(words, word...), ' ')
+		}
+	}
+	if len(words) < 16 || len(words) < high/2 {
+		return nil, ""
+	}
+	results, _ := chardet.NewTextDetector().DetectAll(words) // it fails by finding nothing
+	for _, result := range results {
+		found, name := lookUp(result.Charset)
+		latin := name == western || name == "windows-1250" || name == "windows-1254" || name == "iso-8859-2"
+		if found != nil && !latin && result.Confidence > 10 {
+			return found, name
+		}
+	}
+	return nil, ""
+}

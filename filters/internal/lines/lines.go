@@ -1,0 +1,269 @@
+// Package lines reads text that may be N-Triples, N-Quads, Turtle or TriG without
+// knowing which. It reads N-Quads, which holds N-Triples, for as long as that
+// works. At a line that does not, it tries both N-Quads and TriG, which holds
+// Turtle, on what follows, and goes on with the one that does better.
+package lines
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/lodestone/lodestone/internal/rdfio"
+	"github.com/lodestone/lodestone/rdf"
+)
+
+const (
+	blockBytes  = 256 << 10
+	sampleBytes = 32 << 10
+)
+
+var pool = sync.Pool{New: func() any { return new([blockBytes]byte) }}
+
+// Read reads text, and reports whether it needed the syntax of Turtle or TriG.
+// declared is the syntax that the text is claimed to have, if any.
+func Read(text io.Reader, declared rdf.Syntax, opts rdf.ReadOptions, emit rdf.Handler) (terse bool, err error) {
+	block := pool.Get().(*[blockBytes]byte)
+	defer pool.Put(block)
+	r := &reader{source: text, buf: block[:], declared: declared, opts: opts, emit: emit}
+	r.noting = r.note
+	for {
+		if err := r.fill(); err != nil {
+			return false, err
+		}
+		if len(r.rest) == 0 {
+			return false, nil
+		}
+		if r.graphs {
+			return false, r.toEnd(rdf.NQuads)
+		}
+		whole := r.wholeLines(r.rest)
+		if len(whole) == 0 || startsWithDirective(whole) {
+			return r.longLineOrDirective(whole)
+		}
+		sound, err := r.soundPrefix(whole)
+		if err != nil {
+			return false, err
+		}
+		if r.advance(sound); sound == len(whole) {
+			continue
+		}
+		if err := r.fill(); err != nil {
+			return false, err
+		}
+		sample := r.sample()
+		if !r.graphs && r.prefersTriG(sample) {
+			return true, r.toEnd(rdf.TriG)
+		}
+		if err := r.read(rdf.NQuads, bytes.NewReader(sample), r.noting); err != nil {
+			return false, err
+		}
+		r.advance(len(sample))
+	}
+}
+
+type reader struct {
+	source   io.Reader
+	buf      []byte
+	rest     []byte // read from source into buf, and not yet parsed
+	ended    bool
+	line     int // how many lines come before rest
+	graphs   bool
+	declared rdf.Syntax
+	opts     rdf.ReadOptions
+	emit     rdf.Handler
+	noting   rdf.Handler
+}
+
+func (r *reader) note(q rdf.Quad) error {
+	if len(q.Graph) > 0 {
+		r.graphs = true
+	}
+	return r.emit(q)
+}
+
+// fill tops rest up to a block that holds a whole line, if the term limit allows.
+func (r *reader) fill() error {
+	for !r.ended && (len(r.rest) < 2*sampleBytes || len(r.wholeLines(r.rest)) == 0) {
+		if len(r.rest) == len(r.buf) {
+			if len(r.buf) > r.opts.Limits.TermBytes {
+				return nil
+			}
+			r.buf = make([]byte, 2*len(r.buf))
+		}
+		n := copy(r.buf, r.rest)
+		for n < len(r.buf) && !r.ended {
+			more, err := r.source.Read(r.buf[n:])
+			n += more
+			if r.ended = errors.Is(err, io.EOF); err != nil && !r.ended {
+				return err
+			}
+		}
+		r.rest = r.buf[:n]
+	}
+	return nil
+}
+
+// wholeLines cuts a prefix of rest after its last line end.
+func (r *reader) wholeLines(b []byte) []byte {
+	if r.ended && len(b) == len(r.rest) {
+		return b
+	}
+	for i := len(b) - 1; i >= 0; i-- {
+		if b[i] == '\n' || b[i] == '\r' && i+1 < len(b) {
+			return b[:i+1]
+		}
+	}
+	return nil
+}
+
+func (r *reader) sample() []byte {
+	for size := sampleBytes; size < len(r.rest); size *= 2 {
+		if sample := r.wholeLines(r.rest[:size]); len(sample) > 0 {
+			return sample
+		}
+	}
+	if sample := r.wholeLines(r.rest); len(sample) > 0 {
+		return sample
+	}
+	return r.rest
+}
+
+func (r *reader) advance(n int) {
+	r.line += countLines(r.rest[:n])
+	r.rest = r.rest[n:]
+}
+
+func (r *reader) longLineOrDirective(whole []byte) (bool, error) {
+	if len(whole) == 0 && (r.declared == rdf.NQuads || r.declared == rdf.NTriples) {
+		return false, r.toEnd(rdf.NQuads)
+	}
+	return true, r.toEnd(rdf.TriG)
+}
+
+// soundPrefix delivers the lines of block up to the first that is not strict
+// N-Quads, and returns their length.
+func (r *reader) soundPrefix(block []byte) (int, error) {
+	var refusal error
+	err := rdfio.Read(rdf.NQuads, bytes.NewReader(block), rdf.ReadOptions{Strict: true, Limits: r.opts.Limits}, func(q rdf.Quad) error {
+		refusal = r.note(q)
+		return refusal
+	})
+	var fault *rdf.SyntaxError
+	if refusal != nil || !errors.As(err, &fault) {
+		return len(block), err
+	}
+	return lineStart(block, fault.Line), nil
+}
+
+func (r *reader) toEnd(syntax rdf.Syntax) error {
+	if r.ended {
+		return r.read(syntax, bytes.NewReader(r.rest), r.emit)
+	}
+	return r.read(syntax, io.MultiReader(bytes.NewReader(r.rest), r.source), r.emit)
+}
+
+// read parses text that starts where rest does, with positions in the whole document.
+func (r *reader) read(syntax rdf.Syntax, text io.Reader, emit rdf.Handler) error {
+	opts := r.opts
+	opts.Report = func(p rdf.Problem) {
+		p.Line += r.line
+		r.opts.Report(p)
+	}
+	err := rdfio.Read(syntax, text, opts, emit)
+	if fault := (*rdf.SyntaxError)(nil); errors.As(err, &fault) && fault.Line > 0 {
+		fault.Line += r.line
+	}
+	return err
+}
+
+// A score is how well a syntax did on a sample.
+type score struct{ quads, named, rejected, repaired, firstProblem int }
+
+func (r *reader) try(syntax rdf.Syntax, sample []byte) (s score) {
+	opts := rdf.ReadOptions{Base: r.opts.Base, Limits: r.opts.Limits}
+	if r.declared == rdf.NTriples || r.declared == rdf.NQuads {
+		opts.Base = "" // there a relative IRI is a mistake, not a sign of Turtle
+	}
+	opts.Report = func(p rdf.Problem) {
+		if !p.Rejected() {
+			s.repaired++
+		} else if s.rejected++; s.rejected == 1 {
+			s.firstProblem = p.Line
+		}
+	}
+	err := rdfio.Read(syntax, bytes.NewReader(sample), opts, func(q rdf.Quad) error {
+		s.quads++
+		s.named += min(len(q.Graph), 1)
+		return nil
+	})
+	if fault := (*rdf.SyntaxError)(nil); errors.As(err, &fault) {
+		opts.Report(rdf.Problem{Position: fault.Position})
+	}
+	return s
+}
+
+func (r *reader) prefersTriG(sample []byte) bool {
+	flat := r.try(rdf.NQuads, sample)
+	if flat.named > flat.rejected {
+		return false
+	}
+	if flat.named == 0 && (r.declared == rdf.Turtle || r.declared == rdf.TriG) {
+		return true
+	}
+	if flat.rejected == 0 && flat.repaired == 0 {
+		return false
+	}
+	terse := r.try(rdf.TriG, sample)
+	switch {
+	case terse.rejected == 0 && terse.repaired == 0, flat.named == 0 && hasDirective(sample):
+		return r.declared != rdf.NQuads || flat.rejected > flat.quads || r.ended && len(sample) == len(r.rest)
+	case flat.quads == 0 && terse.quads == 0: // a statement may be longer than the sample
+		return r.declared != rdf.NQuads && r.declared != rdf.NTriples && bytes.ContainsAny(sample, `'[(;`) || bytes.Contains(sample, []byte(`"""`))
+	default:
+		return terse.quads > flat.quads && terse.rejected < flat.rejected
+	}
+}
+
+func isDirective(line []byte) bool {
+	return slices.ContainsFunc([]string{"@prefix", "@base", "prefix ", "base "}, func(word string) bool {
+		return len(line) >= len(word) && bytes.EqualFold(line[:len(word)], []byte(word))
+	})
+}
+
+func startsWithDirective(text []byte) bool { return isDirective(bytes.TrimLeft(text, " \t\r\n")) }
+
+func hasDirective(text []byte) bool {
+	for line := range bytes.Lines(text) {
+		if startsWithDirective(line) {
+			return true
+		}
+	}
+	return false
+}
+
+// countLines counts line ends: LF, CR LF, and CR alone.
+func countLines(b []byte) int {
+	n := bytes.Count(b, []byte("\n"))
+	if bytes.IndexByte(b, '\r') >= 0 {
+		n += bytes.Count(b, []byte("\r")) - bytes.Count(b, []byte("\r\n"))
+	}
+	return n
+}
+
+// lineStart returns the offset of a line, counted from 1.
+func lineStart(b []byte, line int) int {
+	at := 0
+	for ; line > 1; line-- {
+		end := bytes.IndexAny(b[at:], "\r\n")
+		if end < 0 {
+			break
+		}
+		if at += end + 1; b[at-1] == '\r' && at < len(b) && b[at] == '\n' {
+			at++
+		}
+	}
+	return at
+}

@@ -1,0 +1,151 @@
+// Package unpack undoes compression and opens archives, layer by layer, by their magic bytes.
+package unpack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/lodestone/lodestone/filters/internal/peek"
+)
+
+// The failures that callers tell apart.
+var (
+	ErrCutOff = errors.New("cut off before its end")
+	ErrLimit  = errors.New("over an unpacking limit")
+)
+
+// Limits are documented as filters.UnpackLimits.
+type Limits struct {
+	Bytes   int64
+	Ratio   int64
+	Members int
+	Layers  int
+}
+
+// ratioGrace is the unpacked size below which any ratio is harmless.
+const ratioGrace = 64 << 20
+
+// Options steer Walk.
+type Options struct {
+	Limits
+	TempDir string
+	// Layer, if set, hears of each layer that is undone.
+	Layer func(member, packing string)
+}
+
+// A File is bytes that are not packed.
+type File struct {
+	Member string // "" outside an archive
+	Body   *peek.Reader
+}
+
+// Walk calls visit for each file in body: once, unless there is an archive in it.
+func Walk(ctx context.Context, body io.Reader, opts Options, visit func(File) error) error {
+	opts.Limits = Limits{
+		Bytes:   cmp.Or(opts.Bytes, 8<<40),
+		Ratio:   cmp.Or(opts.Ratio, 1000),
+		Members: cmp.Or(opts.Members, 1_000_000),
+		Layers:  cmp.Or(opts.Layers, 8),
+	}
+	w := &walker{ctx: ctx, opts: opts, visit: visit}
+	if file, ok := body.(*os.File); ok {
+		w.file = section(file)
+	}
+	return w.walk(&meter{w: w, r: body}, "", 0)
+}
+
+type walker struct {
+	ctx              context.Context
+	opts             Options
+	visit            func(File) error
+	file             *io.SectionReader // the input, if it can be read at any place
+	packed, unpacked int64
+	members          int
+}
+
+func (w *walker) walk(source io.Reader, member string, depth int) error {
+	r := peek.New(source)
+	defer r.Release()
+	packing := detect(r.Head())
+	if err := r.Err(); err != nil {
+		return err
+	}
+	if packing == "" {
+		return w.visit(File{member, r})
+	}
+	if depth >= w.opts.Layers {
+		return fmt.Errorf("%w: more than %d layers of packing", ErrLimit, w.opts.Layers)
+	}
+	if w.opts.Layer != nil {
+		w.opts.Layer(member, packing)
+	}
+	switch packing {
+	case "zip":
+		return w.zip(r, member, depth)
+	case "tar":
+		return w.tar(r, member, depth)
+	}
+	plain, err := decompress(packing, r.Reader)
+	if err != nil {
+		return explain(packing, err)
+	}
+	defer plain.Close()
+	return w.walk(&meter{w: w, r: plain, packing: packing}, member, depth+1)
+}
+
+// A meter counts the bytes of one layer against the limits, and names the layer in its errors.
+type meter struct {
+	w       *walker
+	r       io.Reader
+	packing string // "" for the input itself
+}
+
+func (m *meter) Read(p []byte) (int, error) {
+	w := m.w
+	if err := w.ctx.Err(); err != nil {
+		return 0, failure{err}
+	}
+	n, err := m.r.Read(p)
+	switch m.packing {
+	case "":
+		w.packed += int64(n)
+	case "tar": // a member's bytes were counted as the archive's
+	default:
+		w.unpacked += int64(n)
+		if w.unpacked > w.opts.Bytes {
+			return 0, failure{fmt.Errorf("%w: the input unpacks to more than %d bytes", ErrLimit, w.opts.Bytes)}
+		}
+		if w.unpacked > ratioGrace && w.unpacked/w.opts.Ratio > w.packed {
+			return 0, failure{fmt.Errorf("%w: the input unpacks to more than %d times its size", ErrLimit, w.opts.Ratio)}
+		}
+	}
+	if err != nil && err != io.EOF { //nolint:errorlint // Only io.EOF itself is a clean end.
+		err = explain(m.packing, err)
+	}
+	return n, err
+}
+
+// A failure is an error that has been put in words, and passes through outer layers as it is.
+type failure struct{ error }
+
+func (f failure) Unwrap() error { return f.error }
+
+func explain(packing string, err error) error {
+	var known failure
+	switch cut := errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF); {
+	case errors.As(err, &known):
+		return known
+	case cut && packing == "":
+		return failure{fmt.Errorf("the input is %w", ErrCutOff)}
+	case cut:
+		return failure{fmt.Errorf("the %s stream is %w", packing, ErrCutOff)}
+	case packing == "":
+		return failure{err}
+	default:
+		return failure{fmt.Errorf("the %s stream is damaged: %w", packing, err)}
+	}
+}

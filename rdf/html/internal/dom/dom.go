@@ -1,0 +1,131 @@
+// Package dom parses HTML and XHTML into one kind of tree, and has what the
+// extractors of data need from it.
+package dom
+
+import (
+	"bytes"
+	"iter"
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+)
+
+// Space is white space in HTML.
+const Space = " \t\n\f\r"
+
+// deepest is how far elements nest. Deeper ones become siblings, as in browsers.
+const deepest = 512
+
+// Parse returns the document node of any text. XHTML whose tags do not match is read as HTML.
+func Parse(source []byte, xhtml bool) *html.Node {
+	if xhtml {
+		if root, matched := nest(source, true); matched {
+			return root
+		}
+	}
+	root, err := html.ParseWithOptions(bytes.NewReader(source), html.ParseOptionEnableScripting(false))
+	if err != nil { // the parser refuses deep nesting, which unclosed tags bring about
+		root, _ = nest(source, false)
+	}
+	return root
+}
+
+// nest builds a tree from the tags as they are written, and reports whether they all matched.
+func nest(source []byte, xml bool) (root *html.Node, matched bool) {
+	root = &html.Node{Type: html.DocumentNode}
+	open := []*html.Node{root}
+	tokens := html.NewTokenizer(bytes.NewReader(source))
+	tokens.AllowCDATA(xml)
+	for tokens.Next() != html.ErrorToken {
+		token, parent := tokens.Token(), open[len(open)-1]
+		switch token.Type {
+		case html.TextToken:
+			parent.AppendChild(&html.Node{Type: html.TextNode, Data: token.Data})
+		case html.StartTagToken, html.SelfClosingTagToken:
+			if xml {
+				tokens.NextIsNotRawText()
+			}
+			element := &html.Node{Type: html.ElementNode, Data: token.Data, DataAtom: token.DataAtom, Attr: token.Attr}
+			if len(open) > deepest {
+				open = open[:deepest]
+				parent = open[deepest-1]
+			}
+			parent.AppendChild(element)
+			if token.Type == html.StartTagToken && (xml || !isVoid(token.DataAtom)) {
+				open = append(open, element)
+			}
+		case html.EndTagToken:
+			if xml && parent.Data != token.Data {
+				return root, false
+			}
+			for i := len(open) - 1; i > 0; i-- {
+				if open[i].Data == token.Data {
+					open = open[:i]
+					break
+				}
+			}
+		}
+	}
+	return root, len(open) == 1
+}
+
+func isVoid(a atom.Atom) bool {
+	switch a {
+	case atom.Area, atom.Base, atom.Br, atom.Col, atom.Embed, atom.Hr, atom.Img, atom.Input, atom.Link, atom.Meta, atom.Param, atom.Source, atom.Track, atom.Wbr:
+		return true
+	default:
+		return false
+	}
+}
+
+// Elements yields the elements below n in document order.
+func Elements(n *html.Node) iter.Seq[*html.Node] {
+	return func(yield func(*html.Node) bool) {
+		for d := range n.Descendants() {
+			if d.Type == html.ElementNode && !yield(d) {
+				return
+			}
+		}
+	}
+}
+
+// Lookup returns an attribute's value, and whether the element has it.
+func Lookup(n *html.Node, name string) (string, bool) {
+	for i := range n.Attr {
+		if a := &n.Attr[i]; a.Key == name && a.Namespace == "" {
+			return a.Val, true
+		}
+	}
+	return "", false
+}
+
+// Attribute returns an attribute's value, or "".
+func Attribute(n *html.Node, name string) string {
+	value, _ := Lookup(n, name)
+	return value
+}
+
+// Text returns the text below n.
+func Text(n *html.Node) string {
+	if c := n.FirstChild; c != nil && c == n.LastChild && c.Type == html.TextNode {
+		return c.Data
+	}
+	var text strings.Builder
+	for d := range n.Descendants() {
+		if d.Type == html.TextNode {
+			text.WriteString(d.Data)
+		}
+	}
+	return text.String()
+}
+
+// URL returns an attribute's value as browsers take a URL: without space around
+// it, or tabs and line ends in it.
+func URL(value string) string {
+	value = strings.Trim(value, Space)
+	if strings.ContainsAny(value, "\t\n\r") {
+		value = strings.NewReplacer("\t", "", "\n", "", "\r", "").Replace(value)
+	}
+	return value
+}
