@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	blockBytes  = 256 << 10
+	blockBytes  = 2 << 20
 	sampleBytes = 32 << 10
 )
 
@@ -47,7 +47,7 @@ func Read(text io.Reader, declared rdf.Syntax, opts rdf.ReadOptions, emit rdf.Ha
 		if err != nil {
 			return false, err
 		}
-		if r.advance(sound); sound == len(whole) {
+		if r.advance(sound); sound == len(whole) || startsWithDirective(r.rest) && !r.graphs {
 			continue
 		}
 		if err := r.fill(); err != nil {
@@ -119,8 +119,16 @@ func (r *reader) wholeLines(b []byte) []byte {
 	return nil
 }
 
+// sample returns the next lines. Where it can, it ends with a dot, so that the
+// end of the sample is not taken for a document that lacks its last one.
 func (r *reader) sample() []byte {
 	for size := sampleBytes; size < len(r.rest); size *= 2 {
+		if dot := bytes.LastIndex(r.rest[:size], []byte(".\n")); dot >= size/2 {
+			return r.rest[:dot+2]
+		}
+		if dot := bytes.LastIndex(r.rest[:size], []byte(".\r\n")); dot >= size/2 {
+			return r.rest[:dot+3]
+		}
 		if sample := r.wholeLines(r.rest[:size]); len(sample) > 0 {
 			return sample
 		}
@@ -180,7 +188,7 @@ func (r *reader) read(syntax rdf.Syntax, text io.Reader, emit rdf.Handler) error
 }
 
 // A score is how well a syntax did on a sample.
-type score struct{ quads, named, rejected, repaired, firstProblem int }
+type score struct{ quads, named, rejected, repaired int }
 
 func (r *reader) try(syntax rdf.Syntax, sample []byte) (s score) {
 	opts := rdf.ReadOptions{Base: r.opts.Base, Limits: r.opts.Limits}
@@ -188,10 +196,10 @@ func (r *reader) try(syntax rdf.Syntax, sample []byte) (s score) {
 		opts.Base = "" // there a relative IRI is a mistake, not a sign of Turtle
 	}
 	opts.Report = func(p rdf.Problem) {
-		if !p.Rejected() {
+		if p.Rejected() {
+			s.rejected++
+		} else {
 			s.repaired++
-		} else if s.rejected++; s.rejected == 1 {
-			s.firstProblem = p.Line
 		}
 	}
 	err := rdfio.Read(syntax, bytes.NewReader(sample), opts, func(q rdf.Quad) error {
@@ -199,22 +207,19 @@ func (r *reader) try(syntax rdf.Syntax, sample []byte) (s score) {
 		s.named += min(len(q.Graph), 1)
 		return nil
 	})
-	if fault := (*rdf.SyntaxError)(nil); errors.As(err, &fault) {
-		opts.Report(rdf.Problem{Position: fault.Position})
+	if err != nil {
+		s.rejected++
 	}
 	return s
 }
 
 func (r *reader) prefersTriG(sample []byte) bool {
 	flat := r.try(rdf.NQuads, sample)
-	if flat.named > flat.rejected {
+	if flat.rejected == 0 || flat.named > flat.rejected {
 		return false
 	}
 	if flat.named == 0 && (r.declared == rdf.Turtle || r.declared == rdf.TriG) {
 		return true
-	}
-	if flat.rejected == 0 && flat.repaired == 0 {
-		return false
 	}
 	terse := r.try(rdf.TriG, sample)
 	switch {
