@@ -1,0 +1,149 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// A JobState is where a job stands.
+type JobState string
+
+// The states of a job.
+const (
+	JobQueued    JobState = "queued"
+	JobRunning   JobState = "running"
+	JobPaused    JobState = "paused"
+	JobDone      JobState = "done"
+	JobFailed    JobState = "failed"
+	JobCancelled JobState = "cancelled"
+)
+
+// Ended reports whether the job has stopped for good, unless it is retried.
+func (s JobState) Ended() bool { return s == JobDone || s == JobFailed || s == JobCancelled }
+
+// A Job is one request to crawl. Its seeds are among its URLs.
+type Job struct {
+	ID JobID
+	// Spec and Access are JSON that the crawler reads.
+	Spec, Access string
+	// Key is equal for jobs that ask the same, Series for jobs with the same seeds.
+	Key, Series string
+	State       JobState
+	Reason      string
+	// Round counts the passes over the job's URLs. It is 0 until all seeds are in.
+	Round   int
+	Created time.Time
+	// Since is when the round began, or the job was last retried.
+	Since time.Time
+	// NextRound is set while a repeating job rests.
+	NextRound time.Time
+	Finished  time.Time
+}
+
+const selectJobs = `SELECT id, spec, access, spec_key, series, state, reason, round, created, since, next_round, finished FROM jobs `
+
+func (j *Job) fields() []any {
+	return []any{&j.ID, &j.Spec, &j.Access, &j.Key, &j.Series, &j.State, &j.Reason, &j.Round,
+		timeField{&j.Created}, timeField{&j.Since}, timeField{&j.NextRound}, timeField{&j.Finished}}
+}
+
+// Job returns a job, or the latest if id is 0.
+func (r reader) Job(ctx context.Context, id JobID) (Job, error) {
+	var j Job
+	if id == 0 {
+		err := r.one(ctx, selectJobs+`ORDER BY id DESC LIMIT 1`, nil, j.fields()...)
+		return j, named(err, "the latest job")
+	}
+	err := r.one(ctx, selectJobs+`WHERE id = ?`, []any{id}, j.fields()...)
+	return j, named(err, fmt.Sprintf("job %d", id))
+}
+
+// named says what it was that was not found.
+func named(err error, what string) error {
+	if errors.Is(err, ErrNotFound) {
+		return fmt.Errorf("%s: %w", what, err)
+	}
+	return err
+}
+
+// Jobs returns all jobs, the oldest first.
+func (r reader) Jobs(ctx context.Context) ([]Job, error) {
+	return collect(ctx, r, (*Job).fields, selectJobs+`ORDER BY id`)
+}
+
+// ActiveJobs returns the jobs that workers should serve.
+func (r reader) ActiveJobs(ctx context.Context) ([]Job, error) {
+	return collect(ctx, r, (*Job).fields, selectJobs+`WHERE state IN ('queued', 'running') AND round > 0 ORDER BY id`)
+}
+
+// UnfinishedJob returns the latest job with the given key that has not ended.
+func (r reader) UnfinishedJob(ctx context.Context, key string) (Job, error) {
+	var j Job
+	err := r.one(ctx, selectJobs+`WHERE state IN ('queued', 'running', 'paused') AND spec_key = ? ORDER BY id DESC LIMIT 1`,
+		[]any{key}, j.fields()...)
+	return j, err
+}
+
+// SaveJob writes a job. One without an ID is added, and is given one.
+func (tx *Tx) SaveJob(j *Job) error {
+	tx.change.Jobs = true
+	if j.ID == 0 {
+		err := tx.one(tx.ctx, `INSERT INTO jobs (spec, access, spec_key, series, state, created) VALUES ('', '', ?, ?, ?, ?) RETURNING id`,
+			[]any{j.Key, j.Series, j.State, micros(j.Created)}, &j.ID)
+		if err != nil {
+			return err
+		}
+	}
+	return tx.exec(`UPDATE jobs SET spec = ?, access = ?, state = ?, reason = ?, round = ?, since = ?, next_round = ?, finished = ? WHERE id = ?`,
+		j.Spec, j.Access, j.State, clean(j.Reason), j.Round, micros(j.Since), micros(j.NextRound), micros(j.Finished), j.ID)
+}
+
+// Drained reports whether a job has no URL left to fetch and no capture left to read.
+func (r reader) Drained(ctx context.Context, job JobID) (bool, error) {
+	busy, err := r.exists(ctx, `SELECT 1 WHERE EXISTS (SELECT 1 FROM pending WHERE job = ?)
+		OR EXISTS (SELECT 1 FROM urls WHERE job = ? AND state = 0 AND host IN (SELECT host FROM queues WHERE job = ? AND due IS NOT NULL))`,
+		job, job, job)
+	return !busy, err
+}
+
+// RequeueFailures puts a job's failed URLs back in their queues, and returns their number.
+func (tx *Tx) RequeueFailures(job JobID) (int64, error) {
+	return tx.requeue(job, `outcome = 'failed'`)
+}
+
+// BeginRound queues again the URLs of a repeating job whose rest is over, and
+// sets the job's sums back to zero.
+func (tx *Tx) BeginRound(job JobID) error {
+	if err := tx.exec(`DELETE FROM tallies WHERE job = ? AND name LIKE '+%'`, job); err != nil {
+		return err
+	}
+	if _, err := tx.requeue(job, fmt.Sprintf(`rest = 0 AND flags & %d = 0`, Barred|Unlisted)); err != nil {
+		return err
+	}
+	return tx.exec(`UPDATE urls SET rest = rest - 1 WHERE job = ? AND rest > 0`, job)
+}
+
+// requeue gives the finished URLs of a job that meet a condition a fresh start.
+func (tx *Tx) requeue(job JobID, condition string, args ...any) (total int64, err error) {
+	where := `WHERE job = ? AND state = 2 AND ` + condition
+	args = append([]any{job}, args...)
+	var (
+		host     HostID
+		outcome  Outcome
+		n        int64
+		priority int
+	)
+	err = tx.each(tx.ctx, `SELECT host, outcome, COUNT(*), MAX(priority) FROM urls `+where+` GROUP BY host, outcome`,
+		args, []any{&host, &outcome, &n, &priority}, func() {
+			tx.move(Queue{job, host}, outcome, Queued, n)
+			tx.wake(Queue{job, host}, priority)
+			total += n
+		})
+	if err != nil || total == 0 {
+		return 0, err
+	}
+	return total, tx.exec(fmt.Sprintf(`UPDATE urls SET state = 0, outcome = 'queued', reason = '', due = 0, attempts = 0,
+		status = 0, target = '', flags = flags & %d `, ^(Barred|Moved))+where, args...)
+}

@@ -1,0 +1,74 @@
+package catalog
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+
+	"github.com/pressly/goose/v3"
+	"github.com/pressly/goose/v3/lock"
+)
+
+// Version is the format version of the catalog: the number of its last migration.
+const Version = 1
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+var errOutdated = errors.New("it is in an older format; a command that writes will bring it up to date")
+
+// checkVersion fails unless the catalog has exactly this program's format.
+func (c *Catalog) checkVersion(ctx context.Context) error {
+	var version int64
+	if err := c.readers.QueryRowContext(ctx, `SELECT MAX(version_id) FROM goose_db_version`).Scan(&version); err != nil {
+		return fmt.Errorf("%w: %w", errNoVersion, err)
+	}
+	switch {
+	case version > Version:
+		return fmt.Errorf("it has format %d, and this program reads up to %d: use a newer Lodestone", version, Version)
+	case version < Version:
+		return errOutdated
+	}
+	return nil
+}
+
+var errNoVersion = errors.New("cannot read its format version")
+
+func (c *Catalog) migrate(ctx context.Context) error {
+	if err := c.checkVersion(ctx); !errors.Is(err, errNoVersion) && !errors.Is(err, errOutdated) {
+		return err
+	}
+	files, err := migrations.ReadDir("migrations")
+	if err != nil {
+		return err
+	}
+	var steps []*goose.Migration
+	for i, file := range files {
+		text, err := migrations.ReadFile("migrations/" + file.Name())
+		if err != nil {
+			return err
+		}
+		up := &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
+			_, err := tx.ExecContext(ctx, c.dialect.schema(string(text)))
+			return err
+		}}
+		steps = append(steps, goose.NewGoMigration(int64(i+1), up, nil))
+	}
+	name := goose.DialectSQLite3
+	options := []goose.ProviderOption{goose.WithGoMigrations(steps...), goose.WithDisableGlobalRegistry(true)}
+	if c.dialect == postgres {
+		locker, err := lock.NewPostgresSessionLocker()
+		if err != nil {
+			return err
+		}
+		name, options = goose.DialectPostgres, append(options, goose.WithSessionLocker(locker))
+	}
+	provider, err := goose.NewProvider(name, c.writer, nil, options...)
+	if err != nil {
+		return err
+	}
+	_, err = provider.Up(ctx)
+	return err
+}

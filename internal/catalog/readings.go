@@ -1,0 +1,103 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/lodestone/lodestone/rdf"
+)
+
+// A Reading is what one run made of a capture.
+type Reading struct {
+	Capture int64      `json:"capture"`
+	Run     int        `json:"run"`
+	Outcome Outcome    `json:"outcome"`
+	Reason  string     `json:"reason,omitempty"`
+	Syntax  rdf.Syntax `json:"syntax,omitempty"`
+	// Content is the store's digest of the quads, or nil if there were none.
+	Content   []byte     `json:"-"`
+	Quads     int64      `json:"quads"`
+	Rejected  int64      `json:"rejected"`
+	Repaired  int64      `json:"repaired"`
+	Decisions []Decision `json:"decisions,omitempty"`
+	Processed time.Time  `json:"processed"`
+	// Committed is when the store acknowledged the version, if there was one.
+	Committed time.Time `json:"committed,omitzero"`
+}
+
+// A Decision is one step of the reasoning that took a capture to its outcome.
+type Decision struct {
+	Operator string `json:"operator"`
+	Input    string `json:"input"`
+	Output   string `json:"output"`
+	Reason   string `json:"reason"`
+}
+
+// A Problem is a statement that was rejected, or a repair.
+type Problem struct {
+	// Member names the file within an archive, if the capture was one.
+	Member string `json:"member,omitempty"`
+	rdf.Problem
+}
+
+// SaveReading records a reading, in place of any of the same capture and run.
+func (tx *Tx) SaveReading(r *Reading) error {
+	// Arrays take half the room of objects, and there is a row for every capture.
+	rows := make([][4]string, len(r.Decisions))
+	for i, d := range r.Decisions {
+		rows[i] = [4]string{d.Operator, d.Input, d.Output, d.Reason}
+	}
+	decisions, err := json.Marshal(rows)
+	if err != nil {
+		return err
+	}
+	return tx.exec(`INSERT INTO readings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (capture, run) DO UPDATE SET
+		outcome = excluded.outcome, reason = excluded.reason, syntax = excluded.syntax, content = excluded.content, quads = excluded.quads,
+		rejected = excluded.rejected, repaired = excluded.repaired, decisions = excluded.decisions, processed = excluded.processed,
+		committed = excluded.committed`,
+		r.Capture, r.Run, string(r.Outcome), clean(r.Reason), string(r.Syntax), r.Content, r.Quads, r.Rejected, r.Repaired,
+		string(decisions), micros(r.Processed), micros(r.Committed))
+}
+
+// Reading returns what a run made of a capture. The first run is 0.
+func (r reader) Reading(ctx context.Context, capture int64, run int) (Reading, error) {
+	rd := Reading{Capture: capture, Run: run}
+	var decisions []byte
+	err := r.one(ctx, `SELECT outcome, reason, syntax, content, quads, rejected, repaired, decisions, processed, committed
+		FROM readings WHERE capture = ? AND run = ?`, []any{capture, run},
+		&rd.Outcome, &rd.Reason, &rd.Syntax, &rd.Content, &rd.Quads, &rd.Rejected, &rd.Repaired, &decisions,
+		timeField{&rd.Processed}, timeField{&rd.Committed})
+	if err != nil {
+		return rd, named(err, fmt.Sprintf("run %d of capture %d", run, capture))
+	}
+	var rows [][4]string
+	if err := json.Unmarshal(decisions, &rows); err != nil {
+		return rd, fmt.Errorf("catalog: decisions of capture %d: %w", capture, err)
+	}
+	for _, d := range rows {
+		rd.Decisions = append(rd.Decisions, Decision{d[0], d[1], d[2], d[3]})
+	}
+	return rd, nil
+}
+
+// AddProblems records problems of a reading, numbered from first. Those that
+// are there already stay, so a reading may be repeated.
+func (tx *Tx) AddProblems(capture int64, run int, first int64, problems []Problem) error {
+	for i, p := range problems {
+		err := tx.exec(`INSERT INTO problems VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+			capture, run, first+int64(i), clean(p.Member), p.Line, p.Column, p.Repair, clean(p.Reason))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Problems returns up to n problems of a reading, leaving out the first skip.
+func (r reader) Problems(ctx context.Context, capture int64, run int, skip int64, n int) ([]Problem, error) {
+	return collect(ctx, r, func(p *Problem) []any { return []any{&p.Member, &p.Line, &p.Column, &p.Repair, &p.Reason} },
+		`SELECT member, line, col, repair, reason FROM problems WHERE capture = ? AND run = ? AND seq >= ? ORDER BY seq LIMIT ?`,
+		capture, run, skip, n)
+}

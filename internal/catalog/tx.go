@@ -1,0 +1,95 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+)
+
+// A Tx is one transaction that writes. It gathers changes to counts and queues
+// in memory, so that a batch of documents updates each such row once.
+type Tx struct {
+	reader
+	ctx     context.Context
+	change  Change
+	tallies map[tallyKey]int64
+
+	// What the transaction has already looked up or written.
+	hosts      map[HostID]bool
+	predicates map[string]int64
+	scopes     map[scopeKey]bool
+}
+
+// writeLock is the Postgres advisory lock under which transactions take turns,
+// as they do in SQLite. They read a row and then write it, and rely on that.
+const writeLock = 0x6c6f6465
+
+// Update runs f in a transaction, which is durable when Update returns nil.
+func (c *Catalog) Update(ctx context.Context, f func(*Tx) error) error {
+	if c.writer == nil {
+		return ErrReadOnly
+	}
+	select {
+	case c.turn <- struct{}{}: // first come, first served, which a pool of one is not
+		defer func() { <-c.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	sqlTx, err := c.writer.Begin()
+	if err != nil {
+		return fmt.Errorf("catalog: %w", err)
+	}
+	defer func() { _ = sqlTx.Rollback() }()
+	tx := &Tx{
+		reader:     reader{&statements{dialect: c.dialect, on: sqlTx}},
+		ctx:        ctx,
+		change:     Change{Queues: map[Queue]int{}},
+		tallies:    map[tallyKey]int64{},
+		hosts:      map[HostID]bool{},
+		predicates: map[string]int64{},
+		scopes:     map[scopeKey]bool{},
+	}
+	if c.dialect == postgres {
+		if err := tx.exec(`SELECT pg_advisory_xact_lock(?)`, writeLock); err != nil {
+			return err
+		}
+	}
+	if err := f(tx); err != nil {
+		return err
+	}
+	if err := tx.writeQueues(); err != nil {
+		return err
+	}
+	if err := tx.writeTallies(); err != nil {
+		return err
+	}
+	if err := sqlTx.Commit(); err != nil {
+		return fmt.Errorf("catalog: %w", err)
+	}
+	c.announce(tx.change)
+	return nil
+}
+
+func (tx *Tx) exec(query string, args ...any) error {
+	_, err := tx.affect(query, args...)
+	return err
+}
+
+// affect runs a statement and returns how many rows it changed.
+func (tx *Tx) affect(query string, args ...any) (int64, error) {
+	stmt, err := tx.prepare(query)
+	if err != nil {
+		return 0, err
+	}
+	result, err := stmt.Exec(args...)
+	if err != nil {
+		return 0, fmt.Errorf("catalog: %w", err)
+	}
+	return result.RowsAffected()
+}
+
+// reserve takes n numbers from a counter and returns the first.
+func (tx *Tx) reserve(counter string, n int) (int64, error) {
+	var last int64
+	err := tx.one(tx.ctx, `UPDATE counters SET value = value + ? WHERE name = ? RETURNING value`, []any{n, counter}, &last)
+	return last - int64(n) + 1, err
+}
