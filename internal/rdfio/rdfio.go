@@ -12,6 +12,8 @@ import (
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdf/nquads"
 	"github.com/lodestone/lodestone/rdf/ntriples"
+	"github.com/lodestone/lodestone/rdf/trig"
+	"github.com/lodestone/lodestone/rdf/turtle"
 )
 
 type format struct {
@@ -40,12 +42,12 @@ var formats = []format{
 			"application/turtle", "application/x-turtle", "application/rdf+turtle", "text/rdf+turtle",
 			"text/n3", "text/rdf+n3", "application/n3", "application/rdf+n3",
 		},
-		//turtle
+		read: turtle.Read, newWriter: turtle.NewWriter,
 	},
 	{
 		syntax: rdf.TriG, extensions: []string{"trig"},
 		mediaTypes: []string{"application/x-trig", "text/trig"},
-		//trig
+		read:       trig.Read, newWriter: trig.NewWriter,
 	},
 	{
 		syntax: rdf.RDFXML, extensions: []string{"rdf", "owl", "rdfs", "rdfxml", "xml"},

@@ -18,6 +18,7 @@ const (
 	RepairLabel           = "blank-label"
 	RepairSurrogates      = "surrogate-pair"
 	RepairDot             = "dot"
+	RepairDirective       = "directive"
 	RepairXML             = "xml"
 	RepairRDFXML          = "rdfxml"
 )
@@ -92,4 +93,17 @@ func Quote[T rdf.Text](text T) string {
 func QuoteFirst(text []byte) string {
 	_, size := utf8.DecodeRune(text)
 	return Quote(text[:size])
+}
+
+// CheckHeld returns a fault if the latest term, or all the terms and names that
+// a reader holds at once, pass the limits.
+func (in *Input) CheckHeld(latest, all int) *Fault {
+	switch {
+	case latest > in.Limits.TermBytes:
+		return in.TooLong(0)
+	case all > max(in.Limits.TreeBytes, in.Limits.TermBytes):
+		return in.Faultf(0, "the prefixes and open terms pass the in-memory size limit of %d bytes", in.Limits.TreeBytes)
+	default:
+		return nil
+	}
 }

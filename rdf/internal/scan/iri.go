@@ -179,3 +179,12 @@ func isUCSChar(r rune) bool {
 func isPrivateUse(r rune) bool {
 	return 0xE000 <= r && r <= 0xF8FF || r >= 0xF0000 && r&0xFFFF <= 0xFFFD
 }
+
+// Base returns the base IRI that a reader was given, made valid, or nil if it
+// is not absolute.
+func Base(base string) []byte {
+	if !rdf.IsAbsolute(base) {
+		return nil
+	}
+	return AppendValidIRI(nil, []byte(base))
+}

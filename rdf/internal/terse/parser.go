@@ -1,0 +1,310 @@
+// Package terse reads and writes Turtle and its extension TriG.
+//
+// The parser descends the grammar of Turtle 1.2 and emits each triple as soon
+// as it has seen what follows it. A term that is well delimited but wrong (a bad
+// escape, an undeclared prefix) costs only the triples that it is part of; any
+// other fault starts the search for a safe place to read on from, in recover.go.
+package terse
+
+import (
+	"cmp"
+	"errors"
+	"io"
+
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdf/internal/scan"
+)
+
+// A term is an rdf.Term, or the fault that spoils every triple it is part of.
+type term struct {
+	rdf.Term
+	fault *scan.Fault
+}
+
+var (
+	rdfType    = term{Term: rdf.IRI(rdf.NS + "type")}
+	rdfFirst   = term{Term: rdf.IRI(rdf.NS + "first")}
+	rdfRest    = term{Term: rdf.IRI(rdf.NS + "rest")}
+	rdfNil     = term{Term: rdf.IRI(rdf.NS + "nil")}
+	rdfReifies = term{Term: rdf.IRI(rdf.NS + "reifies")}
+)
+
+type parser struct {
+	in   *scan.Input // Pos stays at the start of the token being read
+	emit rdf.Handler
+	trig bool
+
+	base        []byte
+	prefixes    map[string][]byte
+	prefixBytes int
+	graph       term
+	inGraph     bool
+
+	terms []byte // a stack of the terms in use; a production pops what it pushed
+	text  []byte
+	depth int
+
+	// Offsets in the document: where the statement starts, and where the latest
+	// white space and the latest line end stop.
+	statementStart, afterSpace, lineStart int64
+}
+
+// Read reads Turtle, or TriG if trig is true.
+func Read(r io.Reader, opts rdf.ReadOptions, trig bool, emit rdf.Handler) error {
+	p := parser{in: scan.NewInput(r, opts), emit: emit, trig: trig, base: scan.Base(opts.Base), prefixes: map[string][]byte{}}
+	for p.peek() != endOfInput {
+		p.terms, p.depth, p.statementStart = p.terms[:0], 0, p.in.Offset()
+		if err := p.statement(); err != nil {
+			if lost, ok := errors.AsType[*derailment](err); ok {
+				err = p.skipStatement(lost.fault)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	if p.inGraph {
+		return p.in.CutOff("a graph")
+	}
+	return p.in.Err()
+}
+
+// statement reads a directive, some triples, or either end of a graph.
+func (p *parser) statement() error {
+	switch c := p.peek(); {
+	case c == '}' && p.inGraph:
+		p.in.Pos++
+		p.graph, p.inGraph = term{}, false
+		return nil
+	case c == '{' && p.trig:
+		return p.openGraph(term{})
+	case c == '@':
+		return p.atDirective()
+	case c == int(scan.BOM[0]) && !p.in.Strict && p.accept(scan.BOM):
+		return nil // files were joined here
+	case p.acceptKeyword("prefix", anyCase):
+		return p.directive((*parser).prefix, false)
+	case p.acceptKeyword("base", anyCase):
+		return p.directive((*parser).setBase, false)
+	case p.acceptKeyword("version", anyCase):
+		return p.directive((*parser).version, false)
+	case p.trig && p.acceptKeyword("graph", anyCase):
+		name, _, err := p.node(formIRI|formBlank, "a graph name")
+		if err != nil {
+			return err
+		}
+		return p.openGraph(name)
+	default:
+		return p.triples()
+	}
+}
+
+func (p *parser) openGraph(name term) error {
+	if p.peek() != '{' {
+		return p.expected(`"{"`)
+	}
+	if p.inGraph {
+		if err := p.in.Reject(p.in.Faultf(0, `a graph starts before the last one has its closing "}"`)); err != nil {
+			return err
+		}
+	}
+	p.in.Pos++
+	p.graph, p.inGraph = term{name.Clone(), name.fault}, true
+	return nil
+}
+
+func (p *parser) triples() error {
+	subject, form, err := p.node(formIRI|formBlank|formProperties|formCollection|formReified, "a subject")
+	if err != nil {
+		return err
+	}
+	c := p.peek()
+	if c == '{' && p.trig && form&(formIRI|formBlank) != 0 {
+		return p.openGraph(subject)
+	}
+	if form&(formProperties|formReified) == 0 || c != '.' && c != '}' {
+		if err := p.predicateObjectList(subject); err != nil {
+			return err
+		}
+	}
+	switch c = p.peek(); {
+	case c == '.':
+		p.in.Pos++
+		return nil
+	case c == '}' && p.inGraph:
+		return nil
+	case c == endOfInput && p.mayEndHere():
+		return asError(p.in.Repair(0, scan.RepairDot, `the last statement lacks its "."`))
+	default:
+		return p.expected(`"."`)
+	}
+}
+
+// mayEndHere reports whether, at the end of the input, only a dot is missing.
+func (p *parser) mayEndHere() bool {
+	return p.depth == 0 && !p.inGraph && !p.in.Strict && !p.in.Failed()
+}
+
+func (p *parser) predicateObjectList(subject term) error {
+	for top, depth := len(p.terms), p.depth; ; p.terms = p.terms[:top] {
+		if err := p.objectList(subject); err != nil {
+			if !p.skipPair(err) {
+				return err
+			}
+			p.depth = depth
+		}
+		if p.peek() != ';' {
+			return nil
+		}
+		for p.peek() == ';' {
+			p.in.Pos++
+		}
+		if c := p.peek(); c == '.' || c == ']' || c == '}' || c == '|' {
+			return nil
+		}
+	}
+}
+
+// objectList reads a verb and its objects.
+func (p *parser) objectList(subject term) error {
+	predicate, err := p.verb()
+	if err != nil {
+		return err
+	}
+	for top := len(p.terms); ; p.terms = p.terms[:top] {
+		object, _, err := p.node(anyForm, "an object")
+		if err != nil {
+			return err
+		}
+		if err := p.checkObjectEnds(); err != nil {
+			return err
+		}
+		if err := p.triple(subject, predicate, object); err != nil {
+			return err
+		}
+		if c := p.peek(); c == '~' || c == '{' {
+			if err := p.annotation(p.tripleTermOf(subject, predicate, object)); err != nil {
+				return err
+			}
+		}
+		if p.peek() != ',' {
+			return nil
+		}
+		p.in.Pos++
+	}
+}
+
+// checkObjectEnds looks at what follows an object, so that the first part of a
+// broken one, such as 2020 in 2020-01-01, is never taken for the whole.
+func (p *parser) checkObjectEnds() error {
+	var ends bool
+	switch p.peek() {
+	case ',', ';', '~':
+		ends = true
+	case '.':
+		rest := p.in.Need(2)
+		ends = len(rest) < 2 || !scan.IsDigit(rest[1])
+	case ']', '|':
+		ends = p.depth > 0
+	case '}':
+		ends = p.inGraph
+	case '{':
+		ends = p.next("{|")
+	case endOfInput:
+		ends = p.mayEndHere()
+	}
+	if ends {
+		return nil
+	}
+	spaced := p.afterSpace == p.in.Offset()
+	return p.derail(`".", ";" or ","`, !spaced)
+}
+
+func (p *parser) verb() (term, error) {
+	if p.acceptKeyword("a", lowerCase) {
+		return rdfType, nil
+	}
+	predicate, _, err := p.node(formIRI, "a predicate")
+	return predicate, err
+}
+
+// annotation reads the reifiers and annotation blocks of a triple.
+func (p *parser) annotation(triple term) error {
+	var reifier term
+	for top, named := len(p.terms), false; ; {
+		var err error
+		switch {
+		case p.accept("~"):
+			p.terms = p.terms[:top]
+			reifier, err = p.reifier(triple)
+			named = true
+		case p.accept("{|"):
+			if !named {
+				p.terms = p.terms[:top]
+				reifier = p.newBlank()
+				err = p.triple(reifier, rdfReifies, triple)
+			}
+			if named = false; err == nil {
+				err = p.enclosed(reifier, "|}")
+			}
+		default:
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// reifier reads the name, if any, that follows "~", and says that it reifies triple.
+func (p *parser) reifier(triple term) (reifier term, err error) {
+	switch p.peek() {
+	case ',', ';', '.', ']', '}', '{', '|', '~', '>':
+		reifier = p.newBlank()
+	default:
+		if reifier, _, err = p.node(formIRI|formBlank, "a reifier"); err != nil {
+			return reifier, err
+		}
+	}
+	return reifier, p.triple(reifier, rdfReifies, triple)
+}
+
+// enclosed reads the properties of subject, and the bracket that closes them.
+func (p *parser) enclosed(subject term, closer string) error {
+	if err := p.enter(); err != nil {
+		return err
+	}
+	if err := p.predicateObjectList(subject); err != nil {
+		return err
+	}
+	return p.leave(closer)
+}
+
+func (p *parser) enter() error {
+	if p.depth++; p.depth > p.in.Limits.Nesting {
+		return p.in.TooDeep(0)
+	}
+	return nil
+}
+
+func (p *parser) leave(closer string) error {
+	if !p.accept(closer) {
+		return p.expected(scan.Quote(closer))
+	}
+	p.depth--
+	return nil
+}
+
+func (p *parser) triple(subject, predicate, object term) error {
+	if fault := cmp.Or(p.graph.fault, subject.fault, predicate.fault, object.fault); fault != nil {
+		return p.in.Reject(fault)
+	}
+	return p.emit(rdf.Quad{Subject: subject.Term, Predicate: predicate.Term, Object: object.Term, Graph: p.graph.Term})
+}
+
+func asError(fault *scan.Fault) error {
+	if fault == nil {
+		return nil
+	}
+	return fault
+}

@@ -1,0 +1,186 @@
+package terse
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdf/internal/scan"
+)
+
+// A derailment is a fault after which the parser has lost its place in the
+// grammar. It arises only in lenient mode, and never leaves the package.
+type derailment struct {
+	fault *scan.Fault
+	// local is false if the fault may mean that a new subject has begun, so
+	// that reading on would give its properties to the last one.
+	local bool
+}
+
+func (d *derailment) Error() string { return d.fault.Error() }
+
+// lookahead is how far along a line recovery looks.
+const lookahead = 4096
+
+// restOfLine returns the text up to the next line end, and whether it found one.
+func (p *parser) restOfLine() ([]byte, bool) {
+	rest := p.in.Need(lookahead)
+	rest = rest[:min(len(rest), lookahead)]
+	if i := bytes.IndexAny(rest, "\r\n"); i >= 0 {
+		return rest[:i], true
+	}
+	return rest, false
+}
+
+func (p *parser) expected(what string) error { return p.derail(what, !p.nextKeyword("a", lowerCase)) }
+
+func (p *parser) derail(expected string, local bool) error {
+	if p.peek() == endOfInput {
+		return p.in.CutOff("a statement")
+	}
+	line, _ := p.restOfLine()
+	return p.lose(p.in.Faultf(0, "expected %s, found %s", expected, scan.Quote(line)), local)
+}
+
+func (p *parser) unclosed(reason string) error { return p.lose(p.in.Faultf(0, "%s", reason), true) }
+
+func (p *parser) lose(fault *scan.Fault, local bool) error {
+	if !p.in.Strict {
+		return &derailment{fault, local}
+	}
+	if _, ended := p.restOfLine(); !ended && len(p.in.Rest()) < lookahead && p.in.Failed() {
+		return p.in.Err() // the token is short only because the input is
+	}
+	return fault
+}
+
+// skipPair rejects just one predicate and object, if err is a fault on a line
+// that ends in ";" and neither ends a statement nor changes the nesting.
+func (p *parser) skipPair(err error) bool {
+	lost, ok := errors.AsType[*derailment](err)
+	if !ok || !lost.local {
+		return false
+	}
+	line, ended := p.restOfLine()
+	line = bytes.TrimRight(line, " \t")
+	balanced := func(open, shut string) bool {
+		return bytes.Count(line, []byte(open)) == bytes.Count(line, []byte(shut))
+	}
+	if !ended || !bytes.HasSuffix(line, []byte(";")) || bytes.Contains(line, []byte(". ")) || bytes.Contains(line, []byte(".\t")) ||
+		bytes.Contains(line, []byte(`"""`)) || bytes.Contains(line, []byte(`'''`)) ||
+		!balanced("[", "]") || !balanced("(", ")") || !balanced("{", "}") {
+		lost.local = false
+		return false
+	}
+	p.in.Report(rdf.Problem{Position: lost.fault.Position, Reason: lost.fault.Reason})
+	p.in.Pos += len(line) - 1
+	return true
+}
+
+// skipStatement rejects what is left of a statement, and says how far that went.
+func (p *parser) skipStatement(fault *scan.Fault) error {
+	if err := p.findStatement(fault); err != nil {
+		return err
+	}
+	reason := fault.Reason
+	if end := p.in.Position(0); end.Line > fault.Line {
+		reason = fmt.Sprintf("%s; skipped to %s", reason, end)
+	}
+	return p.in.Reject(&scan.Fault{Position: fault.Position, Reason: reason})
+}
+
+// findStatement moves to where the next statement is likely to start: after a
+// dot, at a subject in the first column, or at a graph's brace.
+func (p *parser) findStatement(fault *scan.Fault) error {
+	for previous, braces := 0, 0; ; {
+		c := p.peek()
+		spaced := p.afterSpace == p.in.Offset()
+		if braces == 0 && previous != ';' && previous != ',' && previous != '[' && previous != '(' && p.atFreshStatement() {
+			return nil
+		}
+		switch previous = c; {
+		case c == endOfInput:
+			return p.in.CutOff(fmt.Sprintf("a faulty statement (%s)", fault))
+		case c == '"' || c == '\'':
+			if dotted, err := p.skipString(); err != nil || dotted && braces == 0 {
+				return err
+			}
+		case c == '<':
+			n, err := p.measure(iriLength)
+			if err != nil {
+				return err
+			}
+			if p.in.Pos += max(n, 1); n == 0 {
+				p.skipWord()
+			}
+		case p.accept("{|") || p.accept("|}"):
+		case c == '{' && p.inGraph:
+			p.in.Pos++
+			braces++
+		case c == '{' && (p.trig || spaced):
+			// What the braces hold is not in the default graph.
+			return p.openGraph(term{fault: &scan.Fault{Position: fault.Position, Reason: "a triple is in a rejected graph: " + fault.Reason}})
+		case c == '}' && braces > 0:
+			p.in.Pos++
+			braces--
+		case c == '}' && p.inGraph:
+			return nil
+		case c == '.':
+			p.in.Pos++
+			if rest := p.in.Need(1); braces == 0 && (len(rest) == 0 || scan.IsSpace(rest[0]) || rest[0] == '<' || rest[0] == '#') {
+				return nil
+			}
+		default:
+			p.in.Pos++
+			p.skipWord()
+		}
+	}
+}
+
+// skipWord moves past the rest of a broken name, in which "#" starts no comment.
+func (p *parser) skipWord() {
+	for {
+		rest := p.in.Need(2)
+		switch {
+		case len(rest) == 0 || scan.IsSpace(rest[0]) || bytes.IndexByte([]byte(`"'<{|};,[(`), rest[0]) >= 0:
+			return
+		case rest[0] == '.' && (len(rest) == 1 || scan.IsSpace(rest[1]) || rest[1] == '<'):
+			return
+		}
+		p.in.Pos++
+	}
+}
+
+// skipString moves past a string. One that is not closed takes the rest of its
+// line, and dotted says whether that seemed to end the statement.
+func (p *parser) skipString() (dotted bool, err error) {
+	n, _, err := p.measureString()
+	if n > 0 || err != nil {
+		p.in.Pos += n
+		return false, err
+	}
+	if n = bytes.IndexAny(p.in.Rest(), "\r\n"); n < 0 {
+		p.in.Pos = len(p.in.Buf)
+		return false, nil
+	}
+	line := scan.TrimSpace(p.in.Rest()[:n])
+	if last := line[len(line)-1]; last == ';' || last == ',' || last == '}' {
+		n = len(line) - 1
+	}
+	p.in.Pos += n
+	return line[len(line)-1] == '.', nil
+}
+
+// atFreshStatement reports whether the next token is in the first column and
+// looks like the start of a statement other than the present one.
+func (p *parser) atFreshStatement() bool {
+	if p.in.Offset() != p.lineStart || p.lineStart == p.statementStart {
+		return false
+	}
+	if c := p.peek(); c == '<' || c == '@' || p.next("_:") || p.nextKeyword("prefix", anyCase) {
+		return true
+	}
+	n, _ := p.measure(nameLength)
+	return n > 0
+}

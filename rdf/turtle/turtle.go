@@ -1,0 +1,19 @@
+// Package turtle reads and writes Turtle, as RDF 1.2 defines it.
+package turtle
+
+import (
+	"io"
+
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdf/internal/terse"
+)
+
+// Read passes each statement of a document to emit. An error from r or emit is
+// returned as it is.
+func Read(r io.Reader, opts rdf.ReadOptions, emit rdf.Handler) error {
+	return terse.Read(r, opts, false, emit)
+}
+
+// NewWriter returns a writer of Turtle. It abbreviates with rdf.CommonPrefixes, and
+// groups neighbouring statements by subject and predicate. It drops graph names.
+func NewWriter(w io.Writer) rdf.Writer { return terse.NewWriter(w, false) }
