@@ -44,6 +44,15 @@ type Problem struct {
 // Rejected reports whether the problem cost a statement.
 func (p Problem) Rejected() bool { return p.Repair == "" }
 
+// String returns "line 3, column 14: rejected: " and the reason, or the same
+// with the name of the repair.
+func (p Problem) String() string {
+	if p.Rejected() {
+		return fmt.Sprintf("%s: rejected: %s", p.Position, p.Reason)
+	}
+	return fmt.Sprintf("%s: repaired (%s): %s", p.Position, p.Repair, p.Reason)
+}
+
 // A SyntaxError is a fault that ended the reading of a document.
 type SyntaxError struct {
 	Position

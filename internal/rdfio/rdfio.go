@@ -12,6 +12,7 @@ import (
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdf/nquads"
 	"github.com/lodestone/lodestone/rdf/ntriples"
+	"github.com/lodestone/lodestone/rdf/rdfxml"
 	"github.com/lodestone/lodestone/rdf/trig"
 	"github.com/lodestone/lodestone/rdf/turtle"
 )
@@ -52,7 +53,7 @@ var formats = []format{
 	{
 		syntax: rdf.RDFXML, extensions: []string{"rdf", "owl", "rdfs", "rdfxml", "xml"},
 		mediaTypes: []string{"text/rdf", "text/rdf+xml", "application/rdf"},
-		//rdfxml
+		read:       rdfxml.Read, newWriter: rdfxml.NewWriter,
 	},
 	{
 		syntax: rdf.JSONLD, extensions: []string{"jsonld", "json"},

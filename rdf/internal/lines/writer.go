@@ -28,7 +28,7 @@ func (w *writer) Write(q rdf.Quad) error {
 	if !w.Graphs {
 		q.Graph = nil
 	}
-	if err := output.Check(q); err != nil {
+	if err := output.Prepare(&q); err != nil {
 		return err
 	}
 	w.out.Buf = append(q.AppendNQuads(w.out.Buf), '\n')

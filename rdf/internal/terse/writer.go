@@ -27,7 +27,7 @@ func (w *writer) Write(q rdf.Quad) error {
 	if !w.trig {
 		q.Graph = nil
 	}
-	if err := output.Check(q); err != nil {
+	if err := output.Prepare(&q); err != nil {
 		return err
 	}
 	b := w.out.Buf

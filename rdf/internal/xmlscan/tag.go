@@ -1,0 +1,167 @@
+package xmlscan
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/lodestone/lodestone/rdf/internal/scan"
+)
+
+// maxAttributes bounds the memory that one tag takes.
+const maxAttributes = 100_000
+
+// A tagStatus is the outcome of splitting a start tag into its parts.
+type tagStatus uint8
+
+const (
+	tagWhole tagStatus = iota
+	tagUnfinished
+	tagMalformed
+)
+
+func (t *Tokenizer) startTag() error {
+	n, status := t.splitTag(t.rest())
+	for ; status == tagUnfinished && len(t.Attrs) <= maxAttributes; n, status = t.splitTag(t.rest()) {
+		if err := t.more("a tag"); err != nil {
+			return err
+		}
+	}
+	switch {
+	case len(t.Attrs) > maxAttributes:
+		return t.in.Faultf(0, "a tag passes the limit of %d attributes", maxAttributes)
+	case n > t.longestToken():
+		return t.in.TooLong(0)
+	case len(t.open) == t.in.Limits.Nesting:
+		return t.in.TooDeep(0)
+	case len(t.open) > 0:
+		t.open[len(t.open)-1].hasChild = true
+	case t.rootSeen:
+		t.repair(0, "there is more than one root element")
+	}
+	if status == tagMalformed {
+		end, err := t.find(n, ">", "a tag")
+		if err != nil {
+			return err
+		}
+		t.spoil(n, `expected name="value" or the end of the tag, found %s`, scan.Quote(t.rest()[n:end+1]))
+		t.Name, _ = splitName(t.rest()[1:])
+		n, t.Attrs = end+1, t.Attrs[:0]
+	}
+	t.Kind, t.size, t.empty, t.rootSeen = Start, n, t.rest()[n-2] == '/', true
+	t.open = append(t.open, element{names: len(t.names), bindings: len(t.shadowed)})
+	t.open[len(t.open)-1].name = t.hold(t.Name.Qualified)
+	if err := t.addDefaults(); err != nil {
+		return err
+	}
+	t.decoded = t.decoded[:0]
+	for i := range t.Attrs {
+		a := &t.Attrs[i]
+		var err error
+		if a.Value, _, err = t.decode(a.Value, a.at, attribute); err != nil {
+			return err
+		}
+	}
+	t.bindAndResolve()
+	if fault := t.in.CheckHeld(0, len(t.names)+len(t.shadowed)*entryOverhead); fault != nil {
+		return fault
+	}
+	return nil
+}
+
+// hold copies text to where it lasts until the innermost element ends.
+func (t *Tokenizer) hold(text []byte) []byte {
+	t.names = append(t.names, text...)
+	return t.names[len(t.names)-len(text):]
+}
+
+// splitTag sets Name and Attrs, still undecoded, and returns the tag's length.
+// For a malformed tag it returns the offset of the part that is at fault.
+func (t *Tokenizer) splitTag(b []byte) (int, tagStatus) {
+	var i int
+	t.Name, i = splitName(b[1:])
+	t.Attrs = t.Attrs[:0]
+	for i++; len(t.Attrs) <= maxAttributes; {
+		start := skipSpace(b, i)
+		switch {
+		case start == len(b) || b[start] == '/' && start+1 == len(b):
+			return 0, tagUnfinished
+		case b[start] == '>':
+			return start + 1, tagWhole
+		case b[start] == '/' && b[start+1] == '>':
+			return start + 2, tagWhole
+		case start == i && len(t.Attrs) > 0:
+			return t.Attrs[len(t.Attrs)-1].at, tagMalformed // a quote is missing, most likely
+		case start == i || !scan.StartsName(b[start:]):
+			return start, tagMalformed
+		}
+		name, n := splitName(b[start:])
+		if i = skipSpace(b, start+n); i < len(b) && b[i] != '=' {
+			return start, tagMalformed
+		}
+		if i = skipSpace(b, i+1); i >= len(b) {
+			return 0, tagUnfinished
+		}
+		if b[i] != '"' && b[i] != '\'' {
+			return start, tagMalformed
+		}
+		if n = bytes.IndexByte(b[i+1:], b[i]); n < 0 {
+			return 0, tagUnfinished
+		}
+		t.Attrs = append(t.Attrs, Attr{Name: name, Value: b[i+1 : i+1+n], at: i + 1})
+		i += n + 2
+	}
+	return 0, tagUnfinished
+}
+
+// splitName returns the qualified name that starts b, and its length.
+func splitName(b []byte) (Name, int) {
+	n := scan.NameChars(b)
+	if n == len(b) || b[n] != ':' {
+		return Name{Qualified: b[:n], Local: b[:n]}, n
+	}
+	end := n + 1 + scan.NameChars(b[n+1:])
+	return Name{Qualified: b[:end], Prefix: b[:n], Local: b[n+1 : end]}, end
+}
+
+func skipSpace(b []byte, i int) int {
+	for i < len(b) && scan.IsSpace(b[i]) {
+		i++
+	}
+	return i
+}
+
+func (t *Tokenizer) endTag() (bool, error) {
+	end, err := t.find(2, ">", "a tag")
+	if err != nil {
+		return false, err
+	}
+	name := t.rest()[2:end]
+	for len(name) > 0 && scan.IsSpace(name[len(name)-1]) {
+		name = name[:len(name)-1]
+	}
+	t.size = end + 1
+	if len(t.open) == 0 {
+		t.repair(0, "the end tag "+scan.Quote(name)+" closes nothing")
+		return false, nil
+	}
+	switch inner := &t.open[len(t.open)-1]; {
+	case bytes.Equal(name, inner.name):
+	case slices.ContainsFunc(t.open, func(e element) bool { return bytes.Equal(name, e.name) }):
+		t.spoil(0, "the element %s is not closed", scan.Quote(inner.name))
+		t.size = 0 // the tag is read again, for the element that it does close
+	case inner.hasChild && !bytes.EqualFold(name, inner.name):
+		t.Kind, t.Text = Text, nil
+		t.spoil(0, "the end tag %s closes nothing", scan.Quote(name))
+		return true, nil
+	default:
+		t.spoil(0, "the element %s is closed by %s", scan.Quote(inner.name), scan.Quote(name))
+	}
+	t.pop()
+	return true, nil
+}
+
+func (t *Tokenizer) pop() {
+	inner := &t.open[len(t.open)-1]
+	t.unbind(inner.bindings)
+	t.Kind, t.names, t.open = End, t.names[:inner.names], t.open[:len(t.open)-1]
+}

@@ -1,0 +1,291 @@
+package rdfxml
+
+import (
+	"cmp"
+	"math/bits"
+	"strconv"
+
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdf/internal/scan"
+	"github.com/lodestone/lodestone/rdf/internal/xmlscan"
+)
+
+// nodeElement returns the node that the element describes, or no term if the
+// element was rejected.
+func (r *reader) nodeElement(s scope) (term, error) {
+	const naming = nameID | nameAbout | nameNodeID
+	if r.xml.Fault != nil {
+		return term{}, r.rejectElement(r.xml.Fault)
+	}
+	var a attributes
+	if err := r.readAttributes(&s, &a); err != nil {
+		return term{}, err
+	}
+	kind := syntaxName(&r.xml.Name)
+	switch {
+	case kind&(nameOrdinary|nameDescription|nameAnnotation) == 0 || len(r.xml.Name.Space) == 0:
+		return term{}, r.rejectElement(r.in.Faultf(0, "%s cannot name a node element", scan.Quote(r.xml.Name.Qualified)))
+	case a.given&^(naming|nameOrdinary) != 0:
+		return term{}, r.rejectElement(r.misplaced(naming|nameOrdinary, "on a node element"))
+	case bits.OnesCount16(uint16(a.given&naming)) > 1:
+		return term{}, r.rejectElement(r.in.Faultf(0, "a node element may have only one of rdf:about, rdf:ID and rdf:nodeID"))
+	}
+	var subject term
+	switch a.given & naming {
+	case nameAbout:
+		subject = r.iri(&s, a.about)
+	case nameID:
+		subject = r.idIRI(&s, a.id)
+	case nameNodeID:
+		subject = r.blank(a.nodeID)
+	default:
+		subject = r.newBlank()
+	}
+	if subject.fault != nil && r.in.Strict {
+		return term{}, subject.fault
+	}
+	if kind != nameDescription {
+		if err := r.triple(subject, rdfType, r.nameIRI(&s, &r.xml.Name)); err != nil {
+			return term{}, err
+		}
+	}
+	if a.given&nameOrdinary != 0 {
+		if err := r.propertyAttributes(&s, subject); err != nil {
+			return term{}, err
+		}
+	}
+	return subject, r.propertyElementList(&s, subject)
+}
+
+func (r *reader) propertyElementList(s *scope, subject term) error {
+	for items, top := 0, len(r.terms); ; r.terms = r.terms[:top] {
+		if found, err := r.nextChild(); !found {
+			return err
+		}
+		if err := r.propertyElement(*s, subject, &items); err != nil {
+			return err
+		}
+	}
+}
+
+// propertyElement reads a property of subject; items counts its rdf:li elements.
+func (r *reader) propertyElement(s scope, subject term, items *int) error {
+	const reifying = nameID | nameAnnotation | nameAnnotationNodeID
+	kind := syntaxName(&r.xml.Name)
+	if kind == nameLi {
+		*items++
+	}
+	if r.xml.Fault != nil {
+		return r.rejectElement(r.xml.Fault)
+	}
+	var a attributes
+	if err := r.readAttributes(&s, &a); err != nil {
+		return err
+	}
+	var predicate, statement, reifier term
+	switch start := len(r.terms); kind {
+	case nameLi:
+		r.terms = strconv.AppendInt(rdf.AppendIRI(r.terms, rdf.NS+"_"), int64(*items), 10)
+		predicate = r.pushed(start, nil)
+	case nameOrdinary, nameAnnotation, nameAnnotationNodeID:
+		predicate = r.nameIRI(&s, &r.xml.Name)
+	default:
+		return r.rejectElement(r.in.Faultf(0, "%s cannot name a property element", scan.Quote(r.xml.Name.Qualified)))
+	}
+	if a.given&nameID != 0 {
+		statement = r.idIRI(&s, a.id)
+	}
+	switch a.given & (nameAnnotation | nameAnnotationNodeID) {
+	case 0:
+	case nameAnnotation:
+		reifier = r.iri(&s, a.reifier)
+	case nameAnnotationNodeID:
+		reifier = r.blank(a.reifierNode)
+	default:
+		reifier.fault = r.in.Faultf(0, "a property element may have only one of rdf:annotation and rdf:annotationNodeID")
+	}
+
+	var object term
+	var err error
+	switch a.given &^ reifying {
+	case 0, nameDatatype:
+		object, err = r.textOrNode(&s, &a)
+	case nameParseType:
+		object, err = r.parsedContent(&s, a.parseType)
+	case nameResource, nameNodeID, nameOrdinary, nameResource | nameOrdinary, nameNodeID | nameOrdinary:
+		object, err = r.emptyProperty(&s, &a)
+	default:
+		fault := r.misplaced(reifying|nameDatatype|nameParseType|nameResource|nameNodeID|nameOrdinary, "on a property element")
+		err = r.rejectElement(cmp.Or(fault, r.in.Faultf(0, "the attributes of %s do not go together", scan.Quote(r.xml.Name.Qualified))))
+	}
+	if err != nil || !object.given() {
+		return err
+	}
+	if err := r.triple(subject, predicate, object); err != nil {
+		return err
+	}
+	if statement.given() {
+		for _, pair := range [...][2]term{{rdfType, rdfStatement}, {rdfSubject, subject}, {rdfPredicate, predicate}, {rdfObject, object}} {
+			if err := r.triple(statement, pair[0], pair[1]); err != nil {
+				return err
+			}
+		}
+	}
+	if reifier.given() {
+		return r.triple(reifier, rdfReifies, r.tripleTerm(subject, predicate, object))
+	}
+	return nil
+}
+
+// leadingText gathers an element's text in r.text, up to its end or its first child.
+func (r *reader) leadingText() (fault *scan.Fault, err error) {
+	for r.text = r.text[:0]; ; {
+		if err := r.xml.Next(); err != nil {
+			return nil, err
+		}
+		switch r.xml.Kind {
+		case xmlscan.Start:
+			return fault, nil
+		case xmlscan.End:
+			return cmp.Or(fault, r.xml.Fault), nil
+		case xmlscan.Text:
+			if fault = cmp.Or(fault, r.xml.Fault); fault == nil && len(r.text)+len(r.xml.Text) > r.in.Limits.TermBytes {
+				fault = r.in.TooLong(0)
+			}
+			if fault == nil {
+				r.text = append(r.text, r.xml.Text...)
+			}
+		}
+	}
+}
+
+// textOrNode reads a property's content: a literal, or one node element.
+func (r *reader) textOrNode(s *scope, a *attributes) (term, error) {
+	var datatype term
+	if a.given&nameDatatype != 0 {
+		datatype = r.iri(s, a.datatype)
+	}
+	depth := r.xml.Depth()
+	fault, err := r.leadingText()
+	switch {
+	case err != nil:
+		return term{}, err
+	case fault != nil:
+		return term{}, r.rejectRest(depth, fault)
+	case r.xml.Kind == xmlscan.End && !datatype.given():
+		return r.literal(s, r.text), nil
+	case r.xml.Kind == xmlscan.End:
+		start := len(r.terms)
+		r.terms, fault = r.in.AppendTyped(r.terms, r.text, datatype.Value(), 0)
+		return r.pushed(start, cmp.Or(datatype.fault, fault)), nil
+	case datatype.given() || len(scan.TrimSpace(r.text)) > 0:
+		return term{}, r.rejectRest(depth, r.in.Faultf(0,
+			`a literal holds the element %s: escape it, or use rdf:parseType="Literal"`, scan.Quote(r.xml.Name.Qualified)))
+	}
+	object, err := r.nodeElement(*s)
+	if err != nil {
+		return term{}, err
+	}
+	return object, r.noMoreChildren(depth)
+}
+
+func (r *reader) noMoreChildren(depth int) error {
+	if found, err := r.nextChild(); !found {
+		return err
+	}
+	return r.rejectRest(depth, r.in.Faultf(0, "a property holds a second node element, %s", scan.Quote(r.xml.Name.Qualified)))
+}
+
+// emptyProperty reads a property whose attributes name or describe its object.
+func (r *reader) emptyProperty(s *scope, a *attributes) (term, error) {
+	var object term
+	switch {
+	case a.given&nameResource != 0:
+		object = r.iri(s, a.resource)
+	case a.given&nameNodeID != 0:
+		object = r.blank(a.nodeID)
+	default:
+		object = r.newBlank()
+	}
+	if a.given&nameOrdinary != 0 {
+		if err := r.propertyAttributes(s, object); err != nil {
+			return term{}, err
+		}
+	}
+	const reason = "a property with rdf:resource, rdf:nodeID or property attributes must be empty"
+	depth := r.xml.Depth()
+	switch fault, err := r.leadingText(); {
+	case err != nil:
+		return term{}, err
+	case fault != nil:
+		return term{}, r.rejectRest(depth, fault)
+	case r.xml.Kind == xmlscan.Start || len(scan.TrimSpace(r.text)) > 0:
+		return term{}, r.rejectRest(depth, r.in.Faultf(0, reason))
+	case len(r.text) > 0:
+		return object, r.repair(scan.RepairRDFXML, reason+", even of white space")
+	default:
+		return object, nil
+	}
+}
+
+func (r *reader) parsedContent(s *scope, parseType []byte) (term, error) {
+	switch string(parseType) {
+	case "Resource":
+		object := r.newBlank()
+		return object, r.propertyElementList(s, object)
+	case "Collection":
+		return r.collection(s)
+	case "Triple":
+		return r.quotedTriple(s)
+	default:
+		return r.xmlLiteral()
+	}
+}
+
+func (r *reader) collection(s *scope) (term, error) {
+	if found, err := r.nextChild(); !found {
+		return rdfNil, err
+	}
+	head := r.newBlank()
+	for cell, top := head, len(r.terms); ; {
+		item, err := r.nodeElement(*s)
+		if err == nil && item.given() {
+			err = r.triple(cell, rdfFirst, item)
+		}
+		if err != nil {
+			return term{}, err
+		}
+		if found, err := r.nextChild(); err != nil {
+			return term{}, err
+		} else if !found {
+			return head, r.triple(cell, rdfRest, rdfNil)
+		}
+		next := r.newBlank()
+		if err := r.triple(cell, rdfRest, next); err != nil {
+			return term{}, err
+		}
+		r.terms = append(r.terms[:top], next.Term...)
+		cell = term{Term: r.terms[top:len(r.terms):len(r.terms)]}
+	}
+}
+
+func (r *reader) quotedTriple(s *scope) (term, error) {
+	depth := r.xml.Depth()
+	if !s.rdf12 {
+		// The specification has it ignored, so it is no error even in strict mode.
+		r.in.Report(rdf.Problem{Position: r.in.Position(0), Reason: `rdf:parseType="Triple" counts only where rdf:version="1.2" is set`})
+		return term{}, r.skipRest(depth)
+	}
+	outer, inner := r.quoted, &quotation{}
+	r.quoted = inner
+	found, err := r.nextChild()
+	if found {
+		if _, err = r.nodeElement(*s); err == nil {
+			err = r.noMoreChildren(depth)
+		}
+	}
+	if r.quoted = outer; err == nil && inner.count != 1 {
+		inner.triple.fault = r.in.Faultf(0, `rdf:parseType="Triple" must hold one triple, not %d`, inner.count)
+	}
+	return inner.triple, err
+}
