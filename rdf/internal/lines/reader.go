@@ -114,7 +114,8 @@ func (r *reader) finish() error {
 func (r *reader) readLine(line []byte) error {
 	r.line, r.at, r.terms, r.ranOut = line, 0, r.terms[:0], false
 	if !r.in.Strict && bytes.HasPrefix(line, []byte(scan.BOM)) {
-		r.at = len(scan.BOM) // files were joined here
+		r.in.ReportInnerBOM()
+		r.at = len(scan.BOM)
 	}
 	first := r.peek()
 	if first == endOfLine {

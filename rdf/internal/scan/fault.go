@@ -59,6 +59,11 @@ func (in *Input) Report(problem rdf.Problem) {
 	}
 }
 
+// ReportInnerBOM reports a byte order mark that is passed over at Pos.
+func (in *Input) ReportInnerBOM() {
+	in.Report(rdf.Problem{Position: in.Position(0), Repair: RepairEncoding, Reason: "a byte order mark stands inside the document, as if files were joined"})
+}
+
 // CutOff returns the error for an input that ended inside something.
 func (in *Input) CutOff(inside string) error {
 	if err := in.Err(); err != nil {

@@ -44,6 +44,9 @@ func (p *parser) directive(body func(*parser) error, dotted bool) error {
 	if err := body(p); err != nil {
 		return err
 	}
+	if p.peek() == endOfInput && p.in.Failed() {
+		return p.in.Err()
+	}
 	var fault *scan.Fault
 	hasDot := p.peek() == '.'
 	if hasDot != dotted {

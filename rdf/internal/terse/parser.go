@@ -74,14 +74,16 @@ func (p *parser) statement() error {
 	switch c := p.peek(); {
 	case c == '}' && p.inGraph:
 		p.in.Pos++
-		p.graph, p.inGraph = term{}, false
+		p.graph, p.inGraph = term{Term: p.graph.Term[:0]}, false
 		return nil
 	case c == '{' && p.trig:
 		return p.openGraph(term{})
 	case c == '@':
 		return p.atDirective()
-	case c == int(scan.BOM[0]) && !p.in.Strict && p.accept(scan.BOM):
-		return nil // files were joined here
+	case c == int(scan.BOM[0]) && !p.in.Strict && p.next(scan.BOM):
+		p.in.ReportInnerBOM()
+		p.in.Pos += len(scan.BOM)
+		return nil
 	case p.acceptKeyword("prefix", anyCase):
 		return p.directive((*parser).prefix, false)
 	case p.acceptKeyword("base", anyCase):
@@ -109,7 +111,7 @@ func (p *parser) openGraph(name term) error {
 		}
 	}
 	p.in.Pos++
-	p.graph, p.inGraph = term{name.Clone(), name.fault}, true
+	p.graph, p.inGraph = term{append(p.graph.Term[:0], name.Term...), name.fault}, true
 	return nil
 }
 
@@ -299,7 +301,11 @@ func (p *parser) triple(subject, predicate, object term) error {
 	if fault := cmp.Or(p.graph.fault, subject.fault, predicate.fault, object.fault); fault != nil {
 		return p.in.Reject(fault)
 	}
-	return p.emit(rdf.Quad{Subject: subject.Term, Predicate: predicate.Term, Object: object.Term, Graph: p.graph.Term})
+	q := rdf.Quad{Subject: subject.Term, Predicate: predicate.Term, Object: object.Term}
+	if len(p.graph.Term) > 0 {
+		q.Graph = p.graph.Term
+	}
+	return p.emit(q)
 }
 
 func asError(fault *scan.Fault) error {

@@ -107,7 +107,7 @@ func (p *parser) findStatement(fault *scan.Fault) error {
 				return err
 			}
 		case c == '<':
-			n, err := p.measure(iriLength)
+			n, err := p.measureIRI()
 			if err != nil {
 				return err
 			}
@@ -160,10 +160,7 @@ func (p *parser) skipString() (dotted bool, err error) {
 		p.in.Pos += n
 		return false, err
 	}
-	if n = bytes.IndexAny(p.in.Rest(), "\r\n"); n < 0 {
-		p.in.Pos = len(p.in.Buf)
-		return false, nil
-	}
+	n = bytes.IndexAny(p.in.Rest(), "\r\n")
 	line := scan.TrimSpace(p.in.Rest()[:n])
 	if last := line[len(line)-1]; last == ';' || last == ',' || last == '}' {
 		n = len(line) - 1

@@ -108,8 +108,19 @@ func (p *parser) replace(start, n int, fault *scan.Fault) (term, error) {
 	return p.pushed(start, n, fault)
 }
 
-func (p *parser) iriRef() (term, error) {
+// measureIRI returns the length of the next IRIREF, or 0 if it is not closed.
+func (p *parser) measureIRI() (int, error) {
 	n, err := p.measure(iriLength)
+	if n == 0 && err == nil {
+		if _, sure := iriLength(p.in.Rest()); !sure {
+			err = p.in.CutOff("an IRI")
+		}
+	}
+	return n, err
+}
+
+func (p *parser) iriRef() (term, error) {
+	n, err := p.measureIRI()
 	if err != nil {
 		return term{}, err
 	}
@@ -233,7 +244,9 @@ func (p *parser) rdfLiteral() (term, error) {
 // first, and how many quotes open it.
 func (p *parser) measureString() (n, quotes int, err error) {
 	if b := p.in.Need(3); len(b) < 3 || b[1] != b[0] || b[2] != b[0] {
-		n, err = p.measure(shortStringLength)
+		if n, err = p.measure(shortStringLength); n == 0 && err == nil && !hasLineEnd(p.in.Rest()) {
+			err = p.in.CutOff("a string")
+		}
 		return n, 1, err
 	}
 	if n, err = p.measure(longStringLength); n == 0 && err == nil {
