@@ -1,0 +1,68 @@
+package commitlog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+)
+
+// patience is how long the embedded server may take to start or to acknowledge.
+const patience = 2 * time.Minute
+
+// Embedded starts a server that keeps the log in dir and listens on no port.
+// The shards have applied the log up to positions from oldest to newest; it is
+// an error if it does not go on from there.
+func Embedded(ctx context.Context, dir string, oldest, newest uint64) (_ *Log, err error) {
+	srv, err := server.NewServer(&server.Options{
+		ServerName:         "lodestone",
+		DontListen:         true,
+		NoLog:              true,
+		NoSigs:             true,
+		JetStream:          true,
+		StoreDir:           dir,
+		SyncAlways:         true,
+		JetStreamMaxMemory: 64 << 20,
+		JetStreamMaxStore:  2 * maxBytes,
+		MaxPending:         512 << 20,
+		WriteDeadline:      patience,
+	})
+	if err != nil {
+		return nil, err
+	}
+	stop := func() {
+		srv.Shutdown()
+		srv.WaitForShutdown()
+	}
+	defer func() {
+		if err != nil {
+			stop()
+			err = fmt.Errorf("opening the commit log in %s: %w", dir, err)
+		}
+	}()
+	fatal := new(fatalLog)
+	srv.SetLogger(fatal, false, false)
+	srv.Start()
+	if cause := fatal.cause.Load(); cause != nil {
+		return nil, errors.New(*cause)
+	}
+	if !srv.ReadyForConnections(patience) {
+		return nil, errors.New("its server did not start")
+	}
+	conn, err := nats.Connect("", nats.InProcessServer(srv), nats.Timeout(patience), nats.NoReconnect())
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	log, err := attach(ctx, conn, oldest, newest)
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	log.stop = stop
+	return log, nil
+}

@@ -1,0 +1,148 @@
+// Package commitlog is the ordered, durable log that the store's writers append
+// to and its shards follow: one JetStream stream that syncs before it acknowledges.
+package commitlog
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	streamName    = "LODESTONE"
+	recordSubject = "lodestone.log.record"
+	partSubject   = "lodestone.log.part."
+
+	// maxBytes is the size at which the log refuses writes, rather than drop
+	// what a shard has not applied.
+	maxBytes = 16 << 30
+
+	// An entry that would not fit in a message of 1 MiB goes as several, in an
+	// atomic batch so that nothing comes between them.
+	fragmentSize   = 1000 << 10
+	fragmentHeader = "Lodestone-Fragment" // "2/3"
+)
+
+// Everyone is the Shard of an entry that all shards read.
+const Everyone = -1
+
+// An Entry is a message for one shard or for Everyone.
+type Entry struct {
+	Shard    int
+	Data     []byte
+	Position uint64 // given by the log
+}
+
+func (e Entry) subject() string {
+	if e.Shard == Everyone {
+		return recordSubject
+	}
+	return partSubject + strconv.Itoa(e.Shard)
+}
+
+// A Log is a connection to the log.
+type Log struct {
+	conn   *nats.Conn
+	js     jetstream.JetStream
+	stream jetstream.Stream
+	stop   func()
+}
+
+// attach finds or makes the stream, for shards that have applied from oldest to newest.
+func attach(ctx context.Context, conn *nats.Conn, oldest, newest uint64) (*Log, error) {
+	js, err := jetstream.New(conn, jetstream.WithPublishAsyncTimeout(patience), jetstream.WithDefaultTimeout(patience))
+	if err != nil {
+		return nil, err
+	}
+	stream, err := js.Stream(ctx, streamName)
+	if err == nil && stream.CachedInfo().State.LastSeq < newest && oldest == newest {
+		// The log lost its count along with entries that are no longer needed.
+		if err = js.DeleteStream(ctx, streamName); err == nil {
+			err = jetstream.ErrStreamNotFound
+		}
+	}
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		stream, err = js.CreateStream(ctx, jetstream.StreamConfig{
+			Name:               streamName,
+			Subjects:           []string{recordSubject, partSubject + "*"},
+			Storage:            jetstream.FileStorage,
+			MaxBytes:           maxBytes,
+			Discard:            jetstream.DiscardNew,
+			FirstSeq:           newest + 1,
+			AllowAtomicPublish: true,
+		})
+	}
+	if err != nil {
+		return nil, err
+	}
+	if state := stream.CachedInfo().State; state.FirstSeq > oldest+1 || state.LastSeq < newest {
+		return nil, fmt.Errorf("it holds positions %d to %d, and the shards need it from %d and have seen it up to %d",
+			state.FirstSeq, state.LastSeq, oldest+1, newest)
+	}
+	return &Log{conn: conn, js: js, stream: stream}, nil
+}
+
+// Append appends entries in order, and returns the position of the last once
+// all are durable. After an error, any of them may be in the log.
+func (l *Log) Append(ctx context.Context, entries ...Entry) (last uint64, err error) {
+	const window = 32 // entries in flight; the server drops what it cannot queue
+	for some := range slices.Chunk(entries, window) {
+		acks := make([]jetstream.PubAckFuture, len(some))
+		for i, entry := range some {
+			if acks[i], err = l.publish(entry); err != nil {
+				return 0, fmt.Errorf("writing to the commit log: %w", err)
+			}
+		}
+		for _, ack := range acks {
+			select {
+			case ok := <-ack.Ok():
+				last = ok.Sequence
+			case err := <-ack.Err():
+				return 0, fmt.Errorf("writing to the commit log: %w", err)
+			case <-ctx.Done():
+				return 0, context.Cause(ctx)
+			}
+		}
+	}
+	return last, nil
+}
+
+func (l *Log) publish(entry Entry) (jetstream.PubAckFuture, error) {
+	if len(entry.Data) <= fragmentSize {
+		return l.js.PublishAsync(entry.subject(), entry.Data)
+	}
+	batch, fragments := rand.Text(), slices.Collect(slices.Chunk(entry.Data, fragmentSize))
+	for i := 0; ; i++ {
+		msg := &nats.Msg{Subject: entry.subject(), Data: fragments[i], Header: nats.Header{}}
+		msg.Header.Set(fragmentHeader, fmt.Sprintf("%d/%d", i+1, len(fragments)))
+		msg.Header.Set("Nats-Batch-Id", batch)
+		msg.Header.Set("Nats-Batch-Sequence", strconv.Itoa(i+1))
+		if i == len(fragments)-1 {
+			msg.Header.Set("Nats-Batch-Commit", "1")
+			return l.js.PublishMsgAsync(msg)
+		}
+		if err := l.conn.PublishMsg(msg); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// Trim drops the entries up to a position.
+func (l *Log) Trim(ctx context.Context, upTo uint64) error {
+	if err := l.stream.Purge(ctx, jetstream.WithPurgeSequence(upTo+1)); err != nil {
+		return fmt.Errorf("trimming the commit log: %w", err)
+	}
+	return nil
+}
+
+// Close ends the connection, and the server if it is embedded.
+func (l *Log) Close() {
+	l.conn.Close()
+	l.stop()
+}

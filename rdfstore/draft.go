@@ -1,0 +1,273 @@
+package rdfstore
+
+import (
+	"context"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdfstore/internal/blanks"
+	"github.com/lodestone/lodestone/rdfstore/internal/shard"
+	"github.com/lodestone/lodestone/rdfstore/internal/wire"
+)
+
+// A Digest identifies one of a document's contents by its quads, in whatever
+// order they came. The zero Digest is that of no quads.
+type Digest [16]byte
+
+// String returns the digest in hexadecimal.
+func (d Digest) String() string { return hex.EncodeToString(d[:]) }
+
+// A Content is a set of quads, ready for one Commit. The zero Content has none.
+// One that has only a Digest stands for a content that the document had before.
+type Content struct {
+	Digest Digest
+	// Quads is the number of distinct quads, if the content came from a Draft.
+	Quads int64
+
+	draft *Draft
+}
+
+// Discard frees a content that will not be committed.
+func (c Content) Discard() {
+	if c.draft != nil {
+		c.draft.Discard()
+	}
+}
+
+// maxTracked is how many distinct quads a draft remembers so as to leave repeats
+// out of the digest. Past it, a document that gains only a repeated statement
+// counts as changed. It is part of the stored format.
+const maxTracked = 1 << 18
+
+// A Draft collects what a document says. It holds a small document in memory,
+// and streams a large one to the shards, where it stays out of sight until it is
+// committed. It belongs to one goroutine, and ends with Finish or Discard.
+type Draft struct {
+	store    *Store
+	ctx      context.Context
+	document string
+	graph    wire.HashedTerm
+
+	member  string
+	members map[string]int // how many of each name have ended
+	blanks  *blanks.Labeller
+
+	sum     xxh3.Uint128
+	tracked map[xxh3.Uint128]struct{}
+
+	encoders  []wire.QuadEncoder // by shard, as are the next two
+	held      [][][]byte
+	parts     []int
+	heldBytes int
+	attempt   wire.Attempt // set once parts are streamed
+	finished  bool
+	spent     bool // it was committed or discarded
+}
+
+// NewDraft starts a content for a document, which is named by an absolute IRI.
+func (s *Store) NewDraft(ctx context.Context, document string) *Draft {
+	graph := rdf.IRI(document)
+	return &Draft{
+		store: s, ctx: ctx, document: document, graph: wire.HashedTerm{Term: graph, Hash: xxh3.Hash(graph)},
+		tracked:  make(map[xxh3.Uint128]struct{}),
+		encoders: make([]wire.QuadEncoder, s.Shards()),
+		held:     make([][][]byte, s.Shards()),
+	}
+}
+
+// Member says that the next quads come from another member of an archive file.
+// Members do not share blank nodes.
+func (d *Draft) Member(name string) error {
+	err := d.endMember()
+	d.member = name
+	return err
+}
+
+func (d *Draft) endMember() error {
+	if d.blanks == nil {
+		return nil
+	}
+	labeller := d.blanks
+	if d.blanks = nil; d.members == nil {
+		d.members = make(map[string]int)
+	}
+	d.members[d.member]++
+	return labeller.Close()
+}
+
+// Add adds a quad; an empty Graph stands for the graph that is named after the
+// document. Blank nodes get new labels, which depend on what is said about them.
+func (d *Draft) Add(q rdf.Quad) error {
+	if d.finished || d.spent {
+		return errors.New("the draft has ended")
+	}
+	if !isResource(q.Subject) || q.Predicate.Kind() != rdf.KindIRI || len(q.Object) == 0 || len(q.Graph) > 0 && !isResource(q.Graph) {
+		return fmt.Errorf("RDF does not allow the statement %s", q)
+	}
+	if !blanks.In(&q) {
+		return d.encode(q)
+	}
+	if d.blanks == nil {
+		d.blanks = blanks.NewLabeller(d.document, d.member, d.members[d.member], d.encode)
+	}
+	return d.blanks.Add(q)
+}
+
+func isResource(t rdf.Term) bool { return t.Kind() == rdf.KindIRI || t.Kind() == rdf.KindBlank }
+
+func (d *Draft) encode(q rdf.Quad) error {
+	quad := [4]wire.HashedTerm{
+		{Term: q.Subject, Hash: xxh3.Hash(q.Subject)},
+		{Term: q.Predicate, Hash: xxh3.Hash(q.Predicate)},
+		{Term: q.Object, Hash: xxh3.Hash(q.Object)},
+		d.graph,
+	}
+	if len(q.Graph) > 0 {
+		quad[3] = wire.HashedTerm{Term: q.Graph, Hash: xxh3.Hash(q.Graph)}
+	}
+	d.addToDigest(&quad)
+	to := 0
+	if len(d.encoders) > 1 {
+		to = index.ShardOf(q.Subject, len(d.encoders))
+	}
+	if d.encoders[to].Add(&quad); d.encoders[to].Len() < wire.PartSize/(1+len(d.encoders)/8) {
+		return nil
+	}
+	if d.hold(to); d.attempt == "" && d.heldBytes <= d.store.heldLimit() {
+		return nil
+	}
+	return d.stream()
+}
+
+// addToDigest adds up the quads' hashes. A digest only tells one document's
+// contents apart, so its publisher gains nothing by forging a collision.
+func (d *Draft) addToDigest(quad *[4]wire.HashedTerm) {
+	var hashes [32]byte
+	for i := range quad {
+		binary.LittleEndian.PutUint64(hashes[8*i:], quad[i].Hash)
+	}
+	hash := xxh3.Hash128(hashes[:])
+	if known := len(d.tracked); known < maxTracked {
+		if d.tracked[hash] = struct{}{}; len(d.tracked) == known {
+			return
+		}
+	}
+	d.sum.Hi, d.sum.Lo = d.sum.Hi+hash.Hi, d.sum.Lo+hash.Lo
+}
+
+func (d *Draft) hold(shard int) {
+	if quads := d.encoders[shard].Take(); len(quads) > 0 {
+		d.held[shard] = append(d.held[shard], quads)
+		d.heldBytes += len(quads)
+	}
+}
+
+// stream hands the held parts to the shards. They are in this process and have
+// no replicas, so the parts can bypass the log.
+func (d *Draft) stream() error {
+	a := d.store.applier
+	if a == nil {
+		return ErrReadOnly
+	}
+	if d.attempt == "" {
+		d.attempt, d.parts = wire.NewAttempt(), make([]int, len(d.held))
+	}
+	for i, held := range d.held {
+		for _, quads := range held {
+			part := &wire.Part{Attempt: d.attempt, Number: d.parts[i], Sections: []wire.Section{{Quads: quads}}}
+			if err := a.enqueue(d.ctx, func() error { return a.shards[i].Stage(part) }); err != nil {
+				return err
+			}
+			d.parts[i]++
+		}
+		d.held[i] = nil
+	}
+	return nil
+}
+
+// Finish returns the content. After an error the draft is discarded.
+func (d *Draft) Finish() (Content, error) {
+	content, err := d.finish()
+	if err != nil {
+		d.Discard()
+		return Content{}, err
+	}
+	return content, nil
+}
+
+func (d *Draft) finish() (content Content, err error) {
+	if d.finished || d.spent {
+		return Content{}, errors.New("the draft has ended")
+	}
+	if err := d.endMember(); err != nil {
+		return Content{}, err
+	}
+	for i := range d.encoders {
+		d.hold(i)
+	}
+	content = Content{Digest: d.sum.Bytes(), Quads: int64(len(d.tracked)), draft: d}
+	d.finished, d.encoders, d.tracked = true, nil, nil
+	if d.attempt == "" && content.Quads < maxTracked {
+		return content, nil
+	}
+	if earlier, ok, err := d.store.Now().findContent(d.document, content.Digest); ok || err != nil {
+		d.Discard()
+		return Content{Digest: content.Digest, Quads: earlier.Quads}, err
+	}
+	content.Quads, err = d.settle()
+	return content, err
+}
+
+// settle makes streamed parts durable, as the log would have, and counts their distinct quads.
+func (d *Draft) settle() (quads int64, err error) {
+	if err := d.stream(); err != nil {
+		return 0, err
+	}
+	a := d.store.applier
+	staged := make([]*shard.View, len(a.shards))
+	err = a.do(d.ctx, func() error {
+		err := a.checkpoint()
+		for i, sh := range a.shards {
+			staged[i] = sh.Staged(d.attempt)
+		}
+		return err
+	})
+	for i := 0; err == nil && i < len(staged); i++ {
+		var n int64
+		n, err = staged[i].CountQuads()
+		quads += n
+	}
+	return quads, err
+}
+
+// Discard drops what was added. After a Commit of the content it does nothing.
+func (d *Draft) Discard() {
+	if d.spent {
+		return
+	}
+	d.spent, d.held, d.encoders, d.blanks = true, nil, nil, nil
+	if d.attempt == "" {
+		return
+	}
+	// If this fails, the next Open aborts the attempt.
+	if end, err := d.store.beginWrite(); err == nil {
+		defer end()
+		ctx := context.WithoutCancel(d.ctx)
+		if d.store.applier.do(ctx, func() error { return nil }) == nil { // the abort must not overtake parts
+			_ = d.store.abort(ctx, d.attempt)
+		}
+	}
+}
+
+func (s *Store) heldLimit() int {
+	if s.applier == nil {
+		return 0
+	}
+	return s.applier.limits.heldBytes
+}

@@ -1,0 +1,121 @@
+package rdfstore
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/internal/vfs"
+	"github.com/lodestone/lodestone/rdfstore/internal/sealed"
+	"github.com/lodestone/lodestone/rdfstore/internal/shard"
+)
+
+const (
+	layoutName    = "layout"
+	layoutVersion = 1
+	lockName      = "lock"
+	logName       = "log"
+)
+
+// A layout is what holds for all of a store's shards.
+type layout struct {
+	Shards     int    `json:"shards"`
+	Generation uint32 `json:"generation"`
+	// Closed says that the shards' manifests hold all of the log.
+	Closed bool `json:"closed"`
+}
+
+// A folder is a store's place on disk, locked: by one writer, or by any number
+// of readers for as long as they take to map the files.
+type folder struct {
+	layout
+	fs   vfs.FS
+	dir  string
+	lock *flock.Flock
+}
+
+func openFolder(dir string, opts Options) (_ *folder, err error) {
+	if opts.Shards < 0 || opts.Shards > index.Buckets {
+		return nil, fmt.Errorf("an archive has from 1 to %d shards, not %d", index.Buckets, opts.Shards)
+	}
+	f := &folder{fs: opts.fs, dir: dir, lock: flock.New(filepath.Join(dir, lockName), flock.SetPermissions(0o644))}
+	tryLock := f.lock.TryRLock
+	if !opts.ReadOnly {
+		tryLock = f.lock.TryLock
+		if err := errors.Join(os.MkdirAll(dir, 0o755), f.fs.MkdirAll(dir)); err != nil {
+			return nil, err
+		}
+	}
+	if locked, err := tryLock(); err != nil {
+		return nil, err
+	} else if !locked {
+		return nil, ErrInUse
+	}
+	if err := f.readLayout(opts); err != nil {
+		return nil, errors.Join(err, f.unlock())
+	}
+	return f, nil
+}
+
+func (f *folder) readLayout(opts Options) error {
+	found, err := sealed.Read[layout](f.fs, filepath.Join(f.dir, layoutName), layoutVersion)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && !opts.ReadOnly:
+		return f.create(max(opts.Shards, 1))
+	case err != nil:
+		return err
+	case opts.Shards != 0 && opts.Shards != found.Shards:
+		return fmt.Errorf("the archive has %d shards, not %d: the number is fixed when an archive is made", found.Shards, opts.Shards)
+	case opts.ReadOnly && !found.Closed:
+		return ErrNeedsRecovery
+	}
+	f.layout = *found
+	return nil
+}
+
+// create writes the layout last, so a store without one has never held a commit,
+// unless that file was lost.
+func (f *folder) create(shards int) error {
+	names, err := f.fs.List(f.dir)
+	if err != nil {
+		return err
+	}
+	if slices.Contains(names, logName) || slices.ContainsFunc(names, f.isUsedShard) {
+		return fmt.Errorf("%s is missing, and the folder holds data", filepath.Join(f.dir, layoutName))
+	}
+	f.layout = layout{Shards: shards, Generation: 1, Closed: true}
+	for i := range shards {
+		if err := shard.Create(f.fs, f.shardDir(i)); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(f.fs.SyncDir(f.dir), f.fs.SyncDir(filepath.Dir(f.dir))); err != nil {
+		return err
+	}
+	return f.markClosed()
+}
+
+func (f *folder) isUsedShard(name string) bool {
+	files, _ := f.fs.List(filepath.Join(f.dir, name))
+	return strings.HasPrefix(name, "shard-") && slices.ContainsFunc(files, func(file string) bool { return !strings.HasPrefix(file, "manifest") })
+}
+
+func (f *folder) shardDir(i int) string { return filepath.Join(f.dir, fmt.Sprintf("shard-%03d", i)) }
+
+func (f *folder) markOpen() error   { return f.mark(false) }
+func (f *folder) markClosed() error { return f.mark(true) }
+
+func (f *folder) mark(closed bool) error {
+	next := f.layout
+	next.Closed = closed
+	return sealed.Write(f.fs, filepath.Join(f.dir, layoutName), layoutVersion, &next)
+}
+
+func (f *folder) unlock() error { return f.lock.Unlock() }

@@ -1,0 +1,119 @@
+package dictionary
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/lodestone/lodestone/internal/vfs"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdfstore/internal/blockfile"
+	"github.com/lodestone/lodestone/rdfstore/internal/symbols"
+)
+
+var format = blockfile.Format{Magic: "LODEDICT", Version: 1}
+
+// A file has a section for each page of terms, and then these.
+const (
+	entriesSection = iota // a fingerprint and a term's place in the file, in one word; ascending
+	bucketsSection        // for each value of a fingerprint's top bits, where its entries start
+	boundsSection         // the number of each page's first term, and one past the last term
+	fixedSections
+)
+
+// A page starts with a symbol table for names and one for other terms. Then come
+// the offset of each group of terms, and the groups. A group is the size of its
+// header, the header (each term's coded length, doubled, plus its table), and the codes.
+const (
+	tablesPerPage = 2
+	offsetsAt     = tablesPerPage * symbols.TableSize
+	groupTerms    = 16
+)
+
+// A File holds the terms of a range of numbers.
+type File struct {
+	*blockfile.File
+	first, end       uint64
+	bounds           []uint64
+	entries, buckets blockfile.Section
+	bucketShift      uint
+}
+
+// Open maps a dictionary file.
+func Open(fs vfs.FS, name string) (*File, error) {
+	container, err := blockfile.Open(fs, name, format)
+	if err != nil {
+		return nil, err
+	}
+	return open(container)
+}
+
+func open(container *blockfile.File) (f *File, err error) {
+	defer blockfile.Catch(&err, container)
+	pages := container.Sections() - fixedSections
+	f = &File{
+		File:    container,
+		entries: container.Section(pages + entriesSection),
+		buckets: container.Section(pages + bucketsSection),
+		bounds:  make([]uint64, pages+1),
+	}
+	for i := range f.bounds {
+		f.bounds[i] = container.Section(pages + boundsSection).Uint64(i)
+	}
+	f.first, f.end = f.bounds[0], f.bounds[pages]
+	f.bucketShift = bucketShift(f.Terms())
+	return f, nil
+}
+
+// bucketShift gives a file of so many terms 4 to 8 entries in a bucket.
+func bucketShift(terms int) uint { return uint(32 - bits.Len(uint(terms/8))) }
+
+// Terms returns the number of terms in the file.
+func (f *File) Terms() int { return int(f.end - f.first) }
+
+func (f *File) find(term rdf.Term, hash uint32) uint64 {
+	at := 4 * int(uint64(hash)>>f.bucketShift)
+	bucket := f.buckets.Bytes(at, at+8)
+	entries := f.entries.Bytes(8*int(binary.LittleEndian.Uint32(bucket)), 8*int(binary.LittleEndian.Uint32(bucket[4:])))
+	for ; len(entries) >= 8; entries = entries[8:] {
+		if entry := binary.LittleEndian.Uint64(entries); uint32(entry>>32) == hash {
+			if number := f.first + uint64(uint32(entry)); f.holds(number, term) {
+				return number
+			}
+		}
+	}
+	return 0
+}
+
+func (f *File) holds(number uint64, term rdf.Term) bool {
+	var room [1024]byte
+	return bytes.Equal(f.appendTerm(room[:0], number), term)
+}
+
+func (f *File) appendTerm(dst []byte, number uint64) []byte {
+	low, high := 0, len(f.bounds)-1
+	for high-low > 1 {
+		if middle := (low + high) / 2; f.bounds[middle] <= number {
+			low = middle
+		} else {
+			high = middle
+		}
+	}
+	page, place := f.Section(low), int(number-f.bounds[low])
+	at := offsetsAt + 4*(place/groupTerms)
+	offsets := page.Bytes(at, at+8)
+	group := page.Bytes(int(binary.LittleEndian.Uint32(offsets)), int(binary.LittleEndian.Uint32(offsets[4:])))
+
+	header, start, field := group[1:], 1+int(group[0]), uint64(0)
+	for range place%groupTerms + 1 {
+		start += int(field / tablesPerPage)
+		n := 1
+		if field = uint64(header[0]); field >= 0x80 {
+			field, n = binary.Uvarint(header)
+		}
+		header = header[n:]
+	}
+	at = int(field%tablesPerPage) * symbols.TableSize
+	table := (*symbols.Table)(page.Bytes(at, at+symbols.TableSize))
+	return table.AppendDecoded(dst, group[start:start+int(field/tablesPerPage)])
+}

@@ -1,0 +1,47 @@
+// Package sealed reads and writes the store's small files that are replaced
+// whole: a line with the format version and a checksum, then JSON.
+package sealed
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+
+	"github.com/lodestone/lodestone/internal/vfs"
+	"github.com/lodestone/lodestone/rdfstore/internal/blockfile"
+)
+
+const firstLine = "lodestone format %d crc32 %08x"
+
+// Write durably replaces a file with value.
+func Write[T any](fs vfs.FS, name string, version int, value *T) error {
+	body, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	body = append(body, '\n')
+	return vfs.Replace(fs, name, append(fmt.Appendf(nil, firstLine+"\n", version, crc32.ChecksumIEEE(body)), body...))
+}
+
+// Read reads what Write wrote.
+func Read[T any](fs vfs.FS, name string, version int) (*T, error) {
+	content, err := fs.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	line, body, _ := bytes.Cut(content, []byte("\n"))
+	var found int
+	var sum uint32
+	if _, err := fmt.Sscanf(string(line), firstLine, &found, &sum); err != nil {
+		return nil, &blockfile.Damage{File: name, Reason: "it does not start as such a file does"}
+	}
+	if found != version {
+		return nil, fmt.Errorf("%s has format version %d, and this program reads version %d: use a newer Lodestone", name, found, version)
+	}
+	value := new(T)
+	if sum != crc32.ChecksumIEEE(body) || json.Unmarshal(body, value) != nil {
+		return nil, &blockfile.Damage{File: name, Reason: "it fails its checksum"}
+	}
+	return value, nil
+}

@@ -1,0 +1,190 @@
+package segment
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/rdfstore/internal/blockfile"
+	"github.com/lodestone/lodestone/rdfstore/internal/table"
+)
+
+// Merge writes the rows and versions of several segments as one, and folds the
+// rows that consecutive contents of a document share. Given a second place, it
+// writes the hidden rows there, as a segment that the present can skip.
+// It returns the segments that are not empty.
+func Merge(ctx context.Context, inputs []Current, places ...blockfile.Place) (merged []Current, err error) {
+	defer blockfile.Catch(&err, &inputs)
+	m := &merger{inputs: inputs, targets: make(map[Span]target), unfolded: make([][]target, len(inputs))}
+	segments := make([]*Segment, len(inputs))
+	for i, input := range inputs {
+		segments[i], m.unfolded[i] = input.Segment, make([]target, input.Spans())
+	}
+	for _, place := range places {
+		w := newWriter(place)
+		defer w.out.Abandon()
+		m.outputs = append(m.outputs, w)
+	}
+	for _, order := range []index.Order{index.SPO, index.PSO, index.POS} {
+		if err := m.mergeRows(ctx, order); err != nil {
+			return nil, err
+		}
+	}
+
+	for i, w := range m.outputs {
+		w.writeIndexes()
+		empty := len(w.spans) == 0
+		for walk := WalkVersions(segments); i == 0; empty = false {
+			version, ok := walk.Next()
+			if !ok {
+				break
+			}
+			w.addVersion(&version)
+		}
+		if empty {
+			continue
+		}
+		s, err := w.finish()
+		if err != nil {
+			return nil, err
+		}
+		if merged = append(merged, Current{Segment: s}); i == len(m.outputs)-1 {
+			merged[len(merged)-1] = Current{Segment: s}.Flip(m.hidden)
+		}
+	}
+	return merged, nil
+}
+
+type merger struct {
+	inputs   []Current
+	outputs  []*writer
+	hidden   []index.ID // spans of the last output
+	targets  map[Span]target
+	unfolded [][]target // by input and span: where a row goes that has no twin
+
+	row     table.Row // the triple that is being gathered
+	sources []source  // its rows
+	folding []visibleSpan
+}
+
+// A target is a span of an output. The zero target is not yet known.
+type target struct {
+	span   uint32
+	output uint8
+	known  bool
+}
+
+const nowhere = 0xFF
+
+type source struct {
+	input int
+	span  index.ID
+}
+
+type visibleSpan struct {
+	Span
+	hidden bool
+}
+
+func (m *merger) mergeRows(ctx context.Context, order index.Order) error {
+	tables := make([]*table.Table, len(m.inputs))
+	for i, input := range m.inputs {
+		tables[i] = input.Table(order)
+	}
+	for _, w := range m.outputs {
+		w.begin(order)
+	}
+	union := table.NewUnion(tables)
+	union.Seek(index.Prefix())
+	for runs := 0; ; runs++ {
+		if runs%1024 == 0 {
+			if err := cmp.Or(ctx.Err(), m.outputs[0].out.Err()); err != nil {
+				return err
+			}
+		}
+		input, c, n := union.Next(table.GroupRows)
+		if n == 0 {
+			break
+		}
+		seconds, thirds, spans := c.Column(1), c.Column(2), c.Column(SpanColumn)
+		for i, first := range c.Column(0)[:n] {
+			if first != m.row[0] || seconds[i] != m.row[1] || thirds[i] != m.row[2] {
+				m.flush()
+				m.row[0], m.row[1], m.row[2] = first, seconds[i], thirds[i]
+			}
+			m.sources = append(m.sources, source{input, spans[i]})
+		}
+	}
+	m.flush()
+	for _, w := range m.outputs {
+		w.end()
+	}
+	return nil
+}
+
+// flush writes the rows of the gathered triple.
+func (m *merger) flush() {
+	switch len(m.sources) {
+	case 0:
+	case 1:
+		from := m.sources[0]
+		to := &m.unfolded[from.input][from.span]
+		if !to.known {
+			*to = m.targetOf(m.spanOf(from))
+		}
+		m.write(*to)
+	default:
+		m.fold()
+	}
+	m.sources = m.sources[:0]
+}
+
+func (m *merger) spanOf(from source) visibleSpan {
+	input := &m.inputs[from.input]
+	return visibleSpan{input.Span(from.span), input.Hidden.Has(from.span)}
+}
+
+func (m *merger) fold() {
+	m.folding = m.folding[:0]
+	for _, from := range m.sources {
+		m.folding = append(m.folding, m.spanOf(from))
+	}
+	slices.SortFunc(m.folding, func(a, b visibleSpan) int {
+		return cmp.Or(cmp.Compare(a.Document, b.Document), cmp.Compare(a.Graph, b.Graph), cmp.Compare(a.First, b.First))
+	})
+	run := m.folding[0]
+	for _, next := range m.folding[1:] {
+		if next.Document == run.Document && next.Graph == run.Graph && next.First <= run.Last+1 {
+			run.Last, run.hidden = max(run.Last, next.Last), run.hidden && next.hidden
+			continue
+		}
+		m.write(m.targetOf(run))
+		run = next
+	}
+	m.write(m.targetOf(run))
+}
+
+func (m *merger) targetOf(span visibleSpan) target {
+	if span.First == NoContent { // staged, and then not wanted
+		return target{output: nowhere, known: true}
+	}
+	to := m.targets[span.Span]
+	if !to.known {
+		if span.hidden {
+			to.output = uint8(len(m.outputs) - 1)
+		}
+		to.span, to.known = uint32(m.outputs[to.output].addSpan(span.Span)), true
+		if m.targets[span.Span] = to; span.hidden {
+			m.hidden = append(m.hidden, index.ID(to.span))
+		}
+	}
+	return to
+}
+
+func (m *merger) write(to target) {
+	if to.output != nowhere {
+		m.row[SpanColumn] = index.ID(to.span)
+		m.outputs[to.output].add(&m.row)
+	}
+}

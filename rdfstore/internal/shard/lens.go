@@ -1,0 +1,76 @@
+package shard
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/rdfstore/internal/segment"
+)
+
+// A lens is a segment as one moment sees it.
+type lens struct {
+	segment.Current
+	// For the past, a span's visibility is worked out when a row first needs it,
+	// and kept in two bits: whether it is known, and whether it is visible.
+	past     *past
+	verdicts []atomic.Uint32
+}
+
+const spansPerWord = 16
+
+// seesAll reports whether every row is known to be visible.
+func (l *lens) seesAll() bool { return l.past == nil && l.Hidden.Rows == 0 }
+
+func (l *lens) sees(span index.ID) bool {
+	if l.past == nil {
+		return !l.Hidden.Has(span)
+	}
+	return l.saw(span)
+}
+
+func (l *lens) saw(number index.ID) bool {
+	const known, visible = 1, 2
+	word, shift := &l.verdicts[number/spansPerWord], number%spansPerWord*2
+	verdict := word.Load() >> shift
+	if verdict&known == 0 {
+		verdict = known
+		if span := l.Span(number); span.Holds(l.past.contentOf(span.Document)) {
+			verdict |= visible
+		}
+		word.Or(verdict << shift)
+	}
+	return verdict&visible != 0
+}
+
+// visibleShare returns about what part of the rows is visible.
+func (l *lens) visibleShare() float64 {
+	if l.past != nil {
+		return 1
+	}
+	return 1 - float64(l.Hidden.Rows)/float64(l.Rows())
+}
+
+// A past knows which content each document had at a moment.
+type past struct {
+	segments []segment.Current
+	at       Moment
+
+	mu       sync.Mutex
+	contents map[index.ID]segment.Content
+}
+
+func (p *past) contentOf(document index.ID) segment.Content {
+	const maxRemembered = 1 << 16
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	content, known := p.contents[document]
+	if !known {
+		if len(p.contents) == maxRemembered {
+			clear(p.contents)
+		}
+		version, _ := versionAt(p.segments, document, p.at)
+		content, p.contents[document] = version.Content, version.Content
+	}
+	return content
+}

@@ -1,0 +1,121 @@
+package shard
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/rdfstore/internal/blockfile"
+	"github.com/lodestone/lodestone/rdfstore/internal/segment"
+	"github.com/lodestone/lodestone/rdfstore/internal/table"
+	"github.com/lodestone/lodestone/rdfstore/internal/wire"
+)
+
+// A staging holds an attempt's rows until a record shows or discards them.
+// Its spans have a slot in place of a document.
+type staging struct {
+	parts    int
+	slots    int
+	rows     []table.Row
+	spans    []segment.Span
+	numbers  map[segment.Span]index.ID
+	segments []*segment.Segment // the rows that checkpoints wrote out
+}
+
+// Stage takes in a part. One that came before is ignored.
+func (s *Shard) Stage(part *wire.Part) (err error) {
+	defer blockfile.Catch(&err, s)
+	attempt := s.staged[part.Attempt]
+	if attempt == nil {
+		attempt = new(staging)
+		s.staged[part.Attempt] = attempt
+	}
+	s.dirty = true
+	if part.Number != attempt.parts { // a repeat; or one was lost, and no record will follow
+		return nil
+	}
+	attempt.parts++
+	for _, section := range part.Sections {
+		attempt.slots = max(attempt.slots, section.Slot+1)
+		graph, span := index.None, index.None
+		err := s.decoder.Decode(section.Quads, s.terms.Add, func(quad *[4]index.ID) {
+			if quad[3] != graph {
+				graph, span = quad[3], attempt.spanFor(section.Slot, quad[3])
+			}
+			if len(attempt.rows) == cap(attempt.rows) { // append would grow many rows by too little
+				attempt.rows = slices.Grow(attempt.rows, len(attempt.rows)+256)
+			}
+			attempt.rows = append(attempt.rows, table.Row{quad[0], quad[1], quad[2], span})
+		})
+		if err != nil {
+			return fmt.Errorf("part %d of attempt %s: %w", part.Number, part.Attempt, err)
+		}
+	}
+	return nil
+}
+
+func (a *staging) spanFor(slot int, graph index.ID) index.ID {
+	span := segment.Span{Document: index.ID(slot), Graph: graph}
+	number, known := a.numbers[span]
+	if !known {
+		if a.numbers == nil {
+			a.numbers = make(map[segment.Span]index.ID)
+		}
+		number = index.ID(len(a.spans))
+		a.numbers[span], a.spans = number, append(a.spans, span)
+	}
+	return number
+}
+
+// Attempts returns the attempts that have staged parts and no record yet.
+func (s *Shard) Attempts() []wire.Attempt { return slices.Collect(maps.Keys(s.staged)) }
+
+// Staged returns a view of what checkpoints have written of an attempt that has one slot.
+func (s *Shard) Staged(name wire.Attempt) *View {
+	v := new(View)
+	if attempt := s.staged[name]; attempt != nil {
+		for _, staged := range attempt.segments {
+			v.segments = append(v.segments, segment.Current{Segment: staged.WithOwners([]segment.Owner{{Content: 1}})})
+		}
+	}
+	return v
+}
+
+// flushStaged writes out the rows that attempts have in memory.
+func (s *Shard) flushStaged() error {
+	for _, attempt := range s.staged {
+		if len(attempt.rows) == 0 {
+			continue
+		}
+		built, err := segment.Build(s.newFile(segmentSuffix), attempt.rows, s.scratchFor(len(attempt.rows)), attempt.spans, nil)
+		if err != nil {
+			return err
+		}
+		attempt.segments = append(attempt.segments, built)
+		attempt.rows, attempt.spans, attempt.numbers = attempt.rows[:0], nil, nil
+	}
+	return nil
+}
+
+// appendOwned appends the rows in memory that a commit wants, and their spans.
+func (a *staging) appendOwned(rows []table.Row, spans []segment.Span, owners []segment.Owner) ([]table.Row, []segment.Span) {
+	const unwanted = index.MaxID
+	numbers := make([]index.ID, len(a.spans))
+	for i, span := range a.spans {
+		numbers[i] = unwanted
+		if owner := owners[span.Document]; owner.Content != segment.NoContent {
+			numbers[i] = index.ID(len(spans))
+			spans = append(spans, segment.Span{Document: owner.Document, Graph: span.Graph, First: owner.Content, Last: owner.Content})
+		}
+	}
+	if rows == nil {
+		rows = a.rows[:0]
+	}
+	for _, row := range a.rows {
+		if row[segment.SpanColumn] = numbers[row[segment.SpanColumn]]; row[segment.SpanColumn] != unwanted {
+			rows = append(rows, row)
+		}
+	}
+	return rows, spans
+}

@@ -1,0 +1,86 @@
+package rdfstore
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/rdfstore/internal/shard"
+)
+
+// ErrUnknownEpoch is the error for an epoch that the store has not had.
+var ErrUnknownEpoch = errors.New("the archive has not had that epoch")
+
+// A Snapshot is the store at one epoch, as of one event time. It never changes,
+// goroutines may share it, and it needs no closing.
+type Snapshot struct {
+	epoch   Epoch
+	at      shard.Moment
+	views   []*shard.View
+	sources []index.Source
+}
+
+func newSnapshot(views []*shard.View, epoch Epoch, at shard.Moment) *Snapshot {
+	at.Epoch = epoch.Position
+	s := &Snapshot{epoch: epoch, at: at, views: views, sources: make([]index.Source, len(views))}
+	for i, view := range views {
+		s.sources[i] = view.At(at)
+	}
+	return s
+}
+
+// Now returns the latest version of every document.
+func (s *Store) Now() *Snapshot { return s.present.Load() }
+
+// At returns each document's last version at or before an event time, among those
+// that were committed by an epoch. The zero time and the zero epoch set no bound.
+func (s *Store) At(asOf time.Time, epoch Epoch) (*Snapshot, error) {
+	now := s.Now()
+	if epoch == (Epoch{}) {
+		epoch = now.epoch
+	}
+	if epoch.Generation != now.epoch.Generation || epoch.Position > now.epoch.Position {
+		return nil, fmt.Errorf("%w: %s was asked for, and the latest is %s", ErrUnknownEpoch, epoch, now.epoch)
+	}
+	at := shard.Moment{Time: shard.Present.Time, Epoch: epoch.Position}
+	if !asOf.IsZero() {
+		at.Time = asOf.UnixMicro()
+	}
+	if at == now.at {
+		return now, nil
+	}
+	return s.past.get(at, func() *Snapshot { return newSnapshot(now.views, epoch, at) }), nil
+}
+
+// Epoch returns the snapshot's epoch.
+func (s *Snapshot) Epoch() Epoch { return s.epoch }
+
+// Shards makes a Snapshot a dataset for package sparql.
+func (s *Snapshot) Shards() []index.Source { return s.sources }
+
+// recentSnapshots keeps a few snapshots of the past, which learn what is visible as they are used.
+type recentSnapshots struct {
+	mu   sync.Mutex
+	list []*Snapshot
+}
+
+func (r *recentSnapshots) get(at shard.Moment, build func() *Snapshot) *Snapshot {
+	const kept = 4
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if i := slices.IndexFunc(r.list, func(s *Snapshot) bool { return s.at == at }); i >= 0 {
+		return r.list[i]
+	}
+	r.list = append([]*Snapshot{build()}, r.list[:min(len(r.list), kept-1)]...)
+	return r.list[0]
+}
+
+// clear lets go of snapshots that would keep old files mapped.
+func (r *recentSnapshots) clear() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.list = nil
+}
