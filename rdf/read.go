@@ -34,7 +34,8 @@ func (p Position) String() string {
 // A Problem is a fault that a reader got past.
 type Problem struct {
 	Position
-	// Repair names the repair that was made, as docs/reading.md lists it.
+	// Repair names the repair that was made, as docs/syntaxes.md and
+	// docs/reading.md list them.
 	// If it is empty, the statement was rejected.
 	Repair string `json:"repair,omitempty"`
 	// Reason says what was wrong.

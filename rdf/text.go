@@ -55,21 +55,32 @@ func (t Term) appendLiteral(dst []byte) []byte {
 const upperHex = "0123456789ABCDEF"
 
 // notInIRI marks the bytes that the IRIREF production excludes.
-var notInIRI = func() (table [256]bool) {
+var notInIRI = func() (table [256]byte) {
 	for c := range 0x21 {
-		table[c] = true
+		table[c] = 1
 	}
 	for _, c := range `<>"{}|^\` + "`" {
-		table[c] = true
+		table[c] = 1
 	}
 	return table
 }()
 
+// cutUnmarked splits off the start of b that has no marked byte, to the nearest
+// eight, since testing eight at once is much quicker.
+func cutUnmarked(b []byte, marks *[256]byte) (unmarked, rest []byte) {
+	m, r := marks, b
+	for len(r) >= 8 && m[r[0]]|m[r[1]]|m[r[2]]|m[r[3]]|m[r[4]]|m[r[5]]|m[r[6]]|m[r[7]] == 0 {
+		r = r[8:]
+	}
+	return b[:len(b)-len(r)], r
+}
+
 func appendIRIRef(dst, iri []byte) []byte {
-	dst = append(dst, '<')
+	plain, iri := cutUnmarked(iri, &notInIRI)
+	dst = append(append(dst, '<'), plain...)
 	start := 0
 	for i, c := range iri {
-		if notInIRI[c] {
+		if notInIRI[c] != 0 {
 			dst = append(append(dst, iri[start:i]...), '%', upperHex[c>>4], upperHex[c&15])
 			start = i + 1
 		}
@@ -90,7 +101,8 @@ var escapes = func() (table [256]byte) {
 }()
 
 func appendQuoted(dst, text []byte) []byte {
-	dst = append(dst, '"')
+	plain, text := cutUnmarked(text, &escapes)
+	dst = append(append(dst, '"'), plain...)
 	start := 0
 	for i, c := range text {
 		switch letter := escapes[c]; {

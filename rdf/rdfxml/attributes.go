@@ -245,7 +245,8 @@ func (r *reader) propertyAttributes(s *scope, subject term) error {
 		if attributeName(a) != nameOrdinary {
 			continue
 		}
-		predicate, object := rdfType, term{}
+		var object term
+		predicate := rdfType
 		if string(a.Qualified) != "type" {
 			predicate = r.nameIRI(s, &a.Name)
 		}

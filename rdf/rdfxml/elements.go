@@ -174,6 +174,8 @@ func (r *reader) textOrNode(s *scope, a *attributes) (term, error) {
 		return term{}, r.rejectRest(depth, fault)
 	case r.xml.Kind == xmlscan.End && !datatype.given():
 		return r.literal(s, r.text), nil
+	case r.xml.Kind == xmlscan.End && datatype.Is(rdf.NS+"langString") && len(s.language) > 0:
+		return r.literal(s, r.text), r.repair(scan.RepairRDFXML, "a literal with xml:lang needs no rdf:datatype")
 	case r.xml.Kind == xmlscan.End:
 		start := len(r.terms)
 		r.terms, fault = r.in.AppendTyped(r.terms, r.text, datatype.Value(), 0)

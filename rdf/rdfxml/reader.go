@@ -117,7 +117,7 @@ func (r *reader) nextChild() (bool, error) {
 			}
 		case kind == xmlscan.Text && stray == nil:
 			if text := scan.TrimSpace(r.xml.Text); len(text) > 0 {
-				stray = r.in.Faultf(0, "expected an element, found the text %s", scan.Quote(text))
+				stray = r.in.Faultf(r.xml.Indent(), "expected an element, found the text %s", scan.Quote(text))
 			}
 		}
 		switch {

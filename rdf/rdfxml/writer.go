@@ -51,7 +51,8 @@ func (w *writer) Write(q rdf.Quad) error {
 	if err != nil {
 		return fmt.Errorf("RDF/XML cannot hold a triple about %s: %w; choose another syntax, such as Turtle", q.Subject, err)
 	}
-	w.out.Buf, w.subject = append(b, '\n'), append(w.subject[:0], q.Subject...)
+	b = append(b, '\n')
+	w.out.Buf, w.subject = b, append(w.subject[:0], q.Subject...)
 	return w.out.Spill()
 }
 

@@ -54,9 +54,8 @@ func (in *Input) Reject(fault *Fault) error {
 
 // Report passes a problem to whoever listens.
 func (in *Input) Report(problem rdf.Problem) {
-	if in.report != nil {
-		in.report(problem)
-	}
+	in.Position(0) // stray bytes before Pos come first, wherever the window last moved
+	in.report(problem)
 }
 
 // ReportInnerBOM reports a byte order mark that is passed over at Pos.

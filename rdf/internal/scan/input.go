@@ -52,6 +52,9 @@ type Input struct {
 
 // NewInput returns an empty window on r; More fills it.
 func NewInput(r io.Reader, opts rdf.ReadOptions) *Input {
+	if opts.Report == nil {
+		opts.Report = func(rdf.Problem) {}
+	}
 	return &Input{
 		Strict: opts.Strict, Limits: opts.Limits.WithDefaults(),
 		source: r, report: opts.Report, readSize: firstRead,
@@ -99,22 +102,19 @@ func (in *Input) Need(n int) []byte {
 
 // Failed reports whether the input stops short of the document's true end.
 func (in *Input) Failed() bool {
-	return in.err != nil && in.err != io.EOF //nolint:errorlint // as in Err
+	return in.err != nil && in.err != io.EOF //nolint:errorlint // only io.EOF itself is a clean end, never a wrapped one
 }
 
 // Err returns what ended the input, once More has failed: nil at the true end
 // of the document, or the underlying reader's error as it is.
 func (in *Input) Err() error {
-	switch in.err { //nolint:errorlint // io.Reader signals a clean end with io.EOF itself, never a wrapped one
-	case nil:
-		return nil
-	case io.EOF:
-		in.Position(len(in.Rest()))
-		return nil
-	case errNotUTF8:
-		return &rdf.SyntaxError{Position: in.Position(len(in.Rest())), Reason: in.err.Error()}
-	default:
+	switch end := in.Position(len(in.Rest())); {
+	case errors.Is(in.err, errNotUTF8):
+		return &rdf.SyntaxError{Position: end, Reason: in.err.Error()}
+	case in.Failed():
 		return in.err
+	default:
+		return nil
 	}
 }
 
@@ -132,7 +132,7 @@ func (in *Input) read() {
 	}
 	buf = buf[:len(buf)+n]
 	whole := len(buf)
-	if in.err != io.EOF { //nolint:errorlint // as in Err
+	if in.err == nil || in.Failed() {
 		whole -= unfinishedCharacter(buf[start:])
 	}
 	in.Buf, in.partial = buf[:whole], append(in.partial[:0], buf[whole:]...)

@@ -22,7 +22,7 @@ func (in *Input) Position(at int) rdf.Position {
 	for len(in.transcoded) > 0 && in.transcoded[0] < target {
 		in.countTo(in.transcoded[0])
 		in.transcoded = in.transcoded[1:]
-		in.Report(rdf.Problem{
+		in.report(rdf.Problem{
 			Position: in.cursor.Position, Repair: RepairEncoding,
 			Reason: "this line has bytes that are not UTF-8; they were read as windows-1252",
 		})
@@ -55,6 +55,10 @@ func (in *Input) countTo(offset int64) {
 	if lineStart > 0 {
 		c.Column = 1
 	}
-	c.Column += utf8.RuneCount(text[lineStart:])
+	for _, b := range text[lineStart:] {
+		if utf8.RuneStart(b) { // the cursor may rest inside a character
+			c.Column++
+		}
+	}
 	c.offset, c.afterCR = offset, text[len(text)-1] == '\r'
 }

@@ -156,15 +156,21 @@ func tagLength(b []byte) (int, bool) {
 
 // iriLength measures an IRIREF; it gives 0 if it is not closed on its line.
 func iriLength(b []byte) (int, bool) {
-	end := bytes.IndexByte(b, '>')
-	body := b[1:]
-	if end >= 0 {
-		body = b[1:end]
+	const step = 256 // so that an unclosed IRI costs no search of the whole window
+	for i := 1; i < len(b); i += step {
+		body := b[i:min(i+step, len(b))]
+		end := bytes.IndexByte(body, '>')
+		if end >= 0 {
+			body = body[:end]
+		}
+		if hasLineEnd(body) || bytes.IndexByte(body, '<') >= 0 {
+			return 0, true
+		}
+		if end >= 0 {
+			return i + end + 1, true
+		}
 	}
-	if hasLineEnd(body) || bytes.IndexByte(body, '<') >= 0 {
-		return 0, true
-	}
-	return end + 1, end >= 0
+	return 0, false
 }
 
 // shortStringLength measures a string; it gives 0 if it is not closed on its line.

@@ -206,7 +206,10 @@ func (t *Tokenizer) declare(subset []byte, depth int) error {
 			err = t.include(subset[:n-1], depth)
 		default:
 			t.repair(0, "the DOCTYPE holds text that is no declaration: "+scan.Quote(subset))
-			if n = 1 + bytes.IndexByte(subset[1:], '<'); n == 0 || subset[0] == '<' && pieceLength(subset) == 0 {
+			if subset[0] != '<' {
+				n = bytes.IndexByte(subset, '<')
+			}
+			if n <= 0 {
 				n = len(subset)
 			}
 		}

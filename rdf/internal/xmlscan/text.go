@@ -68,7 +68,7 @@ func (t *Tokenizer) appendDecoded(raw []byte, start int, where context, inEntity
 		}
 		switch {
 		case c == '&':
-			n, err := t.reference(rest, at, where)
+			n, err := t.reference(rest, at, where, inEntity)
 			if i += n; n == 0 || err != nil {
 				return i, err
 			}
@@ -129,7 +129,7 @@ func IsChar(r rune) bool {
 
 // reference appends what the reference at the start of b stands for, and returns
 // its length: 0 for an entity that brings markup into content.
-func (t *Tokenizer) reference(b []byte, at int, where context) (int, error) {
+func (t *Tokenizer) reference(b []byte, at int, where context, inEntity bool) (int, error) {
 	if r, size := characterReference(b); size > 0 {
 		low, lowSize := characterReference(b[size:])
 		switch pair := utf16.DecodeRune(r, low); {
@@ -164,6 +164,8 @@ func (t *Tokenizer) reference(b []byte, at int, where context) (int, error) {
 		t.spoil(at, "the entity %s is not declared", scan.Quote(name))
 	case e.external:
 		t.spoil(at, "the entity %s is external, and such entities are never loaded", scan.Quote(name))
+	case inEntity:
+		t.spoil(at, "a reference to the entity %s is pieced together from other entities", scan.Quote(name))
 	default:
 		if err := t.expand(name, e, 0); err != nil {
 			return 0, err

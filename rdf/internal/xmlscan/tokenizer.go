@@ -45,6 +45,7 @@ type Tokenizer struct {
 	in       *scan.Input
 	size     int    // of the present token
 	entity   []byte // what is left of an entity that holds markup; it is read before in
+	textEnd  int64  // where the latest text ends, so that entities in it cause no second search
 	empty    bool   // the present Start is its own End
 	rootSeen bool
 	xml11    bool
@@ -69,6 +70,9 @@ func New(in *scan.Input) *Tokenizer {
 
 // Depth returns the number of open elements.
 func (t *Tokenizer) Depth() int { return len(t.open) }
+
+// Indent returns the offset at which the present token stops being white space.
+func (t *Tokenizer) Indent() int { return t.place(skipSpace(t.rest()[:t.size], 0)) }
 
 // Next moves to the next token. An error ends the document.
 func (t *Tokenizer) Next() error {
@@ -237,7 +241,10 @@ func (t *Tokenizer) instruction() (bool, error) {
 }
 
 func (t *Tokenizer) text() (bool, error) {
-	end := bytes.IndexByte(t.rest(), '<')
+	end := int(t.textEnd - t.in.Offset())
+	if end <= 0 || len(t.entity) > 0 {
+		end = bytes.IndexByte(t.rest(), '<')
+	}
 	for end < 0 && len(t.entity) == 0 && len(t.rest()) <= t.longestToken() && t.in.More() {
 		end = bytes.IndexByte(t.rest(), '<')
 	}
@@ -249,6 +256,9 @@ func (t *Tokenizer) text() (bool, error) {
 	}
 	if end > t.longestToken() {
 		return false, t.in.TooLong(0)
+	}
+	if len(t.entity) == 0 {
+		t.textEnd = t.in.Offset() + int64(end)
 	}
 	raw := t.rest()[:end]
 	if len(t.open) == 0 {
