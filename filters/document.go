@@ -82,7 +82,7 @@ func (r *reading) warc(body *peek.Reader) (verdict, error) {
 func (r *reading) parse(text io.Reader, found sniff.Result, hint sniff.Hint, forced bool) (rdf.Syntax, error) {
 	opts := r.opts.ReadOptions
 	opts.Report = r.problem
-	scripts := jsonld.Reader{Loader: r.opts.Contexts}
+	scripts := jsonld.Reader{Loader: r.opts.Contexts, TempDir: r.opts.TempDir}
 	if r.sink.Decision != nil {
 		scripts.Used = r.usedContext
 	}

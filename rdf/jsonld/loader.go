@@ -1,6 +1,16 @@
 package jsonld
 
-import "context"
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdf/jsonld/internal/contexts"
+)
 
 // A Loader fetches a remote context, following redirects. It is the only way in
 // which this package reaches a file or the network, and is given only http and
@@ -29,4 +39,37 @@ type ContextUse struct {
 	Source string
 	// Digest is "sha256:" and the hash of those bytes.
 	Digest string
+}
+
+// fetch returns the JSON at url, or at the alternate that its reply links to.
+func (l Loader) fetch(ctx context.Context, url string) (source string, body []byte, err error) {
+	reply, err := l(ctx, url)
+	if err != nil {
+		return "", nil, err
+	}
+	source = cmp.Or(reply.URL, url)
+	if bytes.HasPrefix(bytes.TrimLeft(reply.Body, "\ufeff \t\r\n"), []byte("{")) {
+		return source, reply.Body, nil
+	}
+	target, ok := alternate(reply.Links)
+	if url = rdf.Resolve(source, target); !ok || !contexts.IsWebURL(url) {
+		return "", nil, errors.New("the reply (" + cmp.Or(reply.MediaType, "no media type") + ") is not a JSON object, and links to none")
+	}
+	reply, err = l(ctx, url)
+	return cmp.Or(reply.URL, url), reply.Body, err
+}
+
+var (
+	link         = regexp.MustCompile(`<([^>]*)>((?:[^,"]|"[^"]*")*)`)
+	relAlternate = regexp.MustCompile(`(?i);\s*rel\s*=\s*(?:"[^"]*)?\balternate\b`)
+)
+
+// alternate finds the JSON-LD form of a resource among its Link headers.
+func alternate(headers []string) (string, bool) {
+	for _, match := range link.FindAllStringSubmatch(strings.Join(headers, ","), -1) {
+		if relAlternate.MatchString(match[2]) && strings.Contains(strings.ToLower(match[2]), rdf.JSONLD.MediaType()) {
+			return match[1], true
+		}
+	}
+	return "", false
 }

@@ -3,6 +3,7 @@ package unpack
 import (
 	"archive/tar"
 	"archive/zip"
+	"bufio"
 	"bytes"
 	"cmp"
 	"compress/bzip2"
@@ -14,7 +15,6 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
-	"github.com/ulikunitz/xz"
 
 	"github.com/lodestone/lodestone/filters/internal/peek"
 )
@@ -119,7 +119,7 @@ func (w *walker) zipMembers(file io.ReaderAt, size int64, outer string, depth in
 	}
 	archive.RegisterDecompressor(12, func(r io.Reader) io.ReadCloser { return io.NopCloser(bzip2.NewReader(r)) })
 	archive.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor())
-	archive.RegisterDecompressor(95, openXZ)
+	archive.RegisterDecompressor(95, func(r io.Reader) io.ReadCloser { return openXZ(bufio.NewReader(r)) })
 	for _, entry := range archive.File {
 		if !entry.Mode().IsRegular() {
 			continue
@@ -142,15 +142,3 @@ func (w *walker) zipMembers(file io.ReaderAt, size int64, outer string, depth in
 	}
 	return nil
 }
-
-func openXZ(r io.Reader) io.ReadCloser {
-	plain, err := xz.NewReader(peek.New(r))
-	if err != nil {
-		return io.NopCloser(failing{err})
-	}
-	return io.NopCloser(plain)
-}
-
-type failing struct{ err error }
-
-func (f failing) Read([]byte) (int, error) { return 0, f.err }

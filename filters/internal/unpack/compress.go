@@ -10,7 +10,6 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
-	"github.com/ulikunitz/xz"
 )
 
 // zstdWindow is the most memory that a zstd frame may ask for.
@@ -49,8 +48,7 @@ func decompress(packing string, r *bufio.Reader) (io.ReadCloser, error) {
 	case "bzip2":
 		return io.NopCloser(bzip2.NewReader(r)), nil
 	case "xz":
-		plain, err := xz.NewReader(r)
-		return io.NopCloser(plain), err
+		return openXZ(r), nil
 	default:
 		d, ok := zstdPool.Get().(*zstd.Decoder)
 		if !ok {

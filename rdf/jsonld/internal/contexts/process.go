@@ -1,0 +1,241 @@
+package contexts
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdf/internal/scan"
+	"github.com/lodestone/lodestone/rdf/jsonld/internal/tree"
+)
+
+const (
+	// mostSteps bounds the contexts and terms that one @context can bring in.
+	mostSteps = 1 << 20
+	// mostRemembered bounds a document's memory of scoped contexts.
+	mostRemembered = 1024
+)
+
+// A Processor processes the contexts of one document.
+type Processor struct {
+	rdf.ReadOptions // with its Report and its Limits set
+	// Fetch gets a remote context. It is nil when offline.
+	Fetch func(url string) (source string, body []byte, err error)
+	// Stopped returns an error once the caller has given up.
+	Stopped func() error
+	// Used hears once of each remote context.
+	Used func(url string, d *Document)
+
+	loaded map[string]loaded
+	scoped map[scopedKey]*Context
+	steps  int
+	// entered is where the document last named a remote context.
+	entered rdf.Position
+	// trail lists the remote contexts that the present @context has used.
+	trail []dependency
+	// particular counts the times that a result came to depend on this document.
+	particular int
+}
+
+// how holds the optional arguments of the algorithm.
+type how struct {
+	url       string   // of the remote context that is being read; "" in the document
+	remotes   []string // the remote contexts that led here
+	override  bool     // protected terms may be redefined
+	transient bool     // the result does not propagate
+	checking  bool     // a scoped context is only being checked
+	depth     int
+}
+
+// Embedded applies the value of a @context member.
+func (p *Processor) Embedded(active *Context, local *tree.Value) (*Context, error) {
+	p.steps, p.trail = 0, p.trail[:0]
+	return p.process(active, local, how{})
+}
+
+type scopedKey struct {
+	active *Context
+	term   *Term
+	scope  Scope
+}
+
+// A Scope says why a term's own context applies.
+type Scope uint8
+
+// The scopes.
+const (
+	PropertyScope Scope = iota
+	TypeScope
+	TypeMapScope
+)
+
+// Scoped applies a term's own context, if it has one.
+func (p *Processor) Scoped(active *Context, term *Term, scope Scope) (*Context, error) {
+	if term == nil || term.Scoped == nil {
+		return active, nil
+	}
+	key := scopedKey{active, term, scope}
+	if result, ok := p.scoped[key]; ok {
+		return result, nil
+	}
+	p.steps, p.trail = 0, p.trail[:0]
+	result, err := p.process(active, term.Scoped, how{url: term.scopedURL, override: scope == PropertyScope, transient: scope == TypeScope})
+	if err != nil {
+		return nil, err
+	}
+	if p.scoped == nil || len(p.scoped) >= mostRemembered {
+		p.scoped = map[scopedKey]*Context{}
+	}
+	p.scoped[key] = result
+	return result, nil
+}
+
+func (p *Processor) step(at *tree.Value, depth int) error {
+	if p.steps++; p.steps > mostSteps || depth > p.Limits.Nesting {
+		return at.Faultf("context overflow: the context is too large or too deeply nested")
+	}
+	return nil
+}
+
+func (p *Processor) process(active *Context, local *tree.Value, h how) (*Context, error) {
+	if propagate := local.Get("@propagate"); propagate != nil && propagate.Kind == tree.Bool {
+		h.transient = propagate.Text == "false"
+	}
+	if err := p.Stopped(); err != nil {
+		return nil, err
+	}
+	result := active
+	if h.transient && active.Previous == nil {
+		result = active.extend(0)
+		result.Previous = active
+	}
+	h.depth++
+	for _, context := range local.List() {
+		err := p.step(&context, h.depth)
+		switch {
+		case err != nil:
+		case context.Kind == tree.Null && !h.override && result.protected > 0:
+			err = context.Faultf("invalid context nullification: the context has protected terms")
+		case context.Kind == tree.Null && h.transient:
+			result = &Context{Previous: result.Previous}
+		case context.Kind == tree.Null:
+			result = Initial
+		case context.Kind == tree.String:
+			result, err = p.remote(result, &context, h)
+		case context.Kind == tree.Object:
+			result, err = p.definition(result, &context, h)
+		default:
+			err = context.Faultf("invalid local context: a context is an object, a URL or null")
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return result, nil
+}
+
+// definition applies a context that is an object.
+func (p *Processor) definition(active *Context, local *tree.Value, h how) (*Context, error) {
+	members := local.Items
+	if source := local.Get("@import"); source != nil {
+		imported, err := p.imported(source, h)
+		if err != nil {
+			return nil, err
+		}
+		members = slices.Concat(imported, members)
+	}
+	d := definer{p: p, how: h, result: active.extend(len(members)), entries: make(map[string]*entry, len(members))}
+	entries := make([]entry, len(members))
+	for i := range members {
+		entries[i].value = &members[i]
+		d.entries[members[i].Key] = &entries[i]
+	}
+	for _, key := range settings {
+		if e := d.entries[key]; e != nil {
+			e.state = defined
+			if err := p.tolerate(d.setting(e.value), h); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for i := range members {
+		if err := d.define(members[i].Key); err != nil {
+			return nil, err
+		}
+	}
+	return d.result, nil
+}
+
+// tolerate reports a fault in one entry of a context as a rejection, if lenient.
+func (p *Processor) tolerate(err error, h how) error {
+	var fault *rdf.SyntaxError
+	if p.Strict || p.steps > mostSteps || !errors.As(err, &fault) {
+		return err
+	}
+	p.particular++
+	if h.url != "" {
+		fault = &rdf.SyntaxError{Position: p.entered, Reason: "in the context " + h.url + ", " + fault.Error()}
+	}
+	p.Report(rdf.Problem{Position: fault.Position, Reason: fault.Reason})
+	return nil
+}
+
+// settings are the entries of a context that are not terms, in the order in which they apply.
+var settings = [...]string{"@version", "@import", "@base", "@vocab", "@language", "@direction", "@propagate", "@protected"}
+
+func (d *definer) setting(v *tree.Value) error {
+	c := d.result
+	nullOrString := v.Kind == tree.Null || v.Kind == tree.String
+	switch v.Key {
+	case "@version":
+		if v.Text != "1.1" || v.Kind != tree.Number && d.p.Strict {
+			return v.Faultf("invalid @version value: it must be the number 1.1")
+		}
+	case "@base":
+		if len(d.remotes) > 0 {
+			return nil
+		}
+		base := v.Text
+		if v.Kind == tree.String && !rdf.IsAbsolute(base) {
+			d.p.particular++
+			base, _ = (&Context{base: c.base, ownBase: c.ownBase}).Resolve(base, false, d.p.Base)
+		}
+		if !nullOrString || v.Kind == tree.String && !rdf.IsAbsolute(base) {
+			return v.Faultf("invalid base IRI: %s", scan.Quote(v.Text))
+		}
+		c.base, c.ownBase = base, true
+	case "@vocab":
+		if !nullOrString {
+			return v.Faultf("invalid vocab mapping: @vocab must be a string or null")
+		}
+		if !rdf.IsAbsolute(v.Text) {
+			d.p.particular++
+		}
+		c.vocab, _ = c.Resolve(v.Text, true, d.p.Base)
+		c.hasVocab = v.Kind == tree.String
+	case "@language":
+		if !nullOrString {
+			return v.Faultf("invalid default language: @language must be a string or null")
+		}
+		c.Language = v.Text
+	case "@direction":
+		var err error
+		c.Direction, err = ParseDirection(v)
+		return err
+	case "@propagate", "@protected":
+		if v.Kind != tree.Bool {
+			return v.Faultf("invalid %s value: it must be true or false", v.Key)
+		}
+		d.protect = d.protect || v.Key == "@protected" && v.Text == "true"
+	}
+	return nil
+}
+
+// ParseDirection reads the value of @direction.
+func ParseDirection(v *tree.Value) (rdf.Direction, error) {
+	dir := scan.ParseDirection([]byte(v.Text))
+	if dir == rdf.NoDirection && v.Kind != tree.Null {
+		return dir, v.Faultf(`invalid base direction: @direction must be "ltr" or "rtl"`)
+	}
+	return dir, nil
+}

@@ -1,0 +1,336 @@
+package tree
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdf/internal/scan"
+)
+
+// RepairJSON names the repairs of JSON's syntax.
+const RepairJSON = "json"
+
+const (
+	end = -1 // what peek returns when there is no more
+	// valueWeight is what a value counts for against the limits, beside its text.
+	valueWeight = 16
+)
+
+// errNextLine abandons a line of newline-delimited JSON that stops short.
+var errNextLine = errors.New("the line ends before its JSON does")
+
+// A Parser reads the JSON texts of a stream.
+type Parser struct {
+	// TempDir is where long arrays are kept, if Spills is set.
+	TempDir string
+	Spills  bool
+
+	in      *scan.Input
+	stack   []Value
+	strings strings.Builder // texts are cut from this, to save an allocation each
+	scratch []byte
+	held    int // the weight of the values in memory
+	topLine int // where the present text began
+	disk    disk
+}
+
+// NewParser returns a parser of r.
+func NewParser(r io.Reader, opts rdf.ReadOptions) *Parser { return &Parser{in: scan.NewInput(r, opts)} }
+
+// A local fault costs only the member or element that it is in.
+type local struct{ *rdf.SyntaxError }
+
+// Each calls visit with each text of the stream, counted from 0, or with each
+// element of one that is an array. A value is valid during the call.
+func (p *Parser) Each(visit func(v *Value, text int, element bool) error) error {
+	defer p.disk.close()
+	for text := 0; ; text++ {
+		c, err := p.between(text)
+		switch {
+		case err != nil:
+			return err
+		case c == end && text == 0 && p.in.Err() == nil:
+			return p.in.Faultf(0, "the document is empty")
+		case c == end:
+			return p.in.Err()
+		}
+		at := p.in.Position(0)
+		p.topLine, p.held, p.stack = at.Line, 0, p.stack[:0]
+		p.disk.size = 0
+		switch c {
+		case '[':
+			err = p.items(Array, 1, func(v Value) error {
+				p.held = 0
+				defer func() { p.disk.size = 0 }()
+				return visit(&v, text, true)
+			})
+		case '{':
+			var v Value
+			if v, err = p.value(0); err == nil {
+				err = visit(&v, text, false)
+			}
+		default:
+			err = p.in.Reject(p.expected("a JSON object or array").SyntaxError)
+			p.skipLine()
+		}
+		if errors.Is(err, errNextLine) {
+			err = p.in.Reject(&rdf.SyntaxError{Position: at, Reason: err.Error()})
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// between passes what stands before a text, and returns the text's first byte.
+func (p *Parser) between(text int) (int, error) {
+	for {
+		c := p.peek()
+		switch {
+		case p.in.Strict && text > 0 && c != end:
+			return c, p.expected("the end of the document").SyntaxError
+		case c == 0x1e && !p.in.Strict: // RFC 7464
+		case text > 0 && (c == ';' || c == ',' || c == '}' || c == ']'):
+			p.repair(scan.QuoteFirst(p.in.Rest()) + " follows the JSON")
+		case c == 0xef && !p.in.Strict && bytes.HasPrefix(p.in.Need(3), []byte(scan.BOM)):
+			p.in.Pos += 2
+		default:
+			return c, nil
+		}
+		p.in.Pos++
+	}
+}
+
+// repair reports a repair that only lenient mode gets to.
+func (p *Parser) repair(reason string) {
+	p.in.Report(rdf.Problem{Position: p.in.Position(0), Repair: RepairJSON, Reason: reason})
+}
+
+func (p *Parser) expected(what string) local {
+	return local{p.in.Faultf(0, "invalid JSON: expected %s, found %s", what, scan.QuoteFirst(p.in.Rest()))}
+}
+
+// peek skips space, and comments if lenient, and returns the next byte.
+func (p *Parser) peek() int {
+	in := p.in
+	for {
+		for in.Pos < len(in.Buf) {
+			switch c := in.Buf[in.Pos]; {
+			case scan.IsSpace(c):
+				in.Pos++
+			case c != '/' && c != 0xc2 || in.Strict || !p.skipOddity():
+				return int(c)
+			}
+		}
+		if !in.More() {
+			return end
+		}
+	}
+}
+
+// skipOddity passes a comment or a no-break space.
+func (p *Parser) skipOddity() bool {
+	switch rest := p.in.Need(2); string(rest[:min(2, len(rest))]) {
+	case "\u00a0":
+		p.repair("a no-break space stands between values")
+		p.in.Pos += 2
+	case "//":
+		p.repair("JSON has no comments")
+		p.skipLine()
+	case "/*":
+		p.repair("JSON has no comments")
+		for p.in.Pos += 2; len(p.in.Need(2)) >= 2 && !bytes.HasPrefix(p.in.Rest(), []byte("*/")); {
+			p.in.Pos++
+		}
+		p.in.Pos = min(p.in.Pos+2, len(p.in.Buf))
+	default:
+		return false
+	}
+	return true
+}
+
+func (p *Parser) skipLine() {
+	for {
+		if i := bytes.IndexAny(p.in.Rest(), "\r\n"); i >= 0 {
+			p.in.Pos += i
+			return
+		}
+		if p.in.Pos = len(p.in.Buf); !p.in.More() {
+			return
+		}
+	}
+}
+
+func (p *Parser) value(depth int) (v Value, err error) {
+	c := p.peek()
+	v.At = p.in.Position(0)
+	if p.held += valueWeight; p.held > p.in.Limits.TreeBytes {
+		return v, v.Faultf("a JSON value is larger than the tree size limit of %d bytes", p.in.Limits.TreeBytes)
+	}
+	switch c {
+	case end:
+		err = p.in.CutOff("a JSON value")
+	case '"', '\'':
+		v.Kind = String
+		v.Text, err = p.string()
+	case '[':
+		v.Kind = Array
+		err = p.container(&v, depth+1)
+	case '{':
+		v.Kind = Object
+		err = p.container(&v, depth+1)
+	default:
+		err = p.word(&v)
+	}
+	return v, err
+}
+
+func (p *Parser) container(v *Value, depth int) error {
+	if depth > p.in.Limits.Nesting {
+		return p.in.TooDeep(0)
+	}
+	first, held := len(p.stack), p.held
+	err := p.items(v.Kind, depth, func(item Value) error {
+		p.stack = append(p.stack, item)
+		if v.Kind == Array && p.Spills && (p.held-held > spillWeight || v.spill != nil && p.held-held > chunkWeight) {
+			return p.spill(v, first, held)
+		}
+		return nil
+	})
+	if err == nil && v.spill != nil {
+		err = p.spill(v, first, held)
+	}
+	v.Items = slices.Clone(p.stack[first:])
+	clear(p.stack[first:])
+	p.stack = p.stack[:first]
+	return err
+}
+
+// items reads an array or an object, from its opening bracket.
+func (p *Parser) items(kind Kind, depth int, add func(Value) error) error {
+	closer := int(']')
+	if kind == Object {
+		closer = '}'
+	}
+	p.in.Pos++
+	for afterComma := false; ; {
+		switch c := p.peek(); {
+		case c == closer && !afterComma:
+			p.in.Pos++
+			return nil
+		case (c == closer || c == ',') && !p.in.Strict:
+			p.repair("a comma has no value after it")
+			if p.in.Pos++; c == closer {
+				return nil
+			}
+			continue
+		}
+		item, err := p.item(kind, depth)
+		if err == nil {
+			afterComma, err = p.separator(closer, &item)
+		}
+		if fault, ok := err.(local); ok { //nolint:errorlint // It is never wrapped.
+			if p.in.Strict {
+				return fault.SyntaxError
+			}
+			if err = p.skipItem(closer); err == nil {
+				p.in.Report(rdf.Problem{Position: fault.Position, Reason: fault.Reason})
+				afterComma = false
+				continue
+			}
+		}
+		if err == nil {
+			err = add(item)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (p *Parser) item(kind Kind, depth int) (Value, error) {
+	if kind == Array {
+		return p.value(depth)
+	}
+	if c := p.peek(); c != '"' && c != '\'' {
+		return Value{}, p.unexpected("a name in quotes")
+	}
+	key, err := p.string()
+	if err != nil {
+		return Value{}, err
+	}
+	if p.peek() != ':' {
+		return Value{}, p.unexpected(`":"`)
+	}
+	p.in.Pos++
+	v, err := p.value(depth)
+	v.Key = key
+	return v, err
+}
+
+// separator reads what follows an item, and reports whether that was a comma.
+func (p *Parser) separator(closer int, item *Value) (bool, error) {
+	switch c := p.peek(); {
+	case c == ',':
+		p.in.Pos++
+		return true, nil
+	case c == closer:
+		return false, nil
+	case p.in.Strict || c == end || p.atNextText() && closer == '}':
+	case c == '"' && p.in.Position(0).Line > item.At.Line, c == '{' && item.Kind == Object && closer == ']':
+		p.repair("a comma is missing")
+		return false, nil
+	}
+	return false, p.unexpected(fmt.Sprintf(`"," or "%c"`, closer))
+}
+
+func (p *Parser) unexpected(wanted string) error {
+	switch {
+	case p.peek() == end:
+		return p.in.CutOff("a JSON value")
+	case !p.in.Strict && p.atNextText():
+		return errNextLine
+	default:
+		return p.expected(wanted)
+	}
+}
+
+// atNextText reports whether an object starts the line after the one that the present text began on.
+func (p *Parser) atNextText() bool {
+	return p.peek() == '{' && p.in.Position(0) == rdf.Position{Line: p.topLine + 1, Column: 1}
+}
+
+// skipItem passes the rest of a broken item: to its comma, its container's end,
+// or the end of a line that leaves a string open.
+func (p *Parser) skipItem(closer int) error {
+	depth, quoted, escaped := 0, false, false
+	for ; len(p.in.Need(1)) > 0; p.in.Pos++ {
+		switch c := p.in.Buf[p.in.Pos]; {
+		case escaped:
+			escaped = false
+		case c == '"':
+			quoted = !quoted
+		case quoted && (c == '\n' || c == '\r'):
+			if quoted = false; depth == 0 {
+				return nil
+			}
+		case quoted:
+			escaped = c == '\\'
+		case c == '[' || c == '{':
+			depth++
+		case depth > 0 && (c == ']' || c == '}'):
+			depth--
+		case depth == 0 && c == ',':
+			p.in.Pos++
+			return nil
+		case depth == 0 && int(c) == closer:
+			return nil
+		}
+	}
+	return p.in.CutOff("a JSON value")
+}
