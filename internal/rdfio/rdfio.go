@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdf/html"
+	"github.com/lodestone/lodestone/rdf/jsonld"
 	"github.com/lodestone/lodestone/rdf/nquads"
 	"github.com/lodestone/lodestone/rdf/ntriples"
 	"github.com/lodestone/lodestone/rdf/rdfxml"
@@ -58,10 +60,12 @@ var formats = []format{
 	{
 		syntax: rdf.JSONLD, extensions: []string{"jsonld", "json"},
 		mediaTypes: []string{"application/json+ld", "application/x-json+ld"},
+		read:       jsonld.Read, newWriter: jsonld.NewWriter,
 	},
 	{
 		syntax: rdf.HTML, extensions: []string{"html", "htm", "xhtml"},
 		mediaTypes: []string{"application/xhtml+xml"},
+		read:       html.Read,
 	},
 }
 

@@ -1,19 +1,30 @@
-// Package html reads the data and the links of an HTML page from one parse.
+// Package html reads the data in an HTML page (JSON-LD scripts, Microdata and
+// RDFa 1.1) and its links, from one parse. docs/reading.md gives the details.
 package html
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
+	"unicode/utf8"
 
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdf/html/internal/dom"
+	"github.com/lodestone/lodestone/rdf/html/internal/microdata"
+	"github.com/lodestone/lodestone/rdf/html/internal/rdfa"
+	"github.com/lodestone/lodestone/rdf/internal/scan"
 	"github.com/lodestone/lodestone/rdf/jsonld"
 )
 
-// A Reader reads pages. The zero value works offline.
+// Read passes each statement of an HTML page in UTF-8 to emit, offline.
+func Read(r io.Reader, opts rdf.ReadOptions, emit rdf.Handler) error {
+	return Reader{}.Read(context.Background(), r, opts, emit)
+}
+
+// A Reader reads pages. The zero value works offline. Goroutines may share one.
 type Reader struct {
-	// Scripts reads the page's JSON-LD.
+	// Scripts reads the page's JSON-LD. All scripts share one budget of remote contexts.
 	Scripts jsonld.Reader
 	// XHTML reads the page by the rules of XML, if its tags match.
 	XHTML bool
@@ -21,19 +32,65 @@ type Reader struct {
 	Link func(Link)
 }
 
-// Read reads one page in UTF-8.
-func (r Reader) Read(_ context.Context, page io.Reader, opts rdf.ReadOptions, _ rdf.Handler) error {
-	limit := opts.Limits.WithDefaults().TreeBytes
-	source, err := io.ReadAll(io.LimitReader(page, int64(limit)+1))
+// Read passes each statement of a page in UTF-8 to emit. No two scripts share a
+// blank node. When strict, a fragment in the base IRI selects one script by its
+// id, as JSON-LD specifies.
+func (r Reader) Read(ctx context.Context, source io.Reader, opts rdf.ReadOptions, emit rdf.Handler) error {
+	opts.Limits = opts.Limits.WithDefaults()
+	if opts.Report == nil {
+		opts.Report = func(rdf.Problem) {}
+	}
+	text, err := readText(source, opts)
 	if err != nil {
 		return err
 	}
-	if len(source) > limit {
-		return &rdf.SyntaxError{Reason: fmt.Sprintf("the page is larger than the limit of %d bytes", limit)}
-	}
-	root := dom.Parse(source, r.XHTML)
+	page := dom.NewPage(text, r.XHTML, opts)
+	page.Base = baseOf(page.Root, opts.Base)
 	if r.Link != nil {
-		links(root, baseOf(root, opts.Base), r.Link)
+		links(page.Root, page.Base, r.Link)
 	}
-	return nil
+	scripts := newScripts(ctx, r.Scripts, page, emit)
+	if id := fragment(opts.Base); id != "" && opts.Strict {
+		return scripts.readOne(id)
+	}
+	if err := scripts.readAll(); err != nil {
+		return err
+	}
+	whole := func(q rdf.Quad) error {
+		if q.Subject == nil || q.Predicate == nil || q.Object == nil { // its rejection has been reported
+			return nil
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return emit(q)
+	}
+	if err := microdata.Read(page, whole); err != nil {
+		return err
+	}
+	return rdfa.Read(page, whole)
+}
+
+// readText returns a page as valid UTF-8 whose lines end in LF.
+func readText(source io.Reader, opts rdf.ReadOptions) ([]byte, error) {
+	var all bytes.Buffer
+	all.Grow(8 << 10)
+	if _, err := all.ReadFrom(io.LimitReader(source, int64(opts.Limits.TreeBytes)+1)); err != nil {
+		return nil, err
+	}
+	text := all.Bytes()
+	if len(text) > opts.Limits.TreeBytes {
+		return nil, &rdf.SyntaxError{Reason: fmt.Sprintf("the page is larger than the tree size limit of %d bytes", opts.Limits.TreeBytes)}
+	}
+	if !utf8.Valid(text) {
+		in := scan.NewInput(bytes.NewReader(text), opts)
+		text = in.Need(3*len(text) + 1)
+		if err := in.Err(); err != nil {
+			return nil, err
+		}
+	}
+	if bytes.IndexByte(text, '\r') >= 0 {
+		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	}
+	return bytes.TrimPrefix(text, []byte(scan.BOM)), nil
 }

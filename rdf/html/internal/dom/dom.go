@@ -17,18 +17,19 @@ const Space = " \t\n\f\r"
 // deepest is how far elements nest. Deeper ones become siblings, as in browsers.
 const deepest = 512
 
-// Parse returns the document node of any text. XHTML whose tags do not match is read as HTML.
-func Parse(source []byte, xhtml bool) *html.Node {
+// parse returns the document node of any text, and whether it was read as XHTML,
+// which it is not if its tags do not match.
+func parse(source []byte, xhtml bool) (*html.Node, bool) {
 	if xhtml {
 		if root, matched := nest(source, true); matched {
-			return root
+			return root, true
 		}
 	}
 	root, err := html.ParseWithOptions(bytes.NewReader(source), html.ParseOptionEnableScripting(false))
 	if err != nil { // the parser refuses deep nesting, which unclosed tags bring about
 		root, _ = nest(source, false)
 	}
-	return root
+	return root, false
 }
 
 // nest builds a tree from the tags as they are written, and reports whether they all matched.
@@ -42,6 +43,8 @@ func nest(source []byte, xml bool) (root *html.Node, matched bool) {
 		switch token.Type {
 		case html.TextToken:
 			parent.AppendChild(&html.Node{Type: html.TextNode, Data: token.Data})
+		case html.DoctypeToken:
+			parent.AppendChild(&html.Node{Type: html.DoctypeNode, Data: token.Data})
 		case html.StartTagToken, html.SelfClosingTagToken:
 			if xml {
 				tokens.NextIsNotRawText()

@@ -1,0 +1,102 @@
+package dom
+
+import (
+	"bytes"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/net/html"
+
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdf/internal/mend"
+)
+
+// A Page is a parsed page, and the means of making terms from it.
+type Page struct {
+	rdf.ReadOptions // Base is the page's own, after any base element
+	Root            *html.Node
+	XHTML           bool
+	Terms           *mend.Terms
+	// Near is text of the source that the next problem is about.
+	Near string
+
+	source   []byte
+	offset   int // of the last place that was located
+	position rdf.Position
+	searched int
+}
+
+// NewPage parses source, whose lines end in LF. opts has its Report set.
+func NewPage(source []byte, xhtml bool, opts rdf.ReadOptions) *Page {
+	p := &Page{ReadOptions: opts, source: source, position: rdf.Position{Line: 1, Column: 1}}
+	p.Root, p.XHTML = parse(source, xhtml)
+	p.Terms = mend.New(opts.Strict, opts.Limits, func(repair, reason string) {
+		p.Report(rdf.Problem{Position: p.Locate(p.Near), Repair: repair, Reason: reason})
+	})
+	return p
+}
+
+// Locate returns the next place where the source has the given text, or else the
+// first: the parser keeps no positions. Failing that, it returns the last place again.
+func (p *Page) Locate(text string) rdf.Position {
+	const mostPasses = 64
+	if p.searched > mostPasses*len(p.source) {
+		return p.position
+	}
+	if i := strings.IndexByte(text, '&'); i > 0 { // the source may spell it otherwise
+		text = text[:i]
+	}
+	from := min(p.offset+1, len(p.source))
+	at := bytes.Index(p.source[from:], []byte(text))
+	if at >= 0 {
+		at += from
+	} else {
+		p.searched += len(p.source)
+		if at = bytes.Index(p.source, []byte(text)); at < 0 {
+			return p.position
+		}
+		p.offset, p.position = 0, rdf.Position{Line: 1, Column: 1}
+	}
+	p.position, p.offset = Advance(p.position, p.source[p.offset:at]), at
+	return p.position
+}
+
+// Advance returns the position after text.
+func Advance(at rdf.Position, text []byte) rdf.Position {
+	if last := bytes.LastIndexByte(text, '\n'); last >= 0 {
+		at = rdf.Position{Line: at.Line + bytes.Count(text, []byte("\n")), Column: 1}
+		text = text[last+1:]
+	}
+	at.Column += utf8.RuneCount(text)
+	return at
+}
+
+// IRI returns the term for a reference in an attribute, or nil if it is rejected.
+func (p *Page) IRI(base, reference string) rdf.Term {
+	p.Near = reference
+	return p.Terms.IRI(rdf.Resolve(base, URL(reference)))
+}
+
+// String returns a string with its language, if it has one.
+func (p *Page) String(text, language string) rdf.Term {
+	p.Near = language
+	return p.Terms.String(text, language, rdf.NoDirection)
+}
+
+// OwnLanguage returns the language that an element sets, if it does.
+func OwnLanguage(n *html.Node) (language string, ok bool) {
+	for _, a := range n.Attr {
+		if a.Key == "xml:lang" || a.Key == "lang" && a.Namespace == "xml" {
+			return a.Val, true
+		}
+		if a.Key == "lang" {
+			language, ok = a.Val, true
+		}
+	}
+	return language, ok
+}
+
+// Words splits an attribute's value at white space.
+func Words(value string) []string {
+	return strings.FieldsFunc(value, func(r rune) bool { return r <= ' ' })
+}

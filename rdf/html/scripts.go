@@ -1,0 +1,163 @@
+package html
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdf/html/internal/dom"
+	"github.com/lodestone/lodestone/rdf/internal/mend"
+	"github.com/lodestone/lodestone/rdf/jsonld"
+)
+
+// The repairs of a script's text.
+const (
+	repairWrapper  = "script-wrapper"
+	repairEntities = "script-entities"
+)
+
+// mostLoads is how many URLs the scripts of one page may have fetched.
+const mostLoads = 64
+
+// scripts reads the JSON-LD of one page.
+type scripts struct {
+	ctx    context.Context
+	reader jsonld.Reader
+	page   *dom.Page
+	emit   rdf.Handler
+	count  int
+}
+
+func newScripts(ctx context.Context, reader jsonld.Reader, page *dom.Page, emit rdf.Handler) *scripts {
+	if reader.Loader != nil {
+		reader.Loader = once(reader.Loader)
+	}
+	if used := reader.Used; used != nil {
+		heard := map[jsonld.ContextUse]bool{}
+		reader.Used = func(use jsonld.ContextUse) {
+			if !heard[use] {
+				heard[use] = true
+				used(use)
+			}
+		}
+	}
+	return &scripts{ctx: ctx, reader: reader, page: page, emit: emit}
+}
+
+// once asks load only once for each URL, within the page's budget.
+func once(load jsonld.Loader) jsonld.Loader {
+	type answer struct {
+		remote jsonld.Remote
+		err    error
+	}
+	answers := map[string]answer{}
+	return func(ctx context.Context, url string) (jsonld.Remote, error) {
+		a, known := answers[url]
+		if !known {
+			if len(answers) >= mostLoads {
+				return a.remote, fmt.Errorf("the page uses more than %d remote contexts", mostLoads)
+			}
+			a.remote, a.err = load(ctx, url)
+			answers[url] = a
+		}
+		return a.remote, a.err
+	}
+}
+
+func isJSONLD(n *html.Node) bool {
+	return n.DataAtom == atom.Script && mediaType(dom.Attribute(n, "type")) == rdf.JSONLD.MediaType()
+}
+
+func fragment(iri string) string {
+	_, id, _ := strings.Cut(iri, "#")
+	return id
+}
+
+func (s *scripts) readOne(id string) error {
+	for n := range dom.Elements(s.page.Root) {
+		if isJSONLD(n) && dom.Attribute(n, "id") == id {
+			return s.read(dom.Text(n))
+		}
+	}
+	return &rdf.SyntaxError{Reason: fmt.Sprintf("loading document failed: the base IRI selects the JSON-LD script with the id %q, and the page has none", id)}
+}
+
+func (s *scripts) readAll() error {
+	for n := range dom.Elements(s.page.Root) {
+		if isJSONLD(n) {
+			if err := s.read(dom.Text(n)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// The comments and CDATA marks that hide a script from old browsers and from XML parsers.
+var (
+	opening = regexp.MustCompile(`^(?:\s|//|/\*|\*/|<!--|-->|<!\[CDATA\[|>)*(?:<!--|<!\[CDATA\[)(?:\s|//|/\*|\*/|<!--|>)*`)
+	closing = regexp.MustCompile(`(?:\s|//|/\*|<!--|<!)*(?:\]\]>|-->)(?:\s|//|\*/|-->)*$`)
+)
+
+// unwrap returns the JSON in a script's text, and how many bytes came before it.
+func unwrap(text string) (json string, skipped int) {
+	const reach = 256
+	if start := strings.TrimLeft(text, dom.Space); start != "" && start[0] != '{' && start[0] != '[' {
+		skipped = len(opening.FindString(text[:min(len(text), len(text)-len(start)+reach)]))
+	}
+	json = text[skipped:]
+	if end := strings.TrimRight(json, dom.Space); end != "" && end[len(end)-1] != '}' && end[len(end)-1] != ']' {
+		json = json[:len(json)-len(closing.FindString(json[max(0, len(end)-reach):]))]
+	}
+	return json, skipped
+}
+
+func (s *scripts) read(text string) error {
+	if strings.Trim(text, dom.Space) == "" && !s.page.Strict {
+		return nil
+	}
+	start := s.page.Locate(text)
+	if !s.page.Strict {
+		if json, skipped := unwrap(text); len(json) < len(text) {
+			s.page.Report(rdf.Problem{Position: start, Repair: repairWrapper, Reason: "the script's JSON is inside a comment or a CDATA section"})
+			start, text = dom.Advance(start, []byte(text[:skipped])), json
+		}
+		if rest := strings.TrimLeft(text, "{["+dom.Space); strings.HasPrefix(rest, "&quot;") || strings.HasPrefix(rest, "&#34;") {
+			s.page.Report(rdf.Problem{Position: start, Repair: repairEntities, Reason: "the script's JSON is escaped as HTML"})
+			text = html.UnescapeString(text)
+		}
+	}
+	inPage := func(at rdf.Position) rdf.Position {
+		if at.Line <= 1 {
+			return rdf.Position{Line: start.Line, Column: start.Column + max(at.Column-1, 0)}
+		}
+		return rdf.Position{Line: start.Line + at.Line - 1, Column: at.Column}
+	}
+	opts := s.page.ReadOptions
+	opts.Report = func(p rdf.Problem) {
+		p.Position = inPage(p.Position)
+		s.page.Report(p)
+	}
+	s.count++
+	var refusal error
+	err := s.reader.Read(s.ctx, strings.NewReader(text), opts, mend.Scoped("script"+strconv.Itoa(s.count)+"_", func(q rdf.Quad) error {
+		refusal = s.emit(q)
+		return refusal
+	}))
+	var fault *rdf.SyntaxError
+	if refusal != nil || !errors.As(err, &fault) {
+		return err
+	}
+	if opts.Strict {
+		return &rdf.SyntaxError{Position: inPage(fault.Position), Reason: "invalid script element: " + fault.Reason}
+	}
+	opts.Report(rdf.Problem{Position: fault.Position, Reason: "in a JSON-LD script: " + fault.Reason})
+	return nil
+}
