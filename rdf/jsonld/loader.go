@@ -48,12 +48,12 @@ func (l Loader) fetch(ctx context.Context, url string) (source string, body []by
 		return "", nil, err
 	}
 	source = cmp.Or(reply.URL, url)
-	if bytes.HasPrefix(bytes.TrimLeft(reply.Body, "\ufeff \t\r\n"), []byte("{")) {
+	if text := bytes.TrimLeft(reply.Body, "\ufeff \t\r\n"); len(text) > 0 && (text[0] == '{' || text[0] == '[') {
 		return source, reply.Body, nil
 	}
 	target, ok := alternate(reply.Links)
 	if url = rdf.Resolve(source, target); !ok || !contexts.IsWebURL(url) {
-		return "", nil, errors.New("the reply (" + cmp.Or(reply.MediaType, "no media type") + ") is not a JSON object, and links to none")
+		return "", nil, errors.New("the reply (" + cmp.Or(reply.MediaType, "no media type") + ") is not JSON, and links to none")
 	}
 	reply, err = l(ctx, url)
 	return cmp.Or(reply.URL, url), reply.Body, err

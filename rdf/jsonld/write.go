@@ -31,13 +31,13 @@ type writer struct {
 	properties     []property // of subject, not yet written
 	held           int
 	started        bool // the open array has an element
-	key, iri       []byte
+	key, label     []byte
 }
 
 type property struct{ key, values []byte }
 
 func (w *writer) Write(q rdf.Quad) error {
-	if err := output.Check(q); err != nil {
+	if err := output.Prepare(&q); err != nil {
 		return err
 	}
 	if q.Object.Kind() == rdf.KindTriple {
@@ -60,7 +60,7 @@ func (w *writer) Write(q rdf.Quad) error {
 	case isClass:
 		p.values = w.appendName(p.values, q.Object)
 	case q.Object.Kind() == rdf.KindLiteral:
-		p.values = w.appendLiteral(p.values, q.Object)
+		p.values = appendLiteral(p.values, q.Object)
 	default:
 		p.values = append(w.appendName(append(p.values, `{"@id": `...), q.Object), '}')
 	}
@@ -83,25 +83,16 @@ func (w *writer) property() *property {
 
 func (w *writer) appendName(dst []byte, t rdf.Term) []byte {
 	if t.Kind() == rdf.KindBlank {
-		w.iri = append(append(w.iri[:0], "_:"...), t.Value()...)
-		return tree.AppendString(dst, w.iri)
+		w.label = append(append(w.label[:0], "_:"...), t.Value()...)
+		return tree.AppendString(dst, w.label)
 	}
-	return w.appendIRI(dst, t.Value())
+	return tree.AppendString(dst, t.Value())
 }
 
-// appendIRI percent-encodes what an IRI may not hold, since JSON-LD processors drop such statements.
-func (w *writer) appendIRI(dst, iri []byte) []byte {
-	if !scan.IsPlainIRI(iri) {
-		w.iri = scan.AppendValidIRI(w.iri[:0], iri)
-		iri = w.iri
-	}
-	return tree.AppendString(dst, iri)
-}
-
-func (w *writer) appendLiteral(dst []byte, t rdf.Term) []byte {
+func appendLiteral(dst []byte, t rdf.Term) []byte {
 	dst = tree.AppendString(append(dst, `{"@value": `...), t.Value())
 	if !t.IsString() {
-		dst = w.appendIRI(append(dst, `, "@type": `...), t.Datatype())
+		dst = tree.AppendString(append(dst, `, "@type": `...), t.Datatype())
 	}
 	if language := t.Language(); len(language) > 0 {
 		dst = tree.AppendString(append(dst, `, "@language": `...), language)

@@ -13,7 +13,8 @@ import (
 
 // A Page is a parsed page, and the means of making terms from it.
 type Page struct {
-	rdf.ReadOptions // Base is the page's own, after any base element
+	rdf.ReadOptions        // Base is the page's own, after any base element
+	Address         string // the base that the caller gave
 	Root            *html.Node
 	XHTML           bool
 	Terms           *mend.Terms
@@ -28,7 +29,7 @@ type Page struct {
 
 // NewPage parses source, whose lines end in LF. opts has its Report set.
 func NewPage(source []byte, xhtml bool, opts rdf.ReadOptions) *Page {
-	p := &Page{ReadOptions: opts, source: source, position: rdf.Position{Line: 1, Column: 1}}
+	p := &Page{ReadOptions: opts, Address: opts.Base, source: source, position: rdf.Position{Line: 1, Column: 1}}
 	p.Root, p.XHTML = parse(source, xhtml)
 	p.Terms = mend.New(opts.Strict, opts.Limits, func(repair, reason string) {
 		p.Report(rdf.Problem{Position: p.Locate(p.Near), Repair: repair, Reason: reason})

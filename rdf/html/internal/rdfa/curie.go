@@ -90,7 +90,7 @@ func (p *processor) expand(e *element, value string) (string, bool) {
 func (p *processor) iris(e *element, a attribute, blanks bool) (terms []rdf.Term) {
 	for _, word := range dom.Words(a.text) {
 		if iri, ok := p.expand(e, word); ok && (blanks || !strings.HasPrefix(iri, "_:")) {
-			terms = append(terms, p.term(e, iri, word))
+			terms = append(terms, p.term(iri, word))
 		}
 	}
 	return terms
@@ -104,12 +104,12 @@ func (p *processor) means(e *element, a attribute) bool {
 	})
 }
 
-func (p *processor) term(e *element, iri, written string) rdf.Term {
+func (p *processor) term(iri, written string) rdf.Term {
 	if label, ok := strings.CutPrefix(iri, "_:"); ok {
 		return p.Terms.Blank("rdfa_" + label)
 	}
 	p.Near = written
-	return p.Terms.IRI(rdf.Resolve(e.base, iri))
+	return p.Terms.IRI(rdf.Resolve(p.Address, iri)) // a prefix may be relative
 }
 
 // resource reads a safe CURIE, a CURIE or an IRI. A safe CURIE that means nothing is absent.
@@ -125,7 +125,7 @@ func (p *processor) resource(e *element, a attribute) resource {
 	iri, ok := e.prefixes.curie(value)
 	switch {
 	case ok:
-		return resource{p.term(e, iri, value), true}
+		return resource{p.term(iri, value), true}
 	case safe:
 		return resource{}
 	default:

@@ -166,7 +166,7 @@ func (p *processor) element(n *html.Node, parent scope) {
 	for _, class := range p.iris(&e, e.typeof, true) {
 		p.emit(e.kind.term, rdfType, class)
 	}
-	if !e.newSubject.term.Equal(parent.object.term) || !parent.object.present {
+	if !e.newSubject.term.Equal(parent.subject.term) || !parent.subject.present {
 		e.lists = &lists{}
 	}
 	waiting := p.relate(&e)
