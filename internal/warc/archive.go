@@ -1,0 +1,204 @@
+// Package warc keeps captures in WARC 1.1 files, and reads WARC files of any
+// origin. Bodies stream in both directions, whatever their size.
+package warc
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+const (
+	// fileSize is where a file ends, as is the custom for WARC.
+	fileSize = 1_000_000_000
+	// ownFile is the size from which a body gets a file to itself, so that
+	// writing it holds up no other capture.
+	ownFile = 8 << 20
+)
+
+// A Place is where a record starts.
+type Place struct {
+	File   string
+	Offset int64
+}
+
+// An Archive writes and reads captures. It is safe for concurrent use.
+type Archive struct {
+	storage Storage
+
+	mu      sync.Mutex
+	current *output
+	// broken is the first failure to write or sync. Captures that were appended
+	// before it may be lost, so no later Sync may succeed.
+	broken error
+}
+
+// New returns an Archive on storage. It makes no file before the first Append.
+func New(storage Storage) *Archive { return &Archive{storage: storage} }
+
+// An output is a file that is being written.
+type output struct {
+	file         File
+	name         string
+	size, synced int64
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	n, err := o.file.Write(p)
+	o.size += int64(n)
+	return n, err
+}
+
+func (a *Archive) create() (*output, error) {
+	now := time.Now().UTC()
+	name := fmt.Sprintf("lodestone-%s-%s.warc.gz", now.Format("20060102150405"), rand.Text()[:8])
+	file, err := a.storage.Create(name)
+	if err != nil {
+		return nil, err
+	}
+	o := &output{file: file, name: name}
+	if err := writeInfo(o, name, now); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return o, nil
+}
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// Append writes a capture, which is durable and readable after the next Sync.
+func (a *Archive) Append(c *Capture) (place Place, err error) {
+	if c.bodySize() >= ownFile {
+		place, err = a.appendAlone(c)
+	} else {
+		place, err = a.appendShared(c)
+	}
+	if err != nil {
+		return Place{}, fmt.Errorf("archive the capture of %s: %w", c.URL, err)
+	}
+	return place, nil
+}
+
+func (a *Archive) appendShared(c *Capture) (Place, error) {
+	records := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(records)
+	records.Reset()
+	if err := c.write(records); err != nil {
+		return Place{}, err
+	}
+
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.current != nil && a.current.size >= fileSize {
+		a.seal()
+	}
+	if a.broken != nil {
+		return Place{}, a.broken
+	}
+	if a.current == nil {
+		var err error
+		if a.current, err = a.create(); err != nil {
+			return Place{}, err
+		}
+	}
+	place := Place{a.current.name, a.current.size}
+	// One call, so that a killed process leaves whole records.
+	_, a.broken = a.current.Write(records.Bytes())
+	return place, a.broken
+}
+
+func (a *Archive) appendAlone(c *Capture) (Place, error) {
+	o, err := a.create()
+	if err != nil {
+		return Place{}, err
+	}
+	place := Place{o.name, o.size}
+	w := bufio.NewWriterSize(o, 1<<20)
+	if err = c.write(w); err == nil {
+		err = w.Flush()
+	}
+	if err == nil {
+		_, err = o.file.Sync()
+	}
+	return place, errors.Join(err, o.file.Close())
+}
+
+// Sync makes every capture that has been appended durable.
+func (a *Archive) Sync() error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.sync() {
+		a.seal()
+	}
+	return a.failure()
+}
+
+func (a *Archive) sync() (sealed bool) {
+	if o := a.current; a.broken == nil && o != nil && o.synced < o.size {
+		o.synced = o.size
+		sealed, a.broken = o.file.Sync()
+	}
+	return sealed
+}
+
+func (a *Archive) seal() {
+	if a.current != nil {
+		a.sync()
+		a.broken = errors.Join(a.broken, a.current.file.Close())
+		a.current = nil
+	}
+}
+
+func (a *Archive) failure() error {
+	if a.broken != nil {
+		return fmt.Errorf("write captures: %w", a.broken)
+	}
+	return nil
+}
+
+// Close syncs and ends the file that is being written.
+func (a *Archive) Close() error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.seal()
+	return a.failure()
+}
+
+// Open reads the record at a place. Its Body fails, rather than ends, if the
+// record is damaged. The caller must close the record.
+func (a *Archive) Open(p Place) (*Record, error) {
+	f, err := a.storage.Open(p.File, p.Offset)
+	if err != nil {
+		return nil, fmt.Errorf("read a capture: %w", err)
+	}
+	var record *Record
+	member, err := gzip.NewReader(f)
+	if err == nil {
+		member.Multistream(false)
+		record, err = NewReader(member).Next()
+	}
+	if err != nil {
+		f.Close()
+		return nil, fmt.Errorf("read the capture at offset %d of %s: %w", p.Offset, p.File, err)
+	}
+	record.Body, record.file = io.MultiReader(record.Body, checksum{member}), f
+	return record, nil
+}
+
+// checksum is an empty reader that first reads a gzip member to its end, where
+// the member's CRC is checked.
+type checksum struct{ member io.Reader }
+
+func (c checksum) Read([]byte) (int, error) {
+	if _, err := io.Copy(io.Discard, c.member); err != nil {
+		return 0, fmt.Errorf("the WARC record is damaged: %w", err)
+	}
+	return 0, io.EOF
+}

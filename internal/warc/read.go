@@ -1,0 +1,213 @@
+package warc
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httputil"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nlnwa/gowarc/v3"
+)
+
+// ErrCutOff says that a WARC file ends in the middle of a record.
+var ErrCutOff = errors.New("the WARC file is cut off")
+
+// maxHeader bounds the headers of a record, and those of the reply within it.
+const maxHeader = 1 << 20
+
+// A Record is one record of a WARC file.
+type Record struct {
+	// Type is "response", "resource", "revisit", "request" and so on.
+	Type string
+	URL  string
+	// Time is zero if the record has no date that can be read.
+	Time time.Time
+	// Status is 0 unless the record holds an HTTP reply.
+	Status int
+	// Header holds that reply's headers, or else the record's Content-Type.
+	Header http.Header
+	// Body is free of chunking.
+	Body io.Reader
+	// Truncated is why Body is not whole, if the record says that it is not.
+	Truncated string
+	// Fault is why the HTTP reply in the record cannot be read, if it cannot.
+	Fault string
+	// Repeats is set in a revisit record. It has no Digest, and may have no Time.
+	Repeats *Original
+
+	file io.Closer
+}
+
+// Close closes the file of a record that came from Archive.Open.
+func (r *Record) Close() error { return r.file.Close() }
+
+// A Reader reads the records of an uncompressed WARC stream, as any tool writes
+// it. Unlike gowarc's, it hands a body on as it comes, with no copy on disk.
+type Reader struct {
+	in    *bufio.Reader
+	block block
+	http  *bufio.Reader
+	count int
+}
+
+// NewReader returns a Reader of r.
+func NewReader(r io.Reader) *Reader {
+	in := bufio.NewReader(r)
+	return &Reader{in: in, block: block{in: in}, http: bufio.NewReader(nil)}
+}
+
+// Next returns the next record, or io.EOF. The last record's Body ends with the call.
+func (r *Reader) Next() (*Record, error) {
+	if _, err := io.Copy(io.Discard, &r.block); err != nil {
+		return nil, fmt.Errorf("record %d: %w", r.count, err)
+	}
+	if err := r.skipLineEnds(); err != nil {
+		return nil, err
+	}
+	r.count++
+	record, err := r.record()
+	if err != nil {
+		return nil, fmt.Errorf("record %d: %w", r.count, err)
+	}
+	return record, nil
+}
+
+func (r *Reader) skipLineEnds() error {
+	for {
+		c, err := r.in.ReadByte()
+		if err != nil {
+			return err
+		}
+		if c != '\r' && c != '\n' {
+			return r.in.UnreadByte()
+		}
+	}
+}
+
+func (r *Reader) record() (*Record, error) {
+	version, fields, err := readHeader(r.in)
+	switch {
+	case !strings.HasPrefix(version, "WARC/") && version != "":
+		return nil, fmt.Errorf("it starts with %.20q, not with WARC/: the length of the record before it may be wrong", version)
+	case errors.Is(err, io.EOF):
+		return nil, ErrCutOff
+	case err != nil:
+		return nil, err
+	}
+	if r.block.left, err = strconv.ParseInt(fields.Get(gowarc.ContentLength), 10, 64); err != nil || r.block.left < 0 {
+		return nil, errors.New("it has no valid Content-Length")
+	}
+	record := &Record{
+		Type:      strings.ToLower(fields.Get(gowarc.WarcType)),
+		URL:       strings.Trim(fields.Get(gowarc.WarcTargetURI), "<>"), // wget follows WARC 1.0's grammar
+		Time:      parseDate(fields.Get(gowarc.WarcDate)),
+		Header:    http.Header{"Content-Type": fields.Values(gowarc.ContentType)},
+		Body:      &r.block,
+		Truncated: fields.Get(gowarc.WarcTruncated),
+	}
+	if fields.Get(gowarc.WarcSegmentNumber) != "" {
+		record.Truncated = "segmented"
+	}
+	if record.Type == "revisit" {
+		record.Repeats = &Original{URL: strings.Trim(fields.Get(gowarc.WarcRefersToTargetURI), "<>"), Time: parseDate(fields.Get(gowarc.WarcRefersToDate))}
+	}
+	isHTTP := strings.HasPrefix(strings.ToLower(record.URL), "http")
+	if isHTTP && (record.Type == "response" || record.Type == "revisit" && r.block.left > 0) {
+		r.reply(record)
+	}
+	return record, nil
+}
+
+func parseDate(text string) time.Time {
+	for _, layout := range []string{time.RFC3339Nano, "2006-01-02T15:04Z07:00", time.DateOnly, "20060102150405"} {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t.UTC()
+		}
+	}
+	return time.Time{}
+}
+
+var (
+	statusLine = regexp.MustCompile(`^HTTP/[0-9.]+ +([1-9][0-9][0-9])\b`)
+	chunkStart = regexp.MustCompile(`^[0-9a-fA-F]{1,16} *(;[^\r\n]*)?\r\n`)
+)
+
+// reply reads the head of the HTTP reply in a record's block.
+func (r *Reader) reply(record *Record) {
+	r.http.Reset(&r.block)
+	for record.Status < http.StatusOK {
+		line, header, err := readHeader(r.http)
+		match := statusLine.FindStringSubmatch(line)
+		if match == nil || err != nil && !errors.Is(err, io.EOF) {
+			record.Status, record.Fault = 0, "the record holds no HTTP reply that can be read"
+			return
+		}
+		record.Status, _ = strconv.Atoi(match[1])
+		record.Header = header
+	}
+	record.Body = r.http
+	// Some tools remove the chunking and leave the header.
+	if strings.Contains(strings.ToLower(record.Header.Get("Transfer-Encoding")), "chunked") {
+		if start, _ := r.http.Peek(128); chunkStart.Match(start) {
+			record.Body = httputil.NewChunkedReader(r.http)
+		}
+	}
+}
+
+// readHeader reads a first line and the fields after it, up to an empty line.
+// It passes over a line that is no field, as browsers do.
+func readHeader(in *bufio.Reader) (first string, header http.Header, err error) {
+	header = http.Header{}
+	var line []byte
+	var last []string // the values of the field before
+	for size := 0; size < maxHeader; {
+		part, err := in.ReadSlice('\n')
+		line, size = append(line, part...), size+len(part)
+		if errors.Is(err, bufio.ErrBufferFull) {
+			continue
+		}
+		text := string(bytes.TrimSpace(line))
+		name, value, isField := strings.Cut(text, ":")
+		switch {
+		case text == "":
+			return first, header, err
+		case first == "":
+			first = text
+		case (line[0] == ' ' || line[0] == '\t') && last != nil:
+			last[len(last)-1] += " " + text
+		case isField:
+			header.Add(strings.TrimSpace(name), strings.TrimSpace(value))
+			last = header.Values(strings.TrimSpace(name))
+		}
+		if err != nil {
+			return first, header, err
+		}
+		line = line[:0]
+	}
+	return first, header, errors.New("its headers are longer than 1 MiB")
+}
+
+// A block reads the stated length of a record, and fails if that is not there.
+type block struct {
+	in   io.Reader
+	left int64
+}
+
+func (b *block) Read(p []byte) (int, error) {
+	if b.left <= 0 {
+		return 0, io.EOF
+	}
+	n, err := b.in.Read(p[:min(int64(len(p)), b.left)])
+	b.left -= int64(n)
+	if errors.Is(err, io.EOF) && b.left > 0 {
+		err = ErrCutOff
+	}
+	return n, err
+}
