@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/klauspost/compress/gzip"
 	"github.com/nlnwa/gowarc/v3"
 )
 
@@ -210,4 +211,18 @@ func (b *block) Read(p []byte) (int, error) {
 		err = ErrCutOff
 	}
 	return n, err
+}
+
+// Decode returns up to limit bytes of a small body, unzipped if it is gzip.
+// Servers compress even when they are not asked to.
+func Decode(body io.Reader, limit int64) ([]byte, error) {
+	buffered := bufio.NewReader(body)
+	body = buffered
+	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
+		var err error
+		if body, err = gzip.NewReader(buffered); err != nil {
+			return nil, err
+		}
+	}
+	return io.ReadAll(io.LimitReader(body, limit))
 }
