@@ -23,6 +23,8 @@ const (
 // RepairContextURL names the repair of "@context": "schema.org".
 const RepairContextURL = "context-url"
 
+var errInvalid = errors.New("invalid remote context")
+
 // A Document is a remote context, parsed. It never changes.
 type Document struct {
 	Source string // where it came from; "" if it is built in
@@ -56,10 +58,10 @@ func parseDocument(source string, body []byte) (*Document, error) {
 		return nil
 	})
 	if err != nil {
-		return nil, errors.New("invalid remote context: " + err.Error())
+		return nil, fmt.Errorf("%w: %w", errInvalid, err)
 	}
 	if d.context == nil {
-		return nil, errors.New("invalid remote context: it has no @context")
+		return nil, fmt.Errorf("%w: it has no @context", errInvalid)
 	}
 	return d, nil
 }
@@ -129,6 +131,9 @@ func (p *Processor) address(ref *tree.Value, h how) string {
 func (p *Processor) loadFault(ref *tree.Value, url string, err error) error {
 	if stopped := p.Stopped(); stopped != nil {
 		return stopped
+	}
+	if errors.Is(err, errInvalid) {
+		return ref.Faultf("%v (%s)", err, url)
 	}
 	return ref.Faultf("loading remote context failed: %s: %v", url, err)
 }
