@@ -1,6 +1,9 @@
 package rdf
 
-import "fmt"
+import (
+	"fmt"
+	"math"
+)
 
 // ReadOptions steer a reader of any syntax.
 type ReadOptions struct {
@@ -85,7 +88,7 @@ type Limits struct {
 func (l Limits) WithDefaults() Limits {
 	orDefault := func(n, fallback int) int {
 		if n > 0 {
-			return n
+			return min(n, math.MaxInt/16) // room for a reader to add to it, or multiply it
 		}
 		return fallback
 	}

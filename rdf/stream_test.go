@@ -117,6 +117,7 @@ func TestLimitsAreNamed(t *testing.T) {
 		{rdf.NTriples, sp + `"` + long + "\" .\n" + sp + "<x:o> .", "term length limit of 1000", 1},
 		{rdf.NTriples, sp + `"` + huge + "\" .\n" + sp + "<x:o> .", "term length limit of 1000", 1},
 		{rdf.NTriples, sp + strings.Repeat("<<( "+sp, 101) + "\n", "nesting limit of 100", 0},
+		{rdf.Turtle, sp + "<" + long + "\n.", "term length limit of 1000", 0},
 		{rdf.Turtle, sp + `"""` + huge, "term length limit of 1000", 0},
 		{rdf.Turtle, "PREFIX : <x:" + long[:900] + "> :" + long[:900], "term length limit of 1000", 0},
 		{rdf.Turtle, sp + strings.Repeat("(", 200), "nesting limit of 100", 0},

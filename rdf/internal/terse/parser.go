@@ -150,7 +150,7 @@ func (p *parser) mayEndHere() bool {
 func (p *parser) predicateObjectList(subject term) error {
 	for top, depth := len(p.terms), p.depth; ; p.terms = p.terms[:top] {
 		if err := p.objectList(subject); err != nil {
-			if !p.skipPair(err) {
+			if !p.skipLine(err, ";") {
 				return err
 			}
 			p.depth = depth
@@ -173,27 +173,33 @@ func (p *parser) objectList(subject term) error {
 	if err != nil {
 		return err
 	}
-	for top := len(p.terms); ; p.terms = p.terms[:top] {
-		object, _, err := p.node(anyForm, "an object")
-		if err != nil {
+	for top, depth := len(p.terms), p.depth; ; p.terms = p.terms[:top] {
+		if err := p.object(subject, predicate); err != nil && (p.depth > depth || !p.skipLine(err, ",")) {
 			return err
-		}
-		if err := p.checkObjectEnds(); err != nil {
-			return err
-		}
-		if err := p.triple(subject, predicate, object); err != nil {
-			return err
-		}
-		if c := p.peek(); c == '~' || c == '{' {
-			if err := p.annotation(p.tripleTermOf(subject, predicate, object)); err != nil {
-				return err
-			}
 		}
 		if p.peek() != ',' {
 			return nil
 		}
 		p.in.Pos++
 	}
+}
+
+// object reads an object and its annotation.
+func (p *parser) object(subject, predicate term) error {
+	object, _, err := p.node(anyForm, "an object")
+	if err != nil {
+		return err
+	}
+	if err := p.checkObjectEnds(); err != nil {
+		return err
+	}
+	if err := p.triple(subject, predicate, object); err != nil {
+		return err
+	}
+	if c := p.peek(); c == '~' || c == '{' {
+		return p.annotation(p.tripleTermOf(subject, predicate, object))
+	}
+	return nil
 }
 
 // checkObjectEnds looks at what follows an object, so that the first part of a

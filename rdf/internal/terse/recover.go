@@ -55,22 +55,21 @@ func (p *parser) lose(fault *scan.Fault, local bool) error {
 	return fault
 }
 
-// skipPair rejects just one predicate and object, if err is a fault on a line
-// that ends in ";" and neither ends a statement nor changes the nesting.
-func (p *parser) skipPair(err error) bool {
+// skipLine rejects just one object or property, if err is a fault on a line that
+// ends in the separator of such a list, and that neither ends anything larger
+// nor changes the nesting.
+func (p *parser) skipLine(err error, separator string) bool {
 	lost, ok := errors.AsType[*derailment](err)
 	if !ok || !lost.local {
 		return false
 	}
 	line, ended := p.restOfLine()
 	line = bytes.TrimRight(line, " \t")
-	balanced := func(open, shut string) bool {
-		return bytes.Count(line, []byte(open)) == bytes.Count(line, []byte(shut))
-	}
-	if !ended || !bytes.HasSuffix(line, []byte(";")) || bytes.Contains(line, []byte(". ")) || bytes.Contains(line, []byte(".\t")) ||
-		bytes.Contains(line, []byte(`"""`)) || bytes.Contains(line, []byte(`'''`)) ||
-		!balanced("[", "]") || !balanced("(", ")") || !balanced("{", "}") {
-		lost.local = false
+	count := func(text string) int { return bytes.Count(line, []byte(text)) }
+	if !ended || !bytes.HasSuffix(line, []byte(separator)) || separator == "," && count(";") > 0 ||
+		count(". ")+count(".\t")+count(`"""`)+count(`'''`) > 0 ||
+		count("[") != count("]") || count("(") != count(")") || count("{") != count("}") {
+		lost.local = separator == "," // a property may yet be skipped, but never one of an outer subject
 		return false
 	}
 	p.in.Report(rdf.Problem{Position: lost.fault.Position, Reason: lost.fault.Reason})

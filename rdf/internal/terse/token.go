@@ -94,8 +94,14 @@ const delimiters = 6
 // measure brings the whole of the next token into the window, and returns its length.
 func (p *parser) measure(length ruler) (int, error) {
 	for {
-		n, sure := length(p.in.Rest())
-		if n-delimiters > p.in.Limits.TermBytes || !sure && len(p.in.Rest())-2*delimiters > p.in.Limits.TermBytes {
+		// The verdict must not depend on how far beyond the limit the window reaches.
+		rest, limit := p.in.Rest(), p.in.Limits.TermBytes
+		beyond := len(rest)-2*delimiters > limit
+		if beyond {
+			rest = rest[:limit+2*delimiters]
+		}
+		n, sure := length(rest)
+		if n-delimiters > limit || !sure && beyond {
 			return 0, p.in.TooLong(0)
 		}
 		if sure || !p.in.More() {

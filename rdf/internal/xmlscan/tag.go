@@ -20,8 +20,8 @@ const (
 )
 
 func (t *Tokenizer) startTag() error {
-	n, status := t.splitTag(t.rest())
-	for ; status == tagUnfinished && len(t.Attrs) <= maxAttributes; n, status = t.splitTag(t.rest()) {
+	n, status := t.splitTag()
+	for ; status == tagUnfinished && len(t.Attrs) <= maxAttributes; n, status = t.splitTag() {
 		if err := t.more("a tag"); err != nil {
 			return err
 		}
@@ -29,8 +29,6 @@ func (t *Tokenizer) startTag() error {
 	switch {
 	case len(t.Attrs) > maxAttributes:
 		return t.in.Faultf(0, "a tag passes the limit of %d attributes", maxAttributes)
-	case n > t.longestToken():
-		return t.in.TooLong(0)
 	case len(t.open) == t.in.Limits.Nesting:
 		return t.in.TooDeep(0)
 	case len(t.open) > 0:
@@ -39,15 +37,16 @@ func (t *Tokenizer) startTag() error {
 		t.repair(0, "there is more than one root element")
 	}
 	if status == tagMalformed {
-		end, err := t.find(n, ">", "a tag")
+		end, err := t.tagEnd(n)
 		if err != nil {
 			return err
 		}
-		t.spoil(n, `expected name="value" or the end of the tag, found %s`, scan.Quote(t.rest()[n:end+1]))
+		t.spoil(n, `expected name="value" or ">" in the tag %s`, scan.Quote(t.rest()[:end]))
 		t.Name, _ = splitName(t.rest()[1:])
-		n, t.Attrs = end+1, t.Attrs[:0]
+		n, t.Attrs = end, t.Attrs[:0]
 	}
-	t.Kind, t.size, t.empty, t.rootSeen = Start, n, t.rest()[n-2] == '/', true
+	inside := tagInside(t.rest()[:n])
+	t.Kind, t.size, t.empty, t.rootSeen = Start, n, inside[len(inside)-1] == '/', true
 	t.open = append(t.open, element{names: len(t.names), bindings: len(t.shadowed)})
 	t.open[len(t.open)-1].name = t.hold(t.Name.Qualified)
 	if err := t.addDefaults(); err != nil {
@@ -76,7 +75,9 @@ func (t *Tokenizer) hold(text []byte) []byte {
 
 // splitTag sets Name and Attrs, still undecoded, and returns the tag's length.
 // For a malformed tag it returns the offset of the part that is at fault.
-func (t *Tokenizer) splitTag(b []byte) (int, tagStatus) {
+func (t *Tokenizer) splitTag() (int, tagStatus) {
+	b := t.rest()
+	b = b[:min(len(b), t.longestToken())]
 	var i int
 	t.Name, i = splitName(b[1:])
 	t.Attrs = t.Attrs[:0]
@@ -130,16 +131,36 @@ func skipSpace(b []byte, i int) int {
 	return i
 }
 
+// tagEnd returns the length of a tag that has no quoted value after from. One
+// that lacks its ">" ends where the next begins.
+func (t *Tokenizer) tagEnd(from int) (int, error) {
+	for {
+		switch i := bytes.IndexAny(t.rest()[from:], "<>"); {
+		case from+i > t.longestToken():
+			return 0, t.in.TooLong(0)
+		case i >= 0 && t.rest()[from+i] == '>':
+			return from + i + 1, nil
+		case i >= 0:
+			return from + i, nil
+		}
+		if err := t.more("a tag"); err != nil {
+			return 0, err
+		}
+	}
+}
+
+// tagInside returns a tag without its angle brackets, and the space at its end.
+func tagInside(tag []byte) []byte { return scan.TrimSpace(bytes.TrimSuffix(tag[1:], []byte(">"))) }
+
 func (t *Tokenizer) endTag() (bool, error) {
-	end, err := t.find(2, ">", "a tag")
+	end, err := t.tagEnd(len("</"))
 	if err != nil {
 		return false, err
 	}
-	name := t.rest()[2:end]
-	for len(name) > 0 && scan.IsSpace(name[len(name)-1]) {
-		name = name[:len(name)-1]
+	name := tagInside(t.rest()[:end])[1:]
+	if t.size = end; t.rest()[end-1] != '>' {
+		t.repair(0, `an end tag lacks its ">"`)
 	}
-	t.size = end + 1
 	if len(t.open) == 0 {
 		t.repair(0, "the end tag "+scan.Quote(name)+" closes nothing")
 		return false, nil
