@@ -63,7 +63,7 @@ func (s *Store) Commit(ctx context.Context, versions []Version) (Receipt, error)
 	}
 	b := newBatch(s.Shards())
 	for _, v := range versions {
-		if err := b.add(s.Now(), v); err != nil {
+		if err := b.add(ctx, s.Now(), v); err != nil {
 			return Receipt{}, fmt.Errorf("storing %s: %w", v.Document, err)
 		}
 	}
@@ -83,7 +83,7 @@ func (s *Store) Commit(ctx context.Context, versions []Version) (Receipt, error)
 		_ = s.abort(ctx, slices.Collect(maps.Keys(b.record.Parts))...) // or else the next Open will
 		return Receipt{}, err
 	}
-	return s.receipt(position, b.record.Versions)
+	return s.receipt(ctx, position, b.record.Versions)
 }
 
 // record appends a record and waits until the shards have applied it.
@@ -108,12 +108,12 @@ func (s *Store) abort(ctx context.Context, attempts ...wire.Attempt) error {
 	return err
 }
 
-func (s *Store) receipt(position uint64, versions []wire.Version) (Receipt, error) {
+func (s *Store) receipt(ctx context.Context, position uint64, versions []wire.Version) (Receipt, error) {
 	now := s.Now()
 	receipt := Receipt{Epoch: now.epoch, Versions: make([]Outcome, len(versions))}
 	receipt.Epoch.Position = min(position, now.epoch.Position)
 	for i, v := range versions {
-		history, err := now.versions(v.Document)
+		history, err := now.versions(ctx, v.Document)
 		if err != nil {
 			return Receipt{}, err
 		}
@@ -171,7 +171,7 @@ func checkVersion(v Version) error {
 	return nil
 }
 
-func (b *batch) add(now *Snapshot, v Version) error {
+func (b *batch) add(ctx context.Context, now *Snapshot, v Version) error {
 	if err := checkVersion(v); err != nil {
 		return err
 	}
@@ -179,7 +179,7 @@ func (b *batch) add(now *Snapshot, v Version) error {
 		Document: v.Document, Time: v.Time.UnixMicro(), Capture: v.Capture, Run: uint32(v.Run),
 		Digest: wire.Digest(v.Content.Digest), Quads: v.Content.Quads,
 	}
-	_, stored, err := now.findContent(v.Document, v.Content.Digest)
+	_, stored, err := now.findContent(ctx, v.Document, v.Content.Digest)
 	if err != nil {
 		return err
 	}

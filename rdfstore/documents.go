@@ -1,10 +1,10 @@
 package rdfstore
 
 import (
+	"context"
 	"slices"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/index"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore/internal/segment"
 	"github.com/lodestone/lodestone/rdfstore/internal/shard"
@@ -33,16 +33,12 @@ func (s *Snapshot) sighting(document string, v segment.Version) Sighting {
 }
 
 // versions returns a document's versions at any event time. Every shard has them all.
-func (s *Snapshot) versions(document string) ([]segment.Version, error) {
-	id, err := s.sources[0].Lookup(rdf.IRI(document))
-	if err != nil || id == index.None {
-		return nil, err
-	}
-	return s.views[0].Versions(id, s.at.Epoch)
+func (s *Snapshot) versions(ctx context.Context, document string) ([]segment.Version, error) {
+	return s.shards[0].Versions(ctx, document)
 }
 
-func (s *Snapshot) findContent(document string, digest Digest) (segment.Version, bool, error) {
-	versions, err := s.versions(document)
+func (s *Snapshot) findContent(ctx context.Context, document string, digest Digest) (segment.Version, bool, error) {
+	versions, err := s.versions(ctx, document)
 	if i := slices.IndexFunc(versions, func(v segment.Version) bool { return v.Digest == digest }); i >= 0 {
 		return versions[i], true, nil
 	}
@@ -51,8 +47,8 @@ func (s *Snapshot) findContent(document string, digest Digest) (segment.Version,
 
 // History returns a document's versions up to the snapshot's time, oldest first.
 // The last is the one that the snapshot shows.
-func (s *Snapshot) History(document string) ([]Sighting, error) {
-	versions, err := s.versions(document)
+func (s *Snapshot) History(ctx context.Context, document string) ([]Sighting, error) {
+	versions, err := s.versions(ctx, document)
 	return s.appendSightings(nil, document, versions), err
 }
 
@@ -67,18 +63,47 @@ func (s *Snapshot) appendSightings(dst []Sighting, document string, versions []s
 
 // Histories calls visit with the History of each document that has one, in no
 // particular order. It is valid during the call.
-func (s *Snapshot) Histories(visit func([]Sighting) error) error {
-	var name []byte
+func (s *Snapshot) Histories(ctx context.Context, visit func([]Sighting) error) error {
 	var history []Sighting
-	return s.views[0].Histories(s.at.Epoch, func(versions []segment.Version) (err error) {
-		if name, err = s.sources[0].AppendTerm(name[:0], versions[0].Document); err != nil {
-			return err
-		}
-		if history = s.appendSightings(history[:0], string(rdf.Term(name).Value()), versions); len(history) == 0 {
+	return s.shards[0].Histories(ctx, func(document string, versions []segment.Version) error {
+		if history = s.appendSightings(history[:0], document, versions); len(history) == 0 {
 			return nil
 		}
 		return visit(history)
 	})
+}
+
+// Feeders returns the documents that have quads in a graph.
+func (s *Snapshot) Feeders(ctx context.Context, graph rdf.Term) ([]string, error) {
+	var all []string
+	for _, sh := range s.shards {
+		documents, err := sh.Feeders(ctx, graph)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, documents...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all), nil
+}
+
+// Quads passes each quad to emit once, grouped by subject. With a graph, it passes only that graph's.
+func (s *Snapshot) Quads(ctx context.Context, graph rdf.Term, emit rdf.Handler) error {
+	return s.eachShard(func(sh shard.Reader) error { return sh.Export(ctx, graph, true, emit) })
+}
+
+// Triples is Quads without the graphs: a triple that several have comes once.
+func (s *Snapshot) Triples(ctx context.Context, graph rdf.Term, emit rdf.Handler) error {
+	return s.eachShard(func(sh shard.Reader) error { return sh.Export(ctx, graph, false, emit) })
+}
+
+func (s *Snapshot) eachShard(read func(shard.Reader) error) error {
+	for _, sh := range s.shards {
+		if err := read(sh); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Stats are the size of a snapshot.
@@ -94,22 +119,16 @@ type Stats struct {
 }
 
 // Stats counts what the snapshot holds, in time that grows with its versions.
-func (s *Snapshot) Stats() (Stats, error) {
-	var usage shard.Usage
-	for _, view := range s.views {
-		view.AddUsage(&usage)
+func (s *Snapshot) Stats(ctx context.Context) (stats Stats, err error) {
+	for i, sh := range s.shards {
+		usage, err := sh.Usage(ctx, i == 0)
+		if err != nil {
+			return Stats{}, err
+		}
+		stats = Stats{
+			Documents: stats.Documents + usage.Documents, Quads: stats.Quads + usage.Quads, Versions: stats.Versions + usage.Versions,
+			Segments: stats.Segments + usage.Segments, Terms: stats.Terms + usage.Terms, Rows: stats.Rows + usage.Rows, Bytes: stats.Bytes + usage.Bytes,
+		}
 	}
-	stats := Stats{Segments: usage.Segments, Terms: usage.Terms, Rows: usage.Rows, Bytes: usage.Bytes}
-	err := s.views[0].Histories(s.at.Epoch, func(versions []segment.Version) error {
-		for len(versions) > 0 && versions[len(versions)-1].Time > s.at.Time {
-			versions = versions[:len(versions)-1]
-		}
-		stats.Versions += int64(len(versions))
-		if len(versions) > 0 && versions[len(versions)-1].Quads > 0 {
-			stats.Documents++
-			stats.Quads += versions[len(versions)-1].Quads
-		}
-		return nil
-	})
-	return stats, err
+	return stats, nil
 }

@@ -216,7 +216,7 @@ func (d *Draft) finish() (content Content, err error) {
 	if d.attempt == "" && content.Quads < maxTracked {
 		return content, nil
 	}
-	if earlier, ok, err := d.store.Now().findContent(d.document, content.Digest); ok || err != nil {
+	if earlier, ok, err := d.store.Now().findContent(d.ctx, d.document, content.Digest); ok || err != nil {
 		d.Discard()
 		return Content{Digest: content.Digest, Quads: earlier.Quads}, err
 	}

@@ -1,6 +1,7 @@
 package rdfstore
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -26,6 +27,7 @@ const (
 
 // A layout is what holds for all of a store's shards.
 type layout struct {
+	ID         string `json:"id"`
 	Shards     int    `json:"shards"`
 	Generation uint32 `json:"generation"`
 	// Closed says that the shards' manifests hold all of the log.
@@ -90,7 +92,7 @@ func (f *folder) create(shards int) error {
 	if slices.Contains(names, logName) || slices.ContainsFunc(names, f.isUsedShard) {
 		return fmt.Errorf("%s is missing, and the folder holds data", filepath.Join(f.dir, layoutName))
 	}
-	f.layout = layout{Shards: shards, Generation: 1, Closed: true}
+	f.layout = layout{ID: rand.Text(), Shards: shards, Generation: 1, Closed: true}
 	for i := range shards {
 		if err := shard.Create(f.fs, f.shardDir(i)); err != nil {
 			return err

@@ -307,7 +307,7 @@ func (t *trial) checkUnchanged(asOf, commits int) {
 }
 
 func TestRandomHistoriesReadRightAtEveryTime(t *testing.T) {
-	for seed := range uint64(16) {
+	for seed := range uint64(10) {
 		shards := 1 + 2*int(seed%2)
 		t.Run(fmt.Sprintf("seed=%d/shards=%d", seed, shards), func(t *testing.T) {
 			trial := newTrial(t, seed, shards, nil)
@@ -318,6 +318,7 @@ func TestRandomHistoriesReadRightAtEveryTime(t *testing.T) {
 				trial.step()
 				trial.check(forever, forever)
 				trial.check(trial.r.IntN(days), 1+trial.r.IntN(len(trial.epochs)))
+				trial.checkHistory(1 + trial.r.IntN(len(trial.epochs)))
 				trial.checkUnchanged(forever, max(len(trial.epochs)-1, 1))
 				trial.checkUnchanged(trial.r.IntN(days), max(len(trial.epochs)-2, 1))
 			}

@@ -18,16 +18,19 @@ var ErrUnknownEpoch = errors.New("the archive has not had that epoch")
 // goroutines may share it, and it needs no closing.
 type Snapshot struct {
 	epoch   Epoch
+	known   uint64 // the latest position when it was taken
 	at      shard.Moment
 	views   []*shard.View
+	shards  []shard.Reader
 	sources []index.Source
 }
 
 func newSnapshot(views []*shard.View, epoch Epoch, at shard.Moment) *Snapshot {
 	at.Epoch = epoch.Position
-	s := &Snapshot{epoch: epoch, at: at, views: views, sources: make([]index.Source, len(views))}
-	for i, view := range views {
-		s.sources[i] = view.At(at)
+	s := &Snapshot{epoch: epoch, known: views[0].Epoch(), at: at, views: views}
+	for _, view := range views {
+		source := view.At(at)
+		s.shards, s.sources = append(s.shards, source), append(s.sources, source)
 	}
 	return s
 }
@@ -52,7 +55,7 @@ func (s *Store) At(asOf time.Time, epoch Epoch) (*Snapshot, error) {
 	if at == now.at {
 		return now, nil
 	}
-	return s.past.get(at, func() *Snapshot { return newSnapshot(now.views, epoch, at) }), nil
+	return s.past.get(at, now.known, func() *Snapshot { return newSnapshot(now.views, epoch, at) }), nil
 }
 
 // Epoch returns the snapshot's epoch.
@@ -67,11 +70,11 @@ type recentSnapshots struct {
 	list []*Snapshot
 }
 
-func (r *recentSnapshots) get(at shard.Moment, build func() *Snapshot) *Snapshot {
+func (r *recentSnapshots) get(at shard.Moment, known uint64, build func() *Snapshot) *Snapshot {
 	const kept = 4
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if i := slices.IndexFunc(r.list, func(s *Snapshot) bool { return s.at == at }); i >= 0 {
+	if i := slices.IndexFunc(r.list, func(s *Snapshot) bool { return s.at == at && s.known == known }); i >= 0 {
 		return r.list[i]
 	}
 	r.list = append([]*Snapshot{build()}, r.list[:min(len(r.list), kept-1)]...)

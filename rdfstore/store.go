@@ -98,6 +98,9 @@ func (s *Store) publish(shards []*shard.Shard) {
 	s.past.clear()
 }
 
+// ID returns a random name that the store was given when it was made.
+func (s *Store) ID() string { return s.folder.ID }
+
 // Shards returns the number of shards.
 func (s *Store) Shards() int { return s.folder.Shards }
 

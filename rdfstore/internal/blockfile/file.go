@@ -40,7 +40,7 @@ type Damage struct {
 
 func (d *Damage) Error() string { return fmt.Sprintf("%s is damaged: %s", d.File, d.Reason) }
 
-// Catch, when deferred, turns a read of a damaged block into *err. It also keeps
+// Catch is deferred to turn a read of a damaged block into *err. It also keeps
 // owner alive until then, and with it the mapping of every file that it refers to.
 func Catch[T any](err *error, owner *T) {
 	if cause := recover(); cause != nil {

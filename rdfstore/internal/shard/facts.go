@@ -9,20 +9,18 @@ import (
 	"github.com/lodestone/lodestone/rdfstore/internal/table"
 )
 
-// A FactVisitor is given a triple and the spans of its rows, whether or not the
+// A factVisitor is given a triple and the spans of its rows, whether or not the
 // present shows them. It may reorder the spans, and must not keep them.
-type FactVisitor func(triple index.Key, spans []segment.Span) error
+type factVisitor func(triple index.Key, spans []segment.Span) error
 
-// Facts visits the triples of a range, in order.
-func (v *View) Facts(order index.Order, within index.Range, visit FactVisitor) (err error) {
-	defer blockfile.Catch(&err, v)
+// facts visits the triples of a range, in order.
+func (v *View) facts(order index.Order, within index.Range, visit factVisitor) error {
 	return newFactWalk(v.segments, order, nil, visit).walk(within)
 }
 
-// DocumentFacts visits, in the order SPO, the triples of those of a document's
+// documentFacts visits, in the order SPO, the triples of those of a document's
 // spans that keep accepts.
-func (v *View) DocumentFacts(document index.ID, keep func(segment.Span) bool, visit FactVisitor) (err error) {
-	defer blockfile.Catch(&err, v)
+func (v *View) documentFacts(document index.ID, keep func(segment.Span) bool, visit factVisitor) error {
 	found := v.findSpans(document, keep)
 	w := newFactWalk(found.segments, index.SPO, func(span segment.Span) bool { return span.Document == document && keep(span) }, visit)
 	const seeksPayBelow = 8 // as a share of the rows
@@ -45,11 +43,12 @@ func (v *View) DocumentFacts(document index.ID, keep func(segment.Span) bool, vi
 
 // CountQuads returns the number of distinct quads in the view, visible or not.
 func (v *View) CountQuads() (n int64, err error) {
+	defer blockfile.Catch(&err, v)
 	if len(v.segments) == 1 {
 		return int64(v.segments[0].Rows()), nil
 	}
 	var graphs []index.ID
-	err = v.Facts(index.SPO, index.Prefix(), func(_ index.Key, spans []segment.Span) error {
+	err = v.facts(index.SPO, index.Prefix(), func(_ index.Key, spans []segment.Span) error {
 		if n++; len(spans) > 1 {
 			graphs = graphs[:0]
 			for _, span := range spans {
@@ -85,12 +84,12 @@ type factWalk struct {
 	segments []segment.Current
 	union    *table.Union
 	keep     func(segment.Span) bool // nil keeps all
-	visit    FactVisitor
+	visit    factVisitor
 	triple   index.Key
 	spans    []segment.Span
 }
 
-func newFactWalk(segments []segment.Current, order index.Order, keep func(segment.Span) bool, visit FactVisitor) *factWalk {
+func newFactWalk(segments []segment.Current, order index.Order, keep func(segment.Span) bool, visit factVisitor) *factWalk {
 	tables := make([]*table.Table, len(segments))
 	for i, s := range segments {
 		tables[i] = s.Table(order)

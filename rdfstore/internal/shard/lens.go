@@ -60,6 +60,10 @@ type past struct {
 	contents map[index.ID]segment.Content
 }
 
+func (v *View) pastAt(at Moment) *past {
+	return &past{segments: v.segments, at: at, contents: make(map[index.ID]segment.Content)}
+}
+
 func (p *past) contentOf(document index.ID) segment.Content {
 	const maxRemembered = 1 << 16
 	p.mu.Lock()

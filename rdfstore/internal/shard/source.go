@@ -11,12 +11,12 @@ import (
 	"github.com/lodestone/lodestone/internal/index"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore/internal/blockfile"
-	"github.com/lodestone/lodestone/rdfstore/internal/segment"
 )
 
 // A Source is a view at one moment. It implements index.Source.
 type Source struct {
 	view       *View
+	at         Moment
 	lenses     []lens // of the segments that may have visible rows
 	predicates func() ([]index.Statistics, error)
 	graphs     func() ([]index.ID, error)
@@ -24,11 +24,11 @@ type Source struct {
 
 // At returns what the view shows at a moment.
 func (v *View) At(at Moment) *Source {
-	s := &Source{view: v}
+	s := &Source{view: v, at: at}
 	s.predicates, s.graphs = sync.OnceValues(s.listPredicates), sync.OnceValues(s.listGraphs)
 	var then *past
 	if !v.IsPresent(at) {
-		then = &past{segments: v.segments, at: at, contents: make(map[index.ID]segment.Content)}
+		then = v.pastAt(at)
 	}
 	for _, c := range v.segments {
 		if then != nil && c.Rows() > 0 {

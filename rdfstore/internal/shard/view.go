@@ -36,25 +36,9 @@ func (v *View) IsPresent(at Moment) bool {
 	return at.Epoch >= v.epoch && !slices.ContainsFunc(v.segments, func(c segment.Current) bool { return c.Latest() > at.Time })
 }
 
-// Versions returns a document's versions up to an epoch, oldest first.
-func (v *View) Versions(document index.ID, epoch uint64) (versions []segment.Version, err error) {
-	defer blockfile.Catch(&err, v)
-	versions = slices.DeleteFunc(appendVersions(nil, v.segments, document), func(v segment.Version) bool { return v.Commit > epoch })
-	slices.SortFunc(versions, segment.CompareVersions)
-	return versions, nil
-}
-
-// VersionAt returns the version of a document that a moment selects, if there is one.
-func (v *View) VersionAt(document index.ID, at Moment) (version segment.Version, ok bool, err error) {
-	defer blockfile.Catch(&err, v)
-	version, ok = versionAt(v.segments, document, at)
-	return version, ok, nil
-}
-
-// Histories calls visit with each document's versions up to an epoch, oldest
+// histories calls visit with each document's versions up to an epoch, oldest
 // first. They are valid during the call.
-func (v *View) Histories(epoch uint64, visit func([]segment.Version) error) (err error) {
-	defer blockfile.Catch(&err, v)
+func (v *View) histories(epoch uint64, visit func([]segment.Version) error) error {
 	segments := make([]*segment.Segment, len(v.segments))
 	for i, c := range v.segments {
 		segments[i] = c.Segment
@@ -107,27 +91,6 @@ func versionAt(segments []segment.Current, document index.ID, at Moment) (last s
 		}
 	}
 	return last, found
-}
-
-// Usage says how much a view holds.
-type Usage struct {
-	Segments                      int
-	Terms, Rows, Hidden, Versions int64
-	Bytes                         int64
-}
-
-// AddUsage adds the view's usage to u.
-func (v *View) AddUsage(u *Usage) {
-	u.Segments += len(v.segments)
-	u.Terms += v.terms.Terms()
-	for _, c := range v.segments {
-		u.Rows += int64(c.Rows())
-		u.Hidden += int64(c.Hidden.Rows)
-		u.Versions += int64(c.Versions())
-	}
-	for _, file := range v.Files() {
-		u.Bytes += file.Size()
-	}
 }
 
 // Files returns the view's files, those in memory too.

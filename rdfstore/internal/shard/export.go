@@ -1,4 +1,4 @@
-package rdfstore
+package shard
 
 import (
 	"context"
@@ -9,34 +9,23 @@ import (
 
 const scanRows = 1024
 
-// Quads passes each quad to emit once, grouped by subject. With a graph, it passes only that graph's.
-func (s *Snapshot) Quads(ctx context.Context, graph rdf.Term, emit rdf.Handler) error {
-	return s.scan(ctx, graph, true, emit)
-}
-
-// Triples is Quads without the graphs: a triple that several have comes once.
-func (s *Snapshot) Triples(ctx context.Context, graph rdf.Term, emit rdf.Handler) error {
-	return s.scan(ctx, graph, false, emit)
-}
-
-func (s *Snapshot) scan(ctx context.Context, graph rdf.Term, quads bool, emit rdf.Handler) error {
-	for _, source := range s.sources {
-		scan, ranges := index.Scan{Order: index.SPO, Quads: quads}, []index.Range{index.Prefix()}
-		if len(graph) > 0 {
-			id, err := source.Lookup(graph)
-			if err != nil {
-				return err
-			}
-			scan.Graphs = []index.ID{id}
-			if ranges, err = rangesOfGraph(source, id); err != nil {
-				return err
-			}
+// Export implements Reader.
+func (s *Source) Export(ctx context.Context, graph rdf.Term, quads bool, emit rdf.Handler) error {
+	scan, ranges := index.Scan{Order: index.SPO, Quads: quads}, []index.Range{index.Prefix()}
+	if len(graph) > 0 {
+		id, err := s.Lookup(graph)
+		if err != nil {
+			return err
 		}
-		cursor, text := source.Cursor(scan), speller{source: source}
-		for _, within := range ranges {
-			if err := text.emitRange(ctx, cursor, within, emit); err != nil {
-				return err
-			}
+		scan.Graphs = []index.ID{id}
+		if ranges, err = rangesOfGraph(s, id); err != nil {
+			return err
+		}
+	}
+	cursor, text := s.Cursor(scan), speller{source: s}
+	for _, within := range ranges {
+		if err := text.emitRange(ctx, cursor, within, emit); err != nil {
+			return err
 		}
 	}
 	return nil
