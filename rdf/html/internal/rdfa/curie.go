@@ -79,6 +79,8 @@ func (p *processor) expand(e *element, value string) (string, bool) {
 		return "", false
 	case e.vocabulary != "":
 		return e.vocabulary + value, true
+	case !p.Strict && (lower == "stylesheet" || lower == "icon"): // they say how a page looks, not what it is about
+		return "", false
 	case lower == "describedby":
 		return "http://www.w3.org/2007/05/powder-s#describedby", true
 	default:

@@ -20,6 +20,7 @@ var (
 	rdfFirst       = rdf.IRI(rdf.NS + "first")
 	rdfRest        = rdf.IRI(rdf.NS + "rest")
 	rdfNil         = rdf.IRI(rdf.NS + "nil")
+	hasRole        = rdf.IRI(xhtmlVocabulary + "role")
 	usesVocabulary = rdf.IRI(ns + "usesVocabulary")
 )
 
@@ -30,7 +31,7 @@ func Read(page *dom.Page, emit rdf.Handler) error {
 	if !signs.meant && !page.Strict {
 		return nil
 	}
-	p := &processor{Page: page, handler: emit, xhtml1: signs.xhtml1}
+	p := &processor{Page: page, handler: emit, xhtml1: signs.xhtml1, roles: signs.describes}
 	var held []rdf.Quad
 	if signs.copies {
 		p.handler = func(q rdf.Quad) error {
@@ -50,7 +51,13 @@ func Read(page *dom.Page, emit rdf.Handler) error {
 	return copyPatterns(held, emit)
 }
 
-type signs struct{ meant, xhtml1, copies bool }
+// signs are what a first look at a page shows.
+type signs struct {
+	meant     bool // it has RDFa, if only Open Graph's meta elements
+	describes bool // it has a vocabulary or types of its own
+	xhtml1    bool
+	copies    bool
+}
 
 func survey(root *html.Node) (s signs) {
 	for n := range root.Descendants() {
@@ -61,8 +68,10 @@ func survey(root *html.Node) (s signs) {
 			switch a.Key {
 			case "version":
 				s.xhtml1 = s.xhtml1 || strings.HasPrefix(a.Val, "XHTML+RDFa")
-			case "vocab", "about", "typeof", "resource", "inlist":
+			case "about", "resource", "inlist":
 				s.meant = true
+			case "vocab", "typeof":
+				s.meant, s.describes = true, true
 			case "property":
 				s.meant = s.meant || strings.Contains(a.Val, ":")
 				s.copies = s.copies || strings.Contains(a.Val, "copy")
@@ -78,6 +87,7 @@ type processor struct {
 	*dom.Page
 	handler rdf.Handler
 	xhtml1  bool
+	roles   bool
 	err     error
 }
 
@@ -162,6 +172,7 @@ func (p *processor) element(n *html.Node, parent scope) {
 	if e.property.set && !p.xhtml1 { // beside property, plain words in rel and rev keep their HTML meaning
 		e.rel, e.rev = e.rel.withoutTerms(), e.rev.withoutTerms()
 	}
+	p.role(&e)
 	p.establish(&e)
 	for _, class := range p.iris(&e, e.typeof, true) {
 		p.emit(e.kind.term, rdfType, class)
@@ -199,6 +210,22 @@ func (p *processor) declarations(e *element) {
 	e.prefixes = e.prefixes.with(e.Node)
 	if language, ok := dom.OwnLanguage(e.Node); ok {
 		e.language = language
+	}
+}
+
+// role emits the statements of Role Attribute 1.0, section 4.
+func (p *processor) role(e *element) {
+	roles := dom.Attribute(e.Node, "role")
+	if roles == "" || !p.roles {
+		return
+	}
+	subject := p.Terms.NewBlank()
+	if id := dom.Attribute(e.Node, "id"); id != "" {
+		subject = p.IRI(e.base, "#"+id)
+	}
+	inXHTML := &element{scope: scope{prefixes: e.prefixes, vocabulary: xhtmlVocabulary}}
+	for _, role := range p.iris(inXHTML, attribute{roles, true}, false) {
+		p.emit(subject, hasRole, role)
 	}
 }
 
