@@ -24,6 +24,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Add([]byte("\xff\xfe<\x00a\x00>\x00"), uint16(1), uint8(3))
 	f.Add([]byte("<?xml version='1.0' encoding='koi8-r'?><!DOCTYPE a [<!ENTITY b 'c'>]><a:T "+rdfNamespaces+" rdf:about='\xe9'/>"), uint16(1), uint8(4))
+	f.Add([]byte("<><>\""+strings.Repeat("\xa7", 200)), uint16(1), uint8(0)) // several charsets fit it equally
 	types := []string{"", "text/turtle", "text/html; charset=gbk", "application/n-quads", "application/ld+json", "application/rdf+xml"}
 	f.Fuzz(func(t *testing.T, body []byte, split uint16, mode uint8) {
 		opts := filters.Options{ReadOptions: rdf.ReadOptions{Strict: mode >= 192}, FoldSchema: true, Unpacking: filters.UnpackLimits{Bytes: 1 << 20}}

@@ -91,7 +91,7 @@ func (r *reading) file(f unpack.File) error {
 func (r *reading) judge(syntax rdf.Syntax, quads int64) verdict {
 	switch {
 	case quads > 0:
-	case r.firstRejection != "":
+	case r.firstRejection != "" && !r.opts.Strict: // strict reading rejects only what a specification leaves out
 		return verdict{Unreadable, "no statement could be recovered: " + r.firstRejection, syntax}
 	case syntax == rdf.HTML:
 		return verdict{NotRDF, "HTML, no data found", syntax}

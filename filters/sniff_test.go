@@ -114,7 +114,7 @@ func TestNothingIsLostToAWrongGuess(t *testing.T) {
 		"graph names later":           {head + quad, rdf.NQuads, n + 1, 0},
 		"graph blocks later":          {head + "<http://a.test/g> {\n" + head + "}\n", rdf.TriG, 2 * n, 0},
 		"a broken line, then quads":   {triple + "\n<http://a.test/s> <broken\n" + head + quad, rdf.NQuads, n + 2, 2},
-		"one Turtle line, then quads": {triple + "\n<http://a.test/s> <http://a.test/p> 1 .\n" + head + quad, rdf.NQuads, n + 3, 0},
+		"one Turtle line, then quads": {triple + "\n<http://a.test/s> <http://a.test/p> 1 .\n" + head + quad, rdf.TriG, n + 3, 0},
 		"a broken first line":         {"alue\" .\n" + head, rdf.NTriples, n, 1},
 		"a broken line in Turtle":     {"oops .\n" + samples[rdf.Turtle], rdf.Turtle, 1, 1},
 		"a late broken line":          {head + "<http://a.test/s> \"x\" .\n" + triple, rdf.NTriples, n + 1, n + 1},

@@ -103,7 +103,7 @@ func (s *scripts) readAll() error {
 // The comments and CDATA marks that hide a script from old browsers and from XML parsers.
 var (
 	opening = regexp.MustCompile(`^(?:\s|//|/\*|\*/|<!--|-->|<!\[CDATA\[|>)*(?:<!--|<!\[CDATA\[)(?:\s|//|/\*|\*/|<!--|>)*`)
-	closing = regexp.MustCompile(`(?:\s|//|/\*|<!--|<!)*(?:\]\]>|-->)(?:\s|//|\*/|-->)*$`)
+	closing = regexp.MustCompile(`(?:\s|//|/\*|<!--|-->|<!)*(?:\]\]>|-->)(?:\s|//|\*/|-->)*$`)
 )
 
 // unwrap returns the JSON in a script's text, and how many bytes came before it.

@@ -73,6 +73,7 @@ func TestAFaultCostsOnlyItsValue(t *testing.T) {
 		"bad @id":              {`"p": {"@id": 7, "q": 2}}`, `:s :p [ :q 2 ] .`, "2:14"},
 		"bad IRI":              {`"p": {"@id": "a b%"}}`, `:s :p <http://a.test/a%20b%25> .`, "2:6 iri"},
 		"bad language":         {`"p": {"@value": "a", "@language": "en_US"}}`, `:s :p "a"@en-US .`, "2:6 language-tag"},
+		"bad datatype":         {`"p": [{"@value": "a", "@type": 5}, 2]}`, `:s :p 2 .`, "2:32"},
 		"bad term":             {`"p": {"@context": {"q": {"@protected": "yes"}}, "q": 1, "r": 2}}`, `:s :p [ :r 2 ] .`, "2:40"},
 		"unreachable context":  {`"p": {"@context": "http://gone.test/", "q": 1}, "r": 2}`, `:s :r 2 .`, "2:19"},
 		"a name twice":         {`"p": 1, "p": 2, "@id": "t"}`, `:t :p 1, 2 .`},
@@ -111,6 +112,7 @@ func TestLimits(t *testing.T) {
 	}{
 		"nesting limit":     {strings.Repeat("[", 5000), rdf.Limits{}},
 		"term length limit": {start + `"p": "` + strings.Repeat("a", 200) + `"}`, rdf.Limits{TermBytes: 100}},
+		"expanded IRIs":     {`{"@context": {"@vocab": "x:` + strings.Repeat("a", 5000) + `"}` + strings.Repeat(`, "p": 1`, 100) + `}`, rdf.Limits{TreeBytes: 100000}},
 		"tree size limit":   {start + `"p": [` + strings.Repeat("1, ", 200) + `1]}`, rdf.Limits{TreeBytes: 1000}},
 	} {
 		if err := readWith(jsonld.Reader{}, strings.NewReader(c.document), rdf.ReadOptions{Limits: c.limits}).err; err == nil || !strings.Contains(err.Error(), reason) {

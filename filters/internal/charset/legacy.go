@@ -1,8 +1,11 @@
 package charset
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/binary"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -155,10 +158,17 @@ func guess(sample []byte) (encoding.Encoding, string) {
 		return nil, ""
 	}
 	results, _ := chardet.NewTextDetector().DetectAll(words) // it fails by finding nothing
+	// The detector leaves ties in the order in which its goroutines ended.
+	slices.SortFunc(results, func(a, b chardet.Result) int {
+		return cmp.Or(cmp.Compare(b.Confidence, a.Confidence), cmp.Compare(b.Charset, a.Charset))
+	})
 	for _, result := range results {
 		found, name := lookUp(result.Charset)
 		latin := name == western || name == "windows-1250" || name == "windows-1254" || name == "iso-8859-2"
-		if found != nil && !latin && result.Confidence > 10 {
+		if found == nil || latin || result.Confidence < 1 {
+			continue
+		}
+		if text, err := found.NewDecoder().Bytes(words); err == nil && !bytes.Contains(text[:len(text)*9/10], []byte("\uFFFD")) { // the sample may end in mid-character
 			return found, name
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"slices"
 	"sync"
 
 	"github.com/lodestone/lodestone/internal/rdfio"
@@ -28,37 +27,41 @@ func Read(text io.Reader, declared rdf.Syntax, opts rdf.ReadOptions, emit rdf.Ha
 	block := pool.Get().(*[blockBytes]byte)
 	defer pool.Put(block)
 	r := &reader{source: text, buf: block[:], declared: declared, opts: opts, emit: emit}
-	r.noting = r.note
+	err = r.run()
+	return r.terse, err
+}
+
+func (r *reader) run() error {
 	for {
-		if err := r.fill(); err != nil {
-			return false, err
-		}
-		if len(r.rest) == 0 {
-			return false, nil
-		}
-		if r.graphs {
-			return false, r.toEnd(rdf.NQuads)
+		if err := r.fill(); err != nil || len(r.rest) == 0 {
+			return err
 		}
 		whole := r.wholeLines(r.rest)
-		if len(whole) == 0 || startsWithDirective(whole) {
-			return r.longLineOrDirective(whole)
+		switch {
+		case r.graphs || len(whole) == 0 && r.declaredFlat():
+			return r.read(rdf.NQuads, r.toEnd())
+		case len(whole) == 0 || startsWithDirective(whole): // Turtle may be one line of any length
+			return r.read(rdf.TriG, r.toEnd())
 		}
 		sound, err := r.soundPrefix(whole)
 		if err != nil {
-			return false, err
+			return err
 		}
-		if r.advance(sound); sound == len(whole) || startsWithDirective(r.rest) && !r.graphs {
+		if r.advance(sound); sound == len(whole) || startsWithDirective(r.rest) {
 			continue
 		}
 		if err := r.fill(); err != nil {
-			return false, err
+			return err
 		}
-		sample := r.sample()
-		if !r.graphs && r.prefersTriG(sample) {
-			return true, r.toEnd(rdf.TriG)
+		sample, syntax := r.sample(), rdf.NQuads
+		switch r.choose(sample) {
+		case terseToEnd:
+			return r.read(rdf.TriG, r.toEnd())
+		case terseSample:
+			syntax, r.mixed = rdf.TriG, true
 		}
-		if err := r.read(rdf.NQuads, bytes.NewReader(sample), r.noting); err != nil {
-			return false, err
+		if err := r.read(syntax, bytes.NewReader(sample)); err != nil {
+			return err
 		}
 		r.advance(len(sample))
 	}
@@ -69,18 +72,17 @@ type reader struct {
 	buf      []byte
 	rest     []byte // read from source into buf, and not yet parsed
 	ended    bool
-	line     int // how many lines come before rest
-	graphs   bool
+	line     int  // how many lines come before rest
+	graphs   bool // the N-Quads reader has met a graph name
+	terse    bool // the TriG reader has been used
+	mixed    bool // the two readers both have a share of the statements
 	declared rdf.Syntax
 	opts     rdf.ReadOptions
 	emit     rdf.Handler
-	noting   rdf.Handler
 }
 
 func (r *reader) note(q rdf.Quad) error {
-	if len(q.Graph) > 0 {
-		r.graphs = true
-	}
+	r.graphs, r.mixed = r.graphs || len(q.Graph) > 0, true
 	return r.emit(q)
 }
 
@@ -144,19 +146,13 @@ func (r *reader) advance(n int) {
 	r.rest = r.rest[n:]
 }
 
-func (r *reader) longLineOrDirective(whole []byte) (bool, error) {
-	if len(whole) == 0 && (r.declared == rdf.NQuads || r.declared == rdf.NTriples) {
-		return false, r.toEnd(rdf.NQuads)
-	}
-	return true, r.toEnd(rdf.TriG)
-}
-
 // soundPrefix delivers the lines of block up to the first that is not strict
 // N-Quads, and returns their length.
 func (r *reader) soundPrefix(block []byte) (int, error) {
 	var refusal error
 	err := rdfio.Read(rdf.NQuads, bytes.NewReader(block), rdf.ReadOptions{Strict: true, Limits: r.opts.Limits}, func(q rdf.Quad) error {
-		refusal = r.note(q)
+		r.graphs, r.mixed = r.graphs || len(q.Graph) > 0, true
+		refusal = r.emit(q)
 		return refusal
 	})
 	var fault *rdf.SyntaxError
@@ -166,16 +162,21 @@ func (r *reader) soundPrefix(block []byte) (int, error) {
 	return lineStart(block, fault.Line), nil
 }
 
-func (r *reader) toEnd(syntax rdf.Syntax) error {
+func (r *reader) toEnd() io.Reader {
 	if r.ended {
-		return r.read(syntax, bytes.NewReader(r.rest), r.emit)
+		return bytes.NewReader(r.rest)
 	}
-	return r.read(syntax, io.MultiReader(bytes.NewReader(r.rest), r.source), r.emit)
+	return io.MultiReader(bytes.NewReader(r.rest), r.source)
 }
 
 // read parses text that starts where rest does, with positions in the whole document.
-func (r *reader) read(syntax rdf.Syntax, text io.Reader, emit rdf.Handler) error {
-	opts := r.opts
+func (r *reader) read(syntax rdf.Syntax, text io.Reader) error {
+	opts, emit := r.opts, rdf.Handler(r.note)
+	if syntax == rdf.TriG {
+		if r.terse, emit = true, r.emit; r.mixed {
+			emit = relabelled(r.line, emit)
+		}
+	}
 	opts.Report = func(p rdf.Problem) {
 		p.Line += r.line
 		r.opts.Report(p)
@@ -185,68 +186,6 @@ func (r *reader) read(syntax rdf.Syntax, text io.Reader, emit rdf.Handler) error
 		fault.Line += r.line
 	}
 	return err
-}
-
-// A score is how well a syntax did on a sample.
-type score struct{ quads, named, rejected, repaired int }
-
-func (r *reader) try(syntax rdf.Syntax, sample []byte) (s score) {
-	opts := rdf.ReadOptions{Base: r.opts.Base, Limits: r.opts.Limits}
-	if r.declared == rdf.NTriples || r.declared == rdf.NQuads {
-		opts.Base = "" // there a relative IRI is a mistake, not a sign of Turtle
-	}
-	opts.Report = func(p rdf.Problem) {
-		if p.Rejected() {
-			s.rejected++
-		} else {
-			s.repaired++
-		}
-	}
-	err := rdfio.Read(syntax, bytes.NewReader(sample), opts, func(q rdf.Quad) error {
-		s.quads++
-		s.named += min(len(q.Graph), 1)
-		return nil
-	})
-	if err != nil {
-		s.rejected++
-	}
-	return s
-}
-
-func (r *reader) prefersTriG(sample []byte) bool {
-	flat := r.try(rdf.NQuads, sample)
-	if flat.rejected == 0 || flat.named > flat.rejected {
-		return false
-	}
-	if flat.named == 0 && (r.declared == rdf.Turtle || r.declared == rdf.TriG) {
-		return true
-	}
-	terse := r.try(rdf.TriG, sample)
-	switch {
-	case terse.rejected == 0 && terse.repaired == 0, flat.named == 0 && hasDirective(sample):
-		return r.declared != rdf.NQuads || flat.rejected > flat.quads || r.ended && len(sample) == len(r.rest)
-	case flat.quads == 0 && terse.quads == 0: // a statement may be longer than the sample
-		return r.declared != rdf.NQuads && r.declared != rdf.NTriples && bytes.ContainsAny(sample, `'[(;`) || bytes.Contains(sample, []byte(`"""`))
-	default:
-		return terse.quads > flat.quads && terse.rejected < flat.rejected
-	}
-}
-
-func isDirective(line []byte) bool {
-	return slices.ContainsFunc([]string{"@prefix", "@base", "prefix ", "base "}, func(word string) bool {
-		return len(line) >= len(word) && bytes.EqualFold(line[:len(word)], []byte(word))
-	})
-}
-
-func startsWithDirective(text []byte) bool { return isDirective(bytes.TrimLeft(text, " \t\r\n")) }
-
-func hasDirective(text []byte) bool {
-	for line := range bytes.Lines(text) {
-		if startsWithDirective(line) {
-			return true
-		}
-	}
-	return false
 }
 
 // countLines counts line ends: LF, CR LF, and CR alone.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"unicode"
 
 	"golang.org/x/net/html/atom"
 
@@ -212,8 +213,11 @@ func (t tag) isRDF(prolog, body []byte, hint Hint) bool {
 		}
 	}
 	switch {
-	case !bound || strings.EqualFold(t.name, "html"):
+	case t.name == "" || strings.EqualFold(t.name, "html"):
 		return false
+	case !bound: // then only the declared type speaks for it, and a name like that of a class
+		namespaced := strings.Contains(t.name, ":") || t.attribute("xmlns") != ""
+		return hint.Syntax == rdf.RDFXML && namespaced && !unqualified && t.local() != "Ontology" && strings.IndexFunc(t.local(), unicode.IsUpper) == 0
 	case t.local() == "RDF" || t.local() == "Description":
 		return true
 	case !strings.Contains(t.name, ":") && t.attribute("xmlns") == "", bytes.Contains(body, []byte("<"+prefix+"RDF")):

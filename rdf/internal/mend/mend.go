@@ -36,7 +36,11 @@ func (t *Terms) keep(buf []byte, fault *scan.Fault) rdf.Term {
 	if fault == nil && len(buf)-start > t.rules.Limits.TermBytes {
 		fault = t.rules.TooLong(0)
 	}
+	if limit := t.rules.Limits.TreeBytes; fault == nil && len(buf) > limit {
+		fault = t.rules.Faultf(0, "the terms in use at once are larger than the tree size limit of %d bytes", limit)
+	}
 	if fault != nil {
+		t.buf = buf[:start]
 		t.report("", fault.Reason)
 		return nil
 	}

@@ -24,7 +24,8 @@ func htmlLiteral(n *html.Node) string {
 }
 
 // xmlLiteral returns an element's content as XML. Its top elements declare the namespaces in scope.
-func xmlLiteral(n *html.Node, inScope *prefixes) string {
+// It stops once past the limit, at which the term is rejected.
+func xmlLiteral(n *html.Node, inScope *prefixes, limit int) string {
 	namespaces := map[string]string{"xmlns": "http://www.w3.org/1999/xhtml"}
 	for p := inScope; p != nil; p = p.outer {
 		for name, iri := range p.own {
@@ -34,7 +35,7 @@ func xmlLiteral(n *html.Node, inScope *prefixes) string {
 		}
 	}
 	var out strings.Builder
-	for child := range n.ChildNodes() {
+	for child := n.FirstChild; child != nil && out.Len() <= limit; child = child.NextSibling {
 		writeXML(&out, child, namespaces)
 	}
 	return out.String()

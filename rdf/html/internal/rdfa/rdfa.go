@@ -340,7 +340,7 @@ func (p *processor) value(e *element) rdf.Term {
 	datatype, typed := p.expand(e, strings.Trim(e.datatype.text, dom.Space))
 	switch typed = typed && rdf.IsAbsolute(datatype); {
 	case typed && datatype == rdf.NS+"XMLLiteral":
-		return p.Terms.Typed(xmlLiteral(e.Node, e.prefixes), datatype)
+		return p.Terms.Typed(xmlLiteral(e.Node, e.prefixes, p.Limits.TermBytes), datatype)
 	case typed && datatype == rdf.NS+"HTML":
 		return p.Terms.Typed(htmlLiteral(e.Node), datatype)
 	case typed:

@@ -53,7 +53,9 @@ func (d *definer) define(name string) error {
 		d.result.set(name, nil)
 	}
 	t, err := d.create(name, e)
-	e.state = defined
+	if e.state = defined; t != nil {
+		d.p.steps += (len(t.IRI) + len(t.Type)) / bytesPerStep
+	}
 	guarded := previous != nil && previous.protected && !d.override
 	switch {
 	case errors.Is(err, errReserved) && !guarded:
@@ -186,8 +188,8 @@ func (d *definer) mapping(t *Term, name string, e *entry, id *tree.Value) (err e
 	case !strings.Contains(name, ":"):
 		// JSON-LD 1.0 let any term be a prefix. Lenient mode keeps that for one that
 		// plainly ends a namespace, since otherwise the prefix is read as a scheme.
-		last := t.IRI[len(t.IRI)-1:]
-		t.prefix = e.value.Kind == tree.String && (strings.Contains(":/?#[]@", last) || IsBlank(t.IRI) || !d.p.Strict && last == "_")
+		last := t.IRI[len(t.IRI)-1]
+		t.prefix = e.value.Kind == tree.String && (strings.IndexByte(":/?#[]@", last) >= 0 || IsBlank(t.IRI) || !d.p.Strict && last == '_')
 	}
 	return nil
 }

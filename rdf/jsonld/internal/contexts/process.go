@@ -12,6 +12,8 @@ import (
 const (
 	// mostSteps bounds the contexts and terms that one @context can bring in.
 	mostSteps = 1 << 20
+	// bytesPerStep makes long IRIs count too, since a prefix can be repeated in every term.
+	bytesPerStep = 128
 	// mostRemembered bounds a document's memory of scoped contexts.
 	mostRemembered = 1024
 )

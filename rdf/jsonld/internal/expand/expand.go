@@ -14,7 +14,9 @@ import (
 // An Expander expands the values of one document.
 type Expander struct {
 	*contexts.Processor
-	budget int // how much more of the arrays on disk may be loaded
+	// budget is how much more may be held, of arrays from disk and of expanded
+	// IRIs, which a long prefix can make far larger than the document.
+	budget int
 }
 
 // A place is where a value stands.
@@ -49,6 +51,13 @@ func (e *Expander) tolerate(err error) error {
 	return nil
 }
 
+func (e *Expander) hold(iri string, v *tree.Value) error {
+	if e.budget -= len(iri); e.budget < 0 {
+		return v.Faultf("the expanded IRIs are larger than the tree size limit of %d bytes", e.Limits.TreeBytes)
+	}
+	return nil
+}
+
 // expand appends the items that v stands for.
 func (e *Expander) expand(out []*Item, at place, v *tree.Value) ([]*Item, error) {
 	var err error
@@ -61,7 +70,8 @@ func (e *Expander) expand(out []*Item, at place, v *tree.Value) ([]*Item, error)
 	default:
 		var c *contexts.Context
 		if c, err = e.Scoped(at.context, at.context.Term(at.key), contexts.PropertyScope); err == nil {
-			out = append(out, e.scalar(c, at.key, v))
+			it := e.scalar(c, at.key, v)
+			out, err = append(out, it), e.hold(it.ID, v)
 		}
 	}
 	return out, e.tolerate(err)
@@ -131,6 +141,8 @@ type object struct {
 	*Item
 	at         place
 	typeScoped *contexts.Context // the context before those of its types
+	keys       [16]string        // the name that each of its keywords was given by
+	spoiled    bool              // a member was rejected without which a value would be another one
 }
 
 func (e *Expander) object(out []*Item, at place, v *tree.Value) ([]*Item, error) {
@@ -138,7 +150,7 @@ func (e *Expander) object(out []*Item, at place, v *tree.Value) ([]*Item, error)
 	if err != nil {
 		return out, err
 	}
-	o := object{Item: &Item{At: v.At}, at: at, typeScoped: c}
+	o := object{Item: &Item{At: v.At, Properties: make([]Property, 0, len(v.Items))}, at: at, typeScoped: c}
 	if o.at.context, err = e.applyTypes(c, v); err != nil {
 		return out, err
 	}
@@ -146,6 +158,8 @@ func (e *Expander) object(out []*Item, at place, v *tree.Value) ([]*Item, error)
 		return out, err
 	}
 	switch plain := len(o.Properties) == 0; {
+	case o.has&hasValue != 0 && o.spoiled:
+		return out, nil
 	case o.has&hasValue != 0:
 		return e.valueObject(out, o.Item, v)
 	case o.has&(hasList|hasSet) != 0 && (!plain || o.has&^hasIndex != hasList && o.has&^hasIndex != hasSet):

@@ -57,7 +57,7 @@ func (e *Expander) indexMap(c *contexts.Context, term *contexts.Term, v *tree.Va
 			if term.Container&contexts.Graph != 0 && !it.isGraph() {
 				it = graphOf(it)
 			}
-			if err := e.tolerate(e.index(it, c, term, m)); err != nil {
+			if err := e.tolerate(cmp.Or(e.index(it, c, term, m), e.hold(c.Vocab(m.Key), m))); err != nil {
 				return nil, err
 			}
 			out = append(out, it)

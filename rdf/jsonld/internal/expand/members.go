@@ -1,6 +1,8 @@
 package expand
 
 import (
+	"cmp"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -15,17 +17,15 @@ func (e *Expander) members(o *object, c *contexts.Context, v *tree.Value) error 
 		if m.Key == "@context" {
 			continue
 		}
-		var err error
-		switch iri := c.Vocab(m.Key); {
+		iri := c.Vocab(m.Key)
+		err := e.hold(iri, m)
+		switch {
+		case err != nil:
 		case iri == "@nest":
 			err = e.nest(o, c, m)
 		case contexts.IsKeyword(iri):
-			if o.has&single[iri] != 0 && v.Get(m.Key) == m && m.Key == iri && slices.ContainsFunc(v.Items[:i], func(n tree.Value) bool { return n.Key == m.Key }) {
-				o.has &^= single[iri] // the same name twice: in JSON the last one counts
-			}
-			err = e.keyword(o, c, iri, m)
-			if err != nil && (iri == "@language" || iri == "@direction" || iri == "@type") && slices.ContainsFunc(v.Items, func(n tree.Value) bool { return c.Vocab(n.Key) == "@value" }) {
-				return err // without it the value would be another one
+			if err = e.keyword(o, c, iri, m); err != nil && (iri == "@language" || iri == "@direction" || iri == "@type") {
+				o.spoiled = true
 			}
 		case strings.Contains(iri, ":"):
 			err = e.property(o.Item, c, iri, m, false)
@@ -45,8 +45,13 @@ var single = map[string]keywords{
 
 func (e *Expander) keyword(o *object, c *contexts.Context, keyword string, m *tree.Value) (err error) {
 	flag := single[keyword]
-	if o.has&flag != 0 {
-		return m.Faultf("colliding keywords: the object has %s twice", keyword)
+	if flag != 0 {
+		// The same name twice is JSON's affair, where the last one counts.
+		key := &o.keys[bits.TrailingZeros16(uint16(flag))]
+		if o.has&flag != 0 && *key != m.Key {
+			return m.Faultf("colliding keywords: the object has %s twice", keyword)
+		}
+		*key = m.Key
 	}
 	switch keyword {
 	case "@id":
@@ -54,6 +59,7 @@ func (e *Expander) keyword(o *object, c *contexts.Context, keyword string, m *tr
 			return m.Faultf("invalid @id value: it must be a string")
 		}
 		o.setID(c.Resolve(m.Text, false, e.Base))
+		err = e.hold(o.ID, m)
 	case "@type":
 		err = e.types(o, m)
 	case "@graph":
@@ -99,6 +105,9 @@ func (e *Expander) types(o *object, m *tree.Value) error {
 			fault = name.Faultf("invalid type value: @type must be a string or an array of strings")
 		} else if iri, ok := o.typeScoped.Resolve(name.Text, true, e.Base); ok {
 			o.Types = append(o.Types, iri)
+			if err := e.hold(iri, m); err != nil {
+				return err
+			}
 		}
 	}
 	return fault
@@ -136,7 +145,7 @@ func (e *Expander) reverse(o *object, c *contexts.Context, v *tree.Value) error 
 		case contexts.IsKeyword(iri):
 			err = e.tolerate(m.Faultf("invalid reverse property map: it may not hold %s", iri))
 		case strings.Contains(iri, ":"):
-			err = e.tolerate(e.property(o.Item, c, iri, m, true))
+			err = e.tolerate(cmp.Or(e.property(o.Item, c, iri, m, true), e.hold(iri, m)))
 		}
 	}
 	return err
