@@ -99,6 +99,17 @@ func TestArchiveMembers(t *testing.T) {
 	}
 }
 
+func TestMemberThatBreaksOff(t *testing.T) {
+	const broken = triple + "\n<http://a.test/s> <http://a."
+	r := read(zipped("a.nt", broken, "b.nt", other), "")
+	if r.want(t, triple, other); r.Rejected != 1 {
+		t.Errorf("%+v", r.Summary)
+	}
+	if r := read(zipped("README", "Prose.", "a.nt", broken), ""); r.err == nil || !strings.HasPrefix(r.err.Error(), "a.nt: line 2") {
+		t.Errorf("the only document: %v", r.err)
+	}
+}
+
 func TestLargeZipFromStreamAndFile(t *testing.T) {
 	var text strings.Builder
 	random := rand.New(rand.NewPCG(1, 2))

@@ -18,7 +18,11 @@ func Read(ctx context.Context, in Input, opts Options, sink Sink) (Summary, erro
 	opts.Limits = opts.Limits.WithDefaults()
 	r := &reading{ctx: ctx, in: in, opts: opts, sink: sink}
 	r.rewriter.fold = opts.FoldSchema
-	if err := unpack.Walk(ctx, in.Body, opts.unpacking(r.unpacked), r.file); err != nil {
+	err := unpack.Walk(ctx, in.Body, opts.unpacking(r.unpacked), r.file)
+	if err == nil && r.sum.Members-r.sum.Skipped == 1 { // an archive of one document fails as that document would
+		err = r.brokenMember
+	}
+	if err != nil {
 		r.sum.Outcome, r.sum.Reason = "", ""
 		return r.sum, err
 	}
@@ -46,6 +50,8 @@ type reading struct {
 	sink     Sink
 	sum      Summary
 	rewriter rewriter
+	// brokenMember is the latest fault that ended a member early.
+	brokenMember error
 
 	// Of the file that is being read:
 	member         string
@@ -73,6 +79,7 @@ func (r *reading) file(f unpack.File) error {
 	v, err := r.document(f.Body)
 	if fault := (*rdf.SyntaxError)(nil); errors.As(err, &fault) && !r.opts.Strict && f.Body.Err() == nil {
 		// The archive is whole, so one broken file does not cost the others.
+		r.brokenMember = fmt.Errorf("%s: %w", f.Member, err)
 		r.problem(rdf.Problem{Position: fault.Position, Reason: fault.Reason + "; the rest of this member was not read"})
 		v, err = r.judge(v.syntax, r.sum.Quads-before), nil
 	}

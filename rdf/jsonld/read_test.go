@@ -74,6 +74,7 @@ func TestAFaultCostsOnlyItsValue(t *testing.T) {
 		"bad IRI":              {`"p": {"@id": "a b%"}}`, `:s :p <http://a.test/a%20b%25> .`, "2:6 iri"},
 		"bad language":         {`"p": {"@value": "a", "@language": "en_US"}}`, `:s :p "a"@en-US .`, "2:6 language-tag"},
 		"bad datatype":         {`"p": [{"@value": "a", "@type": 5}, 2]}`, `:s :p 2 .`, "2:32"},
+		"space around a type":  {`"@type": " T"}`, `:s a :T .`, "2:10 iri"},
 		"bad term":             {`"p": {"@context": {"q": {"@protected": "yes"}}, "q": 1, "r": 2}}`, `:s :p [ :r 2 ] .`, "2:40"},
 		"unreachable context":  {`"p": {"@context": "http://gone.test/", "q": 1}, "r": 2}`, `:s :r 2 .`, "2:19"},
 		"a name twice":         {`"p": 1, "p": 2, "@id": "t"}`, `:t :p 1, 2 .`},

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdf/internal/scan"
 	"github.com/lodestone/lodestone/rdf/jsonld/internal/contexts"
 	"github.com/lodestone/lodestone/rdf/jsonld/internal/tree"
 )
@@ -101,6 +103,10 @@ func (e *Expander) types(o *object, m *tree.Value) error {
 	}
 	var fault error
 	for _, name := range m.List() {
+		if trimmed := strings.TrimSpace(name.Text); trimmed != name.Text && !e.Strict {
+			e.Report(rdf.Problem{Position: name.At, Repair: scan.RepairIRI, Reason: "the type " + scan.Quote(name.Text) + " has space around it"})
+			name.Text = trimmed
+		}
 		if name.Kind != tree.String {
 			fault = name.Faultf("invalid type value: @type must be a string or an array of strings")
 		} else if iri, ok := o.typeScoped.Resolve(name.Text, true, e.Base); ok {
