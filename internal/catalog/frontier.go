@@ -127,3 +127,15 @@ func (tx *Tx) SaveRobots(f RobotsFile) error {
 		ON CONFLICT (origin) DO UPDATE SET fetched = excluded.fetched, expires = excluded.expires, body = excluded.body`,
 		f.Origin, micros(f.Fetched), micros(f.Expires), f.Body)
 }
+
+// Refetch queues a URL afresh, and forgets the body that its document had.
+func (tx *Tx) Refetch(t Task) error {
+	if err := tx.exec(`UPDATE documents SET capture = 0 WHERE host = ? AND hash = ?`, t.Host, hashOf(t.URL)); err != nil {
+		return err
+	}
+	if err := tx.exec(`UPDATE urls SET state = 2, flags = flags & ? WHERE id = ?`, ^Relink, t.ID); err != nil {
+		return err
+	}
+	_, err := tx.requeue(t.Job, `id = ?`, t.ID)
+	return err
+}

@@ -25,6 +25,9 @@ type Queue struct {
 	Host HostID
 }
 
+// QueueOf returns the queue in which a job keeps a URL.
+func QueueOf(job JobID, url string) Queue { return Queue{job, HostOf(weburl.Host(url))} }
+
 // HostOf returns the id of a host, named as weburl.Host names it.
 func HostOf(name string) HostID { return HostID(hashOf(name)) }
 

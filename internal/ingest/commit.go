@@ -56,8 +56,7 @@ func (p *Pipeline) store(ctx context.Context, items []*Item) error {
 	}
 	now := time.Now()
 	for i, it := range versioned {
-		// A fetch that is committed a second time is no change to the store, but was one.
-		it.Changed = receipt.Versions[i].Changed || it.differs && it.Capture.Kind == catalog.Fetched
+		it.Changed = receipt.Versions[i].Changed
 		r := &it.Reading
 		r.Quads, r.Committed = receipt.Versions[i].Quads, now
 		switch {

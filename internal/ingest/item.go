@@ -21,7 +21,6 @@ type Item struct {
 
 	content   rdfstore.Content
 	versioned bool // content goes to the store, even if it is empty
-	differs   bool // content is not what the catalog knew
 
 	problems []catalog.Problem // those not yet in the catalog
 	recorded int64
@@ -56,7 +55,6 @@ func (it *Item) Repeat(content []byte, of int64, why string) {
 }
 
 func (it *Item) stand(content rdfstore.Content, digest []byte) {
-	it.differs = string(digest) != string(it.Document.Standing)
 	it.content, it.versioned, it.Reading.Content = content, true, digest
 	it.Document.Checked, it.Document.Standing = it.Capture.Time, digest
 }

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/lodestone/lodestone/filters"
 	"github.com/lodestone/lodestone/internal/catalog"
@@ -130,7 +131,7 @@ func (p *Pipeline) Retract(ctx context.Context, document string, at time.Time, r
 // under that record's URL and date. If the file is at fault, the error is an
 // *InputError; after any other, only Close may be called.
 func (l *Loader) Add(ctx context.Context, f File) error {
-	if !rdf.IsAbsolute(f.Document) {
+	if !rdf.IsAbsolute(f.Document) || !utf8.ValidString(f.Document) {
 		return &InputError{Document: f.Document, Err: fmt.Errorf("the document's name %q is not an absolute IRI", f.Document)}
 	}
 	it := &Item{Capture: catalog.Capture{Kind: catalog.Loaded, Document: f.Document, MediaType: f.MediaType, Time: eventTime(cmp.Or(f.Time, time.Now()))}}

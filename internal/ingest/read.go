@@ -81,10 +81,11 @@ func (p *Pipeline) Read(ctx context.Context, it *Item, src Source, opts Options)
 	return fault, nil
 }
 
-// Scan reads a source for the sake of its Quad and Link alone.
-func (p *Pipeline) Scan(ctx context.Context, src Source, opts Options) error {
-	_, err := filters.Read(ctx, src.Input, p.filterOptions(src.Base, opts), filters.Sink{Quad: src.Quad, Link: src.Link})
-	return err
+// Scan reads a source for the sake of its Quad and Link alone. It stops at a
+// fault as Read did, and does not report it again.
+func (p *Pipeline) Scan(ctx context.Context, src Source, opts Options) (hasData bool, err error) {
+	summary, fault := filters.Read(ctx, src.Input, p.filterOptions(src.Base, opts), filters.Sink{Quad: src.Quad, Link: src.Link})
+	return fault == nil && summary.Quads > 0, ctx.Err()
 }
 
 func (p *Pipeline) filterOptions(base string, o Options) filters.Options {
@@ -115,7 +116,7 @@ func (r *reader) begin() *rdfstore.Draft {
 	return r.draft
 }
 
-func (r *reader) member(name string) { r.begin().Member(name) }
+func (r *reader) member(name string) { r.err = cmp.Or(r.err, r.begin().Member(name)) }
 
 func (r *reader) quad(q rdf.Quad) error {
 	if r.err == nil && r.src.Quad != nil {

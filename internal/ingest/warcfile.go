@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/lodestone/lodestone/internal/catalog"
 	"github.com/lodestone/lodestone/internal/spool"
@@ -33,7 +34,7 @@ func (l *Loader) addWARC(ctx context.Context, stream io.Reader) (fault, err erro
 		switch {
 		case bad == nil:
 			record.URL = url
-		case record.Type == "resource" && rdf.IsAbsolute(record.URL) && !isToolLog(record.URL):
+		case record.Type == "resource" && rdf.IsAbsolute(record.URL) && utf8.ValidString(record.URL) && !isToolLog(record.URL):
 		default:
 			continue // such as Heritrix's dns: records
 		}

@@ -178,3 +178,12 @@ func (hs *Hosts) Context(ctx context.Context, p *Policy, url string, maxBytes in
 	}
 	return nil, fmt.Errorf("more than %d redirects", contextRedirects)
 }
+
+// KnownSitemaps returns the sitemaps in the last copy of a URL's robots.txt, without fetching it.
+func (hs *Hosts) KnownSitemaps(ctx context.Context, url string) []string {
+	f, err := hs.Recall(ctx, weburl.Origin(url))
+	if err != nil {
+		return nil
+	}
+	return robots.Parse(f.Body, Token).Sitemaps
+}

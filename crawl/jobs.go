@@ -1,0 +1,177 @@
+package crawl
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/lodestone/lodestone/internal/catalog"
+)
+
+// A JobID names a job. Where one is asked for, Latest stands for the newest.
+type JobID = catalog.JobID
+
+// Latest stands for the newest job.
+const Latest JobID = 0
+
+var (
+	// ErrNotFound is wrapped by the error for a job that does not exist.
+	ErrNotFound = catalog.ErrNotFound
+	// ErrState is wrapped by the error for something that a job's state does not allow.
+	ErrState = errors.New("its state does not allow that")
+)
+
+// Jobs records requests to crawl, reports on them and steers them. It runs none.
+type Jobs struct{ catalog *catalog.Catalog }
+
+// NewJobs returns the jobs of a catalog, which may be read-only for reports.
+func NewJobs(c *catalog.Catalog) *Jobs { return &Jobs{c} }
+
+// shownSeeds is how many seeds the stored Spec keeps. All are among the job's URLs.
+const shownSeeds = 20
+
+// Submit records a job. If an unfinished one asks the same, that is resumed
+// instead, with the new pace, credentials and access.
+func (js *Jobs) Submit(ctx context.Context, spec Spec, access Access) (id JobID, resumed bool, err error) {
+	if spec, err = spec.normalize(); err != nil {
+		return 0, false, err
+	}
+	if err := checkAccess(access.Proxy, access.Contact); err != nil {
+		return 0, false, err
+	}
+	key, series := spec.keys()
+	stored := spec
+	stored.Seeds = spec.Seeds[:min(len(spec.Seeds), shownSeeds)]
+	specJSON, _ := json.Marshal(stored) // neither has anything that JSON cannot hold
+	accessJSON, _ := json.Marshal(access)
+
+	var job catalog.Job
+	err = js.catalog.Update(ctx, func(tx *catalog.Tx) error {
+		job, err = tx.UnfinishedJob(ctx, key)
+		if resumed = err == nil; errors.Is(err, catalog.ErrNotFound) {
+			job = catalog.Job{Key: key, Series: series, State: catalog.JobQueued, Created: time.Now()}
+		} else if err != nil {
+			return err
+		}
+		if job.Spec, job.Access = string(specJSON), string(accessJSON); job.State == catalog.JobPaused {
+			job.State = catalog.JobQueued
+		}
+		return tx.SaveJob(&job)
+	})
+	if err == nil && job.Round == 0 {
+		err = js.addSeeds(ctx, job.ID, spec)
+	}
+	return job.ID, resumed, err
+}
+
+// addSeeds gives a job its seeds, a part at a time so that a long list holds up
+// no other job, and then lets it start.
+func (js *Jobs) addSeeds(ctx context.Context, id JobID, spec Spec) error {
+	const part = 5000
+	rules := spec.rules()
+	add := func(urls []string, link func(string) catalog.Link) error {
+		for urls := range slices.Chunk(urls, part) {
+			err := js.catalog.Update(ctx, func(tx *catalog.Tx) error {
+				links := make([]catalog.Link, len(urls))
+				for i, url := range urls {
+					if links[i] = link(url); !rules.Anywhere {
+						if err := tx.Widen(id, rules.ScopeOf(url), rules.ByDomain); err != nil {
+							return err
+						}
+					}
+				}
+				return tx.AddLinks(id, links)
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if err := add(spec.Seeds, rules.Seed); err != nil {
+		return err
+	}
+	if err := add(spec.Endpoints, rules.Endpoint); err != nil {
+		return err
+	}
+	return js.change(ctx, id, func(_ *catalog.Tx, job *catalog.Job) error {
+		job.Round = max(job.Round, 1)
+		return nil
+	})
+}
+
+func (js *Jobs) change(ctx context.Context, id JobID, f func(*catalog.Tx, *catalog.Job) error) error {
+	return js.catalog.Update(ctx, func(tx *catalog.Tx) error {
+		job, err := tx.Job(ctx, id)
+		if err != nil {
+			return err
+		}
+		if err := f(tx, &job); err != nil {
+			return err
+		}
+		return tx.SaveJob(&job)
+	})
+}
+
+func stateError(verb string, job *catalog.Job) error {
+	return fmt.Errorf("cannot %s job %d, which is %s: %w", verb, job.ID, job.State, ErrState)
+}
+
+// Pause stops a job's requests. What it has fetched is still stored.
+func (js *Jobs) Pause(ctx context.Context, id JobID) error {
+	return js.change(ctx, id, func(_ *catalog.Tx, job *catalog.Job) error {
+		if job.State.Ended() {
+			return stateError("pause", job)
+		}
+		job.State = catalog.JobPaused
+		return nil
+	})
+}
+
+// Resume lets a paused job go on.
+func (js *Jobs) Resume(ctx context.Context, id JobID) error {
+	return js.change(ctx, id, func(_ *catalog.Tx, job *catalog.Job) error {
+		if job.State.Ended() {
+			return stateError("resume", job)
+		}
+		if job.State == catalog.JobPaused {
+			job.State = catalog.JobQueued
+		}
+		return nil
+	})
+}
+
+// Cancel ends a job for good. What it has stored stays.
+func (js *Jobs) Cancel(ctx context.Context, id JobID) error {
+	return js.change(ctx, id, func(_ *catalog.Tx, job *catalog.Job) error {
+		if job.State.Ended() && job.State != catalog.JobCancelled {
+			return stateError("cancel", job)
+		}
+		if !job.State.Ended() {
+			job.State, job.Finished, job.NextRound = catalog.JobCancelled, time.Now(), time.Time{}
+		}
+		return nil
+	})
+}
+
+// Retry queues a job's failed URLs again, and only those. It returns their
+// number. If there are any, a job that had ended goes on.
+func (js *Jobs) Retry(ctx context.Context, id JobID) (urls int64, err error) {
+	err = js.change(ctx, id, func(tx *catalog.Tx, job *catalog.Job) error {
+		if job.State == catalog.JobCancelled {
+			return stateError("retry", job)
+		}
+		if urls, err = tx.RequeueFailures(job.ID); err != nil || urls == 0 {
+			return err
+		}
+		if job.State != catalog.JobPaused {
+			job.State = catalog.JobQueued
+		}
+		job.Reason, job.Finished, job.NextRound = "", time.Time{}, time.Time{}
+		return nil
+	})
+	return urls, err
+}

@@ -1,0 +1,38 @@
+package crawl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/lodestone/lodestone/crawl/internal/seeds"
+	"github.com/lodestone/lodestone/filters"
+)
+
+// A BadSeed is a line of a seed list that cannot be used.
+type BadSeed struct {
+	Line   int    `json:"line"`
+	Text   string `json:"text"`
+	Reason string `json:"reason"`
+}
+
+func (b BadSeed) String() string { return fmt.Sprintf("line %d: %.120q: %s", b.Line, b.Text, b.Reason) }
+
+// ReadSeeds reads a list of seeds: a URL on each line, or a CSV or TSV table,
+// packed or not, in any common charset. It returns the lines that it cannot
+// use beside those that it can.
+func ReadSeeds(ctx context.Context, r io.Reader) (urls []string, bad []BadSeed, err error) {
+	err = filters.Unpack(ctx, filters.Input{Body: r}, filters.Options{}, func(f filters.File) error {
+		if f.Kind == filters.KindBinary || f.Kind == filters.KindHTML || f.Root != "" && f.Member != "" {
+			return errors.New("it is not a list of URLs in text; save a spreadsheet as CSV")
+		}
+		found, faults, err := seeds.Read(f.Body)
+		urls = append(urls, found...)
+		for _, fault := range faults {
+			bad = append(bad, BadSeed{fault.Line, withoutPassword(fault.Text), fault.Reason})
+		}
+		return err
+	})
+	return urls, bad, err
+}

@@ -1,0 +1,139 @@
+package crawl
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/lodestone/lodestone/internal/catalog"
+)
+
+// A State is "queued", "running", "paused", "done", "failed" or "cancelled".
+// Its method Ended reports whether it is one of the last three.
+type State = catalog.JobState
+
+// The states of a job. One that repeats stays Running between its rounds.
+const (
+	Queued    = catalog.JobQueued
+	Running   = catalog.JobRunning
+	Paused    = catalog.JobPaused
+	Done      = catalog.JobDone
+	Failed    = catalog.JobFailed
+	Cancelled = catalog.JobCancelled
+)
+
+// Status is where a job stands.
+type Status struct {
+	ID    JobID `json:"id"`
+	State State `json:"state"`
+	// Reason says why a job failed, or why it pruned nothing.
+	Reason string `json:"reason,omitempty"`
+	Counts
+	// Spec has only the first 20 seeds, and no values in its Headers.
+	Spec      Spec      `json:"spec"`
+	SeedCount int64     `json:"seed_count"`
+	Round     int       `json:"round"`
+	Created   time.Time `json:"created"`
+	// Started is when the job or its round was last started, resumed or retried.
+	Started   time.Time `json:"started,omitzero"`
+	NextRound time.Time `json:"next_round,omitzero"`
+	Finished  time.Time `json:"finished,omitzero"`
+}
+
+// Counts sum up a job, or one of its hosts, over the present round.
+type Counts struct {
+	// Fetched counts the replies that were recorded, and Bytes their bodies.
+	Fetched int64 `json:"fetched"`
+	Bytes   int64 `json:"bytes"`
+	// Documents counts those with data, and Quads their distinct quads.
+	Documents int64 `json:"documents"`
+	Quads     int64 `json:"quads"`
+	// Changed counts the documents that are new, different or retracted.
+	Changed int64 `json:"changed"`
+	// Rejected counts statements.
+	Rejected int64 `json:"rejected"`
+	// Failed, Queued and OutOfScope repeat three of the Outcomes.
+	Failed     int64 `json:"failed"`
+	Queued     int64 `json:"queued"`
+	OutOfScope int64 `json:"out_of_scope"`
+	// Outcomes counts every URL that the job has met.
+	Outcomes map[Outcome]int64 `json:"outcomes"`
+}
+
+func countsOf(t catalog.Tally, state State) Counts {
+	if n := t.Outcomes[catalog.Queued]; n > 0 && state == Cancelled {
+		delete(t.Outcomes, catalog.Queued)
+		t.Outcomes[catalog.Cancelled] = n
+	}
+	return Counts{
+		Fetched: t.Sums[catalog.SumFetched], Bytes: t.Sums[catalog.SumBytes], Documents: t.Sums[catalog.SumDocuments],
+		Quads: t.Sums[catalog.SumQuads], Changed: t.Sums[catalog.SumChanged], Rejected: t.Sums[catalog.SumRejected],
+		Failed: t.Outcomes[catalog.Failed], Queued: t.Outcomes[catalog.Queued], OutOfScope: t.Outcomes[catalog.OutOfScope],
+		Outcomes: t.Outcomes,
+	}
+}
+
+// Status returns a job's status. It is cheap, whatever the size of the job.
+func (js *Jobs) Status(ctx context.Context, id JobID) (Status, error) {
+	job, err := js.catalog.Job(ctx, id)
+	if err != nil {
+		return Status{}, err
+	}
+	return js.status(ctx, job)
+}
+
+func (js *Jobs) status(ctx context.Context, job catalog.Job) (Status, error) {
+	tally, err := js.catalog.Tally(ctx, catalog.Queue{Job: job.ID})
+	if err != nil {
+		return Status{}, err
+	}
+	s := Status{
+		ID: job.ID, State: job.State, Reason: job.Reason, Counts: countsOf(tally, job.State), SeedCount: tally.Sums[catalog.SumSeeds],
+		Round: job.Round, Created: job.Created, Started: job.Since, NextRound: job.NextRound, Finished: job.Finished,
+	}
+	if err := json.Unmarshal([]byte(job.Spec), &s.Spec); err != nil {
+		return s, fmt.Errorf("read job %d: %w", job.ID, err)
+	}
+	for _, fields := range s.Spec.Headers {
+		for name := range fields {
+			fields[name] = "(hidden)"
+		}
+	}
+	return s, nil
+}
+
+// List returns the status of every job, the oldest first.
+func (js *Jobs) List(ctx context.Context) ([]Status, error) {
+	jobs, err := js.catalog.Jobs(ctx)
+	all := make([]Status, len(jobs))
+	for i := 0; err == nil && i < len(jobs); i++ {
+		all[i], err = js.status(ctx, jobs[i])
+	}
+	return all, err
+}
+
+// HostCounts are the Counts of one host.
+type HostCounts struct {
+	Host string `json:"host"`
+	Counts
+}
+
+// Hosts returns a job's counts for each host that it met, the most fetched first.
+func (js *Jobs) Hosts(ctx context.Context, id JobID) ([]HostCounts, error) {
+	job, err := js.catalog.Job(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	tallies, err := js.catalog.HostTallies(ctx, job.ID)
+	hosts := make([]HostCounts, 0, len(tallies))
+	for name, t := range tallies {
+		hosts = append(hosts, HostCounts{name, countsOf(t, job.State)})
+	}
+	slices.SortFunc(hosts, func(a, b HostCounts) int {
+		return cmp.Or(cmp.Compare(b.Fetched, a.Fetched), cmp.Compare(b.Failed, a.Failed), cmp.Compare(a.Host, b.Host))
+	})
+	return hosts, err
+}

@@ -1,0 +1,129 @@
+package crawl
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"net/netip"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/lodestone/lodestone/crawl/internal/fetch"
+	"github.com/lodestone/lodestone/crawl/internal/polite"
+	"github.com/lodestone/lodestone/crawl/internal/worker"
+	"github.com/lodestone/lodestone/internal/ingest"
+	"github.com/lodestone/lodestone/internal/warc"
+)
+
+// Options are the operator's choices, which hold for every job.
+type Options struct {
+	// Proxy, if set, carries every request, and no other name is resolved
+	// locally. The environment's proxy variables are never used.
+	Proxy string
+	// AllowPrivate turns the address guard off.
+	AllowPrivate bool
+	// Contact is a URL or an e-mail address for the User-Agent header.
+	Contact string
+	// Connections bounds the requests in flight. The default is 256.
+	Connections int
+	// Hosts bounds the hosts that are worked on at a time. The default is 4,096.
+	Hosts int
+	// LeaseTerm is how long a worker may be silent before others take its work. The default is 20 s.
+	LeaseTerm time.Duration
+	// Resolver and Dial, if set, replace the system's. Dial is given addresses, never names.
+	Resolver Resolver
+	Dial     func(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+// A Resolver looks names up. *net.Resolver is one.
+type Resolver interface {
+	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
+}
+
+// A Worker runs jobs.
+type Worker struct {
+	pipeline *ingest.Pipeline
+	opts     Options
+
+	mu      sync.Mutex
+	clients map[string]*fetch.Client // by proxy
+}
+
+// NewWorker returns a Worker that stores through a pipeline. It starts nothing.
+func NewWorker(p *ingest.Pipeline, opts Options) (*Worker, error) {
+	if err := checkAccess(opts.Proxy, opts.Contact); err != nil {
+		return nil, err
+	}
+	opts.Connections, opts.Hosts = cmp.Or(max(opts.Connections, 0), 256), cmp.Or(max(opts.Hosts, 0), 4096)
+	opts.LeaseTerm = cmp.Or(max(opts.LeaseTerm, 0), 20*time.Second)
+	return &Worker{pipeline: p, opts: opts, clients: map[string]*fetch.Client{}}, nil
+}
+
+// Run serves every job until ctx ends, and then returns nil: what was fetched
+// is kept, and the next worker goes on from there, as it does after a crash. An
+// error is a failure of the archive itself, such as a full disk.
+func (w *Worker) Run(ctx context.Context) error { return w.run(ctx, 0) }
+
+// RunJob is like Run, but serves one job, and also returns when that has ended.
+func (w *Worker) RunJob(ctx context.Context, id JobID) error {
+	job, err := w.pipeline.Catalog.Job(context.WithoutCancel(ctx), id)
+	if err != nil {
+		return err
+	}
+	return w.run(ctx, job.ID)
+}
+
+func (w *Worker) run(ctx context.Context, only JobID) error {
+	defer w.Close()
+	return worker.Run(ctx, worker.Config{
+		Pipeline: w.pipeline, Plan: w.plan, Only: only,
+		Connections: w.opts.Connections, Hosts: w.opts.Hosts, LeaseTerm: w.opts.LeaseTerm,
+	})
+}
+
+// Close closes idle connections. Run and RunJob do so themselves.
+func (w *Worker) Close() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, c := range w.clients {
+		c.Close()
+	}
+}
+
+// ContextFetcher returns a way to get remote JSON-LD contexts outside any job,
+// for the pipeline's Contexts. It keeps to the worker's options, to robots.txt
+// and to the default delay.
+func (w *Worker) ContextFetcher() ingest.ContextFetcher {
+	hosts := &polite.Hosts{}
+	policy := w.policy(DefaultSpec(), Access{}, nil)
+	return func(ctx context.Context, url string) (*warc.Capture, error) {
+		return hosts.Context(ctx, &policy, url, ingest.MaxContextBytes)
+	}
+}
+
+func (w *Worker) client(proxy string) *fetch.Client {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.clients[proxy] == nil {
+		proxyURL, _ := parseProxy(proxy) // it has been checked
+		w.clients[proxy] = fetch.New(fetch.Options{
+			Proxy: proxyURL, Resolver: w.opts.Resolver, Dial: w.opts.Dial, TempDir: w.pipeline.TempDir, IdleConnections: 2 * w.opts.Connections,
+		})
+	}
+	return w.clients[proxy]
+}
+
+const module = "github.com/lodestone/lodestone"
+
+func userAgent(contact string) string {
+	version := "dev"
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Path == module && strings.HasPrefix(info.Main.Version, "v") {
+		version, _, _ = strings.Cut(info.Main.Version[1:], "-")
+	}
+	if contact != "" {
+		contact = "; " + strings.NewReplacer("(", `\(`, ")", `\)`).Replace(contact)
+	}
+	return polite.Token + "/" + version + " (+https://" + module + contact + ")"
+}

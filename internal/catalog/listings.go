@@ -1,0 +1,52 @@
+package catalog
+
+import (
+	"context"
+	"time"
+)
+
+// Listers returns the URLs at which any job of a series has read a list of documents.
+func (r reader) Listers(ctx context.Context, series string) ([]URLID, error) {
+	return collect(ctx, r, itself[URLID], `SELECT MAX(id) FROM urls
+		WHERE job IN (SELECT id FROM jobs WHERE series = ?) AND flags & ? <> 0 GROUP BY host, hash`, series, IsListing|IsSitemap)
+}
+
+// VisitByID returns a record of a URL by its id.
+func (r reader) VisitByID(ctx context.Context, id URLID) (Visit, error) {
+	return r.visit(ctx, `WHERE u.id = ?`, id)
+}
+
+// Unlisted returns up to n URLs, with ids above after, that were listed to an
+// earlier job or round of a job's series, and are not listed to it now. Only
+// those are returned whose documents still stand.
+func (r reader) Unlisted(ctx context.Context, j Job, after URLID, n int) ([]Visit, error) {
+	return r.visits(ctx, `JOIN documents d ON d.host = u.host AND d.hash = u.hash
+		WHERE u.job IN (SELECT id FROM jobs WHERE series = ? AND id <= ?) AND u.listed > 0 AND d.standing IS NOT NULL AND u.id > ?
+		AND NOT EXISTS (SELECT 1 FROM urls n WHERE n.job = ? AND n.host = u.host AND n.hash = u.hash
+			AND (n.listed = ? OR n.listed = 0 OR n.flags & ? <> 0))
+		ORDER BY u.id LIMIT ?`, j.Series, j.ID, after, j.ID, j.Round, Seed, n)
+}
+
+// Delist gives a job a record of an unlisted URL, with the outcome Gone.
+func (tx *Tx) Delist(job JobID, was Visit, capture int64, reason string, now time.Time) error {
+	link := Link{URL: was.URL, Via: was.ViaID, Relation: BySitemapEntry, Depth: was.Depth, Refusal: reason}
+	if err := tx.addLink(job, &link); err != nil {
+		return err
+	}
+	v, err := tx.Visit(tx.ctx, job, was.URL)
+	if err != nil {
+		return err
+	}
+	tx.move(QueueOf(job, was.URL), v.Outcome, Gone, 1)
+	return tx.exec(`UPDATE urls SET state = 2, outcome = 'gone', reason = ?, status = 0, capture = ?, visited = ?, flags = flags | ? WHERE id = ?`,
+		reason, capture, micros(now), Unlisted, v.ID)
+}
+
+// UnaskedRedirect returns a listed URL, if there is one, that a job got no
+// answer from, and whose last answer was a redirect.
+func (r reader) UnaskedRedirect(ctx context.Context, job Job) (url string, err error) {
+	err = r.one(ctx, `SELECT url FROM urls u WHERE job = ? AND listed = ? AND outcome IN ('failed', 'robots', 'over-budget')
+		AND (SELECT status FROM captures c WHERE c.hash = u.hash AND status < 400 ORDER BY event_time DESC LIMIT 1) IN (301, 302, 303, 307, 308)
+		LIMIT 1`, []any{job.ID, job.Round}, &url)
+	return url, ignoreNotFound(err)
+}
