@@ -62,7 +62,7 @@ func TestLineageLeadsBackToTheSeed(t *testing.T) {
 	a.handle("http://a.test/doc/1", reply(200, body, "Content-Type", "text/plain; charset=iso-8859-1"))
 	for range 2 {
 		a.crawl(spec(1, "http://a.test/start"))
-		history, err := a.Store.Now().History("http://a.test/doc/1")
+		history, err := a.Store.Now().History(t.Context(), "http://a.test/doc/1")
 		check(t, err)
 		c, err := a.Catalog.Capture(ctx, history[len(history)-1].Capture)
 		check(t, err)

@@ -133,7 +133,7 @@ func (s *session) seedFailure(j *job) (string, error) {
 			return "", err
 		}
 		// That a document has been removed is a finding. That it never was there is a wrong seed.
-		if history, err := s.Store.Now().History(end.URL); err != nil || end.Outcome == catalog.Gone && everHadData(history) {
+		if history, err := s.Store.Now().History(s.ctx, end.URL); err != nil || end.Outcome == catalog.Gone && everHadData(history) {
 			return "", err
 		}
 		if end.Outcome != catalog.Failed && end.Outcome != catalog.Gone {
