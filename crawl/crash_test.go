@@ -76,7 +76,7 @@ func TestKill(t *testing.T) {
 	got := a.finish(1)
 	equal(t, "the counts", fmt.Sprint(got.Counts), fmt.Sprint(want.Counts))
 	equal(t, "the same quads", fmt.Sprint(a.quads()) == fmt.Sprint(calm.quads()), true)
-	stats, err := a.Store.Now().Stats()
+	stats, err := a.Store.Now().Stats(t.Context())
 	check(t, err)
 	equal(t, "versions", stats.Versions, documents)
 }

@@ -88,7 +88,7 @@ func TestRemovedAndUnreachableStayApart(t *testing.T) {
 	}
 	then, err := a.Store.At(between, a.Store.Now().Epoch())
 	check(t, err)
-	stats, err := then.Stats()
+	stats, err := then.Stats(t.Context())
 	check(t, err)
 	equal(t, "documents in history", stats.Documents, int64(len(cases)))
 	equal(t, "a job whose only seed was removed", a.crawl(spec(0, "deleted.test/d")).State, crawl.Done)
