@@ -1,0 +1,99 @@
+package value
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+)
+
+// collapsed returns a string without the white space that XSD ignores around a value.
+func (v Value) collapsed() []byte { return bytes.Trim(v.text, " \t\r\n") }
+
+func castString(v Value) Value {
+	switch v.kind {
+	case Error, Blank, Triple:
+		return Value{}
+	case Boolean:
+		v.text = nil
+	case Integer, Decimal:
+		return NewString(bytes.TrimSuffix(v.canonical().Lexical(), []byte(".0")))
+	case Float, Double:
+		if size := math.Abs(v.Float()); size == 0 || 1e-6 <= size && size < 1e6 {
+			return NewString(strconv.AppendFloat(nil, v.Float(), 'f', -1, v.kind.bits()))
+		}
+		v.text = nil
+	}
+	return NewString(v.Lexical())
+}
+
+func castBoolean(v Value) Value {
+	if v.kind == String {
+		return parseBoolean(v.collapsed())
+	}
+	if truth, ok := v.Truth(); ok {
+		return NewBoolean(truth)
+	}
+	return Value{}
+}
+
+func castFloating(v Value, kind Kind) Value {
+	switch {
+	case v.kind == String:
+		return parseFloating(v.collapsed(), kind)
+	case v.kind == Boolean:
+		return floating(kind, float64(v.n))
+	case v.IsNumeric():
+		return floating(kind, v.Float())
+	}
+	return Value{}
+}
+
+func castDecimal(v Value) Value {
+	switch v.kind {
+	case String:
+		return parseExact(v.collapsed(), Decimal).canonical()
+	case Boolean, Integer, Decimal:
+		v.kind = Decimal
+		return v.canonical()
+	case Float, Double:
+		return parseExact(strconv.AppendFloat(nil, v.Float(), 'f', -1, v.kind.bits()), Decimal).canonical()
+	}
+	return Value{}
+}
+
+func castInteger(v Value) Value {
+	switch v.kind {
+	case String:
+		return parseExact(v.collapsed(), Integer)
+	case Integer:
+		return v.canonical()
+	}
+	if v = castDecimal(v); v.kind == Error {
+		return v
+	}
+	digits := v.digits(v.small)
+	return exact(Integer, digits.Quo(digits, bigPower(v.small)), 0)
+}
+
+func castDerivedInteger(name string) Function {
+	return unary(func(v Value) Value {
+		if v = integerTypes[name].check(castInteger(v)); v.kind != Error {
+			v.text, v.tag = v.Lexical(), []byte(xsd+name)
+		}
+		return v
+	})
+}
+
+func castTime(v Value, kind Kind) Value {
+	switch {
+	case v.kind == String:
+		return parseTime(v.collapsed(), kind)
+	case !v.isTime():
+		return Value{}
+	case kind == Date:
+		hour, minute, second := v.clock().Clock()
+		v.n, v.small = v.n-int64(hour*3600+minute*60+second), 0
+	}
+	v.kind, v.text, v.tag = kind, nil, nil
+	return v
+}

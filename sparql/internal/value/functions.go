@@ -1,0 +1,130 @@
+package value
+
+import (
+	"bytes"
+	"crypto/md5"
+	"crypto/sha1"
+	"crypto/sha256"
+	"crypto/sha512"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"time"
+	"unicode/utf8"
+
+	"github.com/lodestone/lodestone/rdf"
+)
+
+const xsd = rdf.XSD
+
+// maxText bounds the strings that functions build.
+const maxText = 64 << 20
+
+var errTooLong = errors.New("an expression made a string of more than 64 MiB")
+
+// A Context is what functions know of the query that calls them.
+type Context struct {
+	Base string
+	Now  time.Time
+	// Err is set by a function that must stop the query, not merely fail for one row.
+	Err error
+
+	patterns    map[patternKey]*pattern
+	lastKey     patternKey
+	lastPattern *pattern
+}
+
+// A Function is an operator, a built-in function or a cast.
+type Function struct {
+	MinArgs, MaxArgs int
+	// Call is given no argument that is an error. It is nil for the forms that
+	// the evaluator must handle, since they do not simply map values to a value.
+	Call func(c *Context, args []Value) Value
+}
+
+// Lookup finds a function by its operator, its name in upper case or its IRI.
+func Lookup(name string) (Function, bool) {
+	f, ok := functions[name]
+	if local := string(xsdName([]byte(name))); !ok {
+		if _, derived := integerTypes[local]; derived {
+			return castDerivedInteger(local), true
+		}
+	}
+	return f, ok
+}
+
+func nullary(f func(*Context) Value) Function {
+	return Function{0, 0, func(c *Context, _ []Value) Value { return f(c) }}
+}
+
+func unary(f func(Value) Value) Function {
+	return Function{1, 1, func(_ *Context, args []Value) Value { return f(args[0]) }}
+}
+
+func binary(f func(a, b Value) Value) Function {
+	return Function{2, 2, func(_ *Context, args []Value) Value { return f(args[0], args[1]) }}
+}
+
+func test(f func(Value) bool) Function {
+	return unary(func(v Value) Value { return NewBoolean(f(v)) })
+}
+
+func isKind(kind Kind) Function { return test(func(v Value) bool { return v.kind == kind }) }
+
+var functions = map[string]Function{
+	"IF": {3, 3, nil}, "COALESCE": {0, math.MaxInt, nil}, "BNODE": {0, 1, nil},
+
+	"+": {1, 2, plus}, "-": {1, 2, minus}, "*": binary(multiply), "/": binary(Divide),
+	"ABS": unary(abs), "CEIL": unary(ceil), "FLOOR": unary(floor), "ROUND": unary(round),
+	"RAND": nullary(func(*Context) Value { return floating(Double, rand.Float64()) }),
+
+	"SAMETERM": binary(func(a, b Value) Value { return NewBoolean(SameTerm(a, b)) }),
+	"ISIRI":    isKind(IRI), "ISURI": isKind(IRI), "ISBLANK": isKind(Blank), "ISTRIPLE": isKind(Triple),
+	"ISLITERAL": test(Value.isLiteral), "ISNUMERIC": test(Value.IsNumeric), "HASLANG": isKind(LangString),
+	"HASLANGDIR": test(func(v Value) bool { return v.direction != rdf.NoDirection }),
+
+	"STR": unary(Str), "LANG": unary(lang), "LANGDIR": unary(langDir), "DATATYPE": unary(datatype),
+	"IRI": {1, 1, iri}, "URI": {1, 1, iri}, "STRDT": binary(strDT), "STRLANG": {2, 2, strLang}, "STRLANGDIR": {3, 3, strLang},
+	"UUID":    nullary(func(*Context) Value { return Value{kind: IRI, text: appendUUID([]byte("urn:uuid:"))} }),
+	"STRUUID": nullary(func(*Context) Value { return NewString(appendUUID(nil)) }),
+	"TRIPLE":  {3, 3, triple}, "SUBJECT": triplePart(0), "PREDICATE": triplePart(1), "OBJECT": triplePart(2),
+
+	"STRLEN":         onText(func(v Value) Value { return NewInteger(int64(utf8.RuneCount(v.text))) }),
+	"UCASE":          onText(func(v Value) Value { return v.withText(upperCase(v.text)) }),
+	"LCASE":          onText(func(v Value) Value { return v.withText(lowerCase(v.text)) }),
+	"ENCODE_FOR_URI": onText(encodeForURI),
+	"STRSTARTS":      textTest(bytes.HasPrefix), "STRENDS": textTest(bytes.HasSuffix), "CONTAINS": textTest(bytes.Contains),
+	"STRBEFORE": textPart(true), "STRAFTER": textPart(false), "SUBSTR": {2, 3, substr}, "CONCAT": {0, math.MaxInt, concat},
+	"LANGMATCHES": binary(langMatches), "REGEX": {2, 3, matches}, "REPLACE": {3, 4, replace},
+	"MD5": digest(md5.New), "SHA1": digest(sha1.New), "SHA256": digest(sha256.New),
+	"SHA384": digest(sha512.New384), "SHA512": digest(sha512.New),
+
+	"NOW":  nullary(func(c *Context) Value { return NewDateTime(c.Now) }),
+	"YEAR": timeField(time.Time.Year), "MONTH": timeField(func(t time.Time) int { return int(t.Month()) }),
+	"DAY": timeField(time.Time.Day), "HOURS": timeField(time.Time.Hour), "MINUTES": timeField(time.Time.Minute),
+	"SECONDS": unary(seconds), "TIMEZONE": unary(timezone), "TZ": unary(tz),
+
+	xsd + "string": unary(castString), xsd + "boolean": unary(castBoolean),
+	xsd + "integer": unary(castInteger), xsd + "decimal": unary(castDecimal),
+	xsd + "float":    unary(func(v Value) Value { return castFloating(v, Float) }),
+	xsd + "double":   unary(func(v Value) Value { return castFloating(v, Double) }),
+	xsd + "dateTime": unary(func(v Value) Value { return castTime(v, DateTime) }),
+	xsd + "date":     unary(func(v Value) Value { return castTime(v, Date) }),
+}
+
+func plus(_ *Context, args []Value) Value {
+	switch {
+	case len(args) == 2:
+		return Add(args[0], args[1])
+	case args[0].IsNumeric():
+		return args[0].canonical()
+	}
+	return Value{}
+}
+
+func minus(_ *Context, args []Value) Value {
+	if len(args) == 2 {
+		return Add(args[0], negate(args[1]))
+	}
+	return negate(args[0])
+}
