@@ -1,0 +1,185 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/sparql/internal/algebra"
+)
+
+// A condition is one conjunct of a filter, waiting for its variables. Once they
+// are certain their values cannot change, so it may be tested at once.
+type condition struct {
+	expr  *algebra.Expr
+	needs algebra.VarSet
+	// last is set if each finished row must get a test of its own.
+	last bool
+	done bool
+	// priced is set if an estimate has allowed for the condition.
+	priced bool
+}
+
+// conditions splits a filter that can see the given variables.
+func (p *builder) conditions(e *algebra.Expr, visible algebra.VarSet) []*condition {
+	var all []*condition
+	for _, conjunct := range e.Conjuncts() {
+		needs := p.scopes.Mentioned(conjunct).Intersect(visible.Union(p.fixed))
+		all = append(all, &condition{expr: conjunct, needs: needs, last: conjunct.Volatile()})
+	}
+	return all
+}
+
+func cloneConditions(conditions []*condition) []*condition {
+	clones := make([]*condition, len(conditions))
+	for i, c := range conditions {
+		clones[i] = &condition{expr: c.expr, needs: c.needs}
+	}
+	return clones
+}
+
+// await lets the conditions be tested as soon as they can be.
+func (p *builder) await(conditions []*condition) []*condition {
+	p.pending = append(p.pending, conditions...)
+	return conditions
+}
+
+// settle tests the waiting conditions that are ready, the cheap ones first.
+func (p *builder) settle() {
+	for _, costly := range []bool{false, true} {
+		for _, c := range p.pending {
+			if !c.done && !c.last && !p.single && c.needs.Within(p.certain) && c.expr.HasExists() == costly {
+				p.test(c)
+			}
+		}
+	}
+}
+
+// require tests those of the conditions that still wait.
+func (p *builder) require(conditions []*condition) {
+	for _, c := range conditions {
+		if !c.done {
+			p.test(c)
+		}
+	}
+}
+
+// handOver gives up the waiting conditions that need only the given variables,
+// for another pipeline to test.
+func (p *builder) handOver(certain algebra.VarSet) []*condition {
+	var handed []*condition
+	for _, c := range p.pending {
+		if !c.done && !c.last && c.needs.Within(certain) && !c.expr.HasExists() {
+			c.done, handed = true, append(handed, c)
+		}
+	}
+	return cloneConditions(handed)
+}
+
+func (p *builder) test(c *condition) {
+	c.done = true
+	var step *Step
+	switch e := c.expr; {
+	case e.Exists != nil:
+		step = p.exists(e.Exists)
+	case e.Func == "!" && e.Args[0].Exists != nil:
+		step = p.exists(e.Args[0].Exists)
+		step.Negated = true
+	default:
+		step = &Step{Kind: Filter, Expr: p.hoistExists(e)}
+	}
+	if !c.priced {
+		p.rows *= selectivity(c.expr)
+	}
+	p.emit(step)
+}
+
+func (p *builder) filter(n *algebra.Node) {
+	input := n.Input()
+	scope := p.scopes.Of(input)
+	conditions := p.await(p.conditions(n.Expr, scope.Possible))
+	for _, c := range conditions {
+		if table := listedTerms(c.expr); table != nil && scope.Certain.Has(table.Vars[0]) {
+			input, c.done = algebra.NewJoin(table, input), true
+		}
+	}
+	p.add(input)
+	p.require(conditions)
+}
+
+// listedTerms returns a table of the terms that a condition allows its one
+// variable to be, if it names them all. An index can then look them up.
+func listedTerms(e *algebra.Expr) *algebra.Node {
+	if e.Func != "=" && e.Func != "IN" && e.Func != "SAMETERM" {
+		return nil
+	}
+	variable, terms := e.Args[0], e.Args[1:]
+	if variable.Var == 0 && e.Func != "IN" {
+		variable, terms = e.Args[1], e.Args[:1]
+	}
+	hasOtherSpellings := func(e *algebra.Expr) bool { return e.Term.Kind() != rdf.KindIRI && !e.Term.IsString() }
+	if variable.Var == 0 || slices.ContainsFunc(terms, hasOtherSpellings) {
+		return nil
+	}
+	table := &algebra.Node{Op: algebra.Values, Vars: []algebra.Var{variable.Var}}
+	seen := map[string]bool{}
+	for _, term := range terms {
+		if !seen[string(term.Term)] {
+			seen[string(term.Term)] = true
+			table.Rows = append(table.Rows, []rdf.Term{term.Term})
+		}
+	}
+	return table
+}
+
+// hoistExists gives each EXISTS in e a step, and returns e with their results in their place.
+func (p *builder) hoistExists(e *algebra.Expr) *algebra.Expr {
+	return e.MapExists(func(pattern *algebra.Node) *algebra.Expr {
+		step := p.exists(pattern)
+		step.Var = p.Names.Add("")
+		return p.emit(step).Var.Expr()
+	})
+}
+
+// probing starts the pipeline of an Exists, which is given the distinct values of keys.
+func (p *builder) probing(keys algebra.VarSet) *builder {
+	sub := p.branch()
+	sub.certain, sub.possible, sub.loose = p.certain.Intersect(keys), keys, p.loose.Intersect(keys)
+	sub.single, sub.hurried = false, false
+	if keys.Empty() {
+		sub.rows, sub.hurried = 1, true
+	}
+	return sub
+}
+
+// exists plans a semi-join. The specification puts a row's values in place of
+// the pattern's variables; giving the pattern many rows at once does the same,
+// unless a part of it has to be evaluated apart.
+func (p *builder) exists(pattern *algebra.Node) *Step {
+	keys := p.scopes.Of(pattern).Mentioned.Intersect(p.possible)
+	sub := p.probing(keys)
+	sub.fixed, sub.loose, sub.seeded = keys, nil, new(bool)
+	sub.add(pattern)
+	steps := sub.steps
+	if *sub.seeded {
+		steps = Pipeline{{Kind: Each, Keys: keys.List(), Subs: []Pipeline{steps}, Estimated: sub.rows}}
+	}
+	return &Step{Kind: Exists, Keys: keys.List(), Tag: p.Names.Add(""), Subs: []Pipeline{steps}}
+}
+
+func (p *builder) minus(n *algebra.Node) {
+	p.add(n.Input())
+	right := n.Inputs[1]
+	a, b, graph := p.scopes.Of(n.Input()), p.scopes.Of(right), n.Pattern.Vars()
+	keys := a.Possible.Intersect(b.Possible)
+	if keys.Within(graph) {
+		return
+	}
+	sub := p.probing(keys)
+	if !b.Mentioned.Meets(p.fixed) && a.Certain.Without(graph).Meets(b.Certain) {
+		sub.add(right)
+	} else {
+		sub.hashJoin(right, p.apart(right)).Overlap = keys.Without(graph).List()
+	}
+	p.rows *= 0.5
+	p.emit(&Step{Kind: Exists, Negated: true, Keys: keys.List(), Tag: p.Names.Add(""), Subs: []Pipeline{sub.steps}})
+}

@@ -1,0 +1,91 @@
+package plan
+
+import "github.com/lodestone/lodestone/sparql/internal/algebra"
+
+// join plans the operands of a join in the cheapest order found.
+func (p *builder) join(n *algebra.Node) {
+	var lifted []*condition
+	var operands []*operand
+	nodes := p.flatten(n, &lifted)
+	p.await(lifted)
+	for _, n := range nodes {
+		operands = append(operands, p.operand(n))
+	}
+	order := p.order(operands)
+	for i, choice := range order {
+		n := choice.operand.node
+		switch {
+		case choice.hashed && choice.operand.plain:
+			p.hashJoin(n, p.fresh())
+		case choice.hashed:
+			p.hashJoin(n, p.apart(n))
+		case n.Op == algebra.Triple:
+			p.match(choice, order[i+1:])
+		case n.Op == algebra.Fragment:
+			p.fragment(n)
+		default:
+			p.add(n)
+		}
+	}
+	p.require(lifted)
+}
+
+// flatten returns the operands of nested joins. A filter between them is lifted
+// out if it reads only variables that its own pattern always binds.
+func (p *builder) flatten(n *algebra.Node, lifted *[]*condition) []*algebra.Node {
+	switch {
+	case n.Op == algebra.Join:
+		var nodes []*algebra.Node
+		for _, input := range n.Inputs {
+			nodes = append(nodes, p.flatten(input, lifted)...)
+		}
+		return nodes
+	case n.Op == algebra.Filter && !n.Expr.Volatile() && p.scopes.Mentioned(n.Expr).Within(p.scopes.Of(n).Certain):
+		*lifted = append(*lifted, p.conditions(n.Expr, p.scopes.Of(n).Certain)...)
+		return p.flatten(n.Input(), lifted)
+	}
+	return []*algebra.Node{n}
+}
+
+func (p *builder) match(c *choice, later []*choice) {
+	n := c.operand.node
+	subject, predicate, object := n.Pattern[algebra.S].Var, n.Pattern[algebra.P].Var, n.Pattern[algebra.O].Var
+	step := &Step{Kind: Match, Node: n}
+	step.Keys, step.Checks = p.shared(n)
+	p.sorted = algebra.SetOf(c.sorted[0])
+	if len(step.Keys) == 0 && subject != 0 && predicate == 0 && object != 0 {
+		// A scan in the order of the next join's key lets that join merge, and one
+		// in the order of filtered objects reads each one's text once.
+		step.Spans = c.operand.spans
+		step.ByObject = step.Spans != nil || c.operand.filtered
+		if len(later) > 0 && !step.ByObject {
+			next := p.scopes.Of(later[0].operand.node).Certain
+			step.ByObject = !later[0].hashed && next.Has(object) && !next.Has(subject)
+		}
+		if p.sorted = algebra.SetOf(subject); step.ByObject {
+			p.sorted = algebra.SetOf(object)
+		}
+	}
+	if n.Pattern[algebra.G].IsZero() {
+		p.nodes = p.nodes.With(subject, object)
+	}
+	p.joined(n)
+	if step.Spans != nil {
+		p.rows *= c.operand.scanned / max(1, c.operand.rows)
+		for _, condition := range c.operand.ranged {
+			condition.priced = true
+		}
+	}
+	p.emit(step)
+	p.settle()
+}
+
+// fragment sends the shards the waiting conditions that they can test.
+func (p *builder) fragment(n *algebra.Node) {
+	inner := n.Input()
+	for _, c := range p.handOver(p.scopes.Of(n).Certain) {
+		inner = algebra.Node{Op: algebra.Filter, Expr: c.expr}.Over(inner)
+	}
+	p.remote(Fragment, n.Over(inner))
+	p.settle()
+}

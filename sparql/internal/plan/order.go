@@ -1,0 +1,225 @@
+package plan
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lodestone/lodestone/sparql/internal/algebra"
+)
+
+// Costs are in units of one scanned row.
+const (
+	seekCost     = 80  // finding a key that is far from the last
+	sortCost     = 10  // putting a row of a batch in order
+	buildCost    = 8   // adding a row to a hash table
+	probeCost    = 6   // looking for a row in one
+	outputCost   = 2   // passing a row on
+	textCost     = 40  // testing a condition on a term's text
+	shippingCost = 150 // moving a row between a shard and the coordinator
+)
+
+// BatchRows is how many rows the evaluator handles at a time.
+const BatchRows = 4096
+
+// exhaustive is the most operands whose orders are all weighed. Beyond it, the
+// cheapest next operand is taken each time.
+const exhaustive = 10
+
+// An operand is one input of a join, with what ordering needs to know of it.
+type operand struct {
+	node *algebra.Node
+	estimate
+	vars    []algebra.Var // those it is certain to bind
+	guarded algebra.VarSet
+	// apart is set if it cannot be given rows; plain, if fixing a variable of
+	// it is the same as joining with it.
+	apart, plain bool
+	// passing is the share of its rows that pass the conditions on them alone.
+	passing  float64
+	filtered bool // a condition reads the text of its object
+	// scanned is how many rows a scan of it reads, given its spans.
+	scanned float64
+	spans   []Span
+	ranged  []*condition
+}
+
+func (p *builder) operand(n *algebra.Node) *operand {
+	certain := p.scopes.Of(n).Certain
+	o := &operand{node: n, estimate: p.estimate(n), vars: certain.List(), passing: 1}
+	guarded, ok := p.guarded(n)
+	o.guarded, o.apart, o.scanned = guarded, !ok || guarded.Meets(p.loose), o.rows
+	o.plain = n.Op == algebra.Triple || n.Op == algebra.Fragment || n.Op == algebra.Values || n.Op == algebra.Unpack
+	object := n.Pattern[algebra.O].Var
+	if n.Op == algebra.Triple && n.Pattern[algebra.S].Var != 0 && n.Pattern[algebra.P].Var == 0 {
+		if o.spans, o.ranged = p.spansOf(object); o.spans != nil {
+			o.scanned = p.size(n.Pattern, o.spans).Rows
+			o.passing = o.scanned / max(1, o.rows)
+		}
+	}
+	for _, c := range p.pending {
+		if !c.done && !c.needs.Empty() && c.needs.Within(certain) && !slices.Contains(o.ranged, c) && !c.expr.HasExists() {
+			o.passing *= selectivity(c.expr)
+			o.filtered = o.filtered || c.needs.Within(algebra.SetOf(object))
+		}
+	}
+	return o
+}
+
+// A choice is the last of a sequence of joins, with the outcome of them all.
+type choice struct {
+	before  *choice
+	operand *operand
+	hashed  bool
+
+	cost, rows float64
+	sorted     [2]algebra.Var // the rows can be in the order of either
+	distinct   []float64      // by variable; 0 if it is unbound
+}
+
+// order returns the sequence in which to join the operands.
+func (p *builder) order(operands []*operand) []*choice {
+	start := &choice{rows: p.rows, distinct: make([]float64, len(p.Names))}
+	copy(start.sorted[:], p.sorted.List())
+	for _, v := range p.certain.List() {
+		start.distinct[v] = max(1, p.distinct[v])
+	}
+	last := start
+	if len(operands) <= exhaustive {
+		best := make([]*choice, 1<<len(operands))
+		best[0] = start
+		for set, before := range best {
+			before.complete()
+			for i, o := range operands {
+				if larger := set | 1<<i; larger != set {
+					best[larger] = p.cheaper(best[larger], before, o)
+				}
+			}
+		}
+		last = best[len(best)-1]
+	} else {
+		for left := slices.Clone(operands); len(left) > 0; {
+			var next *choice
+			for _, o := range left {
+				next = p.cheaper(next, last, o)
+			}
+			next.complete()
+			last, left = next, slices.DeleteFunc(left, func(o *operand) bool { return o == next.operand })
+		}
+	}
+	var order []*choice
+	for ; last != start; last = last.before {
+		order = append(order, last)
+	}
+	slices.Reverse(order)
+	return order
+}
+
+// complete fills in what only a choice that others will build on needs.
+func (c *choice) complete() {
+	if c.before == nil {
+		return
+	}
+	c.distinct = slices.Clone(c.before.distinct)
+	for _, v := range c.operand.vars {
+		if count := max(1, c.operand.distinct[v]); c.distinct[v] == 0 || count < c.distinct[v] {
+			c.distinct[v] = count
+		}
+	}
+}
+
+// cheaper returns the choice of joining o after before, unless best is cheaper.
+func (p *builder) cheaper(best, before *choice, o *operand) *choice {
+	bound := func(v algebra.Var) bool { return before.distinct[v] > 0 }
+	n, matches, shared := before.rows, before.rows*o.rows, 0
+	for _, v := range o.vars {
+		if bound(v) {
+			matches /= max(before.distinct[v], o.distinct[v])
+			shared++
+		}
+	}
+	if shared > 0 && shared == len(o.vars) {
+		// An operand that binds nothing new is there to reject rows.
+		matches *= 0.7
+	}
+	next := choice{before: before, operand: o, rows: bounded(matches * o.passing)}
+	hashing := o.work*o.scanned/max(1, o.rows) + o.rows*o.passing*buildCost + n*probeCost + seekCost
+	cost := math.Inf(1)
+	switch op := o.node.Op; {
+	case before.before == nil && p.single:
+		cost, hashing = o.work*o.scanned/max(1, o.rows), math.Inf(1)
+		if op == algebra.Triple {
+			matches = o.scanned
+			cost, next.sorted = p.matchCost(before, o, matches)
+		}
+	case op == algebra.Triple:
+		if shared == 0 {
+			matches = n * o.scanned
+		}
+		cost, next.sorted = p.matchCost(before, o, matches)
+		if p.hurried && shared > 0 {
+			hashing = math.Inf(1)
+		}
+	case o.apart || slices.ContainsFunc(o.guarded.List(), bound):
+	case shared > 0:
+		cost = n*o.lookups*seekCost + matches
+		if op == algebra.Fragment {
+			cost += (n + matches) * shippingCost
+		}
+		if op == algebra.Unpack && !slices.ContainsFunc(p.scopes.Of(o.node.Input()).Certain.List(), bound) {
+			cost = n * o.work
+		}
+	default:
+		cost = max(1, n) * o.work
+	}
+	if endpoint := o.node.Pattern[algebra.S].Var; o.node.Op == algebra.Service {
+		if hashing = math.Inf(1); endpoint != 0 && !bound(endpoint) {
+			cost = maxRows * maxRows
+		}
+	}
+	if !o.plain && !o.apart && !p.fixed.Empty() && !math.IsInf(cost, 1) {
+		hashing = math.Inf(1) // it would have to be evaluated again for each seed
+	}
+	if hashing < cost {
+		cost, next.hashed, next.sorted = hashing, true, before.sorted
+	}
+	if o.filtered {
+		cost += matches * textCost
+	}
+	next.cost = before.cost + cost + (matches+next.rows)*outputCost
+	if best != nil && best.cost <= next.cost {
+		return best
+	}
+	chosen := next
+	return &chosen
+}
+
+// matchCost is the cost of a Match, which for each batch of rows either seeks
+// their keys or merges them with a scan. It also says how the result is sorted.
+func (p *builder) matchCost(before *choice, o *operand, matches float64) (cost float64, sorted [2]algebra.Var) {
+	pattern, n := o.node.Pattern, before.rows
+	subject, predicate, object := pattern[algebra.S].Var, pattern[algebra.P].Var, pattern[algebra.O].Var
+	batches := math.Ceil(n / BatchRows)
+	var key algebra.Var
+	for _, v := range []algebra.Var{pattern[algebra.G].Var, predicate, object, subject} {
+		if before.distinct[v] > 0 {
+			key = v
+		}
+	}
+	switch {
+	case key == 0 && subject == 0:
+		return batches * (seekCost + o.scanned), sorted
+	case key == 0 && o.spans == nil && !o.filtered:
+		return batches * (seekCost + o.scanned), [2]algebra.Var{subject, object}
+	case key == 0:
+		return batches * (seekCost + o.scanned), [2]algebra.Var{object}
+	case key == pattern[algebra.G].Var:
+		return n * min(o.rows, 10*seekCost+matches/max(1, n)), sorted
+	case predicate != 0 && key == object:
+		return n * 4 * seekCost, sorted
+	case slices.Contains(before.sorted[:], key):
+		return min(n*seekCost, o.rows+n) + n, [2]algebra.Var{key}
+	case batches <= 1:
+		sorted[0] = key
+	}
+	return min(n*seekCost, batches*o.rows+n) + n*sortCost, sorted
+}

@@ -1,0 +1,256 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/lodestone/lodestone/sparql/internal/algebra"
+)
+
+// Options describe where and how a plan will run.
+type Options struct {
+	Catalog Catalog
+	// Sharded plans for a coordinator, which reaches triples only by fragments.
+	Sharded bool
+	// Dataset is set if only some graphs are to be read.
+	Dataset bool
+	// Why is set if each row must know all the triples that it came from.
+	Why bool
+}
+
+// A Planner plans the parts of one query.
+type Planner struct {
+	// Names grows by the variables that plans need.
+	Names algebra.Names
+
+	options   Options
+	scopes    algebra.Scopes
+	estimates map[*algebra.Node]estimate
+	err       error // the first from the catalog
+}
+
+// New returns a planner for a query with the given variables.
+func New(names algebra.Names, options Options) *Planner {
+	return &Planner{Names: slices.Clone(names), options: options, scopes: algebra.Scopes{}, estimates: map[*algebra.Node]estimate{}}
+}
+
+// Input describes the rows that a pipeline will be given. The zero Input is one empty row.
+type Input struct {
+	Vars []algebra.Var // bound in every row
+	Rows int
+}
+
+// Output describes what is wanted of a pipeline.
+type Output struct {
+	Vars []algebra.Var
+	// Set allows a row to come fewer times than it should, though at least once.
+	Set bool
+}
+
+// Plan returns the pipeline that joins its input with a node.
+func (pl *Planner) Plan(n *algebra.Node, in Input, out Output) (Pipeline, error) {
+	n = pl.placeGraphs(n, algebra.Slot{})
+	p := pl.fresh()
+	if vars := algebra.SetOf(in.Vars...); len(in.Vars) > 0 {
+		p.state = state{rows: float64(in.Rows), certain: vars, possible: vars, loose: vars}
+	}
+	p.add(pl.distribute(n, false))
+	pl.prune(p.steps, algebra.SetOf(out.Vars...), out.Set && !pl.options.Why)
+	return p.steps, pl.err
+}
+
+// A state is what is known of the rows at some point of a pipeline.
+type state struct {
+	rows              float64
+	certain, possible algebra.VarSet
+	// fixed holds the variables that stand for constants: those that EXISTS
+	// takes from the row outside, and the graph under a PerGraph.
+	fixed algebra.VarSet
+	// loose holds the possible variables that may have got their values otherwise.
+	loose algebra.VarSet
+	// nodes holds variables whose values are subjects or objects of the default graph.
+	nodes    algebra.VarSet
+	sorted   algebra.VarSet
+	distinct map[algebra.Var]float64
+	// single is set until the first step of a pipeline that runs once, for one row.
+	single bool
+	// hurried is set if only the first few rows are wanted.
+	hurried bool
+	// seeded is set to true when a step needs the fixed variables as a seed.
+	seeded *bool
+}
+
+// A builder is a pipeline in the making.
+type builder struct {
+	*Planner
+	state
+	steps   Pipeline
+	pending []*condition
+}
+
+func (pl *Planner) fresh() *builder {
+	return &builder{Planner: pl, state: state{rows: 1, single: true, seeded: new(bool)}}
+}
+
+// branch starts a pipeline that is given p's rows.
+func (p *builder) branch() *builder { return &builder{Planner: p.Planner, state: p.state} }
+
+// apart starts a pipeline that is given only the fixed variables that n mentions.
+func (p *builder) apart(n *algebra.Node) *builder {
+	sub := p.fresh()
+	if sub.fixed = p.fixed.Intersect(p.scopes.Of(n).Mentioned); !sub.fixed.Empty() {
+		*p.seeded = true
+		sub.possible, sub.certain = sub.fixed, sub.fixed.Intersect(p.certain).Without(p.loose)
+	}
+	return sub
+}
+
+func (p *builder) emit(s *Step) *Step {
+	s.Estimated, p.single = p.rows, false
+	p.steps = append(p.steps, s)
+	return s
+}
+
+// bind notes that the rows have been joined with something of the given scope.
+func (p *builder) bind(scope algebra.Scope) {
+	p.loose = p.loose.Union(scope.Possible.Without(p.certain))
+	p.certain, p.possible = p.certain.Union(scope.Certain), p.possible.Union(scope.Possible)
+}
+
+// joined updates the state for a join with n.
+func (p *builder) joined(n *algebra.Node) {
+	e := estimate{rows: p.rows, distinct: p.distinct}.join(p.estimate(n), p.certain)
+	p.rows, p.distinct = e.rows, e.distinct
+	p.bind(p.scopes.Of(n))
+}
+
+// guarded returns the variables that must be unbound in the rows that n is
+// given, for n's steps to compute a join with them. It is not ok if n can be
+// given nothing but the one row that a pipeline starts with.
+func (pl *Planner) guarded(n *algebra.Node) (vars algebra.VarSet, ok bool) {
+	switch n.Op {
+	case algebra.Filter, algebra.Extend, algebra.LeftJoin, algebra.Minus:
+		vars = pl.scopes.Mentioned(n.Expr)
+		if len(n.Inputs) > 1 {
+			vars = vars.Union(pl.scopes.Of(n.Inputs[1]).Mentioned)
+		}
+		return vars.Without(pl.scopes.Of(n.Input()).Certain), n.Expr == nil || !n.Expr.Volatile()
+	case algebra.Group, algebra.Order, algebra.Project, algebra.Distinct, algebra.Slice, algebra.Values:
+		return nil, false
+	}
+	return nil, true
+}
+
+// add appends the steps that join the rows with n.
+func (p *builder) add(n *algebra.Node) {
+	if guarded, ok := p.guarded(n); !p.single && (!ok || guarded.Meets(p.loose)) {
+		p.hashJoin(n, p.apart(n))
+		return
+	}
+	switch n.Op {
+	case algebra.Join, algebra.Triple, algebra.Fragment:
+		p.join(n)
+	case algebra.Filter:
+		p.filter(n)
+	case algebra.Extend:
+		p.add(n.Input())
+		e := p.hoistExists(n.Expr)
+		p.emit(&Step{Kind: Extend, Var: n.Var, Expr: e})
+		p.bind(p.scopes.Of(n))
+	case algebra.Unpack:
+		p.add(n.Input())
+		p.emit(&Step{Kind: Unpack, Node: n})
+		p.bind(p.scopes.Of(n))
+	case algebra.Union:
+		p.union(n)
+	case algebra.LeftJoin:
+		p.optional(n)
+	case algebra.Minus:
+		p.minus(n)
+	case algebra.Closure:
+		p.closure(n)
+	case algebra.Graphs:
+		p.joined(n)
+		p.emit(&Step{Kind: Graphs, Node: n})
+	case algebra.PerGraph:
+		p.perGraph(n)
+	case algebra.Service:
+		p.remote(Service, n)
+	default:
+		p.subquery(n)
+	}
+	p.settle()
+}
+
+// shared splits the variables that the rows share with n into those that both
+// always bind, and the rest.
+func (p *builder) shared(n *algebra.Node) (keys, checks []algebra.Var) {
+	scope := p.scopes.Of(n)
+	certain := scope.Certain.Intersect(p.certain)
+	return certain.List(), scope.Possible.Intersect(p.possible).Without(certain).List()
+}
+
+// hashJoin plans n in the empty pipeline sub, and joins the rows with its result.
+func (p *builder) hashJoin(n *algebra.Node, sub *builder) *Step {
+	step := &Step{Kind: HashJoin, Node: n, Seed: sub.fixed.List()}
+	step.Keys, step.Checks = p.shared(n)
+	handed := p.handOver(p.scopes.Of(n).Certain)
+	sub.await(handed)
+	sub.add(n)
+	sub.require(handed)
+	step.Subs = []Pipeline{sub.steps}
+	p.joined(n)
+	p.emit(step)
+	p.settle()
+	return step
+}
+
+func (p *builder) remote(kind Kind, n *algebra.Node) {
+	step := &Step{Kind: kind, Node: n}
+	step.Keys, step.Checks = p.shared(n)
+	if kind == Service && n.Remote.Silent {
+		step.Keys, step.Checks = nil, slices.Concat(step.Keys, step.Checks)
+	}
+	p.joined(n)
+	p.sorted = nil
+	p.emit(step)
+}
+
+func (p *builder) union(n *algebra.Node) {
+	step := &Step{Kind: Union}
+	handed := p.handOver(p.certain.Union(p.scopes.Of(n).Certain))
+	rows := 0.0
+	for _, input := range n.Inputs {
+		sub := p.branch()
+		conditions := sub.await(cloneConditions(handed))
+		sub.add(input)
+		sub.require(conditions)
+		step.Subs, rows = append(step.Subs, sub.steps), rows+sub.rows
+	}
+	p.joined(n)
+	p.rows, p.sorted = rows, nil
+	p.emit(step)
+}
+
+func (p *builder) optional(n *algebra.Node) {
+	p.add(n.Input())
+	sub := p.branch()
+	sub.single = false
+	conditions := sub.await(p.conditions(n.Expr, p.scopes.Of(n).Possible))
+	sub.add(n.Inputs[1])
+	sub.require(conditions)
+	p.bind(algebra.Scope{Possible: p.scopes.Of(n).Possible})
+	p.rows, p.sorted = max(p.rows, sub.rows), nil
+	p.emit(&Step{Kind: Optional, Tag: p.Names.Add(""), Subs: []Pipeline{sub.steps}})
+}
+
+func (p *builder) perGraph(n *algebra.Node) {
+	p.add(&algebra.Node{Op: algebra.Graphs, Pattern: algebra.Pattern{algebra.G: {Var: n.Var}}})
+	sub := p.apart(n)
+	sub.fixed, sub.certain, sub.possible = sub.fixed.With(n.Var), sub.certain.With(n.Var), sub.possible.With(n.Var)
+	step := &Step{Kind: Each, Keys: sub.fixed.List(), Checks: p.scopes.Of(n).Possible.Intersect(p.possible).List()}
+	sub.add(n.Input())
+	step.Subs = []Pipeline{sub.steps}
+	p.bind(p.scopes.Of(n))
+	p.rows *= sub.rows
+	p.emit(step)
+}

@@ -1,0 +1,75 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/lodestone/lodestone/sparql/internal/algebra"
+)
+
+// prune walks a pipeline backward, telling each step which variables are read
+// after it and whether duplicates matter. It returns those that the pipeline reads.
+func (pl *Planner) prune(steps Pipeline, live algebra.VarSet, set bool) algebra.VarSet {
+	for _, s := range slices.Backward(steps) {
+		s.Keep, s.Set = live.List(), set
+		live, set = pl.reads(s, live, set)
+	}
+	return live
+}
+
+func (pl *Planner) reads(s *Step, live algebra.VarSet, set bool) (algebra.VarSet, bool) {
+	joined := live.With(s.Keys...).With(s.Checks...)
+	switch s.Kind {
+	case Match, HashJoin, Fragment, Service, Table:
+		binds := pl.scopes.Of(s.Node).Possible.Without(algebra.SetOf(s.Keys...))
+		s.Once = set && !binds.Meets(live)
+		if s.Kind == HashJoin {
+			pl.prune(s.Subs[0], joined.Intersect(pl.scopes.Of(s.Node).Possible), set)
+		}
+		if s.Kind == Service {
+			joined = joined.Union(s.Node.Pattern.Vars())
+		}
+		return joined, set
+	case Graphs, Unpack:
+		return live.Union(s.Node.Pattern.Vars()).With(s.Node.Var), set
+	case Closure:
+		pl.prune(s.Subs[0], algebra.SetOf(s.Tag, s.Keys[1], s.Node.Pattern[algebra.G].Var), true)
+		return live.Union(s.Node.Pattern.Vars()), set
+	case Filter, Extend:
+		return live.Union(s.Expr.Vars()).With(s.Var), set && !s.Expr.Volatile()
+	case Union, Optional:
+		read := live
+		for _, sub := range s.Subs {
+			read = read.Union(pl.prune(sub, live.With(s.Tag), set))
+		}
+		return read, set && !s.volatile()
+	case Exists:
+		pl.prune(s.Subs[0], algebra.SetOf(s.Tag), true)
+		return joined, set
+	case Each:
+		pl.prune(s.Subs[0], joined, set)
+		return joined, set
+	case Group:
+		read, set := algebra.SetOf(s.Node.Vars...), !pl.options.Why
+		for _, a := range s.Node.Aggregates {
+			read = read.Union(pl.scopes.Mentioned(a.Arg)).With(a.Star...)
+			set = set && (a.Distinct || a.Func == "MIN" || a.Func == "MAX" || a.Func == "SAMPLE")
+		}
+		return read, set
+	case Order:
+		for _, key := range s.Node.Keys {
+			live = live.With(key.Var)
+		}
+		return live, set
+	case Project:
+		return live.Intersect(algebra.SetOf(s.Keys...)), set
+	case Distinct:
+		return joined, !pl.options.Why
+	default:
+		return live, false
+	}
+}
+
+// volatile reports whether a step can treat equal rows differently.
+func (s *Step) volatile() bool {
+	return s.Expr != nil && s.Expr.Volatile() || slices.ContainsFunc(slices.Concat(s.Subs...), (*Step).volatile)
+}

@@ -1,0 +1,91 @@
+package plan
+
+import (
+	"math"
+
+	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/sparql/internal/algebra"
+	"github.com/lodestone/lodestone/sparql/internal/value"
+)
+
+// A Span is the ids from First to Last, both included. It means the same on every shard.
+type Span struct{ First, Last index.ID }
+
+// Bound reads a condition as "variable, comparison, constant", whichever way round it was written.
+func Bound(e *algebra.Expr) (v algebra.Var, holds value.Outcome, constant rdf.Term) {
+	holds, ok := value.Comparisons[e.Func]
+	switch {
+	case ok && e.Args[0].Var != 0 && len(e.Args[1].Term) > 0:
+		return e.Args[0].Var, holds, e.Args[1].Term
+	case ok && e.Args[1].Var != 0 && len(e.Args[0].Term) > 0:
+		if ends := holds & (value.Less | value.Greater); ends == value.Less || ends == value.Greater {
+			holds ^= value.Less | value.Greater
+		}
+		return e.Args[1].Var, holds, e.Args[0].Term
+	}
+	return 0, 0, nil
+}
+
+// spansOf returns spans that hold every value of v that can pass the waiting
+// conditions, and the conditions that they come from. The spans are a little
+// wide, and take in all typed literals that are not inline: the conditions are
+// still tested.
+func (p *builder) spansOf(v algebra.Var) (spans []Span, used []*condition) {
+	low, high, kind := math.Inf(-1), math.Inf(1), value.Error
+	for _, c := range p.pending {
+		variable, holds, constant := Bound(c.expr)
+		if c.done || variable != v || v == 0 || holds&value.Unordered != 0 {
+			continue
+		}
+		limit := value.Of(constant)
+		at, slack, class := float64(limit.Unix()), 2*24*60*60.0, limit.Kind()
+		if limit.IsNumeric() {
+			// A comparison with an xsd:float rounds to 24 bits.
+			at, class = limit.Float(), value.Decimal
+			slack = math.Abs(at)*1e-6 + 1e-6
+		}
+		if class != value.Decimal && class != value.Date && class != value.DateTime ||
+			kind != value.Error && kind != class || math.IsNaN(at) || math.IsInf(at, 0) {
+			continue
+		}
+		if holds&value.Less == 0 {
+			low = max(low, at-slack)
+		}
+		if holds&value.Greater == 0 {
+			high = min(high, at+slack)
+		}
+		kind, used = class, append(used, c)
+	}
+	if kind == value.Error {
+		return nil, nil
+	}
+	spans = []Span{{index.TagTyped.First(), index.TagTyped.Last()}}
+	switch {
+	case low > high:
+	case kind == value.Decimal:
+		least, _ := index.Integer(clamp(math.Floor(low), 1e17-1))
+		most, _ := index.Integer(clamp(math.Ceil(high), 1e17-1))
+		first, _ := index.Decimals(clamp(math.Floor(low*1e6), 1e16-1))
+		_, last := index.Decimals(clamp(math.Ceil(high*1e6), 1e16-1))
+		spans = append(spans, Span{least, most}, Span{first, last})
+	case kind == value.Date:
+		spans = append(spans, timeSpan(index.TagDate, low, high))
+	default:
+		spans = append(spans, timeSpan(index.TagInstant, low, high))
+	}
+	return spans, used
+}
+
+func clamp(f float64, size int64) int64 {
+	return min(max(int64(min(max(f, -1e18), 1e18)), -size), size)
+}
+
+func timeSpan(tag index.Tag, low, high float64) Span {
+	origin := tag.First().Time().Unix()
+	unit := (tag.First() + 1).Time().Unix() - origin
+	id := func(seconds float64) index.ID {
+		return index.NewID(tag, uint64(max(0, clamp(seconds, 1e15)-origin)/unit))
+	}
+	return Span{id(low), id(high)}
+}
