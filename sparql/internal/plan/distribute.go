@@ -31,7 +31,9 @@ func (pl *Planner) distribute(n *algebra.Node, plain bool) *algebra.Node {
 		}
 	}
 	return rewritten(n,
-		func(input *algebra.Node) *algebra.Node { return pl.distribute(input, plain || n.Op == algebra.PerGraph) },
+		func(input *algebra.Node) *algebra.Node {
+			return pl.distribute(input, plain || n.Op == algebra.PerGraph)
+		},
 		func(pattern *algebra.Node) *algebra.Node { return pl.distribute(pattern, true) })
 }
 

@@ -1,0 +1,293 @@
+package exec
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/sparql/internal/algebra"
+	"github.com/lodestone/lodestone/sparql/internal/value"
+)
+
+// An expr computes an expression's value for a row; a test, its effective boolean value.
+type (
+	expr func(b *batch, row int) value.Value
+	test func(b *batch, row int) truth
+)
+
+type truth uint8
+
+const (
+	unknown truth = iota // an error
+	no
+	yes
+)
+
+func truthOf(holds, ok bool) truth {
+	switch {
+	case !ok:
+		return unknown
+	case holds:
+		return yes
+	}
+	return no
+}
+
+// compileID compiles an expression whose value is wanted as an id.
+func (m *machine) compileID(e *algebra.Expr) func(b *batch, row int) index.ID {
+	if e.Var != 0 {
+		return func(b *batch, row int) index.ID { return b.at(e.Var, row) }
+	}
+	if e.Func == "" {
+		id := m.terms.id(e.Term)
+		return func(*batch, int) index.ID { return id }
+	}
+	compute := m.compile(e)
+	return memoized(e, func(b *batch, row int) index.ID { return m.terms.idOf(compute(b, row)) })
+}
+
+// memoSize is how many results are remembered for an expression of one variable.
+const memoSize = 1 << 10
+
+// memoized makes an expression of one variable compute once for an id that recurs.
+func memoized[T any](e *algebra.Expr, compute func(*batch, int) T) func(*batch, int) T {
+	vars := e.Vars().List()
+	if len(vars) != 1 || e.Volatile() {
+		return compute
+	}
+	type entry struct {
+		id     index.ID
+		result T
+	}
+	var memo []entry
+	calls := 0
+	return func(b *batch, row int) T {
+		id := b.at(vars[0], row)
+		if memo == nil || id == index.None {
+			if calls++; calls == memoSize/16 {
+				memo = make([]entry, memoSize)
+			}
+			return compute(b, row)
+		}
+		slot := &memo[(id^id>>10)%memoSize]
+		if slot.id != id {
+			*slot = entry{id, compute(b, row)}
+		}
+		return slot.result
+	}
+}
+
+func (m *machine) compile(e *algebra.Expr) expr {
+	switch {
+	case e.Var != 0:
+		return func(b *batch, row int) value.Value { return m.terms.value(b.at(e.Var, row)) }
+	case e.Func == "":
+		constant := value.Of(e.Term)
+		return func(*batch, int) value.Value { return constant }
+	}
+	if holds := m.compileLogic(e); holds != nil {
+		return func(b *batch, row int) value.Value {
+			if t := holds(b, row); t != unknown {
+				return value.NewBoolean(t == yes)
+			}
+			return value.Value{}
+		}
+	}
+	if e.Func == "IF" {
+		condition, branches := m.compileTest(e.Args[0]), [...]expr{yes: m.compile(e.Args[1]), no: m.compile(e.Args[2])}
+		return func(b *batch, row int) value.Value {
+			if t := condition(b, row); t != unknown {
+				return branches[t](b, row)
+			}
+			return value.Value{}
+		}
+	}
+	args := make([]expr, len(e.Args))
+	for i, arg := range e.Args {
+		args[i] = m.compile(arg)
+	}
+	switch e.Func {
+	case "COALESCE":
+		return func(b *batch, row int) (v value.Value) {
+			for i := 0; i < len(args) && v.Kind() == value.Error; i++ {
+				v = args[i](b, row)
+			}
+			return v
+		}
+	case "BNODE":
+		return m.compileBlank(args)
+	}
+	return m.compileCall(e, args)
+}
+
+func (m *machine) compileCall(e *algebra.Expr, args []expr) expr {
+	f, _ := value.Lookup(e.Func)
+	if len(args) < f.MinArgs || len(args) > f.MaxArgs {
+		return func(*batch, int) value.Value { return value.Value{} }
+	}
+	values := make([]value.Value, len(args))
+	var varying []int
+	for i, arg := range e.Args {
+		if values[i] = value.Of(arg.Term); len(arg.Term) == 0 {
+			varying = append(varying, i)
+		}
+	}
+	return func(b *batch, row int) value.Value {
+		for _, i := range varying {
+			if values[i] = args[i](b, row); values[i].Kind() == value.Error {
+				return value.Value{}
+			}
+		}
+		return f.Call(&m.calls, values)
+	}
+}
+
+// compileBlank compiles BNODE. A label has a dash, which those of the store lack.
+func (m *machine) compileBlank(args []expr) expr {
+	return func(b *batch, row int) value.Value {
+		if len(args) == 0 {
+			return value.Of(m.newBlank(nil))
+		}
+		name := args[0](b, row)
+		if name.Kind() != value.String {
+			return value.Value{}
+		}
+		if b.serial == 0 {
+			b.serial, m.serials = m.serials+1, m.serials+int64(b.n)
+		}
+		return value.Of(rdf.Blank(fmt.Sprintf("new-%d-%xn", b.serial+int64(row), name.Lexical())))
+	}
+}
+
+func (m *machine) newBlank(dst []byte) rdf.Term {
+	m.serials++
+	return fmt.Append(rdf.AppendBlank(dst, "new-"), m.serials)
+}
+
+func (m *machine) compileTest(e *algebra.Expr) test {
+	if holds := m.compileLogic(e); holds != nil {
+		return holds
+	}
+	compute := m.compile(e)
+	return memoized(e, func(b *batch, row int) truth { return truthOf(compute(b, row).Truth()) })
+}
+
+var kindTests = map[string]rdf.Kind{
+	"ISIRI": rdf.KindIRI, "ISURI": rdf.KindIRI, "ISBLANK": rdf.KindBlank, "ISLITERAL": rdf.KindLiteral, "ISTRIPLE": rdf.KindTriple,
+}
+
+// compileLogic compiles the operators that give a truth without making a value
+// of it, and returns nil for others.
+func (m *machine) compileLogic(e *algebra.Expr) test {
+	if kind, ok := kindTests[e.Func]; ok && e.Args[0].Var != 0 {
+		return func(b *batch, row int) truth {
+			found := m.terms.kind(b.at(e.Args[0].Var, row))
+			return truthOf(found == kind, found != rdf.KindNone)
+		}
+	}
+	if holds, ok := value.Comparisons[e.Func]; ok {
+		return m.compileComparison(e, holds)
+	}
+	switch e.Func {
+	case "BOUND":
+		return func(b *batch, row int) truth { return truthOf(b.at(e.Args[0].Var, row) != index.None, true) }
+	case "!":
+		operand := m.compileTest(e.Args[0])
+		return func(b *batch, row int) truth { return [...]truth{yes: no, no: yes}[operand(b, row)] }
+	case "&&":
+		return m.compileConnective(e.Args, no, yes)
+	case "||":
+		return m.compileConnective(e.Args, yes, no)
+	case "IN":
+		return m.compileIn(e)
+	}
+	return nil
+}
+
+func (m *machine) compileConnective(args []*algebra.Expr, decisive, otherwise truth) test {
+	operands := make([]test, len(args))
+	for i, arg := range args {
+		operands[i] = m.compileTest(arg)
+	}
+	return func(b *batch, row int) truth {
+		result := otherwise
+		for _, operand := range operands {
+			switch operand(b, row) {
+			case decisive:
+				return decisive
+			case unknown:
+				result = unknown
+			}
+		}
+		return result
+	}
+}
+
+func (m *machine) compileIn(e *algebra.Expr) test {
+	subject, members := e.Args[0], e.Args[1:]
+	if len(members) > 0 && !slices.ContainsFunc(members, func(e *algebra.Expr) bool { return e.Term.Kind() != rdf.KindIRI }) {
+		listed, idOf := map[index.ID]bool{}, m.compileID(subject)
+		for _, member := range members {
+			listed[m.terms.id(member.Term)] = true
+		}
+		return func(b *batch, row int) truth {
+			id := idOf(b, row)
+			return truthOf(listed[id], id != index.None)
+		}
+	}
+	compute, list := m.compile(subject), make([]expr, len(members))
+	for i, member := range members {
+		list[i] = m.compile(member)
+	}
+	return memoized(e, func(b *batch, row int) truth {
+		result, sought := no, compute(b, row)
+		for _, member := range list {
+			if equal, ok := value.Equal(sought, member(b, row)); equal {
+				return yes
+			} else if !ok {
+				result = unknown
+			}
+		}
+		return result
+	})
+}
+
+func (m *machine) compileComparison(e *algebra.Expr, holds value.Outcome) test {
+	left, right := m.compile(e.Args[0]), m.compile(e.Args[1])
+	equality := e.Func == "=" || e.Func == "!="
+	byValue := memoized(e, func(b *batch, row int) truth {
+		if equality {
+			equal, ok := value.Equal(left(b, row), right(b, row))
+			return truthOf(equal == (holds == value.Same), ok)
+		}
+		outcome := value.Compare(left(b, row), right(b, row))
+		return truthOf(outcome&holds != 0, outcome != value.Incomparable)
+	})
+	if e.Args[0].Func != "" || e.Args[1].Func != "" {
+		return byValue
+	}
+	first, second := m.compileID(e.Args[0]), m.compileID(e.Args[1])
+	return func(b *batch, row int) truth {
+		x, y := first(b, row), second(b, row)
+		if sign, ok := compareInline(x, y); ok {
+			return truthOf([...]value.Outcome{value.Less, value.Same, value.Greater}[sign+1]&holds != 0, true)
+		}
+		if equality && x != index.None && y != index.None && (x.Tag() <= index.TagBlank || y.Tag() <= index.TagBlank) {
+			return truthOf((x == y) == (holds == value.Same), true)
+		}
+		return byValue(b, row)
+	}
+}
+
+// compareInline compares the values of two ids, if that needs only the ids.
+func compareInline(x, y index.ID) (sign int, ok bool) {
+	switch {
+	case x.Tag() != y.Tag() || !x.IsInline():
+		return 0, false
+	case x.Tag() == index.TagDecimal:
+		return cmp.Compare(x.Millionths(), y.Millionths()), true
+	}
+	return cmp.Compare(x, y), true
+}

@@ -1,0 +1,414 @@
+package exec
+
+import (
+	"slices"
+
+	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/sparql/internal/algebra"
+)
+
+// positions lists, for each order, the places in a pattern of a key's ids.
+var positions = [...][3]int{
+	index.SPO: {algebra.S, algebra.P, algebra.O},
+	index.PSO: {algebra.P, algebra.S, algebra.O},
+	index.POS: {algebra.P, algebra.O, algebra.S},
+}
+
+const (
+	// rowsPerSeek is about how many rows can be scanned in the time of one seek.
+	rowsPerSeek = 32
+	// mergeKeys is the fewest keys for which a merge is considered.
+	mergeKeys = 16
+)
+
+// match joins rows with a triple pattern. It sorts each batch by the values
+// that the rows give the pattern; then it seeks each distinct key in turn or,
+// if the keys lie close together, merges them with one scan.
+type match struct {
+	joiner
+	vars      [4]algebra.Var
+	constants [4]index.ID
+	scan      index.Scan
+	empty     bool     // no quad can match
+	repeats   [][2]int // pairs of positions that hold one variable
+	cursors   [3]index.Cursor
+	limit     int // of found
+
+	// These describe the rows at hand, which all bind the same positions.
+	in      *batch
+	bound   [4]bool
+	order   index.Order
+	depth   int     // how many leading ids of a key are known
+	rows    []int32 // in the order of their keys
+	starts  []int32 // where in rows each key starts, and where they end
+	checks  []algebra.Var
+	matched []bool // by row, if one match is enough
+
+	found  index.Batch
+	owners []int32 // for each found row, the number of its key, or absent
+	quads  *batch  // found, by variable
+	sorter sorter
+	masks  []uint8
+}
+
+func newMatch(o outlet) *match {
+	m := &match{joiner: newJoiner(o), limit: firstRows, quads: o.newBatch()}
+	pattern := o.step.Node.Pattern
+	for i, slot := range pattern {
+		m.vars[i], m.constants[i] = slot.Var, o.terms.id(slot.Term)
+		m.empty = m.empty || m.constants[i].Tag() == index.TagLocal
+		if first := slices.Index(m.vars[:i], slot.Var); slot.Var != 0 && first >= 0 {
+			m.repeats = append(m.repeats, [2]int{first, i})
+		}
+	}
+	m.scan = index.Scan{Quads: m.vars[algebra.G] != 0, Graphs: o.store.graphsOf(pattern[algebra.G])}
+	m.empty = m.empty || m.scan.Graphs != nil && len(m.scan.Graphs) == 0
+	return m
+}
+
+func (m *match) push(b *batch) error {
+	if m.empty {
+		return nil
+	}
+	m.in, m.masks = b, resized(m.masks, b.n)
+	clear(m.masks)
+	for i, v := range m.vars {
+		if v == 0 {
+			continue
+		}
+		for row, id := range b.cols[v] {
+			if id != index.None {
+				m.masks[row] |= 1 << i
+			}
+		}
+	}
+	if m.step.Once {
+		m.matched = resized(m.matched, b.n)
+		clear(m.matched)
+	}
+	var seen [16]bool
+	for _, mask := range m.masks {
+		if seen[mask] {
+			continue
+		}
+		seen[mask], m.rows = true, m.rows[:0]
+		for row, other := range m.masks {
+			if other == mask {
+				m.rows = append(m.rows, int32(row))
+			}
+		}
+		m.arrange(mask)
+		if err := m.search(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// arrange picks an order for rows that bind the positions in mask, and groups them by key.
+func (m *match) arrange(mask uint8) {
+	var varying [4]bool
+	for i := range m.bound {
+		varying[i] = mask&(1<<i) != 0
+		m.bound[i] = varying[i] || m.constants[i] != index.None
+	}
+	subject, predicate, object := m.bound[algebra.S], m.bound[algebra.P], m.bound[algebra.O]
+	switch {
+	case !subject && (object || predicate && m.step.ByObject),
+		predicate && object && !varying[algebra.P] && !varying[algebra.O]:
+		m.order = index.POS
+	case predicate && (!subject || !varying[algebra.P]):
+		m.order = index.PSO
+	default:
+		m.order = index.SPO
+	}
+	for m.depth = 0; m.depth < 3 && m.bound[positions[m.order][m.depth]]; {
+		m.depth++
+	}
+	var columns [][]index.ID
+	for _, i := range append(positions[m.order][:3:3], algebra.G) {
+		if varying[i] {
+			columns = append(columns, m.in.cols[m.vars[i]])
+		}
+	}
+	m.sorter.sort(m.rows, columns)
+
+	// An object without a predicate, and a graph, are no part of a range.
+	m.checks = m.checks[:0]
+	if varying[algebra.O] && subject && !predicate {
+		m.checks = append(m.checks, m.vars[algebra.O])
+	}
+	if varying[algebra.G] {
+		m.checks = append(m.checks, m.vars[algebra.G])
+	}
+	m.starts = append(m.starts[:0], 0)
+	for i := 1; i < len(m.rows); i++ {
+		for _, col := range columns {
+			if col[m.rows[i]] != col[m.rows[i-1]] {
+				m.starts = append(m.starts, int32(i))
+				break
+			}
+		}
+	}
+	m.starts = append(m.starts, int32(len(m.rows)))
+}
+
+// id returns the value that a key gives to a bound position.
+func (m *match) id(key, position int) index.ID {
+	if id := m.constants[position]; id != index.None {
+		return id
+	}
+	return m.in.cols[m.vars[position]][m.rows[m.starts[key]]]
+}
+
+func (m *match) rangeOf(key int) index.Range {
+	within := index.Prefix()
+	for i, position := range positions[m.order][:m.depth] {
+		within.First[i] = m.id(key, position)
+		within.Last[i] = within.First[i]
+	}
+	return within
+}
+
+func (m *match) cursor() index.Cursor {
+	if m.cursors[m.order] == nil {
+		m.scan.Order = m.order
+		m.cursors[m.order] = m.store.Cursor(m.scan)
+	}
+	return m.cursors[m.order]
+}
+
+func (m *match) search() error {
+	keys := len(m.starts) - 1
+	if column, within, ok := m.mergeable(keys); ok {
+		return m.merge(column, within)
+	}
+	for key := range keys {
+		if err := m.seek(key); err != nil {
+			return err
+		}
+	}
+	return m.drain()
+}
+
+func (m *match) seek(key int) error {
+	within := m.rangeOf(key)
+	if !m.bound[algebra.S] {
+		if done, err := m.seekByGraph(key); done || err != nil {
+			return err
+		}
+	}
+	switch {
+	case m.depth == 0 && m.bound[algebra.O]:
+		object := m.id(key, algebra.O)
+		if object.Tag() == index.TagLocal {
+			return nil
+		}
+		predicates, err := m.store.AppendPredicatesOf(nil, object)
+		for i := 0; i < len(predicates) && err == nil; i++ {
+			err = m.read(key, index.Prefix(predicates[i], object))
+		}
+		return err
+	case m.depth == 1 && m.order == index.POS && m.step.Spans != nil:
+		for _, span := range m.step.Spans {
+			if err := m.read(key, spanRange(within.First[0], span)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return m.read(key, within)
+}
+
+// seekByGraph reads a range subject by subject, if it is sought in graphs that
+// have few subjects: no order starts with the graph.
+func (m *match) seekByGraph(key int) (done bool, err error) {
+	graphs := m.scan.Graphs
+	if m.bound[algebra.G] {
+		graphs = []index.ID{m.id(key, algebra.G)}
+	}
+	if graphs == nil || m.depth == 0 && m.bound[algebra.O] {
+		return false, nil
+	}
+	size, _, err := m.store.Count(m.order, m.rangeOf(key))
+	if err != nil || size < 2*rowsPerSeek*int64(len(graphs)) {
+		return false, err
+	}
+	subjects, few, err := m.store.subjectsOf(graphs, int(size/rowsPerSeek))
+	if err != nil || !few {
+		return false, err
+	}
+	if m.order == index.POS && m.depth == 1 {
+		if err := m.drain(); err != nil {
+			return false, err
+		}
+		m.order = index.PSO
+		defer func() { m.order = index.POS }()
+	}
+	within := m.rangeOf(key)
+	for _, subject := range subjects {
+		within.First[m.depth], within.Last[m.depth] = subject, subject
+		if err := m.read(key, within); err != nil {
+			return false, err
+		}
+	}
+	return true, m.drain()
+}
+
+// read adds a range's rows to those found for a key.
+func (m *match) read(key int, within index.Range) error {
+	cursor := m.cursor()
+	cursor.Seek(within)
+	firstOnly := m.step.Once && len(m.checks)+len(m.repeats) == 0 && (m.depth != 1 || m.order != index.SPO || !m.bound[algebra.O])
+	for {
+		limit := m.limit
+		if firstOnly {
+			limit = m.found.Len() + 1
+		}
+		more, err := cursor.Next(&m.found, limit)
+		if err != nil {
+			return err
+		}
+		before := len(m.owners)
+		for range m.found.Len() - before {
+			m.owners = append(m.owners, int32(key))
+		}
+		done := !more || firstOnly && len(m.owners) > before
+		if m.found.Len() >= m.limit {
+			err = m.drain()
+		}
+		if done || err != nil {
+			return err
+		}
+	}
+}
+
+// mergeable reports whether the keys differ in only one column, and are so
+// dense in their range that scanning it beats seeking each.
+func (m *match) mergeable(keys int) (column int, within index.Range, ok bool) {
+	if keys < mergeKeys || m.depth == 0 || len(m.checks) > 0 || m.lineage != nil {
+		return 0, within, false
+	}
+	column = m.depth - 1
+	for _, position := range positions[m.order][:column] {
+		if m.constants[position] == index.None {
+			return 0, within, false
+		}
+	}
+	within = index.Range{First: m.rangeOf(0).First, Last: m.rangeOf(keys - 1).Last}
+	size, _, err := m.store.Count(m.order, within)
+	if err != nil {
+		m.fail(err)
+	}
+	return column, within, size < int64(keys)*rowsPerSeek
+}
+
+func (m *match) merge(column int, within index.Range) error {
+	cursor := m.cursor()
+	cursor.Seek(within)
+	ids := m.in.cols[m.vars[positions[m.order][column]]]
+	key, sought := 0, ids[m.rows[0]]
+	for more := true; more; {
+		var err error
+		if more, err = cursor.Next(&m.found, batchRows); err != nil {
+			return err
+		}
+		m.owners = resized(m.owners, m.found.Len())
+		for i, id := range m.found.Keys[column] {
+			for sought < id {
+				key++
+				sought = ids[m.rows[m.starts[key]]]
+			}
+			if m.owners[i] = absent; sought == id {
+				m.owners[i] = int32(key)
+			}
+		}
+		if err := m.drain(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// drain joins what has been found with the rows that sought it.
+func (m *match) drain() error {
+	quad := [4][]index.ID{algebra.G: m.found.Graphs}
+	for i, position := range positions[m.order] {
+		quad[position] = m.found.Keys[i]
+	}
+	m.describe(quad)
+	err := m.pairUp(quad)
+	m.found.Reset()
+	m.owners, m.limit = m.owners[:0], min(2*m.limit, batchRows)
+	return err
+}
+
+// describe shows the found rows as a batch, without the columns that the keys already give.
+func (m *match) describe(quad [4][]index.ID) {
+	m.quads.n = m.found.Len()
+	for i, v := range m.vars {
+		if v != 0 {
+			if m.quads.cols[v] = quad[i]; m.bound[i] && !slices.Contains(m.checks, v) {
+				m.quads.cols[v] = nil
+			}
+		}
+	}
+	if m.lineage == nil {
+		return
+	}
+	refs := resized(m.quads.cols[whyColumn], m.quads.n)
+	for k := range refs {
+		graph := m.constants[algebra.G]
+		if m.scan.Quads {
+			graph = quad[algebra.G][k]
+		} else if len(m.scan.Graphs) == 1 {
+			graph = m.scan.Graphs[0]
+		}
+		refs[k] = m.lineage.add([4]index.ID{quad[algebra.S][k], quad[algebra.P][k], quad[algebra.O][k], graph})
+	}
+	m.quads.cols[whyColumn] = refs
+}
+
+func (m *match) pairUp(quad [4][]index.ID) error {
+	object := m.constants[algebra.O]
+	if m.order != index.SPO || m.depth != 1 {
+		object = index.None // the range has seen to it
+	}
+	plain := len(m.repeats)+len(m.checks) == 0 && object == index.None && !m.step.Once
+	if plain && len(m.rows) == 1 && !slices.ContainsFunc(m.columns, func(v algebra.Var) bool { return len(m.in.cols[v]) > 0 }) {
+		m.quads.serial = 0
+		return m.send(m.quads)
+	}
+	for k, key := range m.owners {
+		if key == absent || !plain && !m.consistent(quad, k, object) {
+			continue
+		}
+		for _, row := range m.rows[m.starts[key]:m.starts[key+1]] {
+			if !plain {
+				if m.step.Once && m.matched[row] || !compatible(m.in, row, m.quads, int32(k), m.checks) {
+					continue
+				}
+				if m.step.Once {
+					m.matched[row] = true
+				}
+			}
+			if m.left, m.right = append(m.left, row), append(m.right, int32(k)); len(m.left) == batchRows {
+				if err := m.emit(m.in, m.quads); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return m.emit(m.in, m.quads)
+}
+
+// consistent reports whether a found row has the object, if one is given, and
+// one value for each variable.
+func (m *match) consistent(quad [4][]index.ID, k int, object index.ID) bool {
+	for _, pair := range m.repeats {
+		if quad[pair[0]][k] != quad[pair[1]][k] {
+			return false
+		}
+	}
+	return object == index.None || quad[algebra.O][k] == object
+}

@@ -1,0 +1,159 @@
+package exec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/sparql/internal/algebra"
+	"github.com/lodestone/lodestone/sparql/internal/plan"
+	"github.com/lodestone/lodestone/sparql/internal/value"
+)
+
+// Options steer one evaluation.
+type Options struct {
+	// Dataset is nil for all graphs.
+	Dataset  *algebra.Dataset
+	Budget   *Budget
+	Services Services
+	Why      bool
+}
+
+// A Run is a planned query, which can be evaluated once.
+type Run struct {
+	*machine
+	query   *algebra.Query
+	steps   plan.Pipeline
+	details plan.Pipeline // what DESCRIBE says about a resource
+	triple  [3]algebra.Var
+	started bool
+	current index.ID // the lineage of what was last yielded
+}
+
+// Prepare plans a query. One source is read directly; several, as shards.
+func Prepare(ctx context.Context, query *algebra.Query, sources []index.Source, options Options) (*Run, error) {
+	if err := checkFunctions(query.Root); err != nil {
+		return nil, err
+	}
+	r := &Run{query: query}
+	planning := plan.Options{Dataset: options.Dataset != nil, Why: options.Why, Sharded: len(sources) != 1}
+	if planning.Sharded {
+		if len(sources) == 0 {
+			return nil, errors.New("the dataset has no shards")
+		}
+		r.machine = newMachine(ctx, nil, options.Dataset, options.Why, options.Budget)
+		for _, source := range sources {
+			r.shards = append(r.shards, localShard{source, options.Budget})
+		}
+		planning.Catalog = shardSizes{r.machine}
+	} else {
+		r.machine = newMachine(ctx, sources[0], options.Dataset, options.Why, options.Budget)
+		planning.Catalog = r.store
+	}
+	r.services, r.calls = options.Services, value.Context{Base: query.Base, Now: time.Now()}
+
+	planner := plan.New(query.Names, planning)
+	var err error
+	if r.steps, err = planner.Plan(query.Root, plan.Input{}, wanted(query)); err == nil && query.Form == algebra.Describe {
+		err = r.planDetails(planner)
+	}
+	r.names, r.width = planner.Names, len(planner.Names)
+	if err != nil {
+		return nil, err
+	}
+	return r, r.check()
+}
+
+func checkFunctions(root *algebra.Node) (err error) {
+	for _, e := range root.Exprs() {
+		e.Walk(func(e *algebra.Expr) {
+			if _, known := value.Lookup(e.Func); !known && rdf.IsAbsolute(e.Func) {
+				err = fmt.Errorf("the function <%s> is not known", e.Func)
+			} else if e.Exists != nil && err == nil {
+				err = checkFunctions(e.Exists)
+			}
+		})
+	}
+	for i := 0; i < len(root.Inputs) && err == nil; i++ {
+		err = checkFunctions(root.Inputs[i])
+	}
+	return err
+}
+
+func wanted(query *algebra.Query) plan.Output {
+	var vars algebra.VarSet
+	for _, pattern := range query.Template {
+		vars = vars.Union(pattern.Vars())
+	}
+	for _, slot := range query.Resources {
+		vars = vars.With(slot.Var)
+	}
+	if query.Form == algebra.Select {
+		return plan.Output{Vars: query.Columns}
+	}
+	return plan.Output{Vars: vars.Without(query.Blanks).List(), Set: query.Blanks.Empty()}
+}
+
+func (r *Run) evaluate(end sink) error {
+	if r.started {
+		return errors.New("a result can be read only once")
+	}
+	r.started = true
+	if err := feed(r.build(r.steps, end), r.start(nil)); err != nil {
+		return err
+	}
+	return r.check()
+}
+
+// Rows yields each solution of a SELECT until yield returns false. The terms
+// are valid only during the call.
+func (r *Run) Rows(yield func([]rdf.Term) bool) error {
+	columns := r.query.Columns
+	terms, ids := make([]rdf.Term, len(columns)), make([]index.ID, len(columns))
+	stopped := false
+	err := r.evaluate(func(b *batch) error {
+		for row := range b.n {
+			for i, v := range columns {
+				if id := b.at(v, row); id != ids[i] {
+					ids[i], terms[i] = id, r.terms.append(terms[i][:0], id)
+				}
+			}
+			if r.current = b.at(whyColumn, row); r.err != nil {
+				return r.err
+			}
+			if stopped = stopped || !yield(terms); stopped {
+				return errEnough
+			}
+		}
+		return nil
+	})
+	if stopped {
+		return nil
+	}
+	return err
+}
+
+// Boolean answers an ASK.
+func (r *Run) Boolean() (found bool, err error) {
+	err = r.evaluate(func(b *batch) error {
+		found, r.current = true, b.at(whyColumn, 0)
+		return errEnough
+	})
+	return found && err == nil, err
+}
+
+// Sources returns the quads that the last row, triple or answer came from.
+func (r *Run) Sources() []rdf.Quad {
+	if r.lineage == nil {
+		return nil
+	}
+	return r.lineage.quads(r.current)
+}
+
+// Explain returns the plan, with the rows that each step has given so far.
+func (r *Run) Explain() string {
+	return append(r.steps[:len(r.steps):len(r.steps)], r.details...).Explain(r.names)
+}

@@ -1,0 +1,118 @@
+package exec
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/sparql/internal/algebra"
+)
+
+// scatter joins rows with a fragment. Each distinct key of a batch goes to the
+// shard that owns its subject or, if the subject is not known, to all; the
+// shards work at once.
+type scatter struct {
+	joiner
+	fragment *Fragment
+}
+
+// A request is what one shard is asked.
+type request struct {
+	keys     []int32
+	bindings [][]rdf.Term
+}
+
+type reply struct {
+	request *request
+	rows    *Rows
+}
+
+func (s *scatter) push(b *batch) error {
+	if step := s.step; s.fragment == nil {
+		wanted := algebra.SetOf(step.Keep...).With(step.Checks...).Without(algebra.SetOf(step.Keys...))
+		s.fragment = &Fragment{
+			Node: step.Node.Input(), Variables: s.width, Base: s.calls.Base, Dataset: s.dataset, Inputs: step.Keys,
+			Outputs: wanted.Intersect(algebra.Scopes{}.Of(step.Node).Possible).List(), Set: step.Set, Why: s.lineage != nil,
+		}
+	}
+	x := s.indexRows(b, s.step.Keys)
+	defer x.release()
+
+	ctx, cancel := context.WithCancel(s.ctx)
+	defer cancel()
+	shards, ctx := errgroup.WithContext(ctx)
+	replies := make(chan reply, len(s.shards))
+	for i, r := range s.route(x) {
+		if len(r.keys) == 0 {
+			continue
+		}
+		shards.Go(func() error {
+			return s.shards[i].Evaluate(ctx, s.fragment, r.bindings, func(rows *Rows) error {
+				replies <- reply{&r, rows}
+				return nil
+			})
+		})
+	}
+	var failure, err error
+	go func() {
+		failure = shards.Wait()
+		close(replies)
+	}()
+	for reply := range replies {
+		if err == nil {
+			if err = s.gather(b, x, reply); err != nil {
+				cancel()
+			}
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return failure
+}
+
+func (s *scatter) route(x rowIndex) []request {
+	requests := make([]request, len(s.shards))
+	slot := s.step.Node.Pattern[algebra.S]
+	column := slices.Index(s.step.Keys, slot.Var)
+	for key := range int32(x.n) {
+		binding, subject := make([]rdf.Term, len(s.step.Keys)), slot.Term
+		for i, id := range x.tuple(key) {
+			binding[i] = s.terms.term(id)
+		}
+		if column >= 0 {
+			subject = binding[column]
+		}
+		first, last := 0, len(requests)-1
+		if len(subject) > 0 {
+			first = index.ShardOf(subject, len(requests))
+			last = first
+		}
+		for i := first; i <= last; i++ {
+			requests[i].keys, requests[i].bindings = append(requests[i].keys, key), append(requests[i].bindings, binding)
+		}
+	}
+	return requests
+}
+
+func (s *scatter) gather(b *batch, x rowIndex, reply reply) error {
+	rows, outputs, r := reply.rows, s.fragment.Outputs, s.newBatch()
+	r.n = len(rows.Bindings)
+	start := 0
+	for i, end := range rows.Ends {
+		v := outputs[i%len(outputs)]
+		r.cols[v], start = append(r.cols[v], s.terms.id(rows.Text[start:end])), end
+	}
+	for _, quads := range rows.Sources {
+		r.cols[whyColumn] = append(r.cols[whyColumn], s.lineage.of(quads))
+	}
+	for k, binding := range rows.Bindings {
+		if err := s.joinKey(b, x, reply.request.keys[binding], r, int32(k)); err != nil {
+			return err
+		}
+	}
+	return s.emit(b, r)
+}

@@ -1,0 +1,139 @@
+package exec
+
+import (
+	"context"
+	"slices"
+
+	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/sparql/internal/algebra"
+	"github.com/lodestone/lodestone/sparql/internal/plan"
+)
+
+// A Shard is all that a coordinator asks of one part of an archive. What goes
+// in and out is plain data, with terms as text, so a Shard can be far away.
+type Shard interface {
+	// Size estimates a pattern's matches in a dataset, or in all graphs if that is nil.
+	Size(ctx context.Context, dataset *algebra.Dataset, pattern algebra.Pattern, spans []plan.Span) (plan.Size, error)
+	// Graphs lists the graphs that have a quad here.
+	Graphs(ctx context.Context) ([]rdf.Term, error)
+	// HasGraph reports whether Graphs would list a graph.
+	HasGraph(ctx context.Context, graph rdf.Term) (bool, error)
+	// Evaluate joins bindings with a fragment. The rows are emit's to keep.
+	Evaluate(ctx context.Context, fragment *Fragment, bindings [][]rdf.Term, emit func(*Rows) error) error
+}
+
+// A Fragment is a part of a query that a shard can answer from its own subjects.
+type Fragment struct {
+	Node      *algebra.Node
+	Variables int // how many the query has
+	Base      string
+	Dataset   *algebra.Dataset
+	// Inputs are the columns of the bindings. With none, there is one empty binding.
+	Inputs  []algebra.Var
+	Outputs []algebra.Var
+	// Set says that duplicate rows are of no use; Why, that their sources are wanted.
+	Set, Why bool
+}
+
+// Rows are solutions of a fragment.
+type Rows struct {
+	// Bindings says which binding each row extends.
+	Bindings []int32
+	// Text holds the rows' terms end to end, and Ends where each of them ends.
+	Text []byte
+	Ends []int
+	// Sources has the quads that each row came from, if they were wanted.
+	Sources [][]rdf.Quad
+}
+
+// localShard is a Shard in this process.
+type localShard struct {
+	source index.Source
+	budget *Budget
+}
+
+func (s localShard) Size(ctx context.Context, dataset *algebra.Dataset, pattern algebra.Pattern, spans []plan.Span) (plan.Size, error) {
+	m := newMachine(ctx, s.source, dataset, false, s.budget)
+	defer m.releaseAll()
+	return m.store.Size(pattern, spans)
+}
+
+func (s localShard) Graphs(context.Context) ([]rdf.Term, error) {
+	ids, err := s.source.Graphs()
+	names := make([]rdf.Term, len(ids))
+	for i := 0; i < len(ids) && err == nil; i++ {
+		names[i], err = s.source.AppendTerm(nil, ids[i])
+	}
+	return names, err
+}
+
+func (s localShard) HasGraph(_ context.Context, graph rdf.Term) (bool, error) {
+	id, err := s.source.Lookup(graph)
+	if id == index.None || err != nil {
+		return false, err
+	}
+	return (&store{Source: s.source}).hasGraph(id)
+}
+
+func (m *machine) releaseAll() { m.charge(-int(m.held)) }
+
+func (s localShard) Evaluate(ctx context.Context, f *Fragment, bindings [][]rdf.Term, emit func(*Rows) error) error {
+	m := newMachine(ctx, s.source, f.Dataset, f.Why, s.budget)
+	defer m.releaseAll()
+	m.calls.Base = f.Base
+	planner := plan.New(make(algebra.Names, f.Variables), plan.Options{Catalog: m.store, Dataset: f.Dataset != nil, Why: f.Why})
+	tag := planner.Names.Add("")
+	columns := append(slices.Clone(f.Outputs), tag)
+	steps, err := planner.Plan(f.Node, plan.Input{Vars: f.Inputs, Rows: len(bindings)}, plan.Output{Vars: columns, Set: f.Set})
+	if err != nil {
+		return err
+	}
+	bound := algebra.SetOf(columns...).With(f.Inputs...)
+	if f.Set && !f.Why && !(algebra.Scopes{}).Of(f.Node).Possible.Within(bound) {
+		steps = append(steps, &plan.Step{Kind: plan.Distinct, Keys: columns, Keep: columns})
+	}
+	m.width = len(planner.Names)
+	in := m.batchOf(f.Inputs, bindings)
+	if len(f.Inputs) > 0 {
+		in.cols[tag] = rowNumbers(nil, in.n)
+	}
+	return feed(m.build(steps, sink(func(b *batch) error {
+		rows := &Rows{Bindings: make([]int32, b.n), Ends: make([]int, 0, b.n*len(f.Outputs))}
+		for row := range b.n {
+			rows.Bindings[row] = max(0, int32(b.at(tag, row))-1)
+			for _, v := range f.Outputs {
+				rows.Text = m.terms.append(rows.Text, b.at(v, row))
+				rows.Ends = append(rows.Ends, len(rows.Text))
+			}
+			if f.Why {
+				rows.Sources = append(rows.Sources, m.lineage.quads(b.at(whyColumn, row)))
+			}
+		}
+		if err := m.check(); err != nil {
+			return err
+		}
+		return emit(rows)
+	})), in)
+}
+
+// shardSizes is the catalog of a coordinator.
+type shardSizes struct{ *machine }
+
+func (c shardSizes) Size(pattern algebra.Pattern, spans []plan.Span) (total plan.Size, err error) {
+	for _, shard := range c.shards {
+		size, err := shard.Size(c.ctx, c.dataset, pattern, spans)
+		if err != nil {
+			return total, err
+		}
+		total.Rows += size.Rows
+		for i, count := range size.Distinct {
+			if i == algebra.S {
+				total.Distinct[i] += count
+			} else {
+				total.Distinct[i] = max(total.Distinct[i], count)
+			}
+		}
+	}
+	return total, nil
+}

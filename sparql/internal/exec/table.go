@@ -1,0 +1,183 @@
+package exec
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/sparql/internal/algebra"
+)
+
+// A keyTable numbers tuples of ids from 0, in the order in which it meets them.
+type keyTable struct {
+	*machine
+	vars  []algebra.Var // the columns of a batch that make a tuple
+	n     int
+	keys  []index.ID // the tuples, end to end
+	slots []int32    // open addressing; a tuple's number plus one
+	shift uint
+	key   []index.ID
+	bytes int
+}
+
+const absent = -1
+
+func (m *machine) newKeyTable(vars []algebra.Var) *keyTable {
+	return &keyTable{machine: m, vars: vars, key: make([]index.ID, len(vars)), slots: make([]int32, 16), shift: 60}
+}
+
+func (t *keyTable) tuple(number int32) []index.ID {
+	return t.keys[int(number)*len(t.key):][:len(t.key)]
+}
+
+// locate returns the slot that holds a key, or that would.
+func (t *keyTable) locate(key []index.ID) *int32 {
+	const multiplier = 0x9E3779B97F4A7C15
+	mask := uint64(len(t.slots) - 1)
+	if len(key) == 1 {
+		for i := uint64(key[0]) * multiplier >> t.shift; ; i = (i + 1) & mask {
+			if slot := &t.slots[i]; *slot == 0 || t.keys[*slot-1] == key[0] {
+				return slot
+			}
+		}
+	}
+	var hash uint64
+	for _, id := range key {
+		hash = (bits.RotateLeft64(hash, 29) ^ uint64(id)) * multiplier
+	}
+	for i := hash >> t.shift; ; i = (i + 1) & mask {
+		if slot := &t.slots[i]; *slot == 0 || slices.Equal(t.tuple(*slot-1), key) {
+			return slot
+		}
+	}
+}
+
+func (t *keyTable) load(b *batch, row int) []index.ID {
+	for i, v := range t.vars {
+		t.key[i] = b.at(v, row)
+	}
+	return t.key
+}
+
+// find returns the number of a row's tuple, or absent.
+func (t *keyTable) find(b *batch, row int) int32 { return *t.locate(t.load(b, row)) - 1 }
+
+// add returns the number of a row's tuple, and whether it is new.
+func (t *keyTable) add(b *batch, row int) (number int32, added bool) { return t.addKey(t.load(b, row)) }
+
+func (t *keyTable) addKey(key []index.ID) (number int32, added bool) {
+	slot := t.locate(key)
+	if *slot != 0 {
+		return *slot - 1, false
+	}
+	t.n++
+	*slot, t.keys = int32(t.n), append(t.keys, key...)
+	if 2*t.n > len(t.slots) {
+		t.reserve(len(t.slots))
+	}
+	return int32(t.n - 1), true
+}
+
+// reserve makes room for n tuples.
+func (t *keyTable) reserve(n int) {
+	size := 1 << bits.Len(uint(2*n-1))
+	if n == 0 || size <= len(t.slots) {
+		return
+	}
+	bytes := size*4 + size/2*len(t.key)*idBytes
+	t.charge(bytes - t.bytes)
+	t.bytes, t.slots, t.shift = bytes, make([]int32, size), uint(64-bits.TrailingZeros(uint(size)))
+	t.keys = slices.Grow(t.keys, size/2*len(t.key)-len(t.keys))
+	for number := range int32(t.n) {
+		*t.locate(t.tuple(number)) = number + 1
+	}
+}
+
+// release gives the table's memory back to the budget.
+func (t *keyTable) release() { t.charge(-t.bytes) }
+
+// asBatch returns the tuples as rows.
+func (t *keyTable) asBatch() *batch {
+	b := t.newBatch()
+	b.n = t.n
+	for i, v := range t.vars {
+		b.cols[v] = make([]index.ID, t.n)
+		for row := range t.n {
+			b.cols[v][row] = t.keys[row*len(t.key)+i]
+		}
+	}
+	return b
+}
+
+// A rowIndex lists the rows of a batch that have each key.
+type rowIndex struct {
+	*keyTable
+	first []int32 // by key
+	next  []int32 // by row; absent ends a list
+}
+
+func (m *machine) indexRows(b *batch, vars []algebra.Var) rowIndex {
+	x := rowIndex{keyTable: m.newKeyTable(vars), next: make([]int32, b.n)}
+	x.reserve(b.n)
+	x.bytes += 8 * b.n
+	m.charge(8 * b.n)
+	var last []int32
+	for row := range int32(b.n) {
+		x.next[row] = absent
+		if key, added := x.add(b, int(row)); added {
+			x.first, last = append(x.first, row), append(last, row)
+		} else {
+			x.next[last[key]], last[key] = row, row
+		}
+	}
+	return x
+}
+
+// An idSet is a set of ids. A dictionary's ids are dense, so it keeps them as bits.
+type idSet struct {
+	*machine
+	pages     map[index.ID]*idPage
+	recent    [64]*idPage
+	scattered *keyTable
+}
+
+type idPage struct {
+	number index.ID
+	bits   [1 << (pageBits - 6)]uint64
+}
+
+const pageBits = 15
+
+// add reports whether the id is new.
+func (s *idSet) add(id index.ID) bool {
+	if id.IsInline() {
+		if s.scattered == nil {
+			s.scattered = s.newKeyTable(make([]algebra.Var, 1))
+		}
+		_, added := s.scattered.addKey([]index.ID{id})
+		return added
+	}
+	number := id >> pageBits
+	page := s.recent[number%64]
+	if page == nil || page.number != number {
+		page = s.page(number)
+	}
+	word, bit := &page.bits[id>>6%(1<<(pageBits-6))], uint64(1)<<(id%64)
+	added := *word&bit == 0
+	*word |= bit
+	return added
+}
+
+func (s *idSet) page(number index.ID) *idPage {
+	page := s.pages[number]
+	if page == nil {
+		if s.pages == nil {
+			s.pages = map[index.ID]*idPage{}
+		}
+		page = &idPage{number: number}
+		s.pages[number] = page
+		s.charge(1 << (pageBits - 3))
+	}
+	s.recent[number%64] = page
+	return page
+}

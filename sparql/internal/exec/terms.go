@@ -1,0 +1,122 @@
+package exec
+
+import (
+	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/sparql/internal/value"
+)
+
+// terms maps between terms and ids. A term that the source lacks gets an id with
+// TagLocal, so two ids are still equal exactly when their terms are.
+type terms struct {
+	machine *machine
+	source  index.Source // nil on a coordinator, where every id is inline or local
+	ids     map[string]index.ID
+	local   []rdf.Term
+	// arena holds fetched text. It is only appended to, and replaced when full,
+	// so what was fetched stays valid for as long as something refers to it.
+	arena   []byte
+	scratch []byte
+	// localBytes is what the local terms cost the budget.
+	localBytes int
+}
+
+const (
+	arenaBytes     = 64 << 10
+	localTermBytes = 80 // the overhead of one in the map and the list
+)
+
+func (t *terms) id(term rdf.Term) index.ID {
+	if len(term) == 0 {
+		return index.None
+	}
+	if id, ok := index.Inline(term); ok {
+		return id
+	}
+	if id, ok := t.ids[string(term)]; ok {
+		return id
+	}
+	if t.source != nil {
+		id, err := t.source.Lookup(term)
+		if err != nil {
+			t.machine.fail(err)
+		}
+		if id != index.None {
+			return id
+		}
+	}
+	start := t.room()
+	t.arena = append(t.arena, term...)
+	t.local = append(t.local, t.arena[start:len(t.arena):len(t.arena)])
+	id := index.NewID(index.TagLocal, uint64(len(t.local)))
+	t.ids[string(term)] = id
+	t.localBytes += 2*len(term) + localTermBytes
+	t.machine.charge(2*len(term) + localTermBytes)
+	return id
+}
+
+// room returns where the arena's next term will start.
+func (t *terms) room() int {
+	if cap(t.arena)-len(t.arena) < 512 {
+		t.arena = make([]byte, 0, min(2*cap(t.arena)+1024, arenaBytes))
+	}
+	return len(t.arena)
+}
+
+func (t *terms) append(dst []byte, id index.ID) []byte {
+	switch {
+	case id == index.None:
+		return dst
+	case id.Tag() == index.TagLocal:
+		return append(dst, t.local[id.Payload()-1]...)
+	case id.IsInline():
+		return index.AppendInline(dst, id)
+	}
+	longer, err := t.source.AppendTerm(dst, id)
+	if err != nil {
+		t.machine.fail(err)
+		return dst
+	}
+	return longer
+}
+
+func (t *terms) term(id index.ID) rdf.Term {
+	if id.Tag() == index.TagLocal {
+		return t.local[id.Payload()-1]
+	}
+	start := t.room()
+	t.arena = t.append(t.arena, id)
+	return t.arena[start:len(t.arena):len(t.arena)]
+}
+
+func (t *terms) value(id index.ID) value.Value {
+	if id.IsInline() {
+		return value.OfInline(id)
+	}
+	return value.Of(t.term(id))
+}
+
+func (t *terms) idOf(v value.Value) index.ID {
+	if id, ok := v.Inline(); ok {
+		return id
+	}
+	t.scratch = v.AppendTerm(t.scratch[:0])
+	return t.id(t.scratch)
+}
+
+// kind returns what sort of term an id stands for, without fetching it.
+func (t *terms) kind(id index.ID) rdf.Kind {
+	switch tag := id.Tag(); {
+	case id == index.None:
+		return rdf.KindNone
+	case tag == index.TagLocal:
+		return t.term(id).Kind()
+	case tag == index.TagIRI:
+		return rdf.KindIRI
+	case tag == index.TagBlank:
+		return rdf.KindBlank
+	case tag == index.TagTriple:
+		return rdf.KindTriple
+	}
+	return rdf.KindLiteral
+}

@@ -1,0 +1,148 @@
+package results
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+
+	"github.com/lodestone/lodestone/internal/rdfio"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/sparql"
+)
+
+// bufferBytes is how much is held before any of it is written.
+const bufferBytes = 64 << 10
+
+// An encoder appends the parts of a document in one format.
+type encoder interface {
+	boolean(dst []byte, answer bool) []byte
+	head(dst []byte, variables []string) []byte
+	row(dst []byte, terms []rdf.Term) ([]byte, error)
+	tail(dst []byte) []byte
+}
+
+// incomplete follows what had been written when an error came. No format's
+// parser accepts it: it opens a string that never closes.
+const incomplete = "\n!\"ERROR: this result is incomplete\n"
+
+// Write reads a result and writes it to w. If the query fails within the first
+// 64 KiB, nothing is written. If it fails later, the document is not closed,
+// and ends with a line that says it is incomplete and that no parser accepts.
+func Write(w io.Writer, result *sparql.Result, format Format) error {
+	form := result.Form()
+	if !format.Suits(form) {
+		return fmt.Errorf("the result of %s cannot be written as %q: use one of %v", form, format, For(form))
+	}
+	out := &watched{Writer: w}
+	var err error
+	switch {
+	case form == sparql.Ask:
+		var answer bool
+		if answer, err = result.Boolean(); err == nil {
+			_, err = w.Write(newEncoder(format).boolean(nil, answer))
+		}
+	case form == sparql.Select:
+		err = writeRows(out, newEncoder(format), result.Variables(), result.Rows())
+	case format == Table:
+		err = writeRows(out, &tableEncoder{}, []string{"subject", "predicate", "object"}, func(yield func([]rdf.Term, error) bool) {
+			for q, err := range result.Triples() {
+				if !yield([]rdf.Term{q.Subject, q.Predicate, q.Object}, err) {
+					return
+				}
+			}
+		})
+	default:
+		err = writeTriples(out, result, rdf.Syntax(format))
+	}
+	if err != nil && out.used {
+		_, _ = io.WriteString(w, incomplete) // the first error is the one to report
+	}
+	return err
+}
+
+// watched notes whether anything has been written.
+type watched struct {
+	io.Writer
+	used bool
+}
+
+func (w *watched) Write(p []byte) (int, error) {
+	w.used = true
+	return w.Writer.Write(p)
+}
+
+func newEncoder(format Format) encoder {
+	switch format {
+	case JSON:
+		return &jsonEncoder{}
+	case XML:
+		return &xmlEncoder{}
+	case TSV:
+		return tsvEncoder{}
+	case Table:
+		return &tableEncoder{}
+	}
+	return &csvEncoder{safe: format == SafeCSV}
+}
+
+func writeRows(w io.Writer, e encoder, variables []string, rows func(func([]rdf.Term, error) bool)) error {
+	buffer := e.head(make([]byte, 0, 4096), variables)
+	for row, err := range rows {
+		if err == nil {
+			buffer, err = e.row(buffer, row)
+		}
+		if err == nil && len(buffer) >= bufferBytes {
+			_, err = w.Write(buffer)
+			buffer = buffer[:0]
+		}
+		if err != nil {
+			return err
+		}
+	}
+	_, err := w.Write(e.tail(buffer))
+	return err
+}
+
+func writeTriples(w io.Writer, result *sparql.Result, syntax rdf.Syntax) error {
+	buffered := bufio.NewWriterSize(w, bufferBytes)
+	writer, err := rdfio.NewWriter(syntax, buffered)
+	if err != nil {
+		return err
+	}
+	for triple, err := range result.Triples() {
+		if err == nil {
+			err = writer.Write(triple)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := writer.Close(); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+// An escaping holds what to write for each byte that cannot stand for itself.
+type escaping struct {
+	special      [256]bool
+	replacements [256]string
+}
+
+func newEscaping(replacements map[byte]string) *escaping {
+	e := &escaping{}
+	for c, replacement := range replacements {
+		e.special[c], e.replacements[c] = true, replacement
+	}
+	return e
+}
+
+func (e *escaping) append(dst, text []byte) []byte {
+	start := 0
+	for i, c := range text {
+		if e.special[c] {
+			dst, start = append(append(dst, text[start:i]...), e.replacements[c]...), i+1
+		}
+	}
+	return append(dst, text[start:]...)
+}

@@ -1,0 +1,143 @@
+package sparql
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"net/http"
+
+	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/sparql/internal/algebra"
+	"github.com/lodestone/lodestone/sparql/internal/exec"
+)
+
+// A Dataset is quads that do not change, such as a snapshot of a store.
+type Dataset interface {
+	// Shards returns the parts that the quads are divided into by subject.
+	Shards() []index.Source
+}
+
+// DefaultMemory is the memory budget of a query whose Options give none.
+const DefaultMemory = 1 << 30
+
+// Options steer one run of a query.
+type Options struct {
+	// Graphs, unless nil, replaces the query's FROM and FROM NAMED. With
+	// neither, every graph is a named one, and the default graph is the union
+	// of them all, without duplicates.
+	Graphs *Graphs
+	// Memory is about how many bytes the query may hold. Zero means DefaultMemory.
+	Memory int64
+	// Services lists the endpoints that SERVICE may call, each by its exact IRI.
+	Services []string
+	// Client makes those calls; nil means http.DefaultClient. A redirect is
+	// followed only to another of the Services.
+	Client *http.Client
+	// Why records what each row came from, for Result.Sources.
+	Why bool
+}
+
+// Graphs names, by IRI, the graphs that are merged into the default graph and
+// those that GRAPH can reach. Either list may be empty.
+type Graphs struct{ Default, Named []string }
+
+// A MemoryError says that a query was stopped for going past its memory budget.
+type MemoryError struct{ Budget int64 }
+
+func (e *MemoryError) Error() string {
+	return fmt.Sprintf("the query needs more than its memory budget of %.4g MiB: narrow it, or raise the budget", float64(e.Budget)/(1<<20))
+}
+
+// Run plans the query. It is evaluated as the result is read, so ctx and the
+// dataset must last until then. When ctx ends, reading fails with its cause.
+func (q *Query) Run(ctx context.Context, dataset Dataset, options Options) (*Result, error) {
+	graphs := q.parsed.Dataset
+	if options.Graphs != nil {
+		graphs = &algebra.Dataset{Default: iris(options.Graphs.Default), Named: iris(options.Graphs.Named)}
+	}
+	memory := cmp.Or(options.Memory, DefaultMemory)
+	run, err := exec.Prepare(ctx, q.parsed, dataset.Shards(), exec.Options{
+		Dataset:  graphs,
+		Budget:   &exec.Budget{Limit: memory, Exceeded: &MemoryError{memory}},
+		Services: endpoints{options.Services, cmp.Or(options.Client, http.DefaultClient)},
+		Why:      options.Why,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Result{q, run}, nil
+}
+
+func iris(names []string) []rdf.Term {
+	terms := make([]rdf.Term, len(names))
+	for i, name := range names {
+		terms[i] = rdf.IRI(name)
+	}
+	return terms
+}
+
+// A Result is the answer to one run of a query. It is read once, by one
+// goroutine, with the method that suits its form. It needs no closing.
+type Result struct {
+	query *Query
+	run   *exec.Run
+}
+
+// Form returns the form of the query.
+func (r *Result) Form() Form { return r.query.Form() }
+
+// Variables returns the names of a SELECT's columns, without question marks.
+func (r *Result) Variables() []string {
+	names := make([]string, len(r.query.parsed.Columns))
+	for i, v := range r.query.parsed.Columns {
+		names[i] = r.query.parsed.Names[v]
+	}
+	return names
+}
+
+// Rows yields the solutions of a SELECT, with an empty term for an unbound
+// variable. A row must not be changed, and is valid only until the next one:
+// Clone what must be kept. An error comes last, and means that rows are missing.
+func (r *Result) Rows() iter.Seq2[[]rdf.Term, error] {
+	return func(yield func([]rdf.Term, error) bool) {
+		if r.Form() != Select {
+			yield(nil, r.lacks("rows"))
+		} else if err := r.run.Rows(func(row []rdf.Term) bool { return yield(row, nil) }); err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+// Boolean returns the answer to an ASK.
+func (r *Result) Boolean() (bool, error) {
+	if r.Form() != Ask {
+		return false, r.lacks("boolean")
+	}
+	return r.run.Boolean()
+}
+
+// Triples yields the triples of a CONSTRUCT or a DESCRIBE, each once, on the same terms as Rows.
+func (r *Result) Triples() iter.Seq2[rdf.Quad, error] {
+	return func(yield func(rdf.Quad, error) bool) {
+		if form := r.Form(); form != Construct && form != Describe {
+			yield(rdf.Quad{}, r.lacks("triples"))
+		} else if err := r.run.Triples(func(q rdf.Quad) bool { return yield(q, nil) }); err != nil {
+			yield(rdf.Quad{}, err)
+		}
+	}
+}
+
+func (r *Result) lacks(what string) error {
+	return fmt.Errorf("the result of %s has no %s", r.Form(), what)
+}
+
+// Sources returns, if Options.Why was set, the triples that the latest row,
+// triple or true answer came from. Each has a graph if GRAPH, or a default
+// graph made of just one, fixed it.
+func (r *Result) Sources() []rdf.Quad { return r.run.Sources() }
+
+// Explain returns the plan as text, with the rows that each step was expected
+// to give and has given. Read the result first.
+func (r *Result) Explain() string { return r.run.Explain() }
