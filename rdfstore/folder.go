@@ -74,7 +74,7 @@ func (f *folder) readLayout(opts Options) error {
 	case err != nil:
 		return err
 	case opts.Shards != 0 && opts.Shards != found.Shards:
-		return fmt.Errorf("the archive has %d shards, not %d: the number is fixed when an archive is made", found.Shards, opts.Shards)
+		return fmt.Errorf("its number of shards is %d, not %d: that is fixed when an archive is made", found.Shards, opts.Shards)
 	case opts.ReadOnly && !found.Closed:
 		return ErrNeedsRecovery
 	}

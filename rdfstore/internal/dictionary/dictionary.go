@@ -18,6 +18,8 @@ import (
 type Dictionary struct {
 	files []*File // never changed in place
 	tail  tail
+	// touched takes the sum of loads that would otherwise be compiled away.
+	touched byte
 }
 
 // New returns the dictionary that the files hold, which are in order.
@@ -58,7 +60,10 @@ func (d *Dictionary) Add(term rdf.Term) index.ID {
 	if id, ok := index.Inline(term); ok {
 		return id
 	}
-	hash := fingerprint(term)
+	return d.add(term, fingerprint(term))
+}
+
+func (d *Dictionary) add(term rdf.Term, hash uint32) index.ID {
 	number := d.find(term, hash)
 	if number == 0 {
 		number = d.tail.add(term, hash)

@@ -71,10 +71,15 @@ func bucketShift(terms int) uint { return uint(32 - bits.Len(uint(terms/8))) }
 // Terms returns the number of terms in the file.
 func (f *File) Terms() int { return int(f.end - f.first) }
 
-func (f *File) find(term rdf.Term, hash uint32) uint64 {
+// bucket returns where the entries start and end that a fingerprint would be among.
+func (f *File) bucket(hash uint32) (from, to int) {
 	at := 4 * int(uint64(hash)>>f.bucketShift)
-	bucket := f.buckets.Bytes(at, at+8)
-	entries := f.entries.Bytes(8*int(binary.LittleEndian.Uint32(bucket)), 8*int(binary.LittleEndian.Uint32(bucket[4:])))
+	bounds := binary.LittleEndian.Uint64(f.buckets.Bytes(at, at+8))
+	return 8 * int(uint32(bounds)), 8 * int(bounds>>32)
+}
+
+func (f *File) find(term rdf.Term, hash uint32) uint64 {
+	entries := f.entries.Bytes(f.bucket(hash))
 	for ; len(entries) >= 8; entries = entries[8:] {
 		if entry := binary.LittleEndian.Uint64(entries); uint32(entry>>32) == hash {
 			if number := f.first + uint64(uint32(entry)); f.holds(number, term) {
@@ -90,7 +95,8 @@ func (f *File) holds(number uint64, term rdf.Term) bool {
 	return bytes.Equal(f.appendTerm(room[:0], number), term)
 }
 
-func (f *File) appendTerm(dst []byte, number uint64) []byte {
+// locate returns the page that has a number, and its place there.
+func (f *File) locate(number uint64) (page blockfile.Section, place int) {
 	low, high := 0, len(f.bounds)-1
 	for high-low > 1 {
 		if middle := (low + high) / 2; f.bounds[middle] <= number {
@@ -99,11 +105,19 @@ func (f *File) appendTerm(dst []byte, number uint64) []byte {
 			high = middle
 		}
 	}
-	page, place := f.Section(low), int(number-f.bounds[low])
-	at := offsetsAt + 4*(place/groupTerms)
-	offsets := page.Bytes(at, at+8)
-	group := page.Bytes(int(binary.LittleEndian.Uint32(offsets)), int(binary.LittleEndian.Uint32(offsets[4:])))
+	return f.Section(low), int(number - f.bounds[low])
+}
 
+// groupAt returns where in a page the group starts and ends that has a place.
+func groupAt(page blockfile.Section, place int) (from, to int) {
+	at := offsetsAt + 4*(place/groupTerms)
+	bounds := binary.LittleEndian.Uint64(page.Bytes(at, at+8))
+	return int(uint32(bounds)), int(bounds >> 32)
+}
+
+func (f *File) appendTerm(dst []byte, number uint64) []byte {
+	page, place := f.locate(number)
+	group := page.Bytes(groupAt(page, place))
 	header, start, field := group[1:], 1+int(group[0]), uint64(0)
 	for range place%groupTerms + 1 {
 		start += int(field / tablesPerPage)
@@ -113,7 +127,7 @@ func (f *File) appendTerm(dst []byte, number uint64) []byte {
 		}
 		header = header[n:]
 	}
-	at = int(field%tablesPerPage) * symbols.TableSize
+	at := int(field%tablesPerPage) * symbols.TableSize
 	table := (*symbols.Table)(page.Bytes(at, at+symbols.TableSize))
 	return table.AppendDecoded(dst, group[start:start+int(field/tablesPerPage)])
 }

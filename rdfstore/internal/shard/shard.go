@@ -35,6 +35,7 @@ type Shard struct {
 	obsolete []string // files to remove once the manifest no longer names them
 	merges   []*Merge // that are under way
 	decoder  wire.QuadDecoder
+	ids      []index.ID
 	scratch  []table.Row
 }
 

@@ -38,21 +38,27 @@ func (s *Shard) Stage(part *wire.Part) (err error) {
 	attempt.parts++
 	for _, section := range part.Sections {
 		attempt.slots = max(attempt.slots, section.Slot+1)
-		graph, span := index.None, index.None
-		err := s.decoder.Decode(section.Quads, s.terms.Add, func(quad *[4]index.ID) {
-			if quad[3] != graph {
-				graph, span = quad[3], attempt.spanFor(section.Slot, quad[3])
-			}
-			if len(attempt.rows) == cap(attempt.rows) { // append would grow many rows by too little
-				attempt.rows = slices.Grow(attempt.rows, len(attempt.rows)+256)
-			}
-			attempt.rows = append(attempt.rows, table.Row{quad[0], quad[1], quad[2], span})
-		})
+		terms, quads, err := s.decoder.Decode(section.Quads)
 		if err != nil {
 			return fmt.Errorf("part %d of attempt %s: %w", part.Number, part.Attempt, err)
 		}
+		s.ids = s.terms.AddAll(s.ids[:0], terms)
+		attempt.addRows(section.Slot, s.ids, quads)
 	}
 	return nil
+}
+
+func (a *staging) addRows(slot int, ids []index.ID, quads [][4]uint32) {
+	if cap(a.rows)-len(a.rows) < len(quads) { // append would grow many rows by too little
+		a.rows = slices.Grow(a.rows, len(a.rows)+len(quads))
+	}
+	graph, span := index.None, index.None
+	for _, quad := range quads {
+		if ids[quad[3]] != graph {
+			graph, span = ids[quad[3]], a.spanFor(slot, ids[quad[3]])
+		}
+		a.rows = append(a.rows, table.Row{ids[quad[0]], ids[quad[1]], ids[quad[2]], span})
+	}
 }
 
 func (a *staging) spanFor(slot int, graph index.ID) index.ID {

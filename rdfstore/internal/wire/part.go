@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 
-	"github.com/lodestone/lodestone/internal/index"
 	"github.com/lodestone/lodestone/rdf"
 )
 
@@ -123,31 +122,33 @@ func (e *QuadEncoder) Take() []byte {
 }
 
 // A QuadDecoder reads what a QuadEncoder wrote.
-type QuadDecoder struct{ ids []index.ID }
+type QuadDecoder struct {
+	terms []rdf.Term
+	quads [][4]uint32
+}
 
-// Decode calls number once for each distinct term, and emit with each quad's ids.
-func (q *QuadDecoder) Decode(quads []byte, number func(rdf.Term) index.ID, emit func(*[4]index.ID)) error {
-	d := decoder{rest: quads}
-	q.ids = append(q.ids[:0], index.None)
-	var quad [4]index.ID
+// Decode returns the distinct terms, and each quad as four places among them.
+// They are valid until the next call.
+func (q *QuadDecoder) Decode(encoded []byte) (terms []rdf.Term, quads [][4]uint32, err error) {
+	d := decoder{rest: encoded}
+	clear(q.terms)
+	q.terms, q.quads = q.terms[:0], q.quads[:0]
 	for len(d.rest) > 0 {
+		var quad [4]uint32
 		for i := range quad {
 			n := d.number()
 			if n == 0 {
-				term := d.field()
-				if len(term) == 0 {
-					return errMalformed
-				}
-				n, q.ids = len(q.ids), append(q.ids, number(term))
+				q.terms = append(q.terms, d.field())
+				n = len(q.terms)
 			}
-			if n >= len(q.ids) {
-				return errMalformed
+			if n > len(q.terms) || len(q.terms[n-1]) == 0 {
+				return nil, nil, errMalformed
 			}
-			quad[i] = q.ids[n]
+			quad[i] = uint32(n - 1)
 		}
-		emit(&quad)
+		q.quads = append(q.quads, quad)
 	}
-	return d.err
+	return q.terms, q.quads, d.err
 }
 
 func appendField(dst, field []byte) []byte {
