@@ -1,0 +1,141 @@
+// Package node runs every role in one process, on one data folder: a cluster of one.
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/api"
+	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/viewer"
+)
+
+// Options say what a node is for.
+type Options struct {
+	Archive archive.Options
+	// Viewer is completed with the node's own parts.
+	Viewer viewer.Config
+	Crawl  crawl.Options
+	// Serving runs every job. Otherwise only those run that a command waits for.
+	Serving bool
+}
+
+// A Node is an open archive and the roles that work on it.
+type Node struct {
+	Archive *archive.Archive
+	Viewer  *viewer.Viewer
+
+	opts     Options
+	guests   *http.Server // nil if the archive is only read
+	contexts *crawl.Worker
+
+	ctx     context.Context // ends the background work; its cause says why
+	cancel  context.CancelCauseFunc
+	running sync.WaitGroup
+
+	mu       sync.Mutex
+	attended map[crawl.JobID]bool
+}
+
+var errClosed = errors.New("the process that holds the archive is ending")
+
+// Open opens a data folder. If it is held for writing, other commands are served on its socket.
+func Open(ctx context.Context, dir string, opts Options) (*Node, error) {
+	a, err := archive.Open(ctx, dir, opts.Archive)
+	if err != nil {
+		return nil, err
+	}
+	n := &Node{Archive: a, opts: opts, attended: make(map[crawl.JobID]bool)}
+	n.ctx, n.cancel = context.WithCancelCause(context.Background())
+	if err := n.start(); err != nil {
+		return nil, errors.Join(err, n.Close(ctx))
+	}
+	return n, nil
+}
+
+func (n *Node) start() (err error) {
+	config := n.opts.Viewer
+	config.Archive, config.DiskUsage = &n.Archive.Pipeline, n.Archive.Size
+	if !n.opts.Serving {
+		config.Attend = n.attend
+	}
+	if !n.Archive.Held {
+		n.Viewer = viewer.New(config)
+		return nil
+	}
+	if n.contexts, err = crawl.NewWorker(config.Archive, n.opts.Crawl); err != nil {
+		return err
+	}
+	config.FetchContext = n.contexts.ContextFetcher()
+	n.Viewer = viewer.New(config)
+
+	socket, err := n.Archive.Listen()
+	if err != nil {
+		return fmt.Errorf("opening the archive's socket: %w", err)
+	}
+	n.guests = &http.Server{Handler: n.Viewer.ForOwner(), ReadHeaderTimeout: time.Minute}
+	n.running.Go(func() { _ = n.guests.Serve(socket) })
+	if n.opts.Serving {
+		n.work(func(w *crawl.Worker) error { return w.Run(n.ctx) })
+	}
+	return nil
+}
+
+// work runs a worker in the background. Its failure ends all background work.
+func (n *Node) work(run func(*crawl.Worker) error) {
+	n.running.Go(func() {
+		worker, err := crawl.NewWorker(&n.Archive.Pipeline, n.opts.Crawl)
+		if err == nil {
+			err = run(worker)
+		}
+		if err != nil {
+			n.cancel(fmt.Errorf("crawling has stopped: %w", err))
+		}
+	})
+}
+
+func (n *Node) attend(job crawl.JobID) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if err := context.Cause(n.ctx); err != nil && !errors.Is(err, errClosed) {
+		return err
+	}
+	if n.ctx.Err() == nil && !n.attended[job] {
+		n.attended[job] = true
+		n.work(func(w *crawl.Worker) error {
+			defer func() {
+				n.mu.Lock()
+				defer n.mu.Unlock()
+				delete(n.attended, job)
+			}()
+			return w.RunJob(n.ctx, job)
+		})
+	}
+	return nil
+}
+
+// Client returns a client for the archive's own user.
+func (n *Node) Client() *api.Client {
+	return &api.Client{Transport: api.InProcess(n.Viewer.ForOwner()), URL: "http://localhost"}
+}
+
+// Close stops the work, lets the requests of other commands finish until ctx
+// ends, and closes the archive.
+func (n *Node) Close(ctx context.Context) error {
+	n.mu.Lock()
+	n.cancel(errClosed)
+	n.mu.Unlock()
+	if n.guests != nil && n.guests.Shutdown(ctx) != nil {
+		_ = n.guests.Close()
+	}
+	n.running.Wait()
+	if n.contexts != nil {
+		n.contexts.Close()
+	}
+	return n.Archive.Close()
+}

@@ -1,0 +1,67 @@
+package viewer
+
+import (
+	"net/http"
+
+	"github.com/lodestone/lodestone/internal/rdfio"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdfstore"
+)
+
+// export serves the whole archive, or one graph, with the graphs' names where the syntax can hold them.
+func (v *Viewer) export(w http.ResponseWriter, r *http.Request) error {
+	return v.sendQuads(w, r, r.URL.Query().Get("graph"), rdf.NQuads, true)
+}
+
+func (v *Viewer) sendQuads(w http.ResponseWriter, r *http.Request, name string, usual rdf.Syntax, withGraphs bool) error {
+	syntax, err := syntaxFor(r, usual)
+	if err != nil {
+		return err
+	}
+	snapshot, at, err := v.snapshot(w, r)
+	if err != nil {
+		return err
+	}
+	var graph rdf.Term
+	if name != "" {
+		graph = rdf.IRI(name)
+		if exists, err := graphExists(r, snapshot, name); err != nil {
+			return err
+		} else if !exists && !withGraphs {
+			return noSuchGraph(name)
+		}
+	}
+	setRevalidation(w)
+	request := r.URL.Path + " " + string(syntax) + " " + at.String() + " " + name
+	if v.notModified(w, r, request, at.isPinned(), rdfstore.Reading{AsOf: at.asOf, AllPredicates: true}) {
+		return nil
+	}
+	w.Header().Set("ETag", v.entityTag(request, snapshot.Epoch()))
+	out := newStream(w, r, contentType(syntax.MediaType()))
+	writer, err := rdfio.NewWriter(syntax, out)
+	if err != nil || r.Method == http.MethodHead {
+		return badRequest(err)
+	}
+	if err := v.reads.enter(r.Context()); err != nil {
+		return err
+	}
+	defer v.reads.leave()
+	read := snapshot.Triples
+	if withGraphs && syntax.HoldsGraphs() {
+		read = snapshot.Quads
+	}
+	if err = read(r.Context(), graph, writer.Write); err == nil {
+		err = writer.Close()
+	}
+	return out.end(err)
+}
+
+// graphExists reports whether a graph has quads. The archive does not keep empty graphs.
+func graphExists(r *http.Request, snapshot *rdfstore.Snapshot, name string) (bool, error) {
+	feeders, err := snapshot.Feeders(r.Context(), rdf.IRI(name))
+	return len(feeders) > 0, err
+}
+
+func noSuchGraph(name string) error {
+	return refuse(http.StatusNotFound, "the archive has no graph <%s> at that time", name)
+}

@@ -1,0 +1,33 @@
+package viewer
+
+// routes lists every route, and what a caller must be allowed to do for it.
+func (v *Viewer) routes() {
+	v.route(anyone, "GET /healthz", v.health)
+	v.route(reader, "GET /metrics", v.metrics.serve)
+	v.route(reader, "GET /api/status", v.status)
+
+	v.route(sharedReader, "GET /sparql", v.query)
+	v.route(sharedReader, "POST /sparql", v.query)
+	v.route(sharedReader, "GET /.well-known/void", v.describe)
+	v.route(sharedReader, "GET /api/export", v.export)
+	v.route(sharedReader, "GET /store", v.getGraph)
+	v.route(anyone, "OPTIONS /sparql", preflight("GET, HEAD, POST"))
+	v.route(anyone, "OPTIONS /store", preflight("GET, HEAD"))
+
+	v.route(writer, "PUT /store", v.putGraph)
+	v.route(writer, "POST /store", v.postGraph)
+	v.route(writer, "DELETE /store", v.deleteGraph)
+	v.route(sharedReader, "GET /store/", byOwnURL(v.getGraph))
+	v.route(writer, "PUT /store/", byOwnURL(v.putGraph))
+	v.route(writer, "POST /store/", byOwnURL(v.postGraph))
+	v.route(writer, "DELETE /store/", byOwnURL(v.deleteGraph))
+
+	v.route(reader, "GET /api/jobs", v.listJobs)
+	v.route(writer, "POST /api/jobs", v.submitJob)
+	v.route(reader, "GET /api/jobs/{id}", v.getJob)
+	v.route(reader, "GET /api/jobs/{id}/log", v.jobLog)
+	v.route(writer, "POST /api/jobs/{id}/{action}", v.steerJob)
+
+	v.route(writer, "POST /api/load", v.load)
+	v.route(writer, "POST /api/compact", v.compact)
+}
