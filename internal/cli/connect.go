@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/api"
+	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/node"
+)
+
+// connect reaches the archive that the flags name.
+func (a *app) connect(ctx context.Context, opts node.Options) (*node.Connection, error) {
+	if a.server == "" {
+		return node.Connect(ctx, a.data, opts)
+	}
+	root := a.server
+	if !strings.Contains(root, "://") {
+		root = "http://" + root
+	}
+	if u, err := url.Parse(root); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, usagef("--server takes a URL such as http://127.0.0.1:7878, not %q", a.server)
+	}
+	root = strings.TrimSuffix(strings.TrimRight(root, "/"), "/sparql")
+	return &node.Connection{Client: &api.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment}, URL: root, Token: a.token}}, nil
+}
+
+func (a *app) using(ctx context.Context, opts node.Options, use func(*api.Client) error) error {
+	c, err := a.connect(ctx, opts)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(c.Client), c.Close(ctx))
+}
+
+// reading runs a command that changes nothing.
+func (a *app) reading(ctx context.Context, use func(*api.Client) error) error {
+	return a.using(ctx, node.Options{Archive: archive.Options{ToRead: true}}, use)
+}
+
+// writing runs a command that may change the archive.
+func (a *app) writing(ctx context.Context, use func(*api.Client) error) error {
+	return a.using(ctx, node.Options{}, use)
+}
+
+// networkFlags say how requests reach the web.
+type networkFlags struct {
+	proxy, contact string
+	allowPrivate   bool
+}
+
+func (n *networkFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&n.proxy, "proxy", "", "send every request through the proxy at this `URL`, and resolve no name locally")
+	flags.BoolVar(&n.allowPrivate, "allow-private", false, "allow requests to loopback, private and link-local addresses")
+	flags.StringVar(&n.contact, "contact", "", "a URL or e-mail `address` for the User-Agent header, so that publishers can reach you")
+	withEnvironment(flags, "proxy", "allow-private", "contact")
+}
+
+func (n *networkFlags) options() crawl.Options {
+	return crawl.Options{Proxy: n.proxy, AllowPrivate: n.allowPrivate, Contact: n.contact}
+}
+
+// shardsFlag fixes the number of shards of a new archive.
+func shardsFlag(flags *pflag.FlagSet, shards *int) {
+	flags.IntVar(shards, "shards", 0, "the `number` of shards, which is fixed when the archive is made (default 1)")
+}
+
+// checkShards holds an archive that another process opened to --shards.
+func checkShards(ctx context.Context, c *api.Client, shards int) error {
+	if shards == 0 {
+		return nil
+	}
+	status, err := api.Call[api.Status](ctx, c, api.Request{Path: "/api/status"})
+	if err == nil && status.Shards != shards {
+		return fmt.Errorf("the archive's number of shards is %d, not %d: that is fixed when it is made", status.Shards, shards)
+	}
+	return err
+}

@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/filters"
+	"github.com/lodestone/lodestone/internal/api"
+	"github.com/lodestone/lodestone/internal/ingest"
+	"github.com/lodestone/lodestone/internal/progress"
+	"github.com/lodestone/lodestone/internal/rdfio"
+	"github.com/lodestone/lodestone/internal/spool"
+	"github.com/lodestone/lodestone/internal/units"
+	"github.com/lodestone/lodestone/rdf"
+)
+
+const syntaxNames = "nquads, ntriples, turtle, trig, rdfxml or jsonld"
+
+// outputSyntax reads --format where it names an RDF syntax.
+func outputSyntax(name string) (rdf.Syntax, error) {
+	syntax, err := rdfio.ParseSyntax(name)
+	if err != nil || syntax == rdf.HTML {
+		return "", usagef("--format is %s, not %q", syntaxNames, name)
+	}
+	return syntax, nil
+}
+
+func (a *app) convertCommand() *cobra.Command {
+	f, format := new(readingFlags), ""
+	cmd := &cobra.Command{
+		Use:   "convert FILE|-",
+		Short: "Read a file as load does, and write it in another syntax",
+		Example: `  lodestone convert ontology.owl --format turtle
+  lodestone convert dump.nt.bz2 > clean.nq`,
+		Args: cobra.ExactArgs(1),
+		RunE: action(func(ctx context.Context, args []string) error { return a.convert(ctx, f, format, args) }),
+	}
+	cmd.Flags().StringVar(&format, "format", "nquads", "the `syntax` to write: "+syntaxNames)
+	f.register(cmd.Flags())
+	return cmd
+}
+
+func (a *app) convert(ctx context.Context, f *readingFlags, format string, args []string) error {
+	syntax, err := outputSyntax(format)
+	if err != nil {
+		return err
+	}
+	opts, err := api.ReadingOptions(f.params().values())
+	if err != nil {
+		return usage(err)
+	}
+	if f.base != "" && !rdf.IsAbsolute(f.base) {
+		return usagef("--base takes an absolute IRI, such as https://example.org/data, not %q", f.base)
+	}
+	inputs, err := a.listInputs(args)
+	if err != nil {
+		return err
+	}
+	if len(inputs) != 1 || !inputs[0].named {
+		return usagef("%s is a folder, and convert reads one file", args[0])
+	}
+	if f.fetchContexts {
+		worker, err := crawl.NewWorker(new(ingest.Pipeline), f.network.options())
+		if err != nil {
+			return usage(err)
+		}
+		defer worker.Close()
+		opts.Contexts = new(ingest.Pipeline).Contexts(worker.ContextFetcher())
+	}
+
+	out := a.stdout
+	if f.strict { // nothing of a file that has a fault
+		held := spool.New("")
+		defer held.Release()
+		out = held
+	}
+	if err := a.convertInput(ctx, inputs[0], f.base, opts, syntax, out); err != nil {
+		return fmt.Errorf("%s: %w", args[0], err)
+	}
+	if held, ok := out.(*spool.Buffer); ok {
+		_, err = io.Copy(a.stdout, held.Reader())
+	}
+	return err
+}
+
+func (a *app) convertInput(ctx context.Context, in input, base string, opts ingest.Options, syntax rdf.Syntax, out io.Writer) error {
+	file, err := a.openInput(in.path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	writer, err := rdfio.NewWriter(syntax, out)
+	if err != nil {
+		return err
+	}
+	if in.path == "-" {
+		in.document = "file:///dev/stdin"
+	}
+	gauge := newGauge([]input{in})
+	display := a.stderr
+	if progress.IsTerminal(a.stdout) { // a live line would be drawn over the output
+		display = struct{ io.Writer }{a.stderr}
+	}
+	meter := progress.Start(display, gauge.state)
+	problems, named := problemList{meter: meter}, int64(0)
+	summary, err := ingest.Convert(ctx, filters.Input{Body: gaugedReader{file, gauge}, Name: in.path}, cmp.Or(base, in.document), opts,
+		func(q rdf.Quad) error {
+			if len(q.Graph) > 0 {
+				named++
+			}
+			return writer.Write(q)
+		},
+		func(document string, p filters.Problem) { problems.print(cmp.Or(document, in.path), p) })
+	meter.Stop()
+	switch {
+	case err != nil && summary.Quads > 0 && !opts.Strict:
+		return fmt.Errorf("%w (the output is incomplete)", err)
+	case err != nil:
+		return err
+	case summary.Outcome == filters.NotRDF:
+		return errors.New("not RDF: " + summary.Reason)
+	case summary.Outcome == filters.Unreadable:
+		return errors.New(summary.Reason)
+	}
+	if err := writer.Close(); err != nil {
+		return err
+	}
+	if named > 0 && !syntax.HoldsGraphs() {
+		a.note("%s has no graph names, so those of %s were left out.", syntax, units.Count(named, "statement"))
+	}
+	if summary.Rejected+summary.Repaired > 0 {
+		a.note("Wrote %s%s.", units.Count(summary.Quads, "statement"), troubleCounts(summary.Rejected, summary.Repaired))
+	}
+	return nil
+}

@@ -1,0 +1,191 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/api"
+	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/node"
+)
+
+type crawlFlags struct {
+	spec      crawl.Spec
+	seedFiles []string
+	headers   []string
+	network   networkFlags
+	shards    int
+	detach    bool
+}
+
+func (a *app) crawlCommand() *cobra.Command {
+	f := &crawlFlags{spec: crawl.DefaultSpec()}
+	cmd := &cobra.Command{
+		Use:   "crawl [URL...]",
+		Short: "Crawl from seed URLs into the archive",
+		Long: `Crawl from seed URLs into the archive, and wait for the job to end.
+
+Ctrl-C stops cleanly. Run again, the same command resumes an unfinished job,
+or else visits the URLs again and stores what has changed.`,
+		Example: `  lodestone crawl https://example.org/catalog.ttl --depth 2
+  lodestone crawl https://example.org/sitemap.xml --depth 0 --fold-schema --every 24h
+  lodestone crawl --seeds seeds.csv --scope any --follow owl:sameAs --max-pages 10000`,
+		RunE: action(func(ctx context.Context, args []string) error { return a.crawl(ctx, f, args) }),
+	}
+	f.register(cmd.Flags())
+	return cmd
+}
+
+func (f *crawlFlags) register(flags *pflag.FlagSet) {
+	s := &f.spec
+	duration := func(d *crawl.Duration) pflag.Value { return durationFlag((*time.Duration)(d)) }
+	flags.SortFlags = false
+	flags.StringArrayVar(&f.seedFiles, "seeds", nil, "a `file` of seeds, or - for standard input: a URL on each line, or a CSV or TSV table")
+	flags.IntVar(&s.Depth, "depth", s.Depth, "how many `links` to follow from a seed")
+	flags.StringVar((*string)(&s.Scope), "scope", string(s.Scope), "`where` links are followed: site (the seeds' hosts), domain or any")
+	flags.StringArrayVar(&s.Follow, "follow", nil, "follow only the objects of this `predicate`; may be repeated")
+	flags.StringArrayVar(&s.NoFollow, "no-follow", nil, "never follow the objects of this `predicate`")
+	flags.StringArrayVar(&s.Include, "include", nil, "follow only URLs that match this `regexp`")
+	flags.StringArrayVar(&s.Exclude, "exclude", nil, "never follow URLs that match this `regexp`")
+	flags.StringVar((*string)(&s.Sitemaps), "sitemaps", string(s.Sitemaps), "`when` to read the sitemaps that robots.txt names: auto (a seed is the site's root), always or never")
+	flags.StringArrayVar(&s.Endpoints, "endpoint", nil, "read the SPARQL endpoint at this `URL` whole, in pages")
+	flags.IntVar(&s.PageSize, "page-size", s.PageSize, "the `triples` in a page of an endpoint")
+	flags.BoolVar(&s.FollowEndpoints, "follow-endpoints", false, "also read the endpoints that void:sparqlEndpoint names")
+	flags.BoolVar(&s.BreadthFirst, "breadth-first", false, "fetch by depth alone, not the likeliest RDF first")
+
+	flags.Var(duration(&s.Delay), "delay", "the least time between two requests to a host")
+	flags.Var(duration(&s.Timeout), "timeout", "how long a server may stay silent")
+	flags.Var(duration(&s.MaxWait), "max-wait", "the longest Retry-After to wait for")
+	flags.Var(sizeFlag(&s.Bandwidth), "bandwidth", "the most to download in a second")
+	flags.Var(sizeFlag(&s.MaxDocumentBytes), "max-document-size", "fail a document that is larger")
+	for _, b := range []struct {
+		budget       *crawl.Budget
+		infix, whose string
+	}{{&s.Budget, "", "the job"}, {&s.HostBudget, "host-", "each host"}, {&s.DomainBudget, "domain-", "each registrable domain"}} {
+		flags.Int64Var(&b.budget.MaxPages, "max-"+b.infix+"pages", 0, "the most `URLs` to fetch for "+b.whose)
+		flags.Var(sizeFlag(&b.budget.MaxBytes), "max-"+b.infix+"bytes", "the most to download for "+b.whose)
+		flags.Var(duration(&b.budget.MaxTime), "max-"+b.infix+"time", "the most time to spend on "+b.whose)
+	}
+
+	flags.BoolVar(&s.KeepGraphs, "keep-graphs", false, "keep the graph names that documents declare")
+	flags.BoolVar(&s.FoldSchema, "fold-schema", false, "rewrite https://schema.org/ as http://schema.org/")
+	flags.BoolVar(&s.Strict, "strict", false, "store nothing of a document that has a fault")
+	flags.Var(duration(&s.Every), "every", "repeat the job at this interval; documents that do not change are visited less often")
+	flags.BoolVar(&s.FixedInterval, "fixed-interval", false, "with --every, visit every document each time")
+	flags.BoolVar(&s.Prune, "prune", false, "retract the documents that a sitemap or catalogue has stopped listing")
+
+	flags.StringArrayVar(&f.headers, "header", nil, "a header for one host alone, as `'HOST Name: value'`; it is kept out of WARC files and logs")
+	f.network.register(flags)
+	shardsFlag(flags, &f.shards)
+	flags.BoolVar(&f.detach, "detach", false, "record the job for a server to run, and return at once")
+}
+
+func (a *app) crawl(ctx context.Context, f *crawlFlags, seeds []string) error {
+	if err := a.completeSpec(ctx, f, seeds); err != nil {
+		return err
+	}
+	spec, err := json.Marshal(f.spec)
+	if err != nil {
+		return err
+	}
+	opts := node.Options{Archive: archive.Options{Shards: f.shards}}
+	c, err := a.connect(ctx, opts)
+	if err != nil {
+		return err
+	}
+	var job api.Job
+	if err = checkShards(ctx, c.Client, f.shards); err == nil {
+		access := params{}.flag("trust-seeds", true).flag("allow-private", f.network.allowPrivate).text("proxy", f.network.proxy).text("contact", f.network.contact)
+		job, err = api.Call[api.Job](ctx, c.Client, api.Request{Method: http.MethodPost, Path: "/api/jobs", Params: access.values(), Body: bytes.NewReader(spec)})
+	}
+	if refusal := new(api.Error); errors.As(err, &refusal) && refusal.Status == http.StatusBadRequest {
+		err = usage(err)
+	}
+	if err == nil && job.Resumed {
+		a.note("Resuming job %d.", job.ID)
+	}
+	if err != nil || f.detach {
+		if err == nil {
+			err = a.reportDetached(job)
+		}
+		return errors.Join(err, c.Close(ctx))
+	}
+	return a.followJob(ctx, c, job)
+}
+
+// completeSpec adds the seeds and headers, and checks the whole.
+func (a *app) completeSpec(ctx context.Context, f *crawlFlags, seeds []string) error {
+	f.spec.Seeds = seeds
+	for _, name := range f.seedFiles {
+		urls, err := a.readSeeds(ctx, name)
+		if err != nil {
+			return fmt.Errorf("reading the seeds in %s: %w", name, err)
+		}
+		f.spec.Seeds = append(f.spec.Seeds, urls...)
+	}
+	if len(f.spec.Seeds)+len(f.spec.Endpoints) == 0 {
+		if len(f.seedFiles) > 0 {
+			return fmt.Errorf("%s holds no URL that can be crawled", strings.Join(f.seedFiles, " and "))
+		}
+		return usagef("give a URL to start from, or a list of them with --seeds")
+	}
+	for _, header := range f.headers {
+		host, field, _ := strings.Cut(strings.TrimSpace(header), " ")
+		name, value, ok := strings.Cut(field, ":")
+		if !ok || strings.HasSuffix(host, ":") {
+			return usagef("--header names the host that it is for, as in 'example.org Authorization: Bearer SECRET'")
+		}
+		if f.spec.Headers == nil {
+			f.spec.Headers = make(map[string]map[string]string)
+		}
+		if f.spec.Headers[host] == nil {
+			f.spec.Headers[host] = make(map[string]string)
+		}
+		f.spec.Headers[host][strings.TrimSpace(name)] = strings.TrimSpace(value)
+	}
+	return usage(f.spec.Validate())
+}
+
+func (a *app) readSeeds(ctx context.Context, name string) ([]string, error) {
+	list, err := a.openInput(name)
+	if err != nil {
+		return nil, err
+	}
+	defer list.Close()
+	urls, bad, err := crawl.ReadSeeds(ctx, list)
+	for _, line := range bad {
+		a.note("%s: %s", name, line)
+	}
+	return urls, err
+}
+
+// openInput opens a file, or standard input for "-".
+func (a *app) openInput(name string) (io.ReadCloser, error) {
+	if name == "-" {
+		return io.NopCloser(a.stdin), nil
+	}
+	return os.Open(name)
+}
+
+func (a *app) reportDetached(job api.Job) error {
+	if job.Unattended {
+		defer a.suggest("No server holds this archive, so the job waits for one", "serve")
+	}
+	if a.json {
+		return printJSON(a.stdout, jobSummary{job.ID, job})
+	}
+	a.say("Job %d is %s.", job.ID, job.State)
+	return nil
+}

@@ -1,0 +1,165 @@
+package cli
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/lodestone/lodestone/internal/api"
+	"github.com/lodestone/lodestone/internal/units"
+	"github.com/lodestone/lodestone/rdfstore"
+)
+
+const (
+	defaultData = "./lodestone-data"
+	environment = "environment" // the annotation that names a flag's twin
+)
+
+// withEnvironment gives flags twins such as LODESTONE_DATA.
+func withEnvironment(flags *pflag.FlagSet, names ...string) {
+	for _, name := range names {
+		twin := "LODESTONE_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+		flag := flags.Lookup(name)
+		flag.Annotations, flag.Usage = map[string][]string{environment: {twin}}, flag.Usage+" [$"+twin+"]"
+	}
+}
+
+func readEnvironment(flags *pflag.FlagSet) (err error) {
+	if flags.Changed("data") && flags.Changed("server") {
+		return usagef("give --data or --server, not both")
+	}
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed || flag.Name == "server" && flags.Changed("data") {
+			return
+		}
+		for _, twin := range flag.Annotations[environment] {
+			if value := os.Getenv(twin); value != "" && err == nil {
+				if err = flag.Value.Set(value); err != nil {
+					err = fmt.Errorf("%s: %w", twin, err)
+				}
+			}
+		}
+	})
+	return err
+}
+
+// A parsed is a flag whose text a function reads.
+type parsed[T comparable] struct {
+	target *T
+	kind   string
+	parse  func(string) (T, error)
+	show   func(T) string
+}
+
+func (p parsed[T]) Type() string { return p.kind }
+
+func (p parsed[T]) String() string {
+	if *p.target == *new(T) {
+		return ""
+	}
+	return p.show(*p.target)
+}
+
+func (p parsed[T]) Set(text string) (err error) {
+	*p.target, err = p.parse(text)
+	return err
+}
+
+func durationFlag(target *time.Duration) pflag.Value {
+	return parsed[time.Duration]{target, "duration", units.ParseDuration, time.Duration.String}
+}
+
+func sizeFlag(target *int64) pflag.Value {
+	return parsed[int64]{target, "size", units.ParseBytes, units.Bytes}
+}
+
+// timeFlag reads a time with units.ParseTime or units.ParseUpperBound.
+func timeFlag(target *time.Time, parse func(string, time.Time) (time.Time, error)) pflag.Value {
+	return parsed[time.Time]{target, "time", func(text string) (time.Time, error) { return parse(text, time.Now()) }, stamp}
+}
+
+func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
+
+func epochFlag(target *rdfstore.Epoch) pflag.Value {
+	parse := func(text string) (epoch rdfstore.Epoch, err error) {
+		err = epoch.UnmarshalText([]byte(text))
+		return epoch, err
+	}
+	return parsed[rdfstore.Epoch]{target, "epoch", parse, rdfstore.Epoch.String}
+}
+
+// params builds a request's parameters, and leaves out those that have no value.
+type params url.Values
+
+func (p params) text(name, value string) params {
+	if value != "" {
+		p[name] = append(p[name], value)
+	}
+	return p
+}
+
+func (p params) flag(name string, on bool) params {
+	if on {
+		p[name] = []string{"true"}
+	}
+	return p
+}
+
+func (p params) time(name string, t time.Time) params {
+	if !t.IsZero() {
+		p.text(name, stamp(t))
+	}
+	return p
+}
+
+func (p params) values() url.Values { return url.Values(p) }
+
+// momentFlags choose the moment that a command reads.
+type momentFlags struct {
+	asOf  time.Time
+	epoch rdfstore.Epoch
+}
+
+func (m *momentFlags) register(flags *pflag.FlagSet) {
+	flags.Var(timeFlag(&m.asOf, units.ParseUpperBound), "as-of", `read the archive as of this time: 2026-03-01, RFC 3339, or "7d ago"`)
+	flags.Var(epochFlag(&m.epoch), "epoch", "read only what had been committed by this epoch, as an earlier answer reported it")
+}
+
+func (m *momentFlags) params() params {
+	p := params{}.time("as-of", m.asOf)
+	if m.epoch != (rdfstore.Epoch{}) {
+		p.text("epoch", m.epoch.String())
+	}
+	return p
+}
+
+// readingFlags say how load and convert read files.
+type readingFlags struct {
+	base, format                      string
+	strict, foldSchema, fetchContexts bool
+	limits                            []string
+	network                           networkFlags
+}
+
+func (r *readingFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&r.base, "base", "", "the `IRI` that relative references are resolved against (default: the document's name)")
+	flags.StringVar(&r.format, "input-format", "", "the `syntax`, if the bytes are not to decide: ntriples, nquads, turtle, trig, rdfxml, jsonld or html")
+	flags.BoolVar(&r.strict, "strict", false, "follow the specifications to the letter, and take nothing from a file that has a fault")
+	flags.BoolVar(&r.foldSchema, "fold-schema", false, "rewrite https://schema.org/ as http://schema.org/")
+	flags.BoolVar(&r.fetchContexts, "fetch-contexts", false, "fetch remote JSON-LD contexts; that of schema.org is built in")
+	flags.StringArrayVar(&r.limits, "limit", nil, "change a limit, as `NAME=VALUE`: "+api.LimitNames)
+	r.network.register(flags)
+}
+
+func (r *readingFlags) params() params {
+	p := params{}.text("base", r.base).text("input-format", r.format).
+		flag("strict", r.strict).flag("fold-schema", r.foldSchema).flag("fetch-contexts", r.fetchContexts)
+	for _, limit := range r.limits {
+		p.text("limit", limit)
+	}
+	return p
+}

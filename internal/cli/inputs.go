@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"crypto/rand"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+
+	"github.com/lodestone/lodestone/filters"
+	"github.com/lodestone/lodestone/internal/progress"
+	"github.com/lodestone/lodestone/internal/units"
+)
+
+// An input is a file to read.
+type input struct {
+	path     string // "-" is standard input
+	document string
+	size     int64 // -1 if it is a stream
+	named    bool  // on the command line, rather than found in a folder
+}
+
+// listInputs expands folders, and leaves out what is hidden in them and the archive itself.
+func (a *app) listInputs(args []string) (inputs []input, err error) {
+	data, _ := os.Stat(a.data)
+	for _, arg := range args {
+		if arg == "-" {
+			inputs = append(inputs, input{path: arg, document: "urn:lodestone:stdin:" + strings.ToLower(rand.Text()), size: -1, named: true})
+			continue
+		}
+		info, err := os.Stat(arg)
+		if os.IsNotExist(err) && strings.Contains(arg, "://") {
+			return nil, fmt.Errorf("%s is not a file: to fetch a URL, use 'lodestone crawl --depth 0'", arg)
+		} else if err != nil {
+			return nil, err
+		}
+		if !info.IsDir() {
+			inputs = append(inputs, fileInput(arg, info, true))
+			continue
+		}
+		root := arg + string(filepath.Separator) // so that a link to a folder is followed
+		err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+			if err != nil {
+				return err
+			}
+			info, err := os.Stat(path)
+			switch hidden := path != root && strings.HasPrefix(entry.Name(), "."); {
+			case entry.IsDir() && (hidden || os.SameFile(info, data)):
+				return filepath.SkipDir
+			case hidden || entry.IsDir():
+			case err != nil || !info.Mode().IsRegular():
+				a.note("%s: skipped: it is not a plain file", path)
+			default:
+				inputs = append(inputs, fileInput(path, info, false))
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return inputs, nil
+}
+
+func fileInput(path string, info fs.FileInfo, named bool) input {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		absolute = path
+	}
+	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/")}
+	in := input{path: path, document: name.String(), size: info.Size(), named: named}
+	if !info.Mode().IsRegular() {
+		in.size = -1
+	}
+	return in
+}
+
+// A gauge counts the bytes that are read from some inputs.
+type gauge struct {
+	read  atomic.Int64
+	total int64
+}
+
+func newGauge(inputs []input) *gauge {
+	g := new(gauge)
+	for _, in := range inputs {
+		if in.size < 0 {
+			return new(gauge)
+		}
+		g.total += in.size
+	}
+	return g
+}
+
+func (g *gauge) state() progress.State {
+	s := progress.State{Done: g.read.Load(), Total: g.total}
+	if s.Text = "read " + units.Bytes(s.Done); s.Total > 0 {
+		s.Text += " of " + units.Bytes(s.Total)
+	}
+	return s
+}
+
+type gaugedReader struct {
+	io.Reader
+	gauge *gauge
+}
+
+func (r gaugedReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	r.gauge.read.Add(int64(n))
+	return n, err
+}
+
+// A problemList prints each rejected statement, and the first few of each kind of repair.
+type problemList struct {
+	meter   *progress.Meter
+	repairs map[string]int
+}
+
+func (l *problemList) print(file string, p filters.Problem) {
+	const shownRepairs = 3
+	if p.Member != "" {
+		file += " (" + p.Member + ")"
+	}
+	if p.Line > 0 {
+		file += ": " + p.Position.String()
+	}
+	if p.Rejected() {
+		l.meter.Printf("%s: rejected: %s", file, p.Reason)
+		return
+	}
+	if l.repairs == nil {
+		l.repairs = make(map[string]int)
+	}
+	if l.repairs[p.Repair]++; l.repairs[p.Repair] <= shownRepairs {
+		l.meter.Printf("%s: repaired (%s): %s", file, p.Repair, p.Reason)
+	} else if l.repairs[p.Repair] == shownRepairs+1 {
+		l.meter.Printf("Further repairs of the kind %q are only counted.", p.Repair)
+	}
+}
+
+// troubleCounts words the numbers of rejections and repairs, to follow other counts.
+func troubleCounts(rejected, repaired int64) (text string) {
+	if rejected > 0 {
+		text += ", " + units.Count(rejected, "statement") + " rejected"
+	}
+	if repaired > 0 {
+		text += ", " + units.Count(repaired, "repair")
+	}
+	return text
+}

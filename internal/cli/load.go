@@ -1,0 +1,244 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"mime"
+	"mime/multipart"
+	"net/http"
+	"net/textproto"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lodestone/lodestone/filters"
+	"github.com/lodestone/lodestone/internal/api"
+	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/ingest"
+	"github.com/lodestone/lodestone/internal/node"
+	"github.com/lodestone/lodestone/internal/progress"
+	"github.com/lodestone/lodestone/internal/units"
+	"github.com/lodestone/lodestone/rdf"
+)
+
+type loadFlags struct {
+	readingFlags
+	document string
+	time     time.Time
+	keepRaw  bool
+	shards   int
+}
+
+func (a *app) loadCommand() *cobra.Command {
+	f := new(loadFlags)
+	cmd := &cobra.Command{
+		Use:   "load FILE|DIR|-...",
+		Short: "Store files of any syntax and packing, or WARC files",
+		Long: `Store files of any syntax and packing, or WARC files.
+
+Each file is a document, and loading it again makes a new version of it.
+A bad statement is rejected alone, with its position; the rest is kept.`,
+		Example: `  lodestone load dump.nt.gz vocabularies/
+  lodestone load old.ttl --document https://example.org/vocab --time 2019-06-01
+  zcat dump.nq.gz | lodestone load - --document urn:example:dump`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: action(func(ctx context.Context, args []string) error { return a.load(ctx, f, args) }),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.document, "document", "", "the document's name, an `IRI` (default: the file's file: URL)")
+	flags.Var(timeFlag(&f.time, units.ParseTime), "time", "the event time of this version (default: now)")
+	flags.BoolVar(&f.keepRaw, "keep-raw", false, "keep the files' bytes in WARC, not just their digests")
+	f.register(flags)
+	shardsFlag(flags, &f.shards)
+	return cmd
+}
+
+// A loadRun is the state of one load command.
+type loadRun struct {
+	*app
+	client   *api.Client
+	params   params
+	inputs   map[string]input // by document
+	gauge    *gauge
+	problems problemList
+	total    ingest.Result
+	lost     int64 // inputs that should have been stored and were not
+}
+
+// A file from this size on is a request of its own. Smaller ones share a request, and so commits.
+const largeFile = 4 << 20
+
+func (a *app) load(ctx context.Context, f *loadFlags, args []string) error {
+	inputs, err := a.checkLoad(f, args)
+	if err != nil {
+		return err
+	}
+	start := time.Now()
+	run := &loadRun{app: a, params: f.params().time("time", f.time).flag("keep-raw", f.keepRaw), inputs: make(map[string]input), gauge: newGauge(inputs)}
+	run.problems.meter = progress.Start(a.stderr, run.gauge.state)
+	err = a.using(ctx, node.Options{Archive: archive.Options{Shards: f.shards}, Crawl: f.network.options()}, func(c *api.Client) error {
+		if err := checkShards(ctx, c, f.shards); err != nil {
+			return err
+		}
+		run.client = c
+		return run.sendAll(ctx, inputs)
+	})
+	run.problems.meter.Stop()
+	if ctx.Err() != nil && err != nil {
+		return errors.New("interrupted: each file is stored whole or not at all, so run the same command to load the rest")
+	}
+	if err != nil {
+		return err
+	}
+	return run.sumUp(time.Since(start))
+}
+
+func (a *app) checkLoad(f *loadFlags, args []string) ([]input, error) {
+	if _, err := api.ReadingOptions(f.params().values()); err != nil {
+		return nil, usage(err)
+	}
+	for flag, iri := range map[string]string{"document": f.document, "base": f.base} {
+		if iri != "" && !rdf.IsAbsolute(iri) {
+			return nil, usagef("--%s takes an absolute IRI, such as https://example.org/data, not %q", flag, iri)
+		}
+	}
+	inputs, err := a.listInputs(args)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(inputs) == 0:
+		return nil, fmt.Errorf("there are no files in %s", args[0])
+	case f.document != "" && len(inputs) > 1:
+		return nil, usagef("--document names one document, and there are %d files: each would replace the one before", len(inputs))
+	case f.document != "":
+		inputs[0].document = f.document
+	}
+	return inputs, nil
+}
+
+func (r *loadRun) sendAll(ctx context.Context, inputs []input) error {
+	var small []input
+	for _, in := range inputs {
+		if r.inputs[in.document] = in; in.size >= 0 && in.size < largeFile {
+			small = append(small, in)
+		} else if err := r.sendOne(ctx, in); err != nil {
+			return err
+		}
+	}
+	// A server takes only so much in one request.
+	const filesPerRequest = 1000
+	for some := range slices.Chunk(small, filesPerRequest) {
+		if err := r.sendMany(ctx, some); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *loadRun) sendOne(ctx context.Context, in input) error {
+	file, err := r.openInput(in.path)
+	if err != nil {
+		r.fail(api.LoadFailure{Document: in.document, Reason: err.Error()})
+		return nil
+	}
+	defer file.Close()
+	p := maps.Clone(r.params).text("document", in.document).text("name", filepath.Base(in.path))
+	return r.send(ctx, api.Request{Params: p.values(), Body: gaugedReader{file, r.gauge}})
+}
+
+func (r *loadRun) sendMany(ctx context.Context, inputs []input) error {
+	body, pipe := io.Pipe()
+	buffer := bufio.NewWriterSize(pipe, 256<<10)
+	parts := multipart.NewWriter(buffer)
+	var unread []api.LoadFailure
+	var writing sync.WaitGroup
+	writing.Go(func() {
+		for _, in := range inputs {
+			content, err := os.ReadFile(in.path)
+			if r.gauge.read.Add(in.size); err != nil {
+				unread = append(unread, api.LoadFailure{Document: in.document, Reason: err.Error()})
+				continue
+			}
+			part, err := parts.CreatePart(textproto.MIMEHeader{
+				"Content-Disposition": {mime.FormatMediaType("form-data", map[string]string{"name": "file", "filename": filepath.Base(in.path)})},
+				"Content-Location":    {in.document},
+			})
+			if err == nil {
+				_, err = part.Write(content)
+			}
+			if err != nil {
+				return
+			}
+		}
+		pipe.CloseWithError(errors.Join(parts.Close(), buffer.Flush()))
+	})
+	err := r.send(ctx, api.Request{Params: r.params.values(), Header: http.Header{"Content-Type": {parts.FormDataContentType()}}, Body: body})
+	body.Close()
+	writing.Wait()
+	for _, failure := range unread {
+		r.fail(failure)
+	}
+	return err
+}
+
+func (r *loadRun) send(ctx context.Context, call api.Request) error {
+	call.Method, call.Path = http.MethodPost, "/api/load"
+	return api.Each(ctx, r.client, call, func(event api.LoadEvent) error {
+		switch t := &r.total; {
+		case event.Problem != nil:
+			r.problems.print(r.pathOf(event.Problem.Document), filters.Problem{Problem: event.Problem.Problem.Problem, Member: event.Problem.Member})
+			if len(t.Problems) < 100 {
+				t.Problems = append(t.Problems, *event.Problem)
+			}
+		case event.Failure != nil:
+			r.fail(*event.Failure)
+		case event.Result != nil:
+			more := event.Result
+			t.Documents, t.Changed, t.Quads = t.Documents+more.Documents, t.Changed+more.Changed, t.Quads+more.Quads
+			t.Rejected, t.Repaired = t.Rejected+more.Rejected, t.Repaired+more.Repaired
+			t.NotRDF, t.Failed = t.NotRDF+more.NotRDF, t.Failed+more.Failed
+		}
+		return nil
+	})
+}
+
+func (r *loadRun) pathOf(document string) string { return cmp.Or(r.inputs[document].path, document) }
+
+// fail reports a file of which nothing was stored. A folder may hold files that are not RDF.
+func (r *loadRun) fail(f api.LoadFailure) {
+	verdict := "skipped"
+	if !f.NotRDF || r.inputs[f.Document].named {
+		verdict = "not stored"
+		r.lost++
+	}
+	r.problems.meter.Printf("%s: %s: %s", r.pathOf(f.Document), verdict, f.Reason)
+}
+
+func (r *loadRun) sumUp(took time.Duration) error {
+	t := r.total
+	if r.json {
+		if err := printJSON(r.stdout, t); err != nil {
+			return err
+		}
+	} else {
+		r.say("Loaded %s with %s in %s: %s changed%s.", units.Count(t.Documents, "document"), units.Count(t.Quads, "quad"),
+			units.Elapsed(took), units.Number(t.Changed), troubleCounts(t.Rejected, t.Repaired))
+	}
+	switch {
+	case r.lost > 0:
+		return fmt.Errorf("%s could not be loaded; any earlier version stands", units.Count(r.lost, "file"))
+	case t.Documents == 0 && t.Changed == 0 && t.NotRDF+t.Failed > 0:
+		return errors.New("no RDF was found")
+	}
+	r.suggest("Ask something", "query "+quote(firstQuery))
+	return nil
+}

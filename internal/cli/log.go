@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/api"
+	"github.com/lodestone/lodestone/internal/progress"
+)
+
+func (a *app) logCommand() *cobra.Command {
+	var outcomes []string
+	var host, format string
+	cmd := &cobra.Command{
+		Use:   "log [JOB]",
+		Short: "Show what became of each URL of a job (default: the latest)",
+		Example: `  lodestone log
+  lodestone log 3 --outcome failed,robots --host example.org
+  lodestone log --format redirects > redirects.nx`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: action(func(ctx context.Context, args []string) error {
+			if a.json {
+				format = "json"
+			}
+			write := logFormats[format]
+			if write == nil {
+				return usagef("--format is text, json, access or redirects, not %q", format)
+			}
+			filter := params{}.text("outcome", strings.Join(outcomes, ",")).text("host", host)
+			return a.reading(ctx, func(c *api.Client) error {
+				out := bufio.NewWriter(a.stdout)
+				call := api.Request{Path: namedJobPath(args) + "/log", Params: filter.values()}
+				return errors.Join(api.Each(ctx, c, call, func(e crawl.Entry) error { return write(out, e) }), out.Flush())
+			})
+		}),
+	}
+	cmd.Flags().StringSliceVar(&outcomes, "outcome", nil, fmt.Sprintf("only these `outcomes`, of %v", crawl.Outcomes()))
+	cmd.Flags().StringVar(&host, "host", "", "only this `host`, with its port if that is not the usual one")
+	cmd.Flags().StringVar(&format, "format", "text", "text, json, access (an access log in Squid's `format`) or redirects (a table of them)")
+	return cmd
+}
+
+var logFormats = map[string]func(io.Writer, crawl.Entry) error{
+	"json":      printJSON[crawl.Entry],
+	"text":      byLine(logLine),
+	"access":    byLine(crawl.AccessLine),
+	"redirects": byLine(crawl.RedirectLine),
+}
+
+func byLine(line func(crawl.Entry) string) func(io.Writer, crawl.Entry) error {
+	return func(w io.Writer, e crawl.Entry) (err error) {
+		if text := line(e); text != "" {
+			_, err = fmt.Fprintln(w, progress.Printable(text))
+		}
+		return err
+	}
+}
+
+func logLine(e crawl.Entry) string {
+	status := "-"
+	if e.Status != 0 {
+		status = strconv.Itoa(e.Status)
+	}
+	return strings.TrimSpace(fmt.Sprintf("%-12s %3s  depth %d  %s  %s", e.Outcome, status, e.Depth, e.URL, e.Reason))
+}

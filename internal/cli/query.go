@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/lodestone/lodestone/internal/api"
+	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/node"
+	"github.com/lodestone/lodestone/internal/progress"
+	"github.com/lodestone/lodestone/internal/units"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/sparql"
+	"github.com/lodestone/lodestone/sparql/results"
+)
+
+type queryFlags struct {
+	momentFlags
+	serviceFlags
+	file, format string
+	explain      bool
+	timeout      time.Duration
+	memory       int64
+}
+
+func (a *app) queryCommand() *cobra.Command {
+	f := new(queryFlags)
+	cmd := &cobra.Command{
+		Use:   "query [TEXT]",
+		Short: "Answer a SPARQL query",
+		Long: `Answer a SPARQL query, given as an argument, in a file or on standard input.
+
+The default graph is the union of all graphs. The prefixes rdf, rdfs, owl, xsd,
+skos, dcterms, foaf, schema, dcat and prov need no declaration.`,
+		Example: `  lodestone query 'SELECT ?type (COUNT(*) AS ?n) { ?s a ?type } GROUP BY ?type'
+  lodestone query --file datasets.rq --format csv --as-of '7d ago'
+  lodestone query 'DESCRIBE <https://example.org/id/1>' --format turtle`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: action(func(ctx context.Context, args []string) error { return a.query(ctx, f, args) }),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.file, "file", "", "read the query from this `file`")
+	flags.StringVar(&f.format, "format", "", "table, json, xml, csv, csv-safe (for spreadsheets), tsv, or an RDF `syntax` (default: table on a terminal, else tsv; turtle for a graph)")
+	flags.BoolVar(&f.explain, "explain", false, "run the query, and show its plan with estimated and actual rows in place of the answer")
+	flags.Var(durationFlag(&f.timeout), "timeout", "give up after this long")
+	flags.Var(sizeFlag(&f.memory), "memory", "give up if the query needs more memory (default 1 GiB)")
+	f.momentFlags.register(flags)
+	f.serviceFlags.register(flags)
+	return cmd
+}
+
+func (a *app) query(ctx context.Context, f *queryFlags, args []string) error {
+	text, err := a.queryText(f.file, args)
+	if err != nil {
+		return err
+	}
+	query, err := parseQuery(text)
+	if err != nil {
+		return err
+	}
+	format, err := a.resultFormat(f.format, query.Form())
+	if err != nil {
+		return err
+	}
+	p := f.params().text("format", string(format)).flag("explain", f.explain)
+	if f.timeout > 0 {
+		p.text("timeout", f.timeout.String())
+	}
+	if f.memory > 0 {
+		p.text("memory", fmt.Sprint(f.memory))
+	}
+	opts := node.Options{Archive: archive.Options{ToRead: true}}
+	f.apply(&opts.Viewer)
+	return a.using(ctx, opts, func(c *api.Client) error {
+		start := time.Now()
+		header, err := c.Copy(ctx, a.stdout, queryRequest(text, p))
+		if err == nil {
+			a.note("Answered in %s at epoch %s.", units.Elapsed(time.Since(start)), header.Get(api.EpochHeader))
+		}
+		return err
+	})
+}
+
+func queryRequest(text string, p params) api.Request {
+	header := http.Header{"Content-Type": {"application/sparql-query"}}
+	return api.Request{Method: http.MethodPost, Path: "/sparql", Params: p.values(), Header: header, Body: strings.NewReader(text)}
+}
+
+func (a *app) queryText(file string, args []string) (string, error) {
+	switch {
+	case len(args) > 0 && file != "":
+		return "", usagef("give the query as an argument or with --file, not both")
+	case len(args) > 0 && args[0] != "-":
+		return args[0], nil
+	case file == "" && len(args) == 0 && isTerminalInput(a.stdin):
+		return "", usagef("give a query, such as %s", quote(firstQuery))
+	case file == "":
+		file = "-"
+	}
+	text, err := a.readText(file)
+	if err == nil && strings.TrimSpace(text) == "" && file == "-" {
+		return "", usagef("give a query, such as %s", quote(firstQuery))
+	}
+	return text, err
+}
+
+func isTerminalInput(r io.Reader) bool {
+	w, ok := r.(io.Writer)
+	return ok && progress.IsTerminal(w)
+}
+
+// readText reads a file as editors save it: in UTF-8, with or without a byte
+// order mark, in UTF-16 with one, or else in Windows-1252.
+func (a *app) readText(name string) (string, error) {
+	file, err := a.openInput(name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	if err == nil && !utf8.Valid(text) {
+		a.note("%s is not UTF-8, and is read as Windows-1252.", name)
+		text, err = charmap.Windows1252.NewDecoder().Bytes(text)
+	}
+	return string(text), err
+}
+
+// parseQuery checks a query before any archive is opened, and points at a syntax error.
+func parseQuery(text string) (*sparql.Query, error) {
+	query, err := sparql.Parse(text, "http://localhost/sparql")
+	var syntax *rdf.SyntaxError
+	if !errors.As(err, &syntax) {
+		return query, err
+	}
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\t", " ").Replace(text), "\n")
+	if syntax.Line < 1 || syntax.Line > len(lines) {
+		return nil, fmt.Errorf("syntax error in the query: %w", err)
+	}
+	const margin = 60
+	line, column := []rune(lines[syntax.Line-1]), max(syntax.Column-1, 0)
+	from := min(max(column-margin, 0), len(line))
+	return nil, fmt.Errorf("syntax error in the query: %w\n  %s\n  %s^", err,
+		string(line[from:min(column+margin, len(line))]), strings.Repeat(" ", column-from))
+}
+
+func (a *app) resultFormat(name string, form sparql.Form) (results.Format, error) {
+	graph := form == sparql.Construct || form == sparql.Describe
+	switch {
+	case graph && (name == "json" || name == "" && a.json):
+		name = "jsonld"
+	case graph && name == "xml":
+		name = "rdfxml"
+	case name != "":
+	case graph:
+		name = "turtle"
+	case a.json:
+		name = "json"
+	case progress.IsTerminal(a.stdout):
+		name = "table"
+	default:
+		name = "tsv"
+	}
+	format, known := results.ByName(name)
+	if !known || !format.Suits(form) {
+		return "", usagef("the answer to %s can be written as %v, not as %q", form, results.For(form), name)
+	}
+	return format, nil
+}

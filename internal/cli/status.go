@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lodestone/lodestone/internal/api"
+	"github.com/lodestone/lodestone/internal/progress"
+	"github.com/lodestone/lodestone/internal/units"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	var moment momentFlags
+	cmd := &cobra.Command{
+		Use:     "status",
+		Short:   "Show what the archive holds",
+		Example: "  lodestone status\n  lodestone status --as-of '30d ago' --json",
+		Args:    cobra.NoArgs,
+		RunE: action(func(ctx context.Context, _ []string) error {
+			return a.reading(ctx, func(c *api.Client) error {
+				status, err := api.Call[api.Status](ctx, c, api.Request{Path: "/api/status", Params: moment.params().values()})
+				if err != nil {
+					return err
+				}
+				return a.printStatus(status)
+			})
+		}),
+	}
+	moment.register(cmd.Flags())
+	return cmd
+}
+
+func (a *app) compactCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "compact",
+		Short: "Merge the store's files as far as they go",
+		Long: `Merge the store's files as far as they go, which makes the archive smallest and
+queries fastest. No history is lost, and merging goes on in the background anyway.`,
+		Example: "  lodestone compact",
+		Args:    cobra.NoArgs,
+		RunE: action(func(ctx context.Context, _ []string) error {
+			return a.writing(ctx, func(c *api.Client) error {
+				meter := progress.Start(a.stderr, func() progress.State { return progress.State{Text: "merging"} })
+				status, err := api.Call[api.Status](ctx, c, api.Request{Method: http.MethodPost, Path: "/api/compact"})
+				if meter.Stop(); err != nil {
+					return err
+				}
+				return a.printStatus(status)
+			})
+		}),
+	}
+}
+
+func (a *app) printStatus(s api.Status) error {
+	if a.json {
+		return printJSON(a.stdout, s)
+	}
+	t := newTable(a.stdout)
+	t.row("Documents", units.Number(s.Documents))
+	t.row("Quads", units.Number(s.Quads))
+	t.row("Versions", units.Number(s.Versions))
+	t.row("Epoch", s.Epoch.String())
+	t.row("Index", fmt.Sprintf("%s in %s and %s", units.Bytes(s.IndexBytes), units.Count(int64(s.Shards), "shard"), units.Count(int64(s.Segments), "segment")))
+	if s.Bytes > 0 {
+		t.row("On disk", units.Bytes(s.Bytes))
+	}
+	var jobs []string
+	for _, state := range slices.Sorted(maps.Keys(s.Jobs)) {
+		jobs = append(jobs, units.Number(s.Jobs[state])+" "+state)
+	}
+	if len(jobs) > 0 {
+		t.row("Jobs", strings.Join(jobs, ", "))
+	}
+	if s.Fault != "" {
+		t.row("Fault", s.Fault)
+	}
+	if s.Versions == 0 && len(jobs) == 0 {
+		defer a.suggest("The archive is empty. Fill it", "crawl URL")
+	}
+	return t.Flush()
+}
