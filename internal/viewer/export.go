@@ -32,7 +32,7 @@ func (v *Viewer) sendQuads(w http.ResponseWriter, r *http.Request, name string, 
 		}
 	}
 	setRevalidation(w)
-	request := r.URL.Path + " " + string(syntax) + " " + at.String() + " " + name
+	request := r.URL.Path + " " + string(syntax) + " " + at.identity() + " " + name
 	if v.notModified(w, r, request, at.isPinned(), rdfstore.Reading{AsOf: at.asOf, AllPredicates: true}) {
 		return nil
 	}

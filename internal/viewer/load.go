@@ -52,7 +52,7 @@ func eachFile(r *http.Request, visit func(body io.Reader, name string, header ht
 	parts, err := r.MultipartReader()
 	for err == nil {
 		part, err := parts.NextRawPart()
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a body that was cut off
+		if err == io.EOF { // a wrapped EOF is a body that was cut off
 			return nil
 		}
 		if err != nil {

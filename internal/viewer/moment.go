@@ -40,7 +40,7 @@ func momentOf(r *http.Request, params url.Values) (m moment, err error) {
 
 func (m moment) isPinned() bool { return m.epoch != rdfstore.Epoch{} }
 
-func (m moment) String() string {
+func (m moment) identity() string {
 	if m == (moment{}) {
 		return ""
 	}

@@ -119,7 +119,7 @@ func nonEmpty(values []string) (kept []string) {
 
 // key holds all that the answer depends on, apart from the store.
 func (q *queryRequest) key(r *http.Request) string {
-	fields := []string{q.text, q.format, strings.Join(r.Header.Values("Accept"), ","), q.moment.String(), r.Host}
+	fields := []string{q.text, q.format, strings.Join(r.Header.Values("Accept"), ","), q.identity(), r.Host}
 	if q.graphs != nil {
 		fields = append(append(append(fields, q.graphs.Default...), ""), q.graphs.Named...)
 	}
