@@ -12,6 +12,7 @@ import (
 
 	"github.com/lodestone/lodestone/internal/commitlog"
 	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdfstore/internal/segment"
 	"github.com/lodestone/lodestone/rdfstore/internal/wire"
 )
 
@@ -62,8 +63,16 @@ func (s *Store) Commit(ctx context.Context, versions []Version) (Receipt, error)
 		return Receipt{Epoch: s.Now().Epoch()}, nil
 	}
 	b := newBatch(s.Shards())
-	for _, v := range versions {
-		if err := b.add(ctx, s.Now(), v); err != nil {
+	documents := make([]string, len(versions))
+	for i, v := range versions {
+		documents[i] = v.Document
+	}
+	histories, err := s.Now().anyShard().Versions(ctx, documents)
+	if err != nil {
+		return Receipt{}, err
+	}
+	for i, v := range versions {
+		if err := b.add(v, histories[i]); err != nil {
 			return Receipt{}, fmt.Errorf("storing %s: %w", v.Document, err)
 		}
 	}
@@ -83,7 +92,7 @@ func (s *Store) Commit(ctx context.Context, versions []Version) (Receipt, error)
 		_ = s.abort(ctx, slices.Collect(maps.Keys(b.record.Parts))...) // or else the next Open will
 		return Receipt{}, err
 	}
-	return s.receipt(ctx, position, b.record.Versions)
+	return s.receipt(ctx, position, documents, b.record.Versions)
 }
 
 // record appends a record and waits until the shards have applied it.
@@ -108,15 +117,16 @@ func (s *Store) abort(ctx context.Context, attempts ...wire.Attempt) error {
 	return err
 }
 
-func (s *Store) receipt(ctx context.Context, position uint64, versions []wire.Version) (Receipt, error) {
+func (s *Store) receipt(ctx context.Context, position uint64, documents []string, versions []wire.Version) (Receipt, error) {
 	now := s.Now()
+	histories, err := now.anyShard().Versions(ctx, documents)
+	if err != nil {
+		return Receipt{}, err
+	}
 	receipt := Receipt{Epoch: now.epoch, Versions: make([]Outcome, len(versions))}
 	receipt.Epoch.Position = min(position, now.epoch.Position)
 	for i, v := range versions {
-		history, err := now.versions(ctx, v.Document)
-		if err != nil {
-			return Receipt{}, err
-		}
+		history := histories[i]
 		at, before := len(history)-1, wire.Digest{}
 		for ; at >= 0; at-- {
 			if h := &history[at]; h.Capture == v.Capture && h.Run == v.Run && (v.Capture != 0 || h.Commit == position && h.Time == v.Time) {
@@ -171,7 +181,7 @@ func checkVersion(v Version) error {
 	return nil
 }
 
-func (b *batch) add(ctx context.Context, now *Snapshot, v Version) error {
+func (b *batch) add(v Version, history []segment.Version) error {
 	if err := checkVersion(v); err != nil {
 		return err
 	}
@@ -179,10 +189,7 @@ func (b *batch) add(ctx context.Context, now *Snapshot, v Version) error {
 		Document: v.Document, Time: v.Time.UnixMicro(), Capture: v.Capture, Run: uint32(v.Run),
 		Digest: wire.Digest(v.Content.Digest), Quads: v.Content.Quads,
 	}
-	_, stored, err := now.findContent(ctx, v.Document, v.Content.Digest)
-	if err != nil {
-		return err
-	}
+	_, stored := withDigest(history, v.Content.Digest)
 	key, draft := contentKey{v.Document, v.Content.Digest}, v.Content.draft
 	if draft != nil && draft.attempt != "" && !draft.spent {
 		b.record.Parts[draft.attempt] = draft.parts

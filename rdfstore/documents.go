@@ -2,6 +2,7 @@ package rdfstore
 
 import (
 	"context"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -34,15 +35,24 @@ func (s *Snapshot) sighting(document string, v segment.Version) Sighting {
 
 // versions returns a document's versions at any event time. Every shard has them all.
 func (s *Snapshot) versions(ctx context.Context, document string) ([]segment.Version, error) {
-	return s.shards[0].Versions(ctx, document)
+	all, err := s.anyShard().Versions(ctx, []string{document})
+	if err != nil {
+		return nil, err
+	}
+	return all[0], nil
 }
 
 func (s *Snapshot) findContent(ctx context.Context, document string, digest Digest) (segment.Version, bool, error) {
 	versions, err := s.versions(ctx, document)
+	version, found := withDigest(versions, digest)
+	return version, found, err
+}
+
+func withDigest(versions []segment.Version, digest Digest) (segment.Version, bool) {
 	if i := slices.IndexFunc(versions, func(v segment.Version) bool { return v.Digest == digest }); i >= 0 {
-		return versions[i], true, nil
+		return versions[i], true
 	}
-	return segment.Version{}, false, err
+	return segment.Version{}, false
 }
 
 // History returns a document's versions up to the snapshot's time, oldest first.
@@ -72,6 +82,15 @@ func (s *Snapshot) Histories(ctx context.Context, visit func([]Sighting) error) 
 		return visit(history)
 	})
 }
+
+// Since visits the versions that were committed after an epoch and by the
+// snapshot's, at whatever event time, in the order of their commits.
+func (s *Snapshot) Since(ctx context.Context, after Epoch, visit func(Sighting) error) error {
+	return s.shards[0].Since(ctx, after.Position, func(document string, v segment.Version) error { return visit(s.sighting(document, v)) })
+}
+
+// anyShard spreads the questions that every shard can answer.
+func (s *Snapshot) anyShard() shard.Reader { return s.shards[rand.IntN(len(s.shards))] }
 
 // Feeders returns the documents that have quads in a graph.
 func (s *Snapshot) Feeders(ctx context.Context, graph rdf.Term) ([]string, error) {

@@ -1,6 +1,7 @@
 package rdfstore
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -57,6 +58,30 @@ func (s *Store) At(asOf time.Time, epoch Epoch) (*Snapshot, error) {
 	}
 	return s.past.get(at, now.known, func() *Snapshot { return newSnapshot(now.views, epoch, at) }), nil
 }
+
+// Await returns the present once its epoch is later than the given one.
+func (s *Store) Await(ctx context.Context, after Epoch) (*Snapshot, error) {
+	for {
+		if now := s.Now(); now.epoch.Generation != after.Generation || now.epoch.Position > after.Position {
+			return now, nil
+		}
+		if s.applier == nil {
+			return nil, ErrReadOnly
+		}
+		s.applier.mu.Lock()
+		applied := s.applier.position
+		s.applier.mu.Unlock()
+		if s.Now().epoch.Position <= after.Position {
+			if err := s.applier.await(ctx, applied+1); err != nil {
+				return nil, err
+			}
+		}
+	}
+}
+
+// Sync makes Now hold every commit that any process has had acknowledged.
+// On one machine it always does.
+func (s *Store) Sync(context.Context) error { return nil }
 
 // Epoch returns the snapshot's epoch.
 func (s *Snapshot) Epoch() Epoch { return s.epoch }

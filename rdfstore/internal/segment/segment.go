@@ -71,6 +71,7 @@ type Segment struct {
 	predicates, spans, versions blockfile.Section
 	triples                     int
 	latest                      int64
+	lastCommit                  uint64
 	// A segment that was written before its commit has slot numbers where its
 	// spans' documents belong. owners then says what each slot became.
 	owners []Owner
@@ -95,6 +96,7 @@ func open(file *blockfile.File) (s *Segment, err error) {
 		versions:   file.Section(versionsSection),
 		triples:    int(summary.Uint64(0)),
 		latest:     int64(summary.Uint64(1)),
+		lastCommit: summary.Uint64(2),
 	}
 	for i := range s.tables {
 		s.tables[i] = table.Open(file, i*table.Sections)

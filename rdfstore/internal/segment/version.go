@@ -47,6 +47,9 @@ func (s *Segment) Versions() int { return s.versions.Len() / versionSize }
 // Latest returns the greatest event time of any version.
 func (s *Segment) Latest() int64 { return s.latest }
 
+// LastCommit returns the greatest Commit of any version.
+func (s *Segment) LastCommit() uint64 { return s.lastCommit }
+
 // Version returns the i'th version, in the order of CompareVersions.
 func (s *Segment) Version(i int) Version {
 	b, le := s.versions.Bytes(i*versionSize, (i+1)*versionSize), binary.LittleEndian

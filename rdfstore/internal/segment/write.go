@@ -68,6 +68,7 @@ type writer struct {
 	predicate        int // the place of the current one, in the POS order
 	triples          int
 	latest           int64
+	lastCommit       uint64
 	spanSubjects     table.Pairs
 	objectPredicates table.Pairs
 }
@@ -160,13 +161,14 @@ func (w *writer) writeIndexes() {
 
 func (w *writer) addVersion(v *Version) {
 	w.out.Append(v.append(make([]byte, 0, versionSize)))
-	w.latest = max(w.latest, v.Time)
+	w.latest, w.lastCommit = max(w.latest, v.Time), max(w.lastCommit, v.Commit)
 }
 
 func (w *writer) finish() (*Segment, error) {
 	w.out.EndSection()
 	w.out.Uint64(uint64(w.triples))
 	w.out.Uint64(uint64(w.latest))
+	w.out.Uint64(w.lastCommit)
 	w.out.EndSection()
 	file, err := w.out.Finish()
 	if err != nil {

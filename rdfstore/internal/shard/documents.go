@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -16,14 +17,38 @@ func (s *Source) documentName(id index.ID) string {
 }
 
 // Versions implements Reader.
-func (s *Source) Versions(_ context.Context, document string) (versions []segment.Version, err error) {
+func (s *Source) Versions(_ context.Context, documents []string) (all [][]segment.Version, err error) {
 	defer blockfile.Catch(&err, s)
-	if id := s.view.terms.Lookup(rdf.IRI(document)); id != index.None {
-		versions = appendVersions(nil, s.view.segments, id)
+	all = make([][]segment.Version, len(documents))
+	for i, document := range documents {
+		if id := s.view.terms.Lookup(rdf.IRI(document)); id != index.None {
+			all[i] = slices.DeleteFunc(appendVersions(nil, s.view.segments, id), func(v segment.Version) bool { return v.Commit > s.at.Epoch })
+			slices.SortFunc(all[i], segment.CompareVersions)
+		}
 	}
-	versions = slices.DeleteFunc(versions, func(v segment.Version) bool { return v.Commit > s.at.Epoch })
-	slices.SortFunc(versions, segment.CompareVersions)
-	return versions, nil
+	return all, nil
+}
+
+// Since implements Reader.
+func (s *Source) Since(_ context.Context, position uint64, visit func(string, segment.Version) error) (err error) {
+	defer blockfile.Catch(&err, s)
+	var versions []segment.Version
+	for _, c := range s.view.segments {
+		for i := 0; c.LastCommit() > position && i < c.Versions(); i++ {
+			if v := c.Version(i); position < v.Commit && v.Commit <= s.at.Epoch {
+				versions = append(versions, v)
+			}
+		}
+	}
+	slices.SortFunc(versions, func(a, b segment.Version) int {
+		return cmp.Or(cmp.Compare(a.Commit, b.Commit), cmp.Compare(a.Time, b.Time), cmp.Compare(a.Capture, b.Capture), segment.CompareVersions(a, b))
+	})
+	for _, v := range versions {
+		if err := visit(s.documentName(v.Document), v); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Histories implements Reader.

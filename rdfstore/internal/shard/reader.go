@@ -12,8 +12,10 @@ import (
 // shard, so the answers of several shards can be put together. What a visitor
 // is given is valid during the call.
 type Reader interface {
-	// Versions returns a document's versions at any event time, oldest first.
-	Versions(ctx context.Context, document string) ([]segment.Version, error)
+	// Versions returns each document's versions at any event time, oldest first.
+	Versions(ctx context.Context, documents []string) ([][]segment.Version, error)
+	// Since visits the versions that were committed after a position, in the order of the log.
+	Since(ctx context.Context, position uint64, visit func(document string, version segment.Version) error) error
 	// Histories visits the Versions of every document.
 	Histories(ctx context.Context, visit func(document string, versions []segment.Version) error) error
 	// Usage measures the shard. Every shard has all documents, so one is asked to count them.
