@@ -91,9 +91,6 @@ func (s *store) Size(pattern algebra.Pattern, spans []plan.Span) (plan.Size, err
 		}
 	}
 	size.Distinct[algebra.G] = max(math.Sqrt(size.Rows), size.Distinct[algebra.S]/4)
-	for i := range size.Distinct {
-		size.Distinct[i] = min(size.Distinct[i], size.Rows)
-	}
 	return size, err
 }
 
@@ -139,6 +136,13 @@ func (s *store) unionSize(subject, predicate, object index.ID, spans []plan.Span
 		return size, err
 	}
 	size.Distinct = [4]float64{size.Rows, math.Sqrt(size.Rows), size.Rows}
+	if err == nil && size.Rows > 0 && subject == index.None && predicate != index.None {
+		// These subjects are some of the predicate's. Another pattern's may be the same
+		// ones or any others, so the estimate lies between the two.
+		var stats index.Statistics
+		stats, err = s.Predicate(predicate)
+		size.Distinct[algebra.S] = max(size.Rows, math.Sqrt(size.Rows*float64(stats.Subjects)))
+	}
 	return size, err
 }
 

@@ -14,7 +14,7 @@ type Catalog interface {
 	Size(pattern algebra.Pattern, spans []Span) (Size, error)
 }
 
-// Size is how many quads match a pattern, and how many values each position has.
+// Size is how many quads match a pattern, and how many values each position is drawn from.
 type Size struct {
 	Rows     float64
 	Distinct [4]float64
