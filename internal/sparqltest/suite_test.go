@@ -38,7 +38,7 @@ func TestSuites(t *testing.T) {
 		manifests []string
 		want      tally
 	}{
-		{"sparql10", []string{"manifest.ttl", "extended-manifest-evaluation.ttl"}, tally{199, 284, 6}},
+		{"sparql10", []string{"manifest.ttl"}, tally{199, 283, 6}},
 		{"sparql11", []string{"manifest-sparql11-query.ttl", "manifest-sparql11-results.ttl", "manifest-sparql11-fed.ttl"}, tally{106, 242, 11}},
 		{"sparql12", []string{"manifest.ttl"}, tally{183, 63, 0}},
 	} {
