@@ -130,6 +130,12 @@ func TestResultsLargerThanABatch(t *testing.T) {
 		f.expect(`SELECT ?m { ?a :name ?m } ORDER BY DESC(?m) LIMIT 1`, `"name 10000"`)
 		f.expect(`SELECT ?m { ?a :name ?m } ORDER BY ?m OFFSET 10001`, `"name 10000"`)
 
+		streaming := f
+		streaming.options.Memory = 1 << 20
+		if _, err := streaming.write(`SELECT * { ?s ?p ?o BIND(CONCAT(STR(?s), STR(?o)) AS ?both) }`, results.TSV); err != nil {
+			f.Errorf("a stream should hold no more as it goes on: %v", err)
+		}
+
 		result := f.run(`SELECT * { ?s :class :c0 }`)
 		must(Lines(result))(f)
 		if plan := result.Explain(); !regexp.MustCompile(`\d+ +1429 .*\?s <x:class> <x:c0>`).MatchString(plan) {

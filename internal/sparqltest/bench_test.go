@@ -26,7 +26,11 @@ func BenchmarkQueries(b *testing.B) {
 		b.Skip("set LODESTONE_BENCH_DATA to a file of N-Triples or N-Quads")
 	}
 	snapshot := benchmarkStore(b, data).Now()
-	for _, file := range must(filepath.Glob(filepath.Join(testenv.Shared(b, "bench/queries"), "*.rq")))(b) {
+	queries := os.Getenv("LODESTONE_BENCH_QUERIES")
+	if queries == "" {
+		queries = testenv.Shared(b, "bench/queries")
+	}
+	for _, file := range must(filepath.Glob(filepath.Join(queries, "*.rq")))(b) {
 		name, text := strings.TrimSuffix(filepath.Base(file), ".rq"), string(must(os.ReadFile(file))(b))
 		answer := func(b *testing.B, w io.Writer) *sparql.Result {
 			result := must(Run(b.Context(), snapshot, text, "", sparql.Options{}))(b)

@@ -331,7 +331,7 @@ func (g *generator) operand() expression {
 
 func (g *generator) condition(depth int) expression {
 	kind := g.pick("=", "!=", "<", ">=", "BOUND", "EXISTS", "EXISTS", "!", "&&", "||")
-	if depth == 0 && strings.Contains("! && ||", kind) || g.monotone && kind == "!" {
+	if depth == 0 && slices.Contains([]string{"!", "&&", "||"}, kind) || g.monotone && kind == "!" {
 		kind = "<"
 	}
 	switch name := g.pick(variables...); kind {

@@ -150,7 +150,8 @@ func (a *aggregate) isNew(b *batch, row int, number int32, id index.ID) bool {
 	if a.set != nil {
 		return a.set.add(id)
 	}
-	key := append(a.seen.key[:0], index.ID(number))
+	key := a.seen.key[:1]
+	key[0] = index.ID(number)
 	if a.Arg != nil {
 		key = append(key, id)
 	}

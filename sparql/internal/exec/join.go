@@ -114,8 +114,6 @@ func (e *each) push(b *batch) error {
 	defer x.release()
 	outer := e.seed
 	defer func() { e.seed = outer }()
-	once := e.step.Set && len(e.step.Checks) == 0 && len(e.step.Keep) == 1 && len(b.cols[e.step.Keep[0]]) > 0 &&
-		!slices.Contains(b.cols[e.step.Keep[0]], index.None)
 	for key := range int32(x.n) {
 		seed := make([]index.ID, e.width)
 		for i, v := range e.step.Keys {
@@ -137,7 +135,7 @@ func (e *each) push(b *batch) error {
 			return err
 		}}
 		last := operator(end)
-		if once {
+		if e.step.Once {
 			last = sink(func(r *batch) error {
 				if err := end.push(r); err != nil {
 					return err

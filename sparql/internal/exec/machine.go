@@ -172,7 +172,7 @@ func newOperator(o outlet) operator {
 	case plan.Filter:
 		return &filter{joiner: newJoiner(o), test: o.compileTest(o.step.Expr)}
 	case plan.Extend:
-		return &extend{joiner: newJoiner(o), compute: o.compileID(o.step.Expr)}
+		return newExtend(o)
 	case plan.Union:
 		return newUnion(o)
 	case plan.Optional:

@@ -15,6 +15,9 @@ type filter struct {
 
 func (f *filter) push(b *batch) error {
 	for row := range b.n {
+		if row%firstRows == 0 && f.check() != nil {
+			return f.check()
+		}
 		if f.test(b, row) == yes {
 			f.left = append(f.left, int32(row))
 		}
@@ -29,15 +32,42 @@ func (f *filter) push(b *batch) error {
 type extend struct {
 	joiner
 	compute  func(b *batch, row int) index.ID
+	passing  expr // set if the value is only on its way to the reader
 	extended batch
 	column   []index.ID
+}
+
+func newExtend(o outlet) *extend {
+	e := &extend{joiner: newJoiner(o), compute: o.compileID(o.step.Expr)}
+	if o.step.Expr.Func != "" && o.step.Passing.Has(o.step.Var) {
+		e.passing = o.compile(o.step.Expr)
+	}
+	return e
+}
+
+// pass extends rows in which the variable is unbound.
+func (e *extend) pass() error {
+	defer e.terms.dropPassing(len(e.terms.passing))
+	var text []byte
+	defer func() { e.charge(-len(text)) }()
+	for row := 0; row < e.extended.n && e.check() == nil; row++ {
+		start := len(text)
+		text = e.passing(&e.extended, row).AppendTerm(text)
+		e.column[row] = e.terms.pass(text[start:])
+		e.charge(len(text) - start)
+	}
+	e.extended.cols[e.step.Var] = e.column
+	return e.send(&e.extended)
 }
 
 func (e *extend) push(b *batch) error {
 	v := e.step.Var
 	e.extended.view(b)
 	e.column, e.left = resized(e.column, b.n), e.left[:0]
-	for row := 0; row < b.n && e.err == nil; row++ {
+	if e.passing != nil && len(b.cols[v]) == 0 {
+		return e.pass()
+	}
+	for row := 0; row < b.n && e.check() == nil; row++ {
 		id, bound := e.compute(&e.extended, row), b.at(v, row)
 		if e.column[row] = max(id, bound); id == bound || id == index.None || bound == index.None {
 			e.left = append(e.left, int32(row))

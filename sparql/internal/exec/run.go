@@ -92,7 +92,7 @@ func wanted(query *algebra.Query) plan.Output {
 		vars = vars.With(slot.Var)
 	}
 	if query.Form == algebra.Select {
-		return plan.Output{Vars: query.Columns}
+		return plan.Output{Vars: query.Columns, Streamed: true}
 	}
 	return plan.Output{Vars: vars.Without(query.Blanks).List(), Set: query.Blanks.Empty()}
 }

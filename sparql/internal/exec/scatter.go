@@ -51,8 +51,12 @@ func (s *scatter) push(b *batch) error {
 		}
 		shards.Go(func() error {
 			return s.shards[i].Evaluate(ctx, s.fragment, r.bindings, func(rows *Rows) error {
-				replies <- reply{&r, rows}
-				return nil
+				select {
+				case replies <- reply{&r, rows}:
+					return nil
+				case <-ctx.Done():
+					return context.Cause(ctx)
+				}
 			})
 		})
 	}
@@ -101,10 +105,16 @@ func (s *scatter) route(x rowIndex) []request {
 func (s *scatter) gather(b *batch, x rowIndex, reply reply) error {
 	rows, outputs, r := reply.rows, s.fragment.Outputs, s.newBatch()
 	r.n = len(rows.Bindings)
-	start := 0
-	for i, end := range rows.Ends {
-		v := outputs[i%len(outputs)]
-		r.cols[v], start = append(r.cols[v], s.terms.id(rows.Text[start:end])), end
+	defer s.terms.dropPassing(len(s.terms.passing))
+	for column, v := range outputs {
+		idOf := s.terms.id
+		if s.step.Passing.Has(v) {
+			idOf = s.terms.pass
+		}
+		r.cols[v] = make([]index.ID, r.n)
+		for row := range r.n {
+			r.cols[v][row] = idOf(rows.term(row*len(outputs) + column))
+		}
 	}
 	for _, quads := range rows.Sources {
 		r.cols[whyColumn] = append(r.cols[whyColumn], s.lineage.of(quads))

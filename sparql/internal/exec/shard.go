@@ -47,6 +47,13 @@ type Rows struct {
 	Sources [][]rdf.Quad
 }
 
+func (r *Rows) term(i int) rdf.Term {
+	if i == 0 {
+		return r.Text[:r.Ends[0]]
+	}
+	return r.Text[r.Ends[i-1]:r.Ends[i]]
+}
+
 // localShard is a Shard in this process.
 type localShard struct {
 	source index.Source
@@ -85,12 +92,12 @@ func (s localShard) Evaluate(ctx context.Context, f *Fragment, bindings [][]rdf.
 	planner := plan.New(make(algebra.Names, f.Variables), plan.Options{Catalog: m.store, Dataset: f.Dataset != nil, Why: f.Why})
 	tag := planner.Names.Add("")
 	columns := append(slices.Clone(f.Outputs), tag)
-	steps, err := planner.Plan(f.Node, plan.Input{Vars: f.Inputs, Rows: len(bindings)}, plan.Output{Vars: columns, Set: f.Set})
+	repeats := f.Set && !f.Why && !(algebra.Scopes{}).Of(f.Node).Possible.Within(algebra.SetOf(columns...).With(f.Inputs...))
+	steps, err := planner.Plan(f.Node, plan.Input{Vars: f.Inputs, Rows: len(bindings)}, plan.Output{Vars: columns, Set: f.Set, Streamed: !repeats})
 	if err != nil {
 		return err
 	}
-	bound := algebra.SetOf(columns...).With(f.Inputs...)
-	if f.Set && !f.Why && !(algebra.Scopes{}).Of(f.Node).Possible.Within(bound) {
+	if repeats {
 		steps = append(steps, &plan.Step{Kind: plan.Distinct, Keys: columns, Keep: columns})
 	}
 	m.width = len(planner.Names)
@@ -98,8 +105,9 @@ func (s localShard) Evaluate(ctx context.Context, f *Fragment, bindings [][]rdf.
 	if len(f.Inputs) > 0 {
 		in.cols[tag] = rowNumbers(nil, in.n)
 	}
+	rowBytes := 64 * len(f.Outputs)
 	return feed(m.build(steps, sink(func(b *batch) error {
-		rows := &Rows{Bindings: make([]int32, b.n), Ends: make([]int, 0, b.n*len(f.Outputs))}
+		rows := &Rows{Bindings: make([]int32, b.n), Text: make([]byte, 0, b.n*rowBytes), Ends: make([]int, 0, b.n*len(f.Outputs))}
 		for row := range b.n {
 			rows.Bindings[row] = max(0, int32(b.at(tag, row))-1)
 			for _, v := range f.Outputs {
@@ -113,6 +121,7 @@ func (s localShard) Evaluate(ctx context.Context, f *Fragment, bindings [][]rdf.
 		if err := m.check(); err != nil {
 			return err
 		}
+		rowBytes = min(len(rows.Text)/b.n*9/8+1, 1024)
 		return emit(rows)
 	})), in)
 }

@@ -19,6 +19,40 @@ type terms struct {
 	scratch []byte
 	// localBytes is what the local terms cost the budget.
 	localBytes int
+
+	// passing is a stack of terms that are only on their way to the reader. They
+	// are neither looked up nor kept, so a stream of any length fits the budget.
+	passing []rdf.Term
+	passed  uint64
+}
+
+// The payload of a passing term's id is passingBit, a count that tells it from
+// the terms that had its place before, and that place in the stack.
+const (
+	passingBit = 1 << 59
+	placeBits  = 28
+)
+
+// pass returns an id for a term that will not be compared. It is valid until dropPassing.
+func (t *terms) pass(term rdf.Term) index.ID {
+	if len(term) == 0 {
+		return index.None
+	}
+	t.passing, t.passed = append(t.passing, term), t.passed+1
+	return index.NewID(index.TagLocal, passingBit|t.passed<<placeBits%passingBit|uint64(len(t.passing)-1))
+}
+
+// dropPassing cuts the stack back to an earlier height.
+func (t *terms) dropPassing(height int) {
+	clear(t.passing[height:])
+	t.passing = t.passing[:height]
+}
+
+func (t *terms) localTerm(id index.ID) rdf.Term {
+	if id&passingBit != 0 {
+		return t.passing[id%(1<<placeBits)]
+	}
+	return t.local[id.Payload()-1]
 }
 
 const (
@@ -68,7 +102,7 @@ func (t *terms) append(dst []byte, id index.ID) []byte {
 	case id == index.None:
 		return dst
 	case id.Tag() == index.TagLocal:
-		return append(dst, t.local[id.Payload()-1]...)
+		return append(dst, t.localTerm(id)...)
 	case id.IsInline():
 		return index.AppendInline(dst, id)
 	}
@@ -82,7 +116,7 @@ func (t *terms) append(dst []byte, id index.ID) []byte {
 
 func (t *terms) term(id index.ID) rdf.Term {
 	if id.Tag() == index.TagLocal {
-		return t.local[id.Payload()-1]
+		return t.localTerm(id)
 	}
 	start := t.room()
 	t.arena = t.append(t.arena, id)

@@ -161,7 +161,7 @@ func (p *builder) exists(pattern *algebra.Node) *Step {
 	sub.add(pattern)
 	steps := sub.steps
 	if *sub.seeded {
-		steps = Pipeline{{Kind: Each, Keys: keys.List(), Subs: []Pipeline{steps}, Estimated: sub.rows}}
+		steps = Pipeline{{Kind: Each, Keys: keys.List(), Subs: []Pipeline{steps}, Once: true, Estimated: sub.rows}}
 	}
 	return &Step{Kind: Exists, Keys: keys.List(), Tag: p.Names.Add(""), Subs: []Pipeline{steps}}
 }

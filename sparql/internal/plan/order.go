@@ -156,9 +156,6 @@ func (p *builder) cheaper(best, before *choice, o *operand) *choice {
 			matches = n * o.scanned
 		}
 		cost, next.sorted = p.matchCost(before, o, matches)
-		if p.hurried && shared > 0 {
-			hashing = math.Inf(1)
-		}
 	case o.apart || slices.ContainsFunc(o.guarded.List(), bound):
 	case shared > 0:
 		cost = n*o.lookups*seekCost + matches
@@ -176,8 +173,9 @@ func (p *builder) cheaper(best, before *choice, o *operand) *choice {
 			cost = maxRows * maxRows
 		}
 	}
-	if !o.plain && !o.apart && !p.fixed.Empty() && !math.IsInf(cost, 1) {
-		hashing = math.Inf(1) // it would have to be evaluated again for each seed
+	// A hash table delays the first row, and one that needs a seed is built again for each.
+	if (p.hurried && shared > 0 || !o.plain && !p.fixed.Empty()) && !math.IsInf(cost, 1) {
+		hashing = math.Inf(1)
 	}
 	if hashing < cost {
 		cost, next.hashed, next.sorted = hashing, true, before.sorted

@@ -44,6 +44,8 @@ type Output struct {
 	Vars []algebra.Var
 	// Set allows a row to come fewer times than it should, though at least once.
 	Set bool
+	// Streamed says that each row is turned into text as it comes.
+	Streamed bool
 }
 
 // Plan returns the pipeline that joins its input with a node.
@@ -55,6 +57,9 @@ func (pl *Planner) Plan(n *algebra.Node, in Input, out Output) (Pipeline, error)
 	}
 	p.add(pl.distribute(n, false))
 	pl.prune(p.steps, algebra.SetOf(out.Vars...), out.Set && !pl.options.Why)
+	if out.Streamed && !pl.options.Why {
+		markPassing(p.steps, algebra.SetOf(out.Vars...))
+	}
 	return p.steps, pl.err
 }
 

@@ -73,3 +73,26 @@ func (pl *Planner) reads(s *Step, live algebra.VarSet, set bool) (algebra.VarSet
 func (s *Step) volatile() bool {
 	return s.Expr != nil && s.Expr.Volatile() || slices.ContainsFunc(slices.Concat(s.Subs...), (*Step).volatile)
 }
+
+// markPassing walks a pipeline backward, setting Step.Passing. It returns the
+// variables that pass through all of it.
+func markPassing(steps Pipeline, passing algebra.VarSet) algebra.VarSet {
+	for _, s := range slices.Backward(steps) {
+		switch s.Kind {
+		case Project, Slice:
+		case Filter, Extend:
+			s.Passing, passing = passing, passing.Without(s.Expr.Vars().With(s.Var))
+		case Match, HashJoin, Fragment, Exists:
+			passing = passing.Without(algebra.SetOf(s.Keys...).With(s.Checks...))
+			s.Passing = passing
+		case Union, Optional:
+			after := passing
+			for _, sub := range s.Subs {
+				passing = passing.Intersect(markPassing(sub, after))
+			}
+		default:
+			return nil
+		}
+	}
+	return passing
+}

@@ -72,6 +72,9 @@ type Step struct {
 	// Set says that later steps ignore how often a row comes. Once says, too,
 	// that they read nothing that this step binds, so one match is enough.
 	Set, Once bool
+	// Passing holds the variables that go from here straight to the reader:
+	// nothing compares their ids, and nothing holds their rows back.
+	Passing algebra.VarSet
 
 	Estimated float64
 	Actual    int64 // counted by the evaluator

@@ -200,7 +200,7 @@ func scanLocalName(text string) (name string, size int) {
 	for at := 0; at < len(text); {
 		r, n := utf8.DecodeRuneInString(text[at:])
 		switch {
-		case r == '\\' && at+1 < len(text) && strings.Contains(`_~.-!$&'()*+,;=/?#@%`, text[at+1:at+2]):
+		case r == '\\' && at+1 < len(text) && strings.IndexByte(`_~.-!$&'()*+,;=/?#@%`, text[at+1]) >= 0:
 			n = 2
 		case r == '%' && at+2 < len(text) && strings.Trim(text[at+1:at+3], hex) == "":
 			n = 3
