@@ -1,6 +1,7 @@
 package crawl_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/catalog"
 )
 
 // tree serves a binary tree of n documents, spread over some hosts, and returns a job for it.
@@ -36,12 +38,8 @@ func treeSpec() crawl.Spec {
 	return s
 }
 
-// TestVictim is the process that TestKill kills.
-func TestVictim(t *testing.T) {
-	dir, proxy, ok := strings.Cut(os.Getenv("CRAWL_TEST_VICTIM"), "\n")
-	if !ok {
-		t.Skip("only run by TestKill")
-	}
+// beVictim is the life of a process that TestKill kills.
+func beVictim(t *testing.T, dir, proxy string) {
 	a := openArchive(t, dir, proxy)
 	a.submit(treeSpec())
 	a.serve()
@@ -49,6 +47,10 @@ func TestVictim(t *testing.T) {
 }
 
 func TestKill(t *testing.T) {
+	if dir, proxy, ok := strings.Cut(os.Getenv("CRAWL_TEST_VICTIM"), "\n"); ok {
+		beVictim(t, dir, proxy)
+		return
+	}
 	t.Parallel()
 	const documents = 1500
 	calm := newArchive(t)
@@ -57,7 +59,7 @@ func TestKill(t *testing.T) {
 	w, dir, random := newWeb(t), t.TempDir(), rand.New(rand.NewPCG(1, 2))
 	tree(w, documents, 4, 3)
 	for range 5 {
-		victim := exec.Command(os.Args[0], "-test.run=^TestVictim$")
+		victim := exec.Command(os.Args[0], "-test.run=^TestKill$")
 		victim.Env = append(os.Environ(), "CRAWL_TEST_VICTIM="+dir+"\n"+w.server.URL)
 		check(t, victim.Start())
 		stop := sync.OnceFunc(func() {
@@ -79,6 +81,28 @@ func TestKill(t *testing.T) {
 	stats, err := a.Store.Now().Stats(t.Context())
 	check(t, err)
 	equal(t, "versions", stats.Versions, documents)
+}
+
+func TestWorkersShareAJobAndOutliveEviction(t *testing.T) {
+	t.Parallel()
+	const documents = 600
+	a := newArchive(t)
+	a.opts.Hosts = 3
+	id := a.submit(tree(a.web, documents, 8, 1))
+	a.serve()
+	a.serve()
+	await(t, "the crawl is under way", func() bool { return a.status(id).Documents > 50 })
+	// A worker whose clock is far ahead takes all others for dead.
+	check(t, a.Catalog.Update(t.Context(), func(tx *catalog.Tx) error {
+		w, err := tx.Join(time.Now())
+		return errors.Join(err, tx.Heartbeat(w, time.Now().Add(time.Hour), time.Second), tx.Leave(w))
+	}))
+	await(t, "it ends", func() bool { return a.status(id).State.Ended() })
+	status := a.status(id)
+	a.audit(status)
+	stats, err := a.Store.Now().Stats(t.Context())
+	check(t, err)
+	equal(t, "documents, changes and versions", fmt.Sprint(status.Documents, status.Changed, stats.Versions), fmt.Sprint(documents, documents, documents))
 }
 
 func TestPendingCaptureIsRedoneWithoutTheNetwork(t *testing.T) {

@@ -75,7 +75,7 @@ func TestLinksInData(t *testing.T) {
 		<#d1> dcat:downloadURL <rdf> ; dcat:mediaType <https://www.iana.org/assignments/media-types/text/turtle> .
 		<#d2> dct:format "CSV" ; dcat:downloadURL <table> .
 		<#d3> dcat:accessURL "http://a.test/text.nt.gz" ; dct:format "DATA" .
-		<subject> :depiction <photo.JPG>, <File:Etna.jpg> ; :about <Node.js> .`))
+		<subject> :depiction <photo.JPG>, <./File:Etna.jpg> ; :about <Node.js> .`))
 	a.crawl(spec(1, "a.test/c"))
 	a.expect("http://a.test/table skipped not RDF", "http://a.test/photo.JPG skipped image")
 	log := a.log(crawl.Latest)

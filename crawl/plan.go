@@ -40,6 +40,7 @@ func (w *Worker) plan(ctx context.Context, job catalog.Job) (*worker.Plan, error
 		Reading:  ingest.Options{Strict: spec.Strict, KeepGraphs: spec.KeepGraphs, FoldSchema: spec.FoldSchema},
 		Budgets:  worker.Budgets{Job: spec.limits(), Host: spec.HostBudget.limits(), Domain: spec.DomainBudget.limits()},
 		MaxBytes: spec.MaxDocumentBytes, Every: time.Duration(spec.Every), FixedInterval: spec.FixedInterval, Prune: spec.Prune,
+		ReadsEndpoints: len(spec.Endpoints) > 0 || spec.FollowEndpoints,
 	}
 	p.Rules.Round = job.Round
 	if job.Round == 1 || spec.Every == 0 {

@@ -162,6 +162,29 @@ func TestPruneACatalogue(t *testing.T) {
 	a.holds("<http://a.test/d2> .", true)
 }
 
+func TestEveryPrunesOnlyWhatIsNoLongerLedTo(t *testing.T) {
+	t.Parallel()
+	a := newArchive(t)
+	a.data("http://a.test/d*")
+	a.handle("http://a.test/id", redirect(303, "d1"))
+	a.handle("http://a.test/sitemap.xml", index("/m1", "/m2"))
+	a.handle("http://a.test/m1", urlset("/id"))
+	a.handle("http://a.test/m2", urlset("/d2"))
+	s := spec(0, "a.test/sitemap.xml")
+	s.Every, s.Prune = crawl.Duration(20*time.Millisecond), true
+	id := a.submit(s)
+	a.serve()
+	await(t, "the redirect has rested", func() bool { return a.status(id).Round > 7 })
+	a.handle("http://a.test/sitemap.xml", index("/m1"))
+	a.handle("http://a.test/m2", http.NotFound)
+	await(t, "the dropped sitemap's page is pruned", func() bool { return a.log(id)["http://a.test/d2"].Outcome == "gone" })
+	history, err := a.Store.Now().History(t.Context(), "http://a.test/d1")
+	check(t, err)
+	for _, sighting := range history {
+		equal(t, "quads behind the listed redirect", sighting.Quads, 1)
+	}
+}
+
 func TestEveryAdaptsToChange(t *testing.T) {
 	t.Parallel()
 	a := newArchive(t)

@@ -119,7 +119,7 @@ func (tx *Tx) BeginRound(job JobID) error {
 	if err := tx.exec(`DELETE FROM tallies WHERE job = ? AND name LIKE '+%'`, job); err != nil {
 		return err
 	}
-	if _, err := tx.requeue(job, fmt.Sprintf(`rest = 0 AND flags & %d = 0`, Barred|Unlisted)); err != nil {
+	if _, err := tx.requeue(job, fmt.Sprintf(`rest = 0 AND flags & %d = 0`, Barred|Unlisted|Chained)); err != nil {
 		return err
 	}
 	return tx.exec(`UPDATE urls SET rest = rest - 1 WHERE job = ? AND rest > 0`, job)

@@ -149,7 +149,7 @@ type Orphan struct {
 func (r reader) Orphans(ctx context.Context, job JobID, n int) ([]Orphan, error) {
 	return collect(ctx, r, func(o *Orphan) []any { return []any{&o.Capture, &o.Deaths} },
 		`SELECT capture, attempts + CASE owner WHEN 0 THEN 0 ELSE 1 END FROM pending
-		WHERE owner NOT IN (SELECT id FROM workers) AND ? IN (job, 0) ORDER BY capture LIMIT ?`, job, n)
+		WHERE owner NOT IN (SELECT id FROM workers) AND (job = ? OR CAST(? AS BIGINT) = 0) ORDER BY capture LIMIT ?`, job, job, n)
 }
 
 // Adopt makes up to n orphans the worker's.

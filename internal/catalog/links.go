@@ -29,9 +29,12 @@ const (
 	Moved
 	// Unlisted marks a document that its source has stopped listing.
 	Unlisted
+	// Chained marks a next page, or a sitemap in an index. A later round fetches
+	// it only if it is led to again.
+	Chained
 
 	// Roles are the flags that a URL hands on to the target of its redirect.
-	Roles = Seed | IsSitemap | IsEndpoint | IsListing
+	Roles = Seed | IsSitemap | IsEndpoint | IsListing | Chained
 )
 
 // The values of urls.state. Statements spell them out, so that partial indexes apply.
@@ -175,19 +178,19 @@ func (tx *Tx) improve(q Queue, hash int64, l *Link, predicate int64, admitted bo
 		return nil
 	}
 	now := was
-	now.flags |= l.Flags
+	now.flags |= l.Flags &^ Chained // one that was found by another kind of link stays in every round
 	now.listed = max(was.listed, l.Listed)
 	if l.Depth < was.depth || barred && admitted {
 		now.depth, now.hops, now.via, now.relation, now.predicate = l.Depth, l.Hops, int64(l.Via), l.Relation, predicate
 	}
-	if l.Relation == BySitemapEntry && now.relation == BySitemapEntry {
+	if l.Relation == now.relation && (l.Relation == BySitemapEntry || l.Listed > was.listed) {
 		now.hint = l.Hint
 	}
 	if was.state == stateQueued || barred {
 		now.priority = max(was.priority, l.Priority)
 	}
-	modified := now.hint != was.hint && now.hint > micros(visited)
-	relisted := was.flags&Unlisted != 0 && l.Listed > 0
+	modified := l.Relation == BySitemapEntry && now.hint != was.hint && now.hint > micros(visited)
+	relisted := was.flags&Unlisted != 0 && l.Listed > 0 || was.flags&Chained != 0 && l.Listed > was.listed
 	switch {
 	case was.state != stateDone || !admitted:
 	case barred || modified || relisted:

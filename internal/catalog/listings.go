@@ -27,6 +27,11 @@ func (r reader) Unlisted(ctx context.Context, j Job, after URLID, n int) ([]Visi
 		ORDER BY u.id LIMIT ?`, j.Series, j.ID, after, j.ID, j.Round, Seed, n)
 }
 
+// MarkListed records that a URL counts as listed in a round.
+func (tx *Tx) MarkListed(id URLID, round int) error {
+	return tx.exec(`UPDATE urls SET listed = ? WHERE id = ?`, round, id)
+}
+
 // Delist gives a job a record of an unlisted URL, with the outcome Gone.
 func (tx *Tx) Delist(job JobID, was Visit, capture int64, reason string, now time.Time) error {
 	link := Link{URL: was.URL, Via: was.ViaID, Relation: BySitemapEntry, Depth: was.Depth, Refusal: reason}

@@ -33,6 +33,7 @@ type Visit struct {
 	Quads     int64     `json:"quads,omitempty"`
 	Rejected  int64     `json:"rejected,omitempty"`
 	Flags     Flags     `json:"-"`
+	Listed    int       `json:"-"`
 }
 
 func (r reader) visits(ctx context.Context, rest string, args ...any) ([]Visit, error) {
@@ -43,12 +44,12 @@ func (r reader) visits(ctx context.Context, rest string, args ...any) ([]Visit, 
 		state    JobState
 	)
 	err := r.each(ctx, `SELECT u.id, u.job, u.url, u.depth, v.url, u.via, u.relation, p.iri, u.status, u.outcome, u.reason, u.target,
-			u.visited, u.capture, c.media_type, r.syntax, c.size, r.quads, r.rejected, u.flags, (SELECT state FROM jobs WHERE id = u.job)
+			u.visited, u.capture, c.media_type, r.syntax, c.size, r.quads, r.rejected, u.flags, u.listed, (SELECT state FROM jobs WHERE id = u.job)
 		FROM urls u LEFT JOIN urls v ON v.id = u.via LEFT JOIN predicates p ON p.id = u.predicate
 		LEFT JOIN captures c ON c.id = u.capture LEFT JOIN readings r ON r.capture = u.capture AND r.run = 0 `+rest, args,
 		[]any{&v.ID, &v.Job, &v.URL, &v.Depth, optional(&v.Via), &v.ViaID, &relation, optional(&v.Predicate), &v.Status, &v.Outcome,
 			&v.Reason, &v.Target, timeField{&v.Time}, &v.Capture, optional(&v.MediaType), optional(&v.Syntax), optional(&v.Bytes),
-			optional(&v.Quads), optional(&v.Rejected), &v.Flags, &state},
+			optional(&v.Quads), optional(&v.Rejected), &v.Flags, &v.Listed, &state},
 		func() {
 			v.Link = relation.String()
 			// These reasons would be the same in millions of rows, so they are not stored.

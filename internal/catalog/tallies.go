@@ -79,7 +79,7 @@ func (r reader) Tally(ctx context.Context, q Queue) (Tally, error) {
 // DomainTally returns a job's counts over the hosts of a registrable domain.
 func (r reader) DomainTally(ctx context.Context, job JobID, domain string) (Tally, error) {
 	return r.tally(ctx, `SELECT name, CAST(SUM(value) AS BIGINT) FROM tallies
-		WHERE job = ? AND host IN (SELECT id FROM hosts WHERE domain = ?) GROUP BY name`, job, domain)
+		WHERE job = ? AND host IN (SELECT id FROM hosts WHERE domain = ?) AND value <> 0 GROUP BY name`, job, domain)
 }
 
 func (r reader) tally(ctx context.Context, query string, args ...any) (Tally, error) {

@@ -39,8 +39,8 @@ func (f *Finder) finishEndpointPage() {
 	if err != nil || f.count == 0 {
 		return
 	}
-	l := f.page(catalog.ByEndpoint, endpointFlags)
-	if l.Hint, l.Listed = f.fingerprint(), f.scout.Round; l.Hint == f.from.Hint {
+	l := f.chained(catalog.ByEndpoint, endpointFlags)
+	if l.Hint = f.fingerprint(); l.Hint == f.from.Hint {
 		l.Refusal = "endless paging: the endpoint ignores OFFSET"
 	}
 	f.add(l, start+strconv.Itoa(offset+f.count), "")

@@ -71,6 +71,13 @@ func (f *Finder) page(relation catalog.Relation, flags catalog.Flags) catalog.Li
 	return catalog.Link{Relation: relation, Depth: f.from.Depth, Hops: (f.from.Hops/pageHop + 1) * pageHop, Flags: flags}
 }
 
+// chained returns a link to the next part of a listing.
+func (f *Finder) chained(relation catalog.Relation, flags catalog.Flags) catalog.Link {
+	l := f.page(relation, flags|catalog.Chained)
+	f.Lists, l.Listed = true, f.scout.Round
+	return l
+}
+
 // add completes a link with an absolute IRI, and keeps it if it is within depth and new.
 func (f *Finder) add(l catalog.Link, iri, declaredType string) {
 	if l.Depth > f.scout.Depth {
@@ -151,8 +158,7 @@ func (f *Finder) Entry(e sitemap.Entry) error {
 	if err != nil {
 		return nil
 	}
-	f.Lists = true
-	l := f.page(catalog.BySitemap, catalog.IsSitemap)
+	l := f.chained(catalog.BySitemap, catalog.IsSitemap)
 	if !e.Nested && !namesSitemap(url) {
 		l = catalog.Link{Relation: catalog.BySitemapEntry, Depth: f.from.Depth, Listed: f.scout.Round}
 		if !e.Modified.IsZero() {
@@ -200,7 +206,7 @@ func (f *Finder) HTML(l filters.Link) {
 }
 
 func (f *Finder) nextPage(iri, predicate string) {
-	l := f.page(catalog.ByNextPage, catalog.IsListing)
+	l := f.chained(catalog.ByNextPage, catalog.IsListing)
 	l.URL, l.Predicate = iri, predicate
 	if len(f.nextPages) < linksInMemory {
 		f.nextPages = append(f.nextPages, l)
@@ -215,7 +221,6 @@ func (f *Finder) Finish(hasData bool) error {
 		l := f.step(catalog.ByAlternate)
 		if !hasData && f.from.Relation != catalog.ByAlternate {
 			l = f.page(catalog.ByAlternate, 0)
-			l.Listed = f.from.Listed
 		}
 		f.add(l, alternate.URL, alternate.Type)
 	}
@@ -225,7 +230,7 @@ func (f *Finder) Finish(hasData bool) error {
 	}
 	for _, l := range f.nextPages {
 		if l.Hint = f.fingerprint(); !hasData {
-			l.Depth++
+			l.Depth++ // pages without data are turned like any others
 		} else if l.Hint == f.from.Hint && f.from.Flags&catalog.IsListing != 0 {
 			l.Refusal = "endless paging: the two pages before it said the same"
 		}

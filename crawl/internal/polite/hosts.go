@@ -153,6 +153,8 @@ func (h *Host) Unavailable(p *Policy) error {
 const (
 	firstPenalty = 250 * time.Millisecond
 	longestPause = 24 * time.Hour
+	// longestGap bounds how long one job's delay makes another job wait.
+	longestGap = 10 * time.Second
 	// downtime is how long a host that keeps failing is left alone.
 	downtime = time.Minute
 )
@@ -163,7 +165,7 @@ func (h *Host) finished(p *Policy, gap time.Duration, started time.Time, pause t
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	now := time.Now()
-	h.Last, h.Gap = now, gap
+	h.Last, h.Gap = now, min(gap, longestGap)
 	if pause > 0 {
 		h.Paused = now.Add(min(pause, longestPause))
 	}

@@ -22,6 +22,8 @@ const (
 	robotsLife      = 24 * time.Hour
 	// longestDelay is the longest Crawl-delay that a job sits out, unless its MaxWait is longer.
 	longestDelay = 5 * time.Minute
+	// urgent is the priority of a request that others wait for.
+	urgent = 1 << 30
 )
 
 // A site is the robots.txt of one origin, or the failure to get it.
@@ -83,16 +85,14 @@ func (hs *Hosts) site(ctx context.Context, p *Policy, origin string) *site {
 	parse := func(f catalog.RobotsFile) *site {
 		return &site{rules: robots.Parse(f.Body, Token), fetched: f.Fetched, expires: f.Expires}
 	}
-	var old robots.Rules
 	if hs.Recall != nil {
 		if f, err := hs.Recall(ctx, origin); err == nil {
-			s := parse(f)
-			if old = s.rules; s.serves(p) {
+			if s := parse(f); s.serves(p) {
 				return s
 			}
 		}
 	}
-	f, err := hs.fetchRobots(ctx, p, origin, min(old.Delay, longestDelay))
+	f, err := hs.fetchRobots(ctx, p, origin)
 	if err != nil {
 		return &site{fetched: time.Now(), expires: time.Now().Add(downtime), err: err, errFor: p}
 	}
@@ -102,13 +102,13 @@ func (hs *Hosts) site(ctx context.Context, p *Policy, origin string) *site {
 	return parse(f)
 }
 
-func (hs *Hosts) fetchRobots(ctx context.Context, p *Policy, origin string, crawlDelay time.Duration) (catalog.RobotsFile, error) {
+func (hs *Hosts) fetchRobots(ctx context.Context, p *Policy, origin string) (catalog.RobotsFile, error) {
 	now := time.Now()
 	f := catalog.RobotsFile{Origin: origin, Fetched: now, Expires: now.Add(robotsLife)}
 	url := origin + "/robots.txt"
 	for range robotsRedirects + 1 {
 		req := p.request(url, "text/plain, */*;q=0.1")
-		req.MaxBytes, req.priority, req.delay = robots.MaxSize+1, 1<<30, max(p.Delay, crawlDelay)
+		req.MaxBytes, req.priority = robots.MaxSize+1, urgent
 		r, err := hs.persist(ctx, p, req)
 		if err != nil {
 			return f, fmt.Errorf("%w (asking for robots.txt)", err)
@@ -157,7 +157,7 @@ func (hs *Hosts) Context(ctx context.Context, p *Policy, url string, maxBytes in
 			return nil, err
 		}
 		req := p.request(url, "application/ld+json, application/json;q=0.9, */*;q=0.1")
-		req.MaxBytes, req.priority, req.delay = maxBytes, 1<<30, permit.Delay
+		req.MaxBytes, req.priority, req.delay = maxBytes, urgent, permit.Delay
 		r, err := hs.persist(ctx, p, req)
 		if err != nil {
 			return nil, err

@@ -58,8 +58,8 @@ func Parse(file []byte, token string) Rules {
 				anyones.open = true
 			}
 		case "allow", "disallow", "crawl-delay":
-			// Only a rule ends a list of agents (section 2.2.4).
-			inAgents = inAgents && key == "crawl-delay"
+			// A Crawl-delay ends a list of agents too, as those who write one mean it to.
+			inAgents = false
 			ours.add(key, value)
 			anyones.add(key, value)
 		case "sitemap":

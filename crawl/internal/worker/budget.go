@@ -35,16 +35,15 @@ type accountKey struct{ kind, name string }
 
 // each calls f with the limit and the spending of each account that a host draws on.
 func (l *ledger) each(ctx context.Context, host string, f func(kind string, limit Budget, spent *Budget)) error {
+	if l.Budgets == (Budgets{}) {
+		return nil
+	}
+	keys := [...]accountKey{{kind: "job"}, {"host", host}, {"domain", weburl.Domain(host)}}
 	for i, limit := range [...]Budget{l.Job, l.Host, l.Domain} {
 		if limit == (Budget{}) {
 			continue
 		}
-		key := accountKey{kind: "job"}
-		if i == 1 {
-			key = accountKey{"host", host}
-		} else if i == 2 {
-			key = accountKey{"domain", weburl.Domain(host)}
-		}
+		key := keys[i]
 		spent, err := l.account(ctx, key)
 		if err != nil {
 			return err

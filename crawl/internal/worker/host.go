@@ -2,6 +2,7 @@ package worker
 
 import (
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -17,6 +18,8 @@ const (
 	linger = time.Second
 	// A host that must wait longer than this does its waiting in the catalog.
 	longestHeldWait = 5 * time.Second
+	// It is looked at again after this long at most, since its job may be given another delay.
+	longestAbsence = 15 * time.Second
 	// hostTurn is how long a host keeps its place while others wait for one.
 	hostTurn = 30 * time.Second
 )
@@ -110,7 +113,7 @@ func (h *host) serve() (notBefore time.Time, err error) {
 			break
 		}
 		if wait > longestHeldWait {
-			return time.Now().Add(wait), nil
+			return time.Now().Add(min(wait, longestAbsence)), nil
 		}
 		h.pause(wait, l == nil)
 	}
@@ -189,13 +192,14 @@ func (h *host) next() (*lane, error) {
 }
 
 // listLanes gives each running job that wants something of the host a lane.
+// Its place is by lot, for a host with a long delay makes one request to a lease.
 func (h *host) listLanes() error {
 	ids, err := h.Catalog.WaitingJobs(h.ctx, h.lease.Host)
 	h.listed = time.Now()
 	h.lanes = slices.DeleteFunc(h.lanes, func(l *lane) bool { return l.job.ctx.Err() != nil })
 	for _, id := range ids {
 		if j := h.job(id); j != nil && !slices.ContainsFunc(h.lanes, func(l *lane) bool { return l.job == j }) {
-			h.lanes = slices.Insert(h.lanes, 0, &lane{job: j})
+			h.lanes = slices.Insert(h.lanes, rand.IntN(len(h.lanes)+1), &lane{job: j})
 		}
 	}
 	return err

@@ -27,6 +27,8 @@ type Plan struct {
 	FixedInterval bool
 	// Prune retracts the documents that their source has stopped listing.
 	Prune bool
+	// ReadsEndpoints is set if the job may read pages of SPARQL endpoints.
+	ReadsEndpoints bool
 }
 
 // A job is a Plan at work in one session, for one round.

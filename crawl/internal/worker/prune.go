@@ -21,6 +21,13 @@ const unlistedReason = "its source no longer lists it"
 // are our own making, so those are pruned unasked. If the listing may be
 // incomplete it retracts nothing, and returns a remark that says so.
 func (s *session) prune(j *job) (remark string, err error) {
+	if j.Prune && j.Round > 1 {
+		if err := s.listTargets(j); err != nil {
+			return "", err
+		}
+	} else if !j.Prune && !j.ReadsEndpoints {
+		return "", nil
+	}
 	checked := false
 	for after := catalog.URLID(0); ; {
 		unlisted, err := s.Catalog.Unlisted(s.ctx, j.Job, after, maxBatch)
@@ -49,6 +56,25 @@ func (s *session) prune(j *job) (remark string, err error) {
 	}
 }
 
+// listTargets marks as listed what listed URLs redirect to. In a later round, a
+// redirect may rest, or be fetched before the listing that names it.
+func (s *session) listTargets(j *job) error {
+	for v, err := range s.Catalog.Log(s.ctx, j.ID, catalog.Filter{Outcomes: []catalog.Outcome{catalog.Redirect}}) {
+		if err != nil {
+			return err
+		}
+		if v.Listed != j.Round {
+			continue
+		}
+		end, err := s.end(v)
+		if err != nil {
+			return err
+		}
+		s.recorder.post(func(tx *catalog.Tx) error { return tx.MarkListed(end.ID, j.Round) })
+	}
+	return s.recorder.do(func(*catalog.Tx) error { return nil })
+}
+
 // listingGap names a listing that this round did not read whole, or a page on the way to one.
 func (s *session) listingGap(j *job) (string, error) {
 	listers, err := s.Catalog.Listers(s.ctx, j.Series)
@@ -65,7 +91,7 @@ func (s *session) listingGap(j *job) (string, error) {
 			}
 			id = then.ViaID
 			now, err := s.Catalog.Visit(s.ctx, j.ID, then.URL)
-			if errors.Is(err, catalog.ErrNotFound) {
+			if errors.Is(err, catalog.ErrNotFound) || now.Flags&catalog.Chained != 0 && now.Listed < j.Round {
 				continue // nothing leads to it any more
 			}
 			if err == nil {
@@ -88,10 +114,9 @@ func (s *session) isSound(v catalog.Visit) (bool, error) {
 	case v.Flags&catalog.Unlisted != 0:
 		return true, nil
 	case v.Outcome == catalog.NotRDF:
-		// A maintenance page may stand where a listing stood. An endpoint's last page is empty, but RDF.
+		// A maintenance page may stand where a listing stood.
 		d, err := s.Catalog.Document(s.ctx, v.URL)
-		isEmpty := v.Syntax != "" && v.Syntax != "html" || v.Bytes == 0
-		return v.Flags&catalog.IsEndpoint != 0 && isEmpty || d.Standing == nil && v.Flags&catalog.IsListing == 0, err
+		return d.Standing == nil && v.Flags&catalog.IsListing == 0, err
 	}
 	return (v.Outcome.HasData() || v.Outcome == catalog.Sitemap) && v.Rejected == 0, nil
 }

@@ -119,6 +119,7 @@ func (it *item) parse(r reply) error {
 			return nil
 		}
 		err = it.withSource(r, func(src ingest.Source) error {
+			src.MayBeEmpty = it.task.Flags&catalog.IsEndpoint != 0 // the data has shrunk to before this page
 			_, err := it.Read(it.ctx, &it.Item, src, opts)
 			return err
 		})
