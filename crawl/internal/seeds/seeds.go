@@ -102,7 +102,7 @@ func splitLines(data []byte, atEOF bool) (int, []byte, error) {
 
 // A table is what the lines so far have shown of a list's shape.
 type table struct {
-	started   bool
+	started   bool // a row with a seed has come
 	separator byte // 0 for a plain list
 	headings  []string
 	column    int
@@ -115,20 +115,8 @@ func (t *table) seed(line string) (string, error) {
 	if bare == "" || bare[0] == '#' || strings.HasPrefix(bare, "// ") {
 		return "", nil
 	}
-	if !t.started {
-		if len(line) == 5 && strings.EqualFold(line[:4], "sep=") { // Excel's hint
-			t.separator = line[4]
-			return "", nil
-		}
-		t.started = true
-		if t.separator == 0 {
-			t.separator = separatorOf(line)
-		}
-		cells, _ := t.cells(line)
-		if !slices.ContainsFunc(cells, isSeed) && (len(cells) > 1 || urlHeading.MatchString(line) && !strings.Contains(line, "/")) {
-			t.headings = cells
-			return "", nil
-		}
+	if !t.started && t.preamble(line) {
+		return "", nil
 	}
 	if t.separator == 0 {
 		line, _, _ = strings.Cut(strings.ReplaceAll(line, "\t", " "), " #")
@@ -145,6 +133,27 @@ func (t *table) seed(line string) (string, error) {
 		return "", errors.New("it has no URL")
 	}
 	return Complete(cells[t.column])
+}
+
+// preamble learns from a line that no seed has come before, and reports whether
+// it is a heading or a hint, and not a row.
+func (t *table) preamble(line string) bool {
+	if len(line) == 5 && strings.EqualFold(line[:4], "sep=") { // Excel's hint
+		t.separator = line[4]
+		return true
+	}
+	if t.separator == 0 {
+		t.separator = separatorOf(line)
+	}
+	cells, _ := t.cells(line)
+	if t.started = slices.ContainsFunc(cells, isSeed); t.started {
+		return false
+	}
+	isHeading := urlHeading.MatchString(line) && !strings.Contains(line, "://") || len(cells) > 1 && t.headings == nil
+	if isHeading {
+		t.headings = cells
+	}
+	return isHeading
 }
 
 func isSeed(cell string) bool {

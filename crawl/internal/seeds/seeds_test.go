@@ -17,6 +17,7 @@ func TestRead(t *testing.T) {
 		"name,url\nA,http://a.test/1\n,,\n\"B, \"\"the\"\"\nsecond\",\"http://b.test/2\"\n": two,
 		"sep=;\nNaam;Pagina;Prijs\nA; a.test/1 ;1,5\nB;b.test/2;2,5":                        two,
 		"licence\tSeed URL\nhttp://l.test/\ta.test/1\nhttp://l.test/\tb.test/2":             two,
+		"Our sites\n\nname;url\nA;a.test/1\nB;b.test/2":                                     two,
 		"1,a.test/1\n2,b.test/2":                                                            two,
 		"http://a.test/1,The first\nhttp://b.test/2,Second":                                 two,
 		"mail,page\nada@a.test,http://a.test/1\nbob@b.test,http://b.test/2":                 two,
