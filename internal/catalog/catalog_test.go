@@ -219,6 +219,7 @@ func testListings(f *fixture) {
 	f.update(func(tx *Tx) error {
 		return errors.Join(tx.Delist(f.job.ID, unlisted[0], 1, "why", f.now), tx.MarkListed(2, 1))
 	})
+	f.add(Link{URL: kept, Listed: 2})
 	equal(t, "delisted", "map[gone:1 queued:1] []", f.outcomes(), must(f.Unlisted(ctx, f.job, 0, 10)))
 }
 

@@ -18,18 +18,19 @@ func (r reader) VisitByID(ctx context.Context, id URLID) (Visit, error) {
 
 // Unlisted returns up to n URLs, with ids above after, that were listed to an
 // earlier job or round of a job's series, and are not listed to it now. Only
-// those are returned whose documents still stand.
+// those are returned whose documents still stand. A later round than j's counts
+// as now, since another worker may have begun it.
 func (r reader) Unlisted(ctx context.Context, j Job, after URLID, n int) ([]Visit, error) {
 	return r.visits(ctx, `JOIN documents d ON d.host = u.host AND d.hash = u.hash
 		WHERE u.job IN (SELECT id FROM jobs WHERE series = ? AND id <= ?) AND u.listed > 0 AND d.standing IS NOT NULL AND u.id > ?
 		AND NOT EXISTS (SELECT 1 FROM urls n WHERE n.job = ? AND n.host = u.host AND n.hash = u.hash
-			AND (n.listed = ? OR n.listed = 0 OR n.flags & ? <> 0))
+			AND (n.listed >= ? OR n.listed = 0 OR n.flags & ? <> 0))
 		ORDER BY u.id LIMIT ?`, j.Series, j.ID, after, j.ID, j.Round, Seed, n)
 }
 
 // MarkListed records that a URL counts as listed in a round.
 func (tx *Tx) MarkListed(id URLID, round int) error {
-	return tx.exec(`UPDATE urls SET listed = ? WHERE id = ?`, round, id)
+	return tx.exec(`UPDATE urls SET listed = ? WHERE id = ? AND listed < ?`, round, id, round)
 }
 
 // Delist gives a job a record of an unlisted URL, with the outcome Gone.

@@ -46,7 +46,7 @@ type job struct {
 	stop context.CancelFunc
 
 	busy     atomic.Int64 // URLs between their queue and their outcome
-	settling atomic.Bool
+	settling atomic.Bool  // stays set once the round has ended
 }
 
 func (s *session) newJob(row catalog.Job) (*job, error) {

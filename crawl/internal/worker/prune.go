@@ -63,7 +63,7 @@ func (s *session) listTargets(j *job) error {
 		if err != nil {
 			return err
 		}
-		if v.Listed != j.Round {
+		if v.Listed < j.Round {
 			continue
 		}
 		end, err := s.end(v)

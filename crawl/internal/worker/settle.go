@@ -17,37 +17,37 @@ func (s *session) settleIfDrained(j *job) error {
 	if drained && err == nil {
 		j.settling.Store(true)
 		s.work.Go(func() {
-			defer j.settling.Store(false)
-			s.check(s.settle(j))
+			ended, err := s.settle(j)
+			s.check(err)
+			j.settling.Store(ended)
 		})
 	}
 	return err
 }
 
-// settle does what needs the whole round's outcomes. Each step may be repeated.
-func (s *session) settle(j *job) error {
+// settle does what needs the whole round's outcomes, and reports whether it has
+// ended the round. Each step may be repeated.
+func (s *session) settle(j *job) (ended bool, err error) {
 	if err := s.retractMoved(j); err != nil {
-		return err
+		return false, err
 	}
 	failure, err := s.seedFailure(j)
+	reason := failure
+	if err == nil && failure == "" {
+		reason, err = s.prune(j)
+	}
 	if err != nil {
-		return err
+		return false, err
 	}
-	remark := ""
-	if failure == "" {
-		if remark, err = s.prune(j); err != nil {
-			return err
-		}
-	}
-	return s.Catalog.Update(s.ctx, func(tx *catalog.Tx) error {
+	err = s.Catalog.Update(s.ctx, func(tx *catalog.Tx) error {
 		row, err := tx.Job(s.ctx, j.ID)
 		if err != nil || row.State != catalog.JobRunning || !row.Since.Equal(j.Since) {
 			return err
 		}
-		if drained, err := tx.Drained(s.ctx, j.ID); err != nil || !drained {
+		if ended, err = tx.Drained(s.ctx, j.ID); err != nil || !ended {
 			return err
 		}
-		switch row.Reason = failure + remark; {
+		switch row.Reason = reason; {
 		case j.Every > 0 && (failure == "" || row.Round > 1):
 			row.NextRound = row.Since.Add(j.Every)
 		case failure != "":
@@ -57,6 +57,7 @@ func (s *session) settle(j *job) error {
 		}
 		return tx.SaveJob(&row)
 	})
+	return ended, err
 }
 
 // end returns the URL at which a visit's redirects end.
