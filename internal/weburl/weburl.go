@@ -96,7 +96,7 @@ func normalName(name string) (string, bool) {
 	odd := strings.ContainsFunc(name, func(r rune) bool {
 		return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '-' && r != '.' && r != '_'
 	})
-	return name, !odd && name != "" && len(name) <= 253 && name[0] != '.' && !strings.Contains(name, "..")
+	return name, !odd && name != "" && len(name) <= 253 && name[0] != '.' && !strings.Contains(name+".", "..")
 }
 
 // Escape percent-encodes the bytes that a request target or an IRI cannot

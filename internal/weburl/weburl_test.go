@@ -16,7 +16,7 @@ func TestNormalize(t *testing.T) {
 		"http://bücher.test/é b|100%":    "http://xn--bcher-kva.test/%C3%A9%20b%7C100%25",
 		"http://a.test/%7e%2F[1]\n":      "http://a.test/%7e%2F[1]",
 		"http://[0:0::1]:8080/":          "http://[::1]:8080/",
-		"urn:x":                          "", "ftp://a.test/": "", "http:///x": "", "http://a b/": "", "http://a.test:99999/": "", "http://a..test/": "",
+		"urn:x":                          "", "ftp://a.test/": "", "http:///x": "", "http://a b/": "", "http://a.test:99999/": "", "http://a..test/": "", "http://a..": "",
 	} {
 		if got, err := Normalize(iri); got != want || (err == nil) != (want != "") {
 			t.Errorf("%q: got %q, %v; want %q", iri, got, err, want)
