@@ -1,7 +1,6 @@
 package sparqltest
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -21,59 +20,6 @@ import (
 	"github.com/lodestone/lodestone/sparql"
 	"github.com/lodestone/lodestone/sparql/results"
 )
-
-const prologue = "PREFIX : <x:> PREFIX xsd: <" + rdf.XSD + ">\n"
-
-// A fixture is some data in a store.
-type fixture struct {
-	*testing.T
-	dataset sparql.Dataset
-	options sparql.Options
-}
-
-// withData runs a test on one shard and on three. The data is TriG.
-func withData(t *testing.T, data string, test func(fixture)) {
-	quads := must(rdftest.Parse(rdf.TriG, []byte(prologue+data), rdf.ReadOptions{Strict: true}))(t)
-	for _, shards := range []int{1, 3} {
-		t.Run(fmt.Sprint(shards, " shards"), func(t *testing.T) {
-			store := storetest.New(t, shards)
-			storetest.Put(t, store, "x:document", time.Now(), quads)
-			test(fixture{T: t, dataset: store.Now()})
-		})
-	}
-}
-
-func (f fixture) run(query string) *sparql.Result {
-	f.Helper()
-	return must(Run(f.Context(), f.dataset, prologue+query, "", f.options))(f)
-}
-
-func (f fixture) write(query string, format results.Format) (string, error) {
-	var out strings.Builder
-	result, err := Run(f.Context(), f.dataset, prologue+query, "", f.options)
-	if err == nil {
-		err = results.Write(&out, result, format)
-	}
-	return out.String(), err
-}
-
-// expect checks a SELECT's rows, in order, as TSV with spaces for tabs and "xsd:" for the namespace.
-func (f fixture) expect(query string, want ...string) {
-	f.Helper()
-	text, err := f.write(query, results.TSV)
-	text = regexp.MustCompile("<"+rdf.XSD+`(\w+)>`).ReplaceAllString(strings.ReplaceAll(text, "\t", " "), "xsd:$1")
-	if got := strings.Split(strings.TrimSuffix(text, "\n"), "\n")[1:]; err != nil || !slices.Equal(got, want) {
-		f.Errorf("%s\n got %q, %v\nwant %q", query, got, err, want)
-	}
-}
-
-func chain(n int) string {
-	var data strings.Builder
-	for i := range n {
-		fmt.Fprintf(&data, ":n%d :next :n%d ; :rank %d ; :class :c%d ; :name \"name %05d\" .\n", i, i+1, i, i%7, i)
-	}
-	return data.String()
-}
 
 func TestLiteralsComeBackAsWrittenAndCompareByValue(t *testing.T) {
 	withData(t, `:a :v "400.000"^^xsd:integer . :b :v "+1"^^xsd:int . :c :v 1.50 . :d :v 1.0E0 . :e :v 01 . :f :v 7 .
@@ -102,6 +48,28 @@ func TestTheDefaultGraphIsTheUnionWithoutDuplicates(t *testing.T) {
 		f.options.Graphs = &sparql.Graphs{}
 		f.expect(`SELECT (COUNT(*) AS ?n) FROM :g { ?s ?p ?o }`, "0")
 	})
+}
+
+func TestCountsHoldWhereStatisticsAreNotExact(t *testing.T) {
+	store := storetest.New(t, 1)
+	put := func(document string, at int64, data string) {
+		storetest.Put(t, store, document, time.Unix(at, 0), must(rdftest.Parse(rdf.Turtle, []byte(prologue+data), rdf.ReadOptions{}))(t))
+	}
+	put("x:first", 1, chain(700))
+	if err := store.Compact(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	put("x:second", 2, chain(70)+":a :gone 1 .")
+	check := func(n int, more ...string) {
+		f := fixture{T: t, dataset: store.Now()}
+		f.expect(`SELECT (COUNT(*) AS ?n) { ?s :class :c0 }`, fmt.Sprint(n/7))
+		f.expect(`SELECT (COUNT(?o) AS ?n) { ?s :rank ?o }`, fmt.Sprint(n))
+		f.expect(`SELECT ?p (COUNT(*) AS ?n) { ?s ?p ?o } GROUP BY ?p ORDER BY ?n ?p LIMIT 1`, more...)
+	}
+	check(700, "<x:gone> 1")
+	put("x:first", 3, chain(140))
+	put("x:second", 3, chain(7))
+	check(140, "<x:class> 140")
 }
 
 func TestResultsLargerThanABatch(t *testing.T) {
@@ -179,92 +147,6 @@ func TestAQueryStopsWhenItMust(t *testing.T) {
 	})
 }
 
-// failingWriter cancels a query once some of its result has been written.
-type failingWriter struct {
-	bytes.Buffer
-	cancel func()
-}
-
-func (w *failingWriter) Write(p []byte) (int, error) {
-	w.cancel()
-	return w.Buffer.Write(p)
-}
-
-func TestAFailedResultNeverLooksWhole(t *testing.T) {
-	withData(t, chain(1000), func(f fixture) {
-		for form, query := range map[sparql.Form]string{sparql.Select: "SELECT *", sparql.Construct: "CONSTRUCT { ?a :p ?c }"} {
-			for _, format := range results.For(form) {
-				ctx, cancel := context.WithCancel(f.Context())
-				out := &failingWriter{cancel: cancel}
-				result := must(Run(ctx, f.dataset, prologue+query+`{ ?a :rank ?b . ?c :rank ?d }`, "", f.options))(f)
-				if err := results.Write(out, result, format); !errors.Is(err, context.Canceled) || !strings.HasSuffix(out.String(), "incomplete\n") {
-					f.Errorf("%s: %v", format, err)
-				}
-				var err error
-				if format == results.JSON || format == results.XML {
-					_, err = results.Read(out, format)
-				} else if _, err = rdftest.Parse(rdf.Syntax(format), out.Bytes(), rdf.ReadOptions{Strict: true}); format.Suits(sparql.Select) {
-					continue
-				}
-				if err == nil {
-					f.Errorf("%s: the cut-off document parses", format)
-				}
-			}
-		}
-	})
-}
-
-func TestTextStaysTextInEveryFormat(t *testing.T) {
-	withData(t, `:a :v "=1+1", "-2", -2, "@x,\"y\"", "\u001B[2J\u202E", "<&>\r\n"@ar--rtl .`, func(f fixture) {
-		const query = `SELECT ?v { :a :v ?v } ORDER BY ?v`
-		for format, want := range map[results.Format]string{
-			results.CSV:     "v\r\n-2\r\n\x1b[2J\u202e\r\n-2\r\n\"<&>\r\n\"\r\n=1+1\r\n\"@x,\"\"y\"\"\"\r\n",
-			results.SafeCSV: "v\r\n-2\r\n\x1b[2J\u202e\r\n'-2\r\n\"<&>\r\n\"\r\n'=1+1\r\n\"'@x,\"\"y\"\"\"\r\n",
-			results.Table: `v
------------------
--2
-"\u001B[2J\u202E"
-"-2"
-"<&>\r\n"@ar--rtl
-"=1+1"
-"@x,\"y\""
-(6 rows)
-`} {
-			if got, err := f.write(query, format); got != want {
-				f.Errorf("%s: got %q, %v", format, got, err)
-			}
-		}
-		if text, err := f.write(query, results.XML); err == nil || text != "" {
-			f.Errorf("XML took an escape character: %q", text)
-		}
-		for format, query := range map[results.Format]string{results.JSON: query, results.XML: query + " OFFSET 2"} {
-			var got []string
-			for _, row := range must(results.Read(strings.NewReader(must(f.write(query, format))(f)), format))(f).Rows {
-				got = append(got, NewRow([]string{"v"}, row).String())
-			}
-			if want := must(Lines(f.run(query)))(f); !slices.Equal(got, want) {
-				f.Errorf("%s: got %q, want %q", format, got, want)
-			}
-		}
-	})
-}
-
-func TestWritingAllocatesNothingForEachTerm(t *testing.T) {
-	store := storetest.New(t, 1)
-	storetest.Put(t, store, "x:document", time.Now(), must(rdftest.Parse(rdf.TriG, []byte(prologue+chain(5000)), rdf.ReadOptions{}))(t))
-	f := fixture{T: t, dataset: store.Now()}
-	for _, format := range []results.Format{results.JSON, results.XML, results.CSV, results.SafeCSV, results.TSV} {
-		allocations := testing.AllocsPerRun(1, func() {
-			if err := results.Write(io.Discard, f.run(`SELECT * { ?s ?p ?o }`), format); err != nil {
-				t.Fatal(err)
-			}
-		})
-		if allocations > 1000 {
-			t.Errorf("%s: %v allocations for 60,000 terms", format, allocations)
-		}
-	}
-}
-
 func TestDescribeFollowsBlankNodes(t *testing.T) {
 	const described = `:a :p :b ; :q _:x . _:x :r [ :s _:x ] .`
 	withData(t, described+`:b :p :c . :c :p :a .`, func(f fixture) {
@@ -340,28 +222,34 @@ func TestServiceCallsOnlyWhatIsAllowed(t *testing.T) {
 func TestExpressions(t *testing.T) {
 	f := fixture{T: t, dataset: storetest.New(t, 1).Now()}
 	for expression, want := range map[string]string{
-		`9223372036854775807 + 1`:        "9223372036854775808",
-		`99999999999 * 99999999999`:      "9999999999800000000001",
-		`0.1 + 0.2`:                      "0.3",
-		`1 / 3`:                          "0.333333333333333333",
-		`1 / 0`:                          "",
-		`1e0 / 0`:                        `"INF"^^xsd:double`,
-		`ROUND(-2.5)`:                    "-2.0",
-		`FLOOR(-0.1)`:                    "-1.0",
-		`xsd:integer(-7.9e0)`:            "-7",
-		`xsd:decimal("INF"^^xsd:double)`: "",
-		`xsd:byte(200)`:                  "",
-		`"128"^^xsd:byte > 1`:            "",
-		`UCASE("straße")`:                `"STRASSE"`,
-		`SUBSTR("añb", 0, 3)`:            `"añ"`,
-		`REGEX("é", "^\\w$")`:            "true",
-		`REPLACE("ab", "(a)", "$10\\$")`: `"a0$b"`,
-		`IRI("x:a b")`:                   "",
-		`xsd:date("2020-02-30")`:         "",
-		`DAY("2020-12-31T24:00:00"^^xsd:dateTime)`: "1",
+		`9223372036854775807 + 1`:                 "9223372036854775808",
+		`99999999999 * 99999999999`:               "9999999999800000000001",
+		`0.1 + 0.2`:                               "0.3",
+		`1 / 3`:                                   "0.333333333333333333",
+		`-(-9223372036854775808)`:                 "9223372036854775808",
+		`ROUND(-2.5e0) + CEIL(0.1e0) + ABS(-1e0)`: `"0.0E0"^^xsd:double`,
+		`xsd:date("2020-01-01T23:00:00-05:00"^^xsd:dateTime)`: `"2020-01-01-05:00"^^xsd:date`,
+		`xsd:dateTime("2020-01-01"^^xsd:date)`:                `"2020-01-01T00:00:00"^^xsd:dateTime`,
+		`1 / 0`:                                               "",
+		`1e0 / 0`:                                             `"INF"^^xsd:double`,
+		`ROUND(-2.5)`:                                         "-2.0",
+		`FLOOR(-0.1)`:                                         "-1.0",
+		`xsd:integer(-7.9e0)`:                                 "-7",
+		`xsd:decimal("INF"^^xsd:double)`:                      "",
+		`xsd:byte(200)`:                                       "",
+		`"128"^^xsd:byte > 1`:                                 "",
+		`UCASE("straße")`:                                     `"STRASSE"`,
+		`SUBSTR("añb", 0, 3)`:                                 `"añ"`,
+		`REGEX("é", "^\\w$")`:                                 "true",
+		`REPLACE("ab", "(a)", "$10\\$")`:                      `"a0$b"`,
+		`IRI("x:a b")`:                                        "",
+		`xsd:date("2020-02-30")`:                              "",
+		`DAY("2020-12-31T24:00:00"^^xsd:dateTime)`:            "1",
 	} {
 		f.expect(`SELECT (`+expression+` AS ?v) {}`, want)
 	}
+	f.expect(`SELECT ?v { VALUES ?v { 9007199254740993 9007199254740992e0 "INF"^^xsd:float 0.1e0 0.1 } } ORDER BY ?v`,
+		"0.1", `"0.1e0"^^xsd:double`, `"9007199254740992e0"^^xsd:double`, "9007199254740993", `"INF"^^xsd:float`)
 	for expression, want := range map[string]string{`:nothing(1)`: "<x:nothing> is not known", `REGEX("aa", "(a)\\1")`: "back-reference"} {
 		if _, err := f.write(`ASK { FILTER(`+expression+`) }`, results.JSON); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", expression, err)

@@ -1,0 +1,82 @@
+package exec
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/lodestone/lodestone/internal/storetest"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/sparql/internal/syntax"
+)
+
+// encodedShard passes each request and reply through bytes, as a network would.
+type encodedShard struct {
+	Shard
+	calls   *atomic.Int32
+	failure error
+}
+
+func recoded[T any](value T) (decoded T) {
+	var wire bytes.Buffer
+	if err := errors.Join(gob.NewEncoder(&wire).Encode(value), gob.NewDecoder(&wire).Decode(&decoded)); err != nil {
+		panic(err)
+	}
+	return decoded
+}
+
+func (s encodedShard) Evaluate(ctx context.Context, f *Fragment, bindings [][]rdf.Term, emit func(*Rows) error) error {
+	s.calls.Add(1)
+	return errors.Join(s.Shard.Evaluate(ctx, recoded(f), recoded(bindings), func(rows *Rows) error { return emit(recoded(rows)) }), s.failure)
+}
+
+func TestFragmentsSurviveEncodingAndAFailedShardFailsTheQuery(t *testing.T) {
+	var data strings.Builder
+	for i := range 30 {
+		fmt.Fprintf(&data, "<x:%d> <x:next> <x:%d> .\n<x:%d> <x:name> \"%d\" .\n", i, i+1, i, i%4)
+	}
+	store := storetest.New(t, 3)
+	storetest.Put(t, store, "x:g", time.Now(), storetest.Parse(t, data.String()))
+
+	for _, text := range []string{
+		`SELECT * { ?a <x:next> ?b ; <x:name> ?m . ?b <x:name> ?n FILTER(?n > "1") }`,
+		`SELECT ?n (COUNT(*) AS ?c) FROM <x:g> { ?a <x:name> ?n FILTER EXISTS { ?a <x:next> [] } } GROUP BY ?n`,
+		`SELECT * { GRAPH ?g { ?a <x:next> ?b OPTIONAL { ?a <x:name> ?n FILTER(?n = "2") } } } ORDER BY ?b LIMIT 5`,
+	} {
+		var calls atomic.Int32
+		answer := func(encode bool, failure error) (lines []string, err error) {
+			query, err := syntax.Parse(text, "")
+			if err != nil {
+				t.Fatal(err)
+			}
+			run, err := Prepare(t.Context(), query, store.Now().Shards(), Options{Dataset: query.Dataset, Budget: &Budget{Limit: 1 << 30}, Why: true})
+			if err != nil {
+				t.Fatal(err)
+			}
+			for i := 0; i < len(run.shards) && encode; i++ {
+				run.shards[i], failure = encodedShard{run.shards[i], &calls, failure}, nil
+			}
+			err = run.Rows(func(row []rdf.Term) bool {
+				lines = append(lines, fmt.Sprint(row, len(run.Sources())))
+				return true
+			})
+			slices.Sort(lines)
+			return lines, err
+		}
+		want, _ := answer(false, nil)
+		if got, err := answer(true, nil); err != nil || len(got) == 0 || calls.Load() == 0 || !slices.Equal(got, want) {
+			t.Errorf("%s\n got %q, %v\nwant %q", text, got, err, want)
+		}
+		lost := errors.New("shard 0 is gone")
+		if _, err := answer(true, lost); !errors.Is(err, lost) {
+			t.Errorf("%s: with a failed shard, got %v", text, err)
+		}
+	}
+}
