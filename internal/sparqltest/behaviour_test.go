@@ -256,3 +256,33 @@ func TestExpressions(t *testing.T) {
 		}
 	}
 }
+
+// Programs write queries like these. Planning them must not take exponential time.
+func TestLongAndDeepQueries(t *testing.T) {
+	repeat := func(n int, format string) string {
+		var text strings.Builder
+		for i := range n {
+			text.WriteString(strings.NewReplacer("#", fmt.Sprint(i), "%", fmt.Sprint(i+1)).Replace(format))
+		}
+		return text.String()
+	}
+	withData(t, `:a :p :a .`, func(f fixture) {
+		for name, pattern := range map[string]string{
+			"chain":           repeat(500, "?v# :p ?v% . "),
+			"optionals":       "?s :p ?o " + repeat(500, "OPTIONAL { ?s :p ?v# } "),
+			"binds":           "?v0 :p ?o " + repeat(500, "BIND(?v# AS ?v%) "),
+			"unions":          repeat(1000, "{ ?s :p :n# } UNION ") + "{ ?s :p :a }",
+			"values":          "VALUES ?o { :a " + repeat(20_000, ":n# ") + "} ?s :p ?o",
+			"in":              "?s :p ?o FILTER(?o IN (" + repeat(20_000, ":n#, ") + ":a))",
+			"deep exists":     "?s :p ?o " + repeat(60, "FILTER EXISTS { ?s :p ?v# ") + repeat(60, "}"),
+			"deep optionals":  "?v0 :p ?o " + repeat(60, "OPTIONAL { ?v# :p ?v% ") + repeat(60, "}"),
+			"deep subqueries": repeat(60, "?s :p ?v# { SELECT ?s { ") + repeat(60, "} }"),
+			"deep graphs":     repeat(60, "GRAPH ?g# { ") + "?s :p ?o" + repeat(60, "}"),
+			"deep path":       "?s " + repeat(8, "(") + ":p" + repeat(8, ")*") + " ?o",
+		} {
+			f.Run(name, func(t *testing.T) {
+				fixture{T: t, dataset: f.dataset}.expect("SELECT (COUNT(*) AS ?n) { "+pattern+" }", "1")
+			})
+		}
+	})
+}
