@@ -66,13 +66,18 @@ func (a *app) listInputs(args []string) (inputs []input, err error) {
 	return inputs, nil
 }
 
-func fileInput(path string, info fs.FileInfo, named bool) input {
+// fileURL returns the name under which a file is loaded.
+func fileURL(path string) string {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		absolute = path
 	}
 	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/")}
-	in := input{path: path, document: name.String(), size: info.Size(), named: named}
+	return name.String()
+}
+
+func fileInput(path string, info fs.FileInfo, named bool) input {
+	in := input{path: path, document: fileURL(path), size: info.Size(), named: named}
 	if !info.Mode().IsRegular() {
 		in.size = -1
 	}

@@ -28,6 +28,7 @@ import (
 type queryFlags struct {
 	momentFlags
 	serviceFlags
+	whyFlags
 	file, format string
 	explain      bool
 	timeout      time.Duration
@@ -45,7 +46,8 @@ The default graph is the union of all graphs. The prefixes rdf, rdfs, owl, xsd,
 skos, dcterms, foaf, schema, dcat and prov need no declaration.`,
 		Example: `  lodestone query 'SELECT ?type (COUNT(*) AS ?n) { ?s a ?type } GROUP BY ?type'
   lodestone query --file datasets.rq --format csv --as-of '7d ago'
-  lodestone query 'DESCRIBE <https://example.org/id/1>' --format turtle`,
+  lodestone query 'DESCRIBE <https://example.org/id/1>' --format turtle
+  lodestone query --why 'SELECT ?name { ?s schema:name ?name } LIMIT 3'`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: action(func(ctx context.Context, args []string) error { return a.query(ctx, f, args) }),
 	}
@@ -55,6 +57,7 @@ skos, dcterms, foaf, schema, dcat and prov need no declaration.`,
 	flags.BoolVar(&f.explain, "explain", false, "run the query, and show its plan with estimated and actual rows in place of the answer")
 	flags.Var(durationFlag(&f.timeout), "timeout", "give up after this long")
 	flags.Var(sizeFlag(&f.memory), "memory", "give up if the query needs more memory (default 1 GiB)")
+	f.whyFlags.register(flags)
 	f.momentFlags.register(flags)
 	f.serviceFlags.register(flags)
 	return cmd
@@ -70,10 +73,18 @@ func (a *app) query(ctx context.Context, f *queryFlags, args []string) error {
 		return err
 	}
 	format, err := a.resultFormat(f.format, query.Form())
+	if f.why {
+		format, err = a.whyFormat(f.format)
+	}
 	if err != nil {
 		return err
 	}
 	p := f.params().text("format", string(format)).flag("explain", f.explain)
+	send := func(c *api.Client) (http.Header, error) { return c.Copy(ctx, a.stdout, queryRequest(text, p)) }
+	if f.why && !f.explain {
+		f.whyFlags.addTo(p)
+		send = func(c *api.Client) (http.Header, error) { return a.printWhy(ctx, c, queryRequest(text, p), format) }
+	}
 	if f.timeout > 0 {
 		p.text("timeout", f.timeout.String())
 	}
@@ -84,7 +95,7 @@ func (a *app) query(ctx context.Context, f *queryFlags, args []string) error {
 	f.apply(&opts.Viewer)
 	return a.using(ctx, opts, func(c *api.Client) error {
 		start := time.Now()
-		header, err := c.Copy(ctx, a.stdout, queryRequest(text, p))
+		header, err := send(c)
 		if err == nil {
 			a.note("Answered in %s at epoch %s.", units.Elapsed(time.Since(start)), header.Get(api.EpochHeader))
 		}

@@ -41,13 +41,15 @@ type handler func(http.ResponseWriter, *http.Request) error
 type ownerKey struct{}
 
 // ServeHTTP serves a request from the network.
-func (v *Viewer) ServeHTTP(w http.ResponseWriter, r *http.Request) { v.mux.ServeHTTP(w, r) }
+func (v *Viewer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	v.mux.ServeHTTP(w, withEmbeddedURL(r))
+}
 
 // ForOwner returns the handler for the data folder's own user, in this process or
 // on its socket, who needs no token and is held to no limits.
 func (v *Viewer) ForOwner() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		v.mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), ownerKey{}, true)))
+		v.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), ownerKey{}, true)))
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lodestone/lodestone/cache"
 	"github.com/lodestone/lodestone/internal/api"
+	"github.com/lodestone/lodestone/internal/lineage"
 	"github.com/lodestone/lodestone/rdfstore"
 	"github.com/lodestone/lodestone/sparql"
 	"github.com/lodestone/lodestone/sparql/results"
@@ -149,6 +150,9 @@ func (e *evaluation) cacheStatus() string {
 }
 
 func (e *evaluation) formatFor(form sparql.Form) (results.Format, error) {
+	if e.why && !e.explain {
+		return e.whyFormat()
+	}
 	format, known := results.ByName(e.format)
 	if !known {
 		format, known = results.ByMediaType(e.format)
@@ -175,7 +179,8 @@ func (e *evaluation) limits() (time.Duration, int64) {
 	return min(cmp.Or(e.timeout, e.QueryTimeout), e.QueryTimeout), min(cmp.Or(e.memory, e.QueryMemory), e.QueryMemory)
 }
 
-func (e *evaluation) evaluate(out io.Writer, query *sparql.Query, snapshot *rdfstore.Snapshot, format results.Format) error {
+// withinLimits runs f in a reader's turn, and with the request's time and memory.
+func (e *evaluation) withinLimits(f func(context.Context, sparql.Options) error) error {
 	ctx := e.r.Context()
 	if err := e.reads.enter(ctx); err != nil {
 		return err
@@ -188,19 +193,33 @@ func (e *evaluation) evaluate(out io.Writer, query *sparql.Query, snapshot *rdfs
 			refuse(http.StatusGatewayTimeout, "the query timed out: it passed its time limit of %s", timeout))
 		defer cancel()
 	}
-	result, err := query.Run(ctx, snapshot, sparql.Options{Graphs: e.graphs, Memory: memory, Services: e.Services, Client: e.ServiceClient})
-	switch {
-	case err != nil:
-	case e.explain:
-		e.w.Header().Set("Content-Type", contentType("text/plain"))
-		if err = results.Write(io.Discard, result, format); err == nil {
-			_, err = io.WriteString(out, result.Explain())
-		}
-	default:
-		err = results.Write(out, result, format)
-	}
+	err := f(ctx, sparql.Options{Graphs: e.graphs, Memory: memory, Services: e.Services, Client: e.ServiceClient})
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	return err
+}
+
+func (e *evaluation) evaluate(out io.Writer, query *sparql.Query, snapshot *rdfstore.Snapshot, format results.Format) error {
+	return e.withinLimits(func(ctx context.Context, options sparql.Options) error {
+		options.Why = e.why
+		result, err := query.Run(ctx, snapshot, options)
+		switch {
+		case err != nil:
+			return err
+		case e.explain:
+			e.w.Header().Set("Content-Type", contentType("text/plain"))
+			if err = results.Write(io.Discard, result, format); err == nil {
+				_, err = io.WriteString(out, result.Explain())
+			}
+			return err
+		case e.why:
+			page, err := pageOf(e.params)
+			if err != nil {
+				return err
+			}
+			return e.writeWhy(ctx, out, result, lineage.New(e.Archive, snapshot).Rows(e.graphs, page), options.Memory)
+		}
+		return results.Write(out, result, format)
+	})
 }

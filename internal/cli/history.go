@@ -1,0 +1,172 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lodestone/lodestone/internal/api"
+	"github.com/lodestone/lodestone/internal/progress"
+	"github.com/lodestone/lodestone/rdf"
+)
+
+// documentName returns the IRI that an argument stands for: itself, or the URL of a file.
+func documentName(arg string) string {
+	if strings.HasPrefix(arg, "<") && strings.HasSuffix(arg, ">") {
+		return arg[1 : len(arg)-1]
+	}
+	if _, err := os.Stat(arg); err == nil || !rdf.IsAbsolute(arg) {
+		return fileURL(arg)
+	}
+	return arg
+}
+
+// clock writes a time so that a column of them lines up, and --as-of can take it.
+func clock(t time.Time) string {
+	if t.IsZero() {
+		return "-"
+	}
+	return t.UTC().Format("2006-01-02T15:04:05.000000Z")
+}
+
+func (a *app) historyCommand() *cobra.Command {
+	var moment momentFlags
+	var all bool
+	cmd := &cobra.Command{
+		Use:   "history IRI",
+		Short: "List the versions at which a document changed",
+		Long: `List the versions at which a document changed, oldest first.
+
+An IRI with a fragment, one that redirects, and the path of a loaded file all
+lead to their document. Reads go by the event time; the other three times say
+when the capture was recorded, when it was read, and when it was stored.`,
+		Example: `  lodestone history https://example.org/vocab#Volcano
+  lodestone history --all dumps/catalogue.ttl`,
+		Args: cobra.ExactArgs(1),
+		RunE: action(func(ctx context.Context, args []string) error {
+			name := documentName(args[0])
+			call := api.Request{Path: "/api/history", Params: moment.params().text("document", name).flag("all", all).values()}
+			return a.reading(ctx, func(c *api.Client) error { return a.history(ctx, c, call, name) })
+		}),
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "list every sighting, also those that found no change")
+	moment.register(cmd.Flags())
+	return cmd
+}
+
+func (a *app) history(ctx context.Context, c *api.Client, call api.Request, name string) error {
+	t, listed := newTable(a.stdout), 0
+	err := api.Each(ctx, c, call, func(v api.Version) error {
+		if listed++; listed == 1 && v.Document != name {
+			a.note("<%s> leads to the document <%s>.", name, v.Document)
+		}
+		if a.json {
+			return printJSON(a.stdout, v)
+		}
+		if listed == 1 {
+			t.row("EVENT TIME", "QUADS", "ADDED", "REMOVED", "OUTCOME", "CAPTURE", "INGESTED", "PROCESSED", "COMMITTED")
+		}
+		t.row(clock(v.Time), fmt.Sprint(v.Quads), fmt.Sprint("+", v.Added), fmt.Sprint("-", v.Removed), string(v.Outcome),
+			fmt.Sprint(v.Capture), clock(v.Ingested), clock(v.Processed), clock(v.Committed))
+		return nil
+	})
+	if err == nil && listed == 0 {
+		a.note("<%s> has never had a statement; --all lists the visits that found none.", name)
+	}
+	return errors.Join(err, t.Flush())
+}
+
+func (a *app) whenCommand() *cobra.Command {
+	var moment momentFlags
+	var graph string
+	cmd := &cobra.Command{
+		Use:   "when SUBJECT [PREDICATE [OBJECT]]",
+		Short: "Show when a fact held, and in which documents",
+		Long: `Show when each statement that matches a pattern held, and in which documents.
+
+A term is an IRI, a name with a common prefix, a literal as in Turtle, or ? for any.`,
+		Example: `  lodestone when https://example.org/id/1 rdfs:label '"Etna"@it'
+  lodestone when '?' owl:deprecated true`,
+		Args: cobra.RangeArgs(1, 3),
+		RunE: action(func(ctx context.Context, args []string) error {
+			p := moment.params().text("graph", graph)
+			for i, arg := range args {
+				p.text([]string{"subject", "predicate", "object"}[i], arg)
+			}
+			return a.reading(ctx, func(c *api.Client) error { return a.when(ctx, c, api.Request{Path: "/api/facts", Params: p.values()}) })
+		}),
+	}
+	cmd.Flags().StringVar(&graph, "graph", "", "only statements in the graph with this `IRI`")
+	moment.register(cmd.Flags())
+	return cmd
+}
+
+func (a *app) when(ctx context.Context, c *api.Client, call api.Request) error {
+	out, last := bufio.NewWriter(a.stdout), ""
+	err := api.Each(ctx, c, call, func(f api.Fact) (err error) {
+		isNew := f.Quad != last
+		if last = f.Quad; a.json {
+			return printJSON(out, f)
+		}
+		if isNew {
+			fmt.Fprintln(out, progress.Printable(f.Quad))
+		}
+		for _, interval := range f.Intervals {
+			end := "until " + stamp(interval.Until)
+			if interval.Until.IsZero() {
+				end = "on, last seen " + stamp(f.LastSeen)
+			}
+			_, err = fmt.Fprintf(out, "  from %s %s, in %s\n", stamp(interval.From), end, progress.Printable(f.Document))
+		}
+		return err
+	})
+	if err == nil && last == "" {
+		a.note("No document has stated anything that matches.")
+	}
+	return errors.Join(asUsage(err), out.Flush())
+}
+
+// asUsage takes a server's refusal of a request's form for an error of usage.
+func asUsage(err error) error {
+	if refusal := new(api.Error); errors.As(err, &refusal) && refusal.Status == http.StatusBadRequest {
+		return usage(err)
+	}
+	return err
+}
+
+func (a *app) captureCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "capture NUMBER",
+		Short: "Write the original bytes of a capture to standard output",
+		Long: `Write the bytes of a capture to standard output, as they were received.
+
+history, why and query --why give the numbers. With --json, describe the capture instead.`,
+		Example: "  lodestone capture 12 > page.html",
+		Args:    cobra.ExactArgs(1),
+		RunE: action(func(ctx context.Context, args []string) error {
+			id, err := strconv.ParseUint(args[0], 10, 63)
+			if err != nil {
+				return usagef("a capture is named by its number, not by %q", args[0])
+			}
+			path := fmt.Sprint("/api/captures/", id)
+			if !a.json {
+				path += "/body"
+			}
+			return a.reading(ctx, func(c *api.Client) error {
+				header, err := c.Copy(ctx, a.stdout, api.Request{Path: path})
+				if cause := header.Get(api.TruncatedHeader); cause != "" {
+					a.note("The capture holds only the start of the body (cause: %s).", cause)
+				}
+				return err
+			})
+		}),
+	}
+}

@@ -1,0 +1,4 @@
+package lineage
+
+// GraphName names the graph that holds lineage as PROV-O.
+const GraphName = "urn:lodestone:lineage"
