@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -35,9 +36,10 @@ const (
 // An applier is the goroutine that owns the shards. It applies the log's
 // entries, and between them runs tasks for the rest of the store.
 type applier struct {
-	store  *Store
-	shards []*shard.Shard
-	limits limits
+	store   *Store
+	shards  []*shard.Shard
+	limits  limits
+	replica *replica // nil on one machine
 
 	entries chan commitlog.Entry
 	tasks   chan func() error
@@ -57,7 +59,17 @@ type applier struct {
 	advanced chan struct{} // closed and replaced when position moves
 }
 
-func startApplier(store *Store, shards []*shard.Shard, limits limits, oldest, newest uint64) *applier {
+// positions returns the least and the greatest position of some shards.
+func positions(shards []*shard.Shard) (oldest, newest uint64) {
+	oldest = shards[0].Position()
+	for _, sh := range shards {
+		oldest, newest = min(oldest, sh.Position()), max(newest, sh.Position())
+	}
+	return oldest, newest
+}
+
+func newApplier(store *Store, shards []*shard.Shard, limits limits) *applier {
+	oldest, newest := positions(shards)
 	a := &applier{
 		store: store, shards: shards, limits: limits, aligned: newest, position: oldest,
 		entries:  make(chan commitlog.Entry, 16),
@@ -66,16 +78,24 @@ func startApplier(store *Store, shards []*shard.Shard, limits limits, oldest, ne
 		advanced: make(chan struct{}),
 	}
 	a.ctx, a.cancel = context.WithCancelCause(context.Background())
+	return a
+}
+
+// start follows the log: all of it, or for a replica the entries with some addresses.
+func (a *applier) start(only []commitlog.Address) {
+	after := a.position
 	a.running.Go(func() { a.fail(a.run()) })
 	a.running.Go(func() {
-		a.fail(store.log.Follow(a.ctx, oldest, func(entry commitlog.Entry) {
+		a.fail(a.store.log.Follow(a.ctx, after, only, func(entry commitlog.Entry) {
+			if a.replica != nil && !a.replica.awaitLease(a.ctx) {
+				return
+			}
 			select {
 			case a.entries <- entry:
 			case <-a.ctx.Done():
 			}
 		}))
 	})
-	return a
 }
 
 func (a *applier) run() error {
@@ -106,7 +126,7 @@ func (a *applier) run() error {
 }
 
 func (a *applier) apply(entry commitlog.Entry) (err error) {
-	if entry.Shard == commitlog.Everyone {
+	if entry.To == commitlog.Everyone {
 		err = a.applyRecord(entry)
 	} else {
 		err = a.applyPart(entry)
@@ -126,12 +146,13 @@ func (a *applier) apply(entry commitlog.Entry) (err error) {
 }
 
 func (a *applier) applyPart(entry commitlog.Entry) error {
-	if entry.Shard >= len(a.shards) {
-		return fmt.Errorf("the commit log has a part for shard %d, of %d", entry.Shard, len(a.shards))
+	i := slices.IndexFunc(a.shards, func(sh *shard.Shard) bool { return sh.Number() == entry.To.Shard })
+	if i < 0 || entry.To.Of != a.store.Shards() {
+		return fmt.Errorf("the commit log has a part for shard %d of %d, which is not here", entry.To.Shard, entry.To.Of)
 	}
 	part, err := wire.DecodePart(entry.Data)
-	if sh := a.shards[entry.Shard]; err == nil && entry.Position > sh.Position() {
-		err = sh.Stage(part)
+	if err == nil && entry.Position > a.shards[i].Position() {
+		err = a.shards[i].Stage(part)
 	}
 	return err
 }
@@ -157,9 +178,15 @@ func (a *applier) applyRecord(entry commitlog.Entry) error {
 	}
 	a.store.changes.note(entry.Position, earliest, predicates)
 	if entry.Position >= a.aligned {
-		a.store.publish(a.shards)
+		a.publish()
 	}
 	return nil
+}
+
+func (a *applier) publish() {
+	if a.store.publish(a.shards); a.replica != nil {
+		a.replica.remember(a.store.Now())
+	}
 }
 
 // await waits until the log is applied up to a position.

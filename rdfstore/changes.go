@@ -24,7 +24,13 @@ func (s *Store) Unchanged(since Epoch, r Reading) bool {
 	if now := s.Now().epoch; since.Generation != now.Generation || since == now {
 		return since == now
 	}
-	c := &s.changes
+	if s.cluster != nil {
+		return s.cluster.unchanged(since, r)
+	}
+	return s.changes.unchanged(since, r)
+}
+
+func (c *changes) unchanged(since Epoch, r Reading) bool {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	switch {

@@ -67,7 +67,10 @@ func (s *Store) Commit(ctx context.Context, versions []Version) (Receipt, error)
 	for i, v := range versions {
 		documents[i] = v.Document
 	}
-	histories, err := s.Now().anyShard().Versions(ctx, documents)
+	if err := s.Sync(ctx); err != nil {
+		return Receipt{}, err
+	}
+	histories, err := s.Now().anyShard().Versions(patiently(ctx), documents)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -83,13 +86,15 @@ func (s *Store) Commit(ctx context.Context, versions []Version) (Receipt, error)
 	}
 
 	_, err = s.log.Append(ctx, b.entries()...)
-	ctx = context.WithoutCancel(ctx)
 	var position uint64
 	if err == nil {
-		position, err = s.record(ctx, &b.record)
+		position, err = s.record(context.WithoutCancel(ctx), &b.record)
 	}
 	if err != nil {
-		_ = s.abort(ctx, slices.Collect(maps.Keys(b.record.Parts))...) // or else the next Open will
+		// In a cluster the record may be on its way still, so the attempts are left to Tend.
+		if s.cluster == nil {
+			_ = s.abort(context.WithoutCancel(ctx), slices.Collect(maps.Keys(b.record.Parts))...) // or else the next Open will
+		}
 		return Receipt{}, err
 	}
 	return s.receipt(ctx, position, documents, b.record.Versions)
@@ -102,10 +107,10 @@ func (s *Store) record(ctx context.Context, record *wire.Record) (position uint6
 	if err != nil {
 		return 0, err
 	}
-	if position, err = s.log.Append(ctx, commitlog.Entry{Shard: commitlog.Everyone, Data: data}); err != nil {
+	if position, err = s.log.Append(ctx, commitlog.Entry{To: commitlog.Everyone, Data: data}); err != nil {
 		return 0, err
 	}
-	return position, s.applier.await(ctx, position)
+	return position, s.writer.await(ctx, position)
 }
 
 func (s *Store) abort(ctx context.Context, attempts ...wire.Attempt) error {
@@ -119,7 +124,7 @@ func (s *Store) abort(ctx context.Context, attempts ...wire.Attempt) error {
 
 func (s *Store) receipt(ctx context.Context, position uint64, documents []string, versions []wire.Version) (Receipt, error) {
 	now := s.Now()
-	histories, err := now.anyShard().Versions(ctx, documents)
+	histories, err := now.anyShard().Versions(patiently(ctx), documents)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -129,9 +134,12 @@ func (s *Store) receipt(ctx context.Context, position uint64, documents []string
 		history := histories[i]
 		at, before := len(history)-1, wire.Digest{}
 		for ; at >= 0; at-- {
-			if h := &history[at]; h.Capture == v.Capture && h.Run == v.Run && (v.Capture != 0 || h.Commit == position && h.Time == v.Time) {
+			if h := &history[at]; h.Capture == v.Capture && h.Run == v.Run && (v.Capture != 0 || h.Commit <= position && h.Time == v.Time && h.Digest == v.Digest) {
 				break
 			}
+		}
+		if at < 0 && v.Attempt != "" {
+			return Receipt{}, fmt.Errorf("storing %s: the commit took so long that it was aborted", v.Document)
 		}
 		if at < 0 {
 			return Receipt{}, fmt.Errorf("storing %s: %w", v.Document, ErrUnknownContent)
@@ -233,7 +241,7 @@ func (b *batch) entries() (entries []commitlog.Entry) {
 	for shard, parts := range b.parts {
 		counts[shard] = len(parts)
 		for _, part := range parts {
-			entries = append(entries, commitlog.Entry{Shard: shard, Data: part.Encode()})
+			entries = append(entries, commitlog.Entry{To: commitlog.Address{Shard: shard, Of: len(b.parts)}, Data: part.Encode()})
 		}
 	}
 	if len(entries) > 0 {

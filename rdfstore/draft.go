@@ -9,10 +9,10 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/lodestone/lodestone/internal/commitlog"
 	"github.com/lodestone/lodestone/internal/index"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore/internal/blanks"
-	"github.com/lodestone/lodestone/rdfstore/internal/shard"
 	"github.com/lodestone/lodestone/rdfstore/internal/wire"
 )
 
@@ -72,12 +72,12 @@ type Draft struct {
 
 // NewDraft starts a content for a document, which is named by an absolute IRI.
 func (s *Store) NewDraft(ctx context.Context, document string) *Draft {
-	graph := rdf.IRI(document)
+	graph, shards := rdf.IRI(document), s.Shards()
 	return &Draft{
 		store: s, ctx: ctx, document: document, graph: wire.HashedTerm{Term: graph, Hash: xxh3.Hash(graph)},
 		tracked:  make(map[xxh3.Uint128]struct{}),
-		encoders: make([]wire.QuadEncoder, s.Shards()),
-		held:     make([][][]byte, s.Shards()),
+		encoders: make([]wire.QuadEncoder, shards),
+		held:     make([][][]byte, shards),
 	}
 }
 
@@ -168,11 +168,9 @@ func (d *Draft) hold(shard int) {
 	}
 }
 
-// stream hands the held parts to the shards. They are in this process and have
-// no replicas, so the parts can bypass the log.
+// stream sends the held parts to the shards.
 func (d *Draft) stream() error {
-	a := d.store.applier
-	if a == nil {
+	if d.store.writer == nil {
 		return ErrReadOnly
 	}
 	if d.attempt == "" {
@@ -181,7 +179,7 @@ func (d *Draft) stream() error {
 	for i, held := range d.held {
 		for _, quads := range held {
 			part := &wire.Part{Attempt: d.attempt, Number: d.parts[i], Sections: []wire.Section{{Quads: quads}}}
-			if err := a.enqueue(d.ctx, func() error { return a.shards[i].Stage(part) }); err != nil {
+			if err := d.store.writer.stream(d.ctx, commitlog.Address{Shard: i, Of: len(d.held)}, part); err != nil {
 				return err
 			}
 			d.parts[i]++
@@ -220,30 +218,10 @@ func (d *Draft) finish() (content Content, err error) {
 		d.Discard()
 		return Content{Digest: content.Digest, Quads: earlier.Quads}, err
 	}
-	content.Quads, err = d.settle()
+	if err = d.stream(); err == nil {
+		content.Quads, err = d.store.writer.settle(d.ctx, d.attempt)
+	}
 	return content, err
-}
-
-// settle makes streamed parts durable, as the log would have, and counts their distinct quads.
-func (d *Draft) settle() (quads int64, err error) {
-	if err := d.stream(); err != nil {
-		return 0, err
-	}
-	a := d.store.applier
-	staged := make([]*shard.View, len(a.shards))
-	err = a.do(d.ctx, func() error {
-		err := a.checkpoint()
-		for i, sh := range a.shards {
-			staged[i] = sh.Staged(d.attempt)
-		}
-		return err
-	})
-	for i := 0; err == nil && i < len(staged); i++ {
-		var n int64
-		n, err = staged[i].CountQuads()
-		quads += n
-	}
-	return quads, err
 }
 
 // Discard drops what was added. After a Commit of the content it does nothing.
@@ -255,11 +233,11 @@ func (d *Draft) Discard() {
 	if d.attempt == "" {
 		return
 	}
-	// If this fails, the next Open aborts the attempt.
+	// If this fails, the next Open aborts the attempt, or in a cluster Tend does.
 	if end, err := d.store.beginWrite(); err == nil {
 		defer end()
 		ctx := context.WithoutCancel(d.ctx)
-		if d.store.applier.do(ctx, func() error { return nil }) == nil { // the abort must not overtake parts
+		if d.store.writer.drain(ctx) == nil { // the abort must not overtake parts
 			_ = d.store.abort(ctx, d.attempt)
 		}
 	}
@@ -267,7 +245,7 @@ func (d *Draft) Discard() {
 
 func (s *Store) heldLimit() int {
 	if s.applier == nil {
-		return 0
+		return defaultLimits.heldBytes
 	}
 	return s.applier.limits.heldBytes
 }

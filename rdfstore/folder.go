@@ -32,6 +32,9 @@ type layout struct {
 	Generation uint32 `json:"generation"`
 	// Closed says that the shards' manifests hold all of the log.
 	Closed bool `json:"closed"`
+	// Replica is set in the folder of a cluster's replica, which has only one Shard.
+	Replica string `json:"replica,omitempty"`
+	Shard   int    `json:"shard,omitempty"`
 }
 
 // A folder is a store's place on disk, locked: by one writer, or by any number
@@ -47,9 +50,20 @@ func openFolder(dir string, opts Options) (_ *folder, err error) {
 	if opts.Shards < 0 || opts.Shards > index.Buckets {
 		return nil, fmt.Errorf("an archive has from 1 to %d shards, not %d", index.Buckets, opts.Shards)
 	}
-	f := &folder{fs: opts.fs, dir: dir, lock: flock.New(filepath.Join(dir, lockName), flock.SetPermissions(0o644))}
+	f, err := lockFolder(dir, opts.fs, opts.ReadOnly)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.readLayout(opts); err != nil {
+		return nil, errors.Join(err, f.unlock())
+	}
+	return f, nil
+}
+
+func lockFolder(dir string, disk vfs.FS, readOnly bool) (*folder, error) {
+	f := &folder{fs: disk, dir: dir, lock: flock.New(filepath.Join(dir, lockName), flock.SetPermissions(0o644))}
 	tryLock := f.lock.TryRLock
-	if !opts.ReadOnly {
+	if !readOnly {
 		tryLock = f.lock.TryLock
 		if err := errors.Join(os.MkdirAll(dir, 0o755), f.fs.MkdirAll(dir)); err != nil {
 			return nil, err
@@ -60,10 +74,17 @@ func openFolder(dir string, opts Options) (_ *folder, err error) {
 	} else if !locked {
 		return nil, ErrInUse
 	}
-	if err := f.readLayout(opts); err != nil {
-		return nil, errors.Join(err, f.unlock())
-	}
 	return f, nil
+}
+
+func (f *folder) openShards() (shards []*shard.Shard, err error) {
+	shards = make([]*shard.Shard, f.Shards)
+	for i := range shards {
+		if shards[i], err = shard.Open(f.fs, f.shardDir(i), i); err != nil {
+			return nil, err
+		}
+	}
+	return shards, nil
 }
 
 func (f *folder) readLayout(opts Options) error {
@@ -73,6 +94,8 @@ func (f *folder) readLayout(opts Options) error {
 		return f.create(max(opts.Shards, 1))
 	case err != nil:
 		return err
+	case found.Replica != "":
+		return errors.New("it is one replica of a cluster's shard, not a whole archive")
 	case opts.Shards != 0 && opts.Shards != found.Shards:
 		return fmt.Errorf("its number of shards is %d, not %d: that is fixed when an archive is made", found.Shards, opts.Shards)
 	case opts.ReadOnly && !found.Closed:

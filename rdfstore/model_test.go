@@ -211,6 +211,9 @@ func (t *trial) check(asOf, commits int) {
 		t.Fatalf("as of day %d and commit %d:\n got %q\nwant %q", asOf, commits, got, slices.Sorted(maps.Keys(want)))
 	}
 	for shard, source := range snapshot.Shards() {
+		if _, remote := source.(index.Remote); remote {
+			continue
+		}
 		t.checkScan(source, slices.DeleteFunc(slices.Collect(maps.Values(want)), func(q rdf.Quad) bool {
 			return index.ShardOf(q.Subject, t.store.Shards()) != shard
 		}))

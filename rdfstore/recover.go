@@ -15,9 +15,8 @@ import (
 // start opens the log, applies what the shards lack, and aborts the attempts of
 // the last process that had the store, since no other can finish them.
 func (s *Store) start(ctx context.Context, shards []*shard.Shard, limits limits) (err error) {
-	oldest, newest := shards[0].Position(), shards[0].Position()
+	oldest, newest := positions(shards)
 	for _, sh := range shards {
-		oldest, newest = min(oldest, sh.Position()), max(newest, sh.Position())
 		if err := sh.RemoveStrays(); err != nil {
 			return err
 		}
@@ -33,7 +32,9 @@ func (s *Store) start(ctx context.Context, shards []*shard.Shard, limits limits)
 		s.log.Close()
 		return err
 	}
-	s.applier = startApplier(s, shards, limits, oldest, newest)
+	s.applier = newApplier(s, shards, limits)
+	s.writer = s.applier
+	s.applier.start(nil)
 	if err := s.catchUp(ctx); err != nil {
 		s.applier.stop()
 		s.log.Close()
@@ -50,7 +51,7 @@ func (s *Store) catchUp(ctx context.Context) error {
 	var orphans []wire.Attempt
 	err := s.applier.do(ctx, func() error {
 		for _, sh := range s.applier.shards {
-			orphans = append(orphans, sh.Attempts()...)
+			orphans = append(orphans, sh.Attempts(0)...)
 		}
 		return nil
 	})

@@ -56,6 +56,9 @@ func (s *Store) At(asOf time.Time, epoch Epoch) (*Snapshot, error) {
 	if at == now.at {
 		return now, nil
 	}
+	if s.cluster != nil {
+		return s.cluster.snapshot(len(now.shards), epoch, at), nil
+	}
 	return s.past.get(at, now.known, func() *Snapshot { return newSnapshot(now.views, epoch, at) }), nil
 }
 
@@ -65,23 +68,23 @@ func (s *Store) Await(ctx context.Context, after Epoch) (*Snapshot, error) {
 		if now := s.Now(); now.epoch.Generation != after.Generation || now.epoch.Position > after.Position {
 			return now, nil
 		}
-		if s.applier == nil {
+		if s.writer == nil {
 			return nil, ErrReadOnly
 		}
-		s.applier.mu.Lock()
-		applied := s.applier.position
-		s.applier.mu.Unlock()
-		if s.Now().epoch.Position <= after.Position {
-			if err := s.applier.await(ctx, applied+1); err != nil {
-				return nil, err
-			}
+		if err := s.writer.awaitNews(ctx, after.Position); err != nil {
+			return nil, err
 		}
 	}
 }
 
 // Sync makes Now hold every commit that any process has had acknowledged.
 // On one machine it always does.
-func (s *Store) Sync(context.Context) error { return nil }
+func (s *Store) Sync(ctx context.Context) error {
+	if s.cluster == nil {
+		return nil
+	}
+	return s.cluster.sync(ctx)
+}
 
 // Epoch returns the snapshot's epoch.
 func (s *Snapshot) Epoch() Epoch { return s.epoch }

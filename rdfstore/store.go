@@ -41,14 +41,16 @@ type Options struct {
 
 // A Store is an open store. Goroutines may share it.
 type Store struct {
-	folder  *folder
+	folder  *folder // in a client of a cluster, only its layout
+	cluster *client // nil on one machine
 	present atomic.Pointer[Snapshot]
 	past    recentSnapshots
 	changes changes
 
 	// These are nil if the store is read-only.
 	log     *commitlog.Log
-	applier *applier
+	writer  writer
+	applier *applier // nil too if the shards are in other processes
 
 	writing sync.RWMutex // held for reading by each write, and for writing by Close
 	closed  bool
@@ -72,11 +74,9 @@ func Open(ctx context.Context, dir string, opts Options) (_ *Store, err error) {
 			err = errors.Join(err, f.unlock())
 		}
 	}()
-	shards := make([]*shard.Shard, f.Shards)
-	for i := range shards {
-		if shards[i], err = shard.Open(f.fs, f.shardDir(i), i); err != nil {
-			return nil, err
-		}
+	shards, err := f.openShards()
+	if err != nil {
+		return nil, err
 	}
 	s := &Store{folder: f}
 	if opts.ReadOnly {
@@ -102,20 +102,25 @@ func (s *Store) publish(shards []*shard.Shard) {
 func (s *Store) ID() string { return s.folder.ID }
 
 // Shards returns the number of shards.
-func (s *Store) Shards() int { return s.folder.Shards }
+func (s *Store) Shards() int {
+	if s.cluster != nil {
+		return len(s.Now().shards)
+	}
+	return s.folder.Shards
+}
 
 // Err returns why the store can take no more writes, such as a full disk, or nil.
 // What was acknowledged is safe, and opening the store again clears the error.
 func (s *Store) Err() error {
-	if s.applier == nil {
+	if s.writer == nil {
 		return nil
 	}
-	return s.applier.failure()
+	return s.writer.failure()
 }
 
 // beginWrite keeps the store open until the function that it returns is called.
 func (s *Store) beginWrite() (end func(), err error) {
-	if s.applier == nil {
+	if s.writer == nil {
 		return nil, ErrReadOnly
 	}
 	s.writing.RLock()
@@ -134,16 +139,11 @@ func (s *Store) beginWrite() (end func(), err error) {
 func (s *Store) Close() error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	if s.applier == nil || s.closed {
+	if s.writer == nil || s.closed {
 		return nil
 	}
 	s.closed = true
-	err := s.applier.finish()
-	s.log.Close()
-	if err == nil {
-		err = s.folder.markClosed()
-	}
-	if err = errors.Join(err, s.folder.unlock()); err != nil {
+	if err := s.writer.close(); err != nil {
 		return fmt.Errorf("closing the store: %w", err)
 	}
 	return nil

@@ -48,7 +48,7 @@ func (a *applier) save() error {
 		return err
 	}
 	a.republish()
-	if a.logBytes = 0; a.trimmed == a.position {
+	if a.logBytes = 0; a.trimmed == a.position || a.replica != nil { // a cluster's log is trimmed by Tend
 		return nil
 	}
 	a.trimmed = a.position
@@ -58,7 +58,7 @@ func (a *applier) save() error {
 // republish has queries use the shards' present files.
 func (a *applier) republish() {
 	if a.position >= a.aligned {
-		a.store.publish(a.shards)
+		a.publish()
 	}
 }
 
@@ -93,11 +93,7 @@ func (a *applier) install(done finishedMerge) error {
 // finish stops the applier, does the merges that take a moment, and saves the shards.
 func (a *applier) finish() error {
 	ctx := context.Background()
-	err := a.store.abort(ctx) // to wait for all that is in the log
 	a.stop()
-	if err != nil {
-		return err
-	}
 	for ; a.merging > 0; a.merging-- {
 		done := <-a.merged
 		_ = done.shard.Install(done.merge) // most often it was cancelled
@@ -123,7 +119,10 @@ func (s *Store) Compact(ctx context.Context) error {
 		return err
 	}
 	defer end()
-	a := s.applier
+	return s.writer.compact(ctx)
+}
+
+func (a *applier) compact(ctx context.Context) (err error) {
 	if err := a.do(ctx, a.save); err != nil {
 		return err
 	}

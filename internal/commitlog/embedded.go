@@ -63,6 +63,9 @@ func Embedded(ctx context.Context, dir string, oldest, newest uint64) (_ *Log, e
 		conn.Close()
 		return nil, err
 	}
-	log.stop = stop
+	log.stop = func() {
+		conn.Close()
+		stop()
+	}
 	return log, nil
 }

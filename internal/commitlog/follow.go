@@ -2,59 +2,95 @@ package commitlog
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"strconv"
 	"strings"
+	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// Follow calls deliver with each entry after a position, in order and once,
-// until ctx ends. It returns an error rather than skip an entry.
-func (l *Log) Follow(ctx context.Context, after uint64, deliver func(Entry)) error {
+// Follow calls deliver with each entry after a position, in order and once, until
+// ctx ends. Given addresses, it leaves out the parts for others; it is then up to
+// the caller that the log is not trimmed ahead of it. Otherwise a gap is an error.
+func (l *Log) Follow(ctx context.Context, after uint64, only []Address, deliver func(Entry)) error {
+	f := &follower{after: after, deliver: deliver}
+	for _, address := range only {
+		f.subjects = append(f.subjects, address.subject())
+	}
+	for {
+		err := f.follow(ctx, l.stream)
+		if ctx.Err() != nil {
+			return nil
+		}
+		if !l.shared || errors.Is(err, errUnreadable) || errors.Is(err, nats.ErrConnectionClosed) {
+			return err
+		}
+		if pause(ctx) != nil { // its consumer was on a server that has gone
+			return nil
+		}
+	}
+}
+
+var errUnreadable = errors.New("the commit log cannot be read")
+
+type follower struct {
+	after    uint64
+	subjects []string
+	deliver  func(Entry)
+	assembly fragments
+}
+
+// follow reads through one consumer, until that fails.
+func (f *follower) follow(ctx context.Context, stream jetstream.Stream) error {
 	const readAhead = 16 << 20
-	consumer, err := l.stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
-		DeliverPolicy: jetstream.DeliverByStartSequencePolicy,
-		OptStartSeq:   after + 1,
+	opening, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	consumer, err := stream.OrderedConsumer(opening, jetstream.OrderedConsumerConfig{
+		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: f.after + 1, FilterSubjects: f.subjects,
 	})
 	if err != nil {
 		return err
 	}
-	messages, err := consumer.Messages(jetstream.PullMaxBytes(readAhead))
+	messages, err := consumer.Messages(jetstream.PullMaxBytes(readAhead), jetstream.PullExpiry(4*time.Second), jetstream.PullHeartbeat(time.Second))
 	if err != nil {
 		return err
 	}
 	defer messages.Stop()
 	defer context.AfterFunc(ctx, messages.Stop)()
-
-	var assembly fragments
 	for {
 		msg, err := messages.Next()
-		if ctx.Err() != nil {
-			return nil
+		if err == nil {
+			err = f.take(msg)
 		}
 		if err != nil {
 			return err
 		}
-		meta, err := msg.Metadata()
-		if err != nil {
-			return err
-		}
-		if after++; meta.Sequence.Stream != after {
-			return fmt.Errorf("the commit log lacks position %d", after)
-		}
-		data, whole := assembly.add(msg.Headers().Get(fragmentHeader), msg.Data())
-		if !whole {
-			continue
-		}
-		entry := Entry{Shard: Everyone, Data: data, Position: after}
-		if shard, isPart := strings.CutPrefix(msg.Subject(), partSubject); isPart {
-			if entry.Shard, err = strconv.Atoi(shard); err != nil {
-				return fmt.Errorf("the commit log has an entry for %q", msg.Subject())
-			}
-		}
-		deliver(entry)
 	}
+}
+
+func (f *follower) take(msg jetstream.Msg) error {
+	meta, err := msg.Metadata()
+	if err != nil || meta.Sequence.Stream <= f.after {
+		return err
+	}
+	if f.subjects == nil && meta.Sequence.Stream != f.after+1 {
+		return fmt.Errorf("%w: it lacks position %d", errUnreadable, f.after+1)
+	}
+	f.after = meta.Sequence.Stream
+	data, whole := f.assembly.add(msg.Headers().Get(fragmentHeader), msg.Data())
+	if !whole {
+		return nil
+	}
+	entry := Entry{Data: data, Position: f.after}
+	if address, isPart := strings.CutPrefix(msg.Subject(), partSubject); isPart {
+		if _, err := fmt.Sscanf(address, "%d.%d", &entry.To.Of, &entry.To.Shard); err != nil {
+			return fmt.Errorf("%w: it has an entry for %q", errUnreadable, msg.Subject())
+		}
+	}
+	f.deliver(entry)
+	return nil
 }
 
 // fragments joins the messages of an entry. One whose last messages a crash cut

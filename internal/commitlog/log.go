@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -29,21 +30,30 @@ const (
 	fragmentHeader = "Lodestone-Fragment" // "2/3"
 )
 
-// Everyone is the Shard of an entry that all shards read.
-const Everyone = -1
+// An Address says who an entry is for: one Shard Of so many.
+type Address struct{ Shard, Of int }
+
+// Everyone is the address of the entries that all shards read.
+var Everyone Address
+
+// AllOf stands, for Follow, for every shard of so many.
+func AllOf(shards int) Address { return Address{-1, shards} }
+
+func (a Address) subject() string {
+	switch {
+	case a == Everyone:
+		return recordSubject
+	case a.Shard < 0:
+		return fmt.Sprintf("%s%d.*", partSubject, a.Of)
+	}
+	return fmt.Sprintf("%s%d.%d", partSubject, a.Of, a.Shard)
+}
 
 // An Entry is a message for one shard or for Everyone.
 type Entry struct {
-	Shard    int
+	To       Address
 	Data     []byte
 	Position uint64 // given by the log
-}
-
-func (e Entry) subject() string {
-	if e.Shard == Everyone {
-		return recordSubject
-	}
-	return partSubject + strconv.Itoa(e.Shard)
 }
 
 // A Log is a connection to the log.
@@ -52,6 +62,20 @@ type Log struct {
 	js     jetstream.JetStream
 	stream jetstream.Stream
 	stop   func()
+	shared bool // it is a cluster's, whose servers come and go
+}
+
+func streamConfig(copies int, after uint64) jetstream.StreamConfig {
+	return jetstream.StreamConfig{
+		Name:               streamName,
+		Subjects:           []string{recordSubject, partSubject + "*.*"},
+		Storage:            jetstream.FileStorage,
+		Replicas:           copies,
+		MaxBytes:           maxBytes,
+		Discard:            jetstream.DiscardNew,
+		FirstSeq:           after + 1,
+		AllowAtomicPublish: true,
+	}
 }
 
 // attach finds or makes the stream, for shards that have applied from oldest to newest.
@@ -68,15 +92,7 @@ func attach(ctx context.Context, conn *nats.Conn, oldest, newest uint64) (*Log, 
 		}
 	}
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		stream, err = js.CreateStream(ctx, jetstream.StreamConfig{
-			Name:               streamName,
-			Subjects:           []string{recordSubject, partSubject + "*"},
-			Storage:            jetstream.FileStorage,
-			MaxBytes:           maxBytes,
-			Discard:            jetstream.DiscardNew,
-			FirstSeq:           newest + 1,
-			AllowAtomicPublish: true,
-		})
+		stream, err = js.CreateStream(ctx, streamConfig(1, newest))
 	}
 	if err != nil {
 		return nil, err
@@ -89,25 +105,41 @@ func attach(ctx context.Context, conn *nats.Conn, oldest, newest uint64) (*Log, 
 }
 
 // Append appends entries in order, and returns the position of the last once
-// all are durable. After an error, any of them may be in the log.
+// all are durable. After an error, any of them may be in the log. In a cluster
+// they are sent again until a leader has them all, so they may be there twice.
 func (l *Log) Append(ctx context.Context, entries ...Entry) (last uint64, err error) {
-	const window = 32 // entries in flight; the server drops what it cannot queue
+	const window = 16 // entries in flight; the server drops what it cannot queue
 	for some := range slices.Chunk(entries, window) {
-		acks := make([]jetstream.PubAckFuture, len(some))
-		for i, entry := range some {
-			if acks[i], err = l.publish(entry); err != nil {
+		for start := time.Now(); ; {
+			if last, err = l.send(ctx, some); err == nil {
+				break
+			}
+			if !l.shared || !isPassing(err) || time.Since(start) > clusterPatience || pause(ctx) != nil {
 				return 0, fmt.Errorf("writing to the commit log: %w", err)
 			}
 		}
-		for _, ack := range acks {
-			select {
-			case ok := <-ack.Ok():
-				last = ok.Sequence
-			case err := <-ack.Err():
-				return 0, fmt.Errorf("writing to the commit log: %w", err)
-			case <-ctx.Done():
-				return 0, context.Cause(ctx)
+	}
+	return last, nil
+}
+
+func (l *Log) send(ctx context.Context, entries []Entry) (last uint64, err error) {
+	acks := make([]jetstream.PubAckFuture, len(entries))
+	for i, entry := range entries {
+		if acks[i], err = l.publish(entry); err != nil {
+			return 0, err
+		}
+	}
+	for _, ack := range acks {
+		select {
+		case ok := <-ack.Ok():
+			if ok.Sequence < last {
+				return 0, errors.New("entries overtook one another")
 			}
+			last = ok.Sequence
+		case err := <-ack.Err():
+			return 0, err
+		case <-ctx.Done():
+			return 0, context.Cause(ctx)
 		}
 	}
 	return last, nil
@@ -115,11 +147,11 @@ func (l *Log) Append(ctx context.Context, entries ...Entry) (last uint64, err er
 
 func (l *Log) publish(entry Entry) (jetstream.PubAckFuture, error) {
 	if len(entry.Data) <= fragmentSize {
-		return l.js.PublishAsync(entry.subject(), entry.Data)
+		return l.js.PublishAsync(entry.To.subject(), entry.Data)
 	}
 	batch, fragments := rand.Text(), slices.Collect(slices.Chunk(entry.Data, fragmentSize))
 	for i := 0; ; i++ {
-		msg := &nats.Msg{Subject: entry.subject(), Data: fragments[i], Header: nats.Header{}}
+		msg := &nats.Msg{Subject: entry.To.subject(), Data: fragments[i], Header: nats.Header{}}
 		msg.Header.Set(fragmentHeader, fmt.Sprintf("%d/%d", i+1, len(fragments)))
 		msg.Header.Set("Nats-Batch-Id", batch)
 		msg.Header.Set("Nats-Batch-Sequence", strconv.Itoa(i+1))
@@ -141,8 +173,5 @@ func (l *Log) Trim(ctx context.Context, upTo uint64) error {
 	return nil
 }
 
-// Close ends the connection, and the server if it is embedded.
-func (l *Log) Close() {
-	l.conn.Close()
-	l.stop()
-}
+// Close lets go of the log, and ends its server if that is embedded.
+func (l *Log) Close() { l.stop() }

@@ -63,6 +63,11 @@ func (v *Viewer) route(needs role, pattern string, serve handler) {
 			w.Header().Set("Access-Control-Expose-Headers", "ETag, Cache-Status, Memento-Datetime, "+api.EpochHeader)
 		}
 		err := v.admit(needs, w, r)
+		if err == nil && needs != anyone {
+			if err = v.Archive.Store.Sync(r.Context()); err != nil {
+				err = refuse(http.StatusServiceUnavailable, "%v", err)
+			}
+		}
 		if err == nil {
 			err = serve(w, r)
 		}

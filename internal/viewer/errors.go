@@ -49,7 +49,7 @@ func explain(err error) *api.Error {
 		status = http.StatusConflict
 	case errors.Is(err, rdfstore.ErrUnknownEpoch), errors.Is(err, crawl.ErrInvalid):
 		status = http.StatusBadRequest
-	case errors.Is(err, rdfstore.ErrClosed), errors.Is(err, context.Canceled):
+	case errors.As(err, new(*rdfstore.UnavailableError)), errors.Is(err, rdfstore.ErrClosed), errors.Is(err, context.Canceled):
 		status = http.StatusServiceUnavailable
 	}
 	return &api.Error{Status: status, Message: err.Error()}

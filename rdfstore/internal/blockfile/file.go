@@ -129,6 +129,9 @@ func (f *File) Section(i int) Section {
 	return Section{f, start, f.ends[i]}
 }
 
+// Raw returns all the file's bytes, unverified. They are valid while f is in use.
+func (f *File) Raw() []byte { return f.data }
+
 // Verify checks every block, whether or not it was checked before.
 func (f *File) Verify() (err error) {
 	defer Catch(&err, f)

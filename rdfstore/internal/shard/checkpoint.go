@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -30,6 +31,7 @@ type manifest struct {
 	Terms    []string                     `json:"terms"`
 	Segments []segmentEntry               `json:"segments"`
 	Staged   map[wire.Attempt]stagedEntry `json:"staged,omitempty"`
+	Aborted  []wire.Attempt               `json:"aborted,omitempty"`
 }
 
 type segmentEntry struct {
@@ -60,7 +62,7 @@ func Open(disk vfs.FS, dir string, number int) (*Shard, error) {
 	}
 	s := &Shard{
 		fs: disk, dir: dir, number: number, staged: make(map[wire.Attempt]*staging),
-		position: m.Position, epoch: m.Epoch, lastFile: m.LastFile,
+		position: m.Position, saved: m.Position, aborted: m.Aborted, epoch: m.Epoch, lastFile: m.LastFile,
 	}
 	files := make([]*dictionary.File, len(m.Terms))
 	for i, name := range m.Terms {
@@ -77,7 +79,7 @@ func Open(disk vfs.FS, dir string, number int) (*Shard, error) {
 		s.segments = append(s.segments, segment.Current{Segment: opened.WithOwners(entry.Owners), Hidden: entry.Hidden})
 	}
 	for name, entry := range m.Staged {
-		attempt := &staging{parts: entry.Parts, slots: entry.Slots, segments: make([]*segment.Segment, len(entry.Files))}
+		attempt := &staging{heard: time.Now(), parts: entry.Parts, slots: entry.Slots, segments: make([]*segment.Segment, len(entry.Files))}
 		for i, file := range entry.Files {
 			if attempt.segments[i], err = segment.Open(disk, filepath.Join(dir, file)); err != nil {
 				return nil, err
@@ -139,7 +141,7 @@ func (s *Shard) Checkpoint() error {
 	if err := sealed.Write(s.fs, filepath.Join(s.dir, manifestName), manifestVersion, s.manifest()); err != nil {
 		return err
 	}
-	s.dirty = false
+	s.dirty, s.saved = false, s.position
 	s.removeObsolete()
 	return nil
 }
@@ -166,7 +168,7 @@ func (s *Shard) removeObsolete() {
 }
 
 func (s *Shard) manifest() *manifest {
-	m := &manifest{Position: s.position, Epoch: s.epoch, LastFile: s.lastFile, Staged: make(map[wire.Attempt]stagedEntry)}
+	m := &manifest{Position: s.position, Epoch: s.epoch, LastFile: s.lastFile, Aborted: slices.Clone(s.aborted), Staged: make(map[wire.Attempt]stagedEntry)}
 	for _, file := range s.terms.Files() {
 		m.Terms = append(m.Terms, filepath.Base(file.Name()))
 	}

@@ -37,13 +37,19 @@ type history struct {
 func (s *Shard) Commit(position uint64, record *wire.Record) (changed []rdf.Term, err error) {
 	defer blockfile.Catch(&err, s)
 	c := &commit{Shard: s, record: record, histories: make(map[index.ID]*history), owners: make(map[wire.Attempt][]segment.Owner)}
+	versions := record.Versions
 	for name := range record.Parts {
+		if slices.Contains(s.aborted, name) {
+			versions = nil
+		} else if record.Final {
+			s.aborted = append(s.aborted, name)
+		}
 		if attempt := s.staged[name]; attempt != nil {
 			c.owners[name] = make([]segment.Owner, attempt.slots)
 		}
 	}
-	for i := range record.Versions {
-		if err := c.addVersion(position, &record.Versions[i]); err != nil {
+	for i := range versions {
+		if err := c.addVersion(position, &versions[i]); err != nil {
 			return nil, err
 		}
 	}

@@ -29,6 +29,8 @@ type Shard struct {
 	terms    dictionary.Dictionary
 	segments []segment.Current
 	staged   map[wire.Attempt]*staging
+	aborted  []wire.Attempt // for good; see wire.Record.Final
+	saved    uint64         // the position in the manifest
 
 	lastFile int
 	dirty    bool     // the manifest is behind
@@ -41,6 +43,12 @@ type Shard struct {
 
 // Position returns the place in the log of the last entry that was applied.
 func (s *Shard) Position() uint64 { return s.position }
+
+// Saved returns the position that the shard would start from after a crash.
+func (s *Shard) Saved() uint64 { return s.saved }
+
+// Number returns which of the store's shards this is.
+func (s *Shard) Number() int { return s.number }
 
 // Advance notes that the log was applied up to a position.
 func (s *Shard) Advance(position uint64) {

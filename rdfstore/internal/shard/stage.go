@@ -2,8 +2,8 @@ package shard
 
 import (
 	"fmt"
-	"maps"
 	"slices"
+	"time"
 
 	"github.com/lodestone/lodestone/internal/index"
 	"github.com/lodestone/lodestone/rdfstore/internal/blockfile"
@@ -15,6 +15,7 @@ import (
 // A staging holds an attempt's rows until a record shows or discards them.
 // Its spans have a slot in place of a document.
 type staging struct {
+	heard    time.Time // when its last part came, or the shard was opened
 	parts    int
 	slots    int
 	rows     []table.Row
@@ -26,12 +27,15 @@ type staging struct {
 // Stage takes in a part. One that came before is ignored.
 func (s *Shard) Stage(part *wire.Part) (err error) {
 	defer blockfile.Catch(&err, s)
+	if slices.Contains(s.aborted, part.Attempt) {
+		return nil
+	}
 	attempt := s.staged[part.Attempt]
 	if attempt == nil {
 		attempt = new(staging)
 		s.staged[part.Attempt] = attempt
 	}
-	s.dirty = true
+	s.dirty, attempt.heard = true, time.Now()
 	if part.Number != attempt.parts { // a repeat; or one was lost, and no record will follow
 		return nil
 	}
@@ -74,8 +78,15 @@ func (a *staging) spanFor(slot int, graph index.ID) index.ID {
 	return number
 }
 
-// Attempts returns the attempts that have staged parts and no record yet.
-func (s *Shard) Attempts() []wire.Attempt { return slices.Collect(maps.Keys(s.staged)) }
+// Attempts returns the attempts that have staged parts and no record yet, and have been idle so long.
+func (s *Shard) Attempts(idle time.Duration) (names []wire.Attempt) {
+	for name, attempt := range s.staged {
+		if time.Since(attempt.heard) >= idle {
+			names = append(names, name)
+		}
+	}
+	return names
+}
 
 // Staged returns a view of what checkpoints have written of an attempt that has one slot.
 func (s *Shard) Staged(name wire.Attempt) *View {

@@ -38,8 +38,11 @@ func (d *Digest) UnmarshalText(text []byte) error {
 type Record struct {
 	Committed int64 `json:"committed"` // microseconds from 1970, as all times here
 	// Parts gives, for each attempt, how many parts went to each shard.
-	Parts    map[Attempt][]int `json:"parts,omitempty"`
-	Versions []Version         `json:"versions,omitempty"`
+	Parts map[Attempt][]int `json:"parts,omitempty"`
+	// Final marks an abort that a record for the same attempts may still follow,
+	// from a writer that was taken for dead. Every shard then ignores that record.
+	Final    bool      `json:"final,omitempty"`
+	Versions []Version `json:"versions,omitempty"`
 }
 
 // A Version is what a document said at one event time.

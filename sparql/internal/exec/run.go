@@ -39,14 +39,14 @@ func Prepare(ctx context.Context, query *algebra.Query, sources []index.Source, 
 		return nil, err
 	}
 	r := &Run{query: query}
-	planning := plan.Options{Dataset: options.Dataset != nil, Why: options.Why, Sharded: len(sources) != 1}
+	planning := plan.Options{Dataset: options.Dataset != nil, Why: options.Why, Sharded: len(sources) != 1 || isRemote(sources[0])}
 	if planning.Sharded {
 		if len(sources) == 0 {
 			return nil, errors.New("the dataset has no shards")
 		}
 		r.machine = newMachine(ctx, nil, options.Dataset, options.Why, options.Budget)
 		for _, source := range sources {
-			r.shards = append(r.shards, localShard{source, options.Budget})
+			r.shards = append(r.shards, shardOf(source, options.Budget))
 		}
 		planning.Catalog = shardSizes{r.machine}
 	} else {

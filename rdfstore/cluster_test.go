@@ -1,0 +1,107 @@
+package rdfstore_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lodestone/lodestone/internal/storetest"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdfstore"
+	"github.com/lodestone/lodestone/sparql"
+)
+
+// play makes some commits and checks each against the model.
+func (t *trial) play(commits int) {
+	t.Helper()
+	for range commits {
+		t.must(t.commit(t.randomVersion(), t.randomVersion()))
+		t.check(forever, forever)
+		t.check(t.r.IntN(days), 1+t.r.IntN(len(t.epochs)))
+		t.checkHistory(1 + t.r.IntN(len(t.epochs)))
+		t.checkUnchanged(forever, max(len(t.epochs)-1, 1))
+	}
+}
+
+func TestRemoteShardsReadRightWhileReplicasComeAndGo(t *testing.T) {
+	cluster := storetest.NewCluster(t, rdfstore.ClusterOptions{Shards: 3})
+	dirs, stops := make([]string, 3), make([]func(), 3)
+	for shard := range dirs {
+		dirs[shard] = t.TempDir()
+		stops[shard] = cluster.Replica(rdfstore.ReplicaOptions{Dir: dirs[shard], Shard: shard})
+	}
+	trial := newTrial(t, 1, 3, nil)
+	trial.store = cluster.Store()
+	trial.play(15)
+
+	// Restarts save the shards, so that the log is trimmed and a new replica needs a peer's files.
+	for shard, stop := range stops {
+		stop()
+		stops[shard] = cluster.Replica(rdfstore.ReplicaOptions{Dir: dirs[shard], Shard: shard})
+	}
+	cluster.Run(func(ctx context.Context) error { return rdfstore.Tend(ctx, cluster.Conn) })
+	trial.play(5)
+	stopSecond := cluster.Replica(rdfstore.ReplicaOptions{Dir: t.TempDir(), Shard: 1})
+	stops[1]()
+	trial.play(10)
+	trial.must(trial.store.Compact(t.Context()))
+
+	stopSecond()
+	err := trial.store.Now().Quads(t.Context(), nil, func(rdf.Quad) error { return nil })
+	if unavailable := new(rdfstore.UnavailableError); !errors.As(err, &unavailable) || !strings.Contains(err.Error(), "shard 1") {
+		t.Errorf("with no replica of shard 1: %v", err)
+	}
+	cluster.Replica(rdfstore.ReplicaOptions{Dir: dirs[1], Shard: 1}) // which has commits to catch up with
+	trial.store = cluster.Store()
+	trial.play(5)
+}
+
+func TestAnArchiveMovesIntoACluster(t *testing.T) {
+	trial := newTrial(t, 2, 2, nil)
+	trial.open()
+	trial.play(15)
+	trial.must(trial.store.Close())
+
+	cluster := storetest.NewCluster(t, rdfstore.ClusterOptions{From: trial.dir})
+	cluster.Run(func(ctx context.Context) error { return rdfstore.Offer(ctx, cluster.Conn, trial.dir) })
+	for _, shard := range []int{0, 1, 0} {
+		cluster.Replica(rdfstore.ReplicaOptions{Dir: t.TempDir(), Shard: shard})
+	}
+	trial.store = cluster.Store()
+	trial.check(forever, forever)
+	trial.play(15)
+}
+
+func TestRemoteRequestsAndRepliesMayBeLargerThanAMessage(t *testing.T) {
+	store := storetest.NewRemote(t, 2)
+	long := rdf.String(strings.Repeat("long ", 700_000))
+	quads := []rdf.Quad{{Subject: iri("a", 0), Predicate: iri("p", 0), Object: long}, {Subject: iri("b", 0), Predicate: iri("q", 0), Object: long}}
+	for i := range 40_000 {
+		quads = append(quads, rdf.Quad{Subject: iri("s", i), Predicate: iri("n", 0), Object: rdf.String(fmt.Sprintf("%0200d", i))})
+	}
+	if got := storetest.Put(t, store, page, day(0), slices.Concat(quads, quads[:9])).Versions[0].Quads; got != int64(len(quads)) {
+		t.Errorf("the receipt counts %d quads", got)
+	}
+	for text, want := range map[string]int{`SELECT * { ?a :p0 ?o . ?b :q0 ?o }`: 1, `SELECT * { ?s :n0 ?o }`: 40_000, `SELECT * { ?s :n0 ?o } LIMIT 3`: 3} {
+		query, err := sparql.Parse("PREFIX : <http://a.test/> "+text, "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		result, err := query.Run(t.Context(), store.Now(), sparql.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		rows := 0
+		for _, err := range result.Rows() {
+			if rows++; err != nil {
+				t.Fatal(err)
+			}
+		}
+		if rows != want {
+			t.Errorf("%s: %d rows, want %d", text, rows, want)
+		}
+	}
+}
