@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/ingest"
 )
 
 func TestCrawlStoresDataAndAccountsForTheRest(t *testing.T) {
@@ -218,4 +219,27 @@ func TestRemoteContextsAreFetchedOnceAndArchived(t *testing.T) {
 
 	a.handle("http://ctx.test/v1", reply(200, `{"@context": {"name": "http://terms.test/title"}}`, "Content-Type", "application/ld+json"))
 	equal(t, "documents changed by their context alone", a.crawl(s).Changed, 3)
+}
+
+func TestALoadFetchesContextsOnlyWhenAsked(t *testing.T) {
+	t.Parallel()
+	a := newArchive(t)
+	a.handle("http://ctx.test/c", reply(200, `{"@context": {"name": "http://terms.test/name"}}`, "Content-Type", "application/ld+json"))
+	load := func(opts ingest.LoadOptions) (int64, error) {
+		body := strings.NewReader(`{"@context": "http://ctx.test/c", "@id": "urn:it", "name": "x"}`)
+		result, err := a.Load(t.Context(), ingest.File{Body: body, Document: "urn:doc"}, opts)
+		return result.Quads, err
+	}
+	var opts ingest.LoadOptions
+	_, err := load(opts)
+	equal(t, "a failure, and requests", fmt.Sprint(err != nil, len(a.asked("http://"))), "true 0")
+	w, err := crawl.NewWorker(a.Pipeline, a.opts)
+	check(t, err)
+	defer w.Close()
+	for _, fetcher := range []ingest.ContextFetcher{w.ContextFetcher(), nil} { // then from the archive alone
+		opts.Contexts = a.Contexts(fetcher)
+		quads, err := load(opts)
+		check(t, err)
+		equal(t, "quads and fetches", fmt.Sprint(quads, a.hits("http://ctx.test/c")), "1 1")
+	}
 }
