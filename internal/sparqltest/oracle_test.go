@@ -195,5 +195,5 @@ func order(a, b string) int {
 	if x, y := number(a), number(b); x != nil && x.Cmp(y) != 0 {
 		return x.Cmp(y)
 	}
-	return strings.Compare(a, b)
+	return strings.Compare(strings.TrimSuffix(a, ">"), strings.TrimSuffix(b, ">"))
 }
