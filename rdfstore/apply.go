@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 	"sync"
 	"time"
 
@@ -146,13 +145,11 @@ func (a *applier) apply(entry commitlog.Entry) (err error) {
 }
 
 func (a *applier) applyPart(entry commitlog.Entry) error {
-	i := slices.IndexFunc(a.shards, func(sh *shard.Shard) bool { return sh.Number() == entry.To.Shard })
-	if i < 0 || entry.To.Of != a.store.Shards() {
-		return fmt.Errorf("the commit log has a part for shard %d of %d, which is not here", entry.To.Shard, entry.To.Of)
-	}
 	part, err := wire.DecodePart(entry.Data)
-	if err == nil && entry.Position > a.shards[i].Position() {
-		err = a.shards[i].Stage(part)
+	for _, sh := range a.shards {
+		if to := shard.Place(entry.To); err == nil && entry.Position > sh.Position() && sh.Place().Overlaps(to) {
+			err = sh.Stage(to, part)
+		}
 	}
 	return err
 }

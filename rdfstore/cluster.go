@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lodestone/lodestone/internal/commitlog"
-	"github.com/lodestone/lodestone/internal/index"
 	"github.com/lodestone/lodestone/internal/rpc"
 	"github.com/lodestone/lodestone/internal/vfs"
 	"github.com/lodestone/lodestone/rdfstore/internal/remote"
@@ -35,8 +34,8 @@ type ClusterOptions struct {
 
 // Found makes a cluster's log and publishes its shard map, unless it has them already.
 func Found(ctx context.Context, conn *nats.Conn, opts ClusterOptions) error {
-	if opts.Shards < 0 || opts.Shards > index.Buckets {
-		return fmt.Errorf("an archive has from 1 to %d shards, not %d", index.Buckets, opts.Shards)
+	if err := checkShards(opts.Shards); err != nil {
+		return err
 	}
 	want := roster.Map{ID: rand.Text(), Generation: 1, Shards: max(opts.Shards, 1)}
 	if opts.From != "" {

@@ -5,14 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"time"
-	"unicode/utf8"
 
 	"github.com/lodestone/lodestone/internal/commitlog"
-	"github.com/lodestone/lodestone/rdf"
-	"github.com/lodestone/lodestone/rdfstore/internal/segment"
 	"github.com/lodestone/lodestone/rdfstore/internal/wire"
 )
 
@@ -62,7 +58,7 @@ func (s *Store) Commit(ctx context.Context, versions []Version) (Receipt, error)
 	if len(versions) == 0 {
 		return Receipt{Epoch: s.Now().Epoch()}, nil
 	}
-	b := newBatch(s.Shards())
+	b := newBatch()
 	documents := make([]string, len(versions))
 	for i, v := range versions {
 		documents[i] = v.Document
@@ -150,102 +146,4 @@ func (s *Store) receipt(ctx context.Context, position uint64, documents []string
 		receipt.Versions[i] = Outcome{Changed: history[at].Digest != before, Quads: history[at].Quads}
 	}
 	return receipt, nil
-}
-
-// A batch is a record and the parts that go before it. The contents that were
-// held in memory share an attempt, and have a slot each.
-type batch struct {
-	record  wire.Record
-	attempt wire.Attempt
-	slots   int
-	parts   [][]*wire.Part // by shard
-	filled  []int          // the bytes in each shard's last part
-	brought map[contentKey]wire.Version
-}
-
-type contentKey struct {
-	document string
-	digest   Digest
-}
-
-func newBatch(shards int) *batch {
-	return &batch{
-		record: wire.Record{Parts: make(map[wire.Attempt][]int)}, attempt: wire.NewAttempt(),
-		parts: make([][]*wire.Part, shards), filled: make([]int, shards), brought: make(map[contentKey]wire.Version),
-	}
-}
-
-func checkVersion(v Version) error {
-	switch draft := v.Content.draft; {
-	case !rdf.IsAbsolute(v.Document) || !utf8.ValidString(v.Document):
-		return errors.New("a document's name must be an absolute IRI")
-	case v.Time.IsZero() || v.Time.Year() < 0 || v.Time.Year() > 9999:
-		return errors.New("a version needs an event time, in the years 0 to 9999")
-	case v.Run < 0 || v.Run > math.MaxInt32:
-		return fmt.Errorf("%d is not the number of a run", v.Run)
-	case draft != nil && draft.document != v.Document:
-		return fmt.Errorf("the content was drafted for %s", draft.document)
-	}
-	return nil
-}
-
-func (b *batch) add(v Version, history []segment.Version) error {
-	if err := checkVersion(v); err != nil {
-		return err
-	}
-	logged := wire.Version{
-		Document: v.Document, Time: v.Time.UnixMicro(), Capture: v.Capture, Run: uint32(v.Run),
-		Digest: wire.Digest(v.Content.Digest), Quads: v.Content.Quads,
-	}
-	_, stored := withDigest(history, v.Content.Digest)
-	key, draft := contentKey{v.Document, v.Content.Digest}, v.Content.draft
-	if draft != nil && draft.attempt != "" && !draft.spent {
-		b.record.Parts[draft.attempt] = draft.parts
-	}
-	switch first, brought := b.brought[key]; {
-	case stored || v.Content.Digest == Digest{}:
-	case brought:
-		logged.Attempt, logged.Slot, logged.Quads = first.Attempt, first.Slot, first.Quads
-	case draft == nil || draft.spent:
-		return ErrUnknownContent
-	case draft.attempt != "":
-		logged.Attempt = draft.attempt
-		b.brought[key] = logged
-	default:
-		logged.Attempt, logged.Slot = b.attempt, b.addHeld(draft)
-		b.brought[key] = logged
-	}
-	b.record.Versions = append(b.record.Versions, logged)
-	return nil
-}
-
-func (b *batch) addHeld(d *Draft) (slot int) {
-	for shard, held := range d.held {
-		for _, quads := range held {
-			if len(b.parts[shard]) == 0 || b.filled[shard]+len(quads) > wire.PartSize {
-				b.parts[shard] = append(b.parts[shard], &wire.Part{Attempt: b.attempt, Number: len(b.parts[shard])})
-				b.filled[shard] = 0
-			}
-			part := b.parts[shard][len(b.parts[shard])-1]
-			part.Sections = append(part.Sections, wire.Section{Slot: b.slots, Quads: quads})
-			b.filled[shard] += len(quads)
-		}
-	}
-	b.slots++
-	return b.slots - 1
-}
-
-// entries returns the parts for the log, and counts them in the record.
-func (b *batch) entries() (entries []commitlog.Entry) {
-	counts := make([]int, len(b.parts))
-	for shard, parts := range b.parts {
-		counts[shard] = len(parts)
-		for _, part := range parts {
-			entries = append(entries, commitlog.Entry{To: commitlog.Address{Shard: shard, Of: len(b.parts)}, Data: part.Encode()})
-		}
-	}
-	if len(entries) > 0 {
-		b.record.Parts[b.attempt] = counts
-	}
-	return entries
 }

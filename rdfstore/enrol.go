@@ -53,7 +53,7 @@ func openReplicaFolder(opts ReplicaOptions, m roster.Map) (_ *folder, err error)
 func (r *replica) dir() string { return r.store.folder.shardDir(r.Shard) }
 
 func (r *replica) open() (*shard.Shard, error) {
-	return shard.Open(r.store.folder.fs, r.dir(), r.Shard)
+	return shard.Open(r.store.folder.fs, r.dir(), shard.Place(r.address))
 }
 
 // enrol puts the replica on the roster, which keeps the log for it from then on.
@@ -71,7 +71,7 @@ func (r *replica) enrol(ctx context.Context) (*shard.Shard, error) {
 				return nil, fmt.Errorf("%w: remove %s, and the replica will start again from a peer's files", err, r.dir())
 			}
 		}
-		if sh != nil && sh.Saved() >= found.Saved {
+		if sh != nil && sh.Saved() >= max(found.Saved, 1) {
 			r.line.Saved, r.line.Applied = sh.Saved(), sh.Saved()
 		} else {
 			// No later start may take these files for ones that the log was kept for.
@@ -89,9 +89,13 @@ func (r *replica) enrol(ctx context.Context) (*shard.Shard, error) {
 }
 
 // acquire gives a replica that has just enrolled its shard: empty if the log is
-// whole and will stay so, and otherwise from a peer.
-func (r *replica) acquire(ctx context.Context, m roster.Map) (*shard.Shard, error) {
+// whole and will stay so, and otherwise from a peer or from the serving shards.
+func (r *replica) acquire(ctx context.Context) (*shard.Shard, error) {
 	for {
+		m, err := r.roster.Map(ctx)
+		if err != nil {
+			return nil, err
+		}
 		replicas, err := r.roster.Replicas(ctx)
 		if err != nil {
 			return nil, err
@@ -100,14 +104,19 @@ func (r *replica) acquire(ctx context.Context, m roster.Map) (*shard.Shard, erro
 		// but never past what the others of its shard have saved.
 		extent, err := r.store.log.Extent(ctx)
 		whole := m.Start == 0 && extent.First == 1 && m.Shards == r.address.Of
+		hasPeer := false
 		for _, other := range replicas {
-			whole = whole && (other.Shards != r.address.Of || other.Shard != r.Shard || other.Saved == 0)
+			peer := other.Name != r.store.folder.Replica && other.Shards == r.address.Of && other.Shard == r.Shard
+			whole = whole && other.Shards == r.address.Of && (!peer || other.Saved == 0)
+			hasPeer = hasPeer || peer && statusOf(other, 0).State == ReplicaServing
 		}
 		switch {
 		case err != nil:
 			return nil, err
 		case whole:
 			err = shard.Create(r.store.folder.fs, r.dir())
+		case m.Shards != r.address.Of && !hasPeer:
+			_, err = r.importFromServing(ctx)
 		default:
 			err = r.copyFromPeer(ctx, r.address)
 		}

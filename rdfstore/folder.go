@@ -12,7 +12,6 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/lodestone/lodestone/internal/index"
 	"github.com/lodestone/lodestone/internal/vfs"
 	"github.com/lodestone/lodestone/rdfstore/internal/sealed"
 	"github.com/lodestone/lodestone/rdfstore/internal/shard"
@@ -30,6 +29,8 @@ type layout struct {
 	ID         string `json:"id"`
 	Shards     int    `json:"shards"`
 	Generation uint32 `json:"generation"`
+	// Build counts the times that the shards were rebuilt, and is part of their folders' names.
+	Build int `json:"build"`
 	// Closed says that the shards' manifests hold all of the log.
 	Closed bool `json:"closed"`
 	// Replica is set in the folder of a cluster's replica, which has only one Shard.
@@ -47,8 +48,8 @@ type folder struct {
 }
 
 func openFolder(dir string, opts Options) (_ *folder, err error) {
-	if opts.Shards < 0 || opts.Shards > index.Buckets {
-		return nil, fmt.Errorf("an archive has from 1 to %d shards, not %d", index.Buckets, opts.Shards)
+	if err := checkShards(opts.Shards); err != nil {
+		return nil, err
 	}
 	f, err := lockFolder(dir, opts.fs, opts.ReadOnly)
 	if err != nil {
@@ -80,7 +81,7 @@ func lockFolder(dir string, disk vfs.FS, readOnly bool) (*folder, error) {
 func (f *folder) openShards() (shards []*shard.Shard, err error) {
 	shards = make([]*shard.Shard, f.Shards)
 	for i := range shards {
-		if shards[i], err = shard.Open(f.fs, f.shardDir(i), i); err != nil {
+		if shards[i], err = shard.Open(f.fs, f.shardDir(i), shard.Place{Shard: i, Of: f.Shards}); err != nil {
 			return nil, err
 		}
 	}
@@ -97,7 +98,7 @@ func (f *folder) readLayout(opts Options) error {
 	case found.Replica != "":
 		return errors.New("it is one replica of a cluster's shard, not a whole archive")
 	case opts.Shards != 0 && opts.Shards != found.Shards:
-		return fmt.Errorf("its number of shards is %d, not %d: that is fixed when an archive is made", found.Shards, opts.Shards)
+		return fmt.Errorf("its number of shards is %d, not %d: only reshard changes that", found.Shards, opts.Shards)
 	case opts.ReadOnly && !found.Closed:
 		return ErrNeedsRecovery
 	}
@@ -132,7 +133,20 @@ func (f *folder) isUsedShard(name string) bool {
 	return strings.HasPrefix(name, "shard-") && slices.ContainsFunc(files, func(file string) bool { return !strings.HasPrefix(file, "manifest") })
 }
 
-func (f *folder) shardDir(i int) string { return filepath.Join(f.dir, fmt.Sprintf("shard-%03d", i)) }
+func (f *folder) shardDir(i int) string {
+	return filepath.Join(f.dir, fmt.Sprintf("shard-%d-%03d", f.Build, i))
+}
+
+// removeOtherBuilds removes the shards that a rebuild replaced, or left unfinished.
+func (f *folder) removeOtherBuilds() error {
+	names, err := f.fs.List(f.dir)
+	for _, name := range names {
+		if strings.HasPrefix(name, "shard-") && !strings.HasPrefix(name, fmt.Sprintf("shard-%d-", f.Build)) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(f.dir, name)))
+		}
+	}
+	return err
+}
 
 func (f *folder) markOpen() error   { return f.mark(false) }
 func (f *folder) markClosed() error { return f.mark(true) }

@@ -28,7 +28,10 @@ func (s *Store) start(ctx context.Context, shards []*shard.Shard, limits limits)
 	if s.log, err = commitlog.Embedded(ctx, dir, oldest, newest); err != nil {
 		return err
 	}
-	if err := s.folder.markOpen(); err != nil {
+	if err = s.folder.markOpen(); err == nil {
+		err = s.folder.removeOtherBuilds()
+	}
+	if err != nil {
 		s.log.Close()
 		return err
 	}

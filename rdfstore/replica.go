@@ -104,7 +104,7 @@ func runReplica(ctx context.Context, conn *nats.Conn, opts ReplicaOptions) (err 
 	group.Go(func() error { return r.beat(running) })
 	group.Go(func() (err error) {
 		if sh == nil {
-			if sh, err = r.acquire(running, m); err != nil {
+			if sh, err = r.acquire(running); err != nil {
 				return err
 			}
 		}
@@ -129,7 +129,7 @@ func (r *replica) run(ctx context.Context, sh *shard.Shard) (err error) {
 	a.replica, r.store.applier = r, a
 	r.store.changes.forget(sh.Position())
 	a.publish()
-	a.start([]commitlog.Address{commitlog.Everyone, r.address})
+	a.start(r.addresses())
 	defer func() { err = errors.Join(err, a.finish()) }()
 
 	group, ctx := errgroup.WithContext(ctx)
@@ -282,6 +282,16 @@ func (r *replica) answer(ctx context.Context, request *remote.Request, answer re
 			return err
 		}
 		return answer.Send(remote.Reply{Counts: []int64{quads}})
+	case remote.Attempts:
+		var reply remote.Reply
+		err := a.do(ctx, func() error {
+			reply.Open, reply.Aborted = a.shards[0].Attempts(0), slices.Clone(a.shards[0].Aborted())
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		return answer.Send(reply)
 	case remote.Compact:
 		return a.compact(ctx)
 	case remote.Copy:

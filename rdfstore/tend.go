@@ -17,6 +17,7 @@ const (
 	// A replica is evicted when it holds back a log that is this full, or has been silent this long.
 	evictAtFullness = 0.25
 	evictAfter      = 24 * time.Hour
+	retireAfter     = 10 * time.Minute // if its shards are not the serving ones
 )
 
 // Tend looks after a cluster's log until ctx ends: it trims it behind the slowest
@@ -92,7 +93,11 @@ func (t *tender) isLaggard(line roster.Replica, all []roster.Replica, first uint
 	spare := line.Shards != t.Shards() || slices.ContainsFunc(all, func(peer roster.Replica) bool {
 		return peer.Shards == line.Shards && peer.Shard == line.Shard && peer.Saved > line.Saved && statusOf(peer, 0).State == ReplicaServing
 	})
-	return spare && (fullness > evictAtFullness && line.Saved < first || time.Since(line.Written) > evictAfter)
+	patience := evictAfter
+	if line.Shards != t.Shards() {
+		patience = retireAfter
+	}
+	return spare && (fullness > evictAtFullness && line.Saved < first || time.Since(line.Written) > patience)
 }
 
 // isGone reports whether a replica was evicted so long ago that it must know.

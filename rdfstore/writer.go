@@ -29,7 +29,7 @@ type writer interface {
 
 // stream hands a part straight to its shard. That has no replicas, so the part can bypass the log.
 func (a *applier) stream(ctx context.Context, to commitlog.Address, part *wire.Part) error {
-	return a.enqueue(ctx, func() error { return a.shards[to.Shard].Stage(part) })
+	return a.enqueue(ctx, func() error { return a.shards[to.Shard].Stage(shard.Place(to), part) })
 }
 
 func (a *applier) settle(ctx context.Context, attempt wire.Attempt) (quads int64, err error) {

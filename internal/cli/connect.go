@@ -79,7 +79,7 @@ func checkShards(ctx context.Context, c *api.Client, shards int) error {
 	}
 	status, err := api.Call[api.Status](ctx, c, api.Request{Path: "/api/status"})
 	if err == nil && status.Shards != shards {
-		return fmt.Errorf("the archive's number of shards is %d, not %d: that is fixed when it is made", status.Shards, shards)
+		return fmt.Errorf("the archive's number of shards is %d, not %d: only reshard changes that", status.Shards, shards)
 	}
 	return err
 }

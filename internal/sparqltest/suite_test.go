@@ -43,9 +43,13 @@ func TestSuites(t *testing.T) {
 		{"sparql12", []string{"manifest.ttl"}, tally{183, 63, 0}},
 	} {
 		suite := rdftest.Suite{Dir: filepath.Join(dir, s.name), Base: "https://w3c.github.io/rdf-tests/sparql/" + s.name + "/"}
-		for _, shards := range []int{1, 3} {
-			t.Run(fmt.Sprintf("%s on %d", s.name, shards), func(t *testing.T) {
-				r := &runner{T: t, suite: suite, store: storetest.New(t, shards), loaded: map[string][]string{}}
+		for _, on := range []struct {
+			name   string
+			open   func(testing.TB, int) *rdfstore.Store
+			shards int
+		}{{"1 shard", storetest.New, 1}, {"3 shards", storetest.New, 3}, {"2 remote shards", storetest.NewRemote, 2}} {
+			t.Run(fmt.Sprintf("%s on %s", s.name, on.name), func(t *testing.T) {
+				r := &runner{T: t, suite: suite, store: on.open(t, on.shards), loaded: map[string][]string{}}
 				for _, manifest := range s.manifests {
 					for _, entry := range suite.Entries(t, manifest) {
 						r.run(entry)

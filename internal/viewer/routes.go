@@ -43,4 +43,5 @@ func (v *Viewer) routes() {
 
 	v.route(writer, "POST /api/load", v.load)
 	v.route(writer, "POST /api/compact", v.compact)
+	v.route(writer, "POST /api/reshard", v.reshard)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore/internal/segment"
 	"github.com/lodestone/lodestone/rdfstore/internal/shard"
+	"github.com/lodestone/lodestone/rdfstore/internal/wire"
 )
 
 // A Method is what a Request asks for.
@@ -31,6 +32,7 @@ const (
 	query       // Data is for package sparql, and so is the whole answer
 	Unchanged   // from Position, as of AsOf, for the predicates Terms or with Flag for all; gives Flag
 	CountStaged // of the attempt Documents[0]; gives Counts
+	Attempts    // gives Open and Aborted
 	Compact
 	Copy // gives the files of a checkpoint
 )
@@ -51,15 +53,16 @@ type Request struct {
 
 // A Reply is an answer, or one item of it.
 type Reply struct {
-	Name      string // of a document or a file
-	Versions  []segment.Version
-	Usage     *shard.Usage
-	Documents []string
-	Quad      rdf.Quad
-	Runs      shard.Runs
-	Counts    []int64
-	Flag      bool
-	Data      []byte
+	Name          string // of a document or a file
+	Versions      []segment.Version
+	Usage         *shard.Usage
+	Documents     []string
+	Quad          rdf.Quad
+	Runs          shard.Runs
+	Counts        []int64
+	Open, Aborted []wire.Attempt
+	Flag          bool
+	Data          []byte
 }
 
 // Subject returns the subject that all replicas of a shard answer on. It has the protocol's version.

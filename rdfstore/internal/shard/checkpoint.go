@@ -41,9 +41,9 @@ type segmentEntry struct {
 }
 
 type stagedEntry struct {
-	Parts int      `json:"parts"`
-	Slots int      `json:"slots"`
-	Files []string `json:"files"`
+	Parts map[int]int `json:"parts"`
+	Slots int         `json:"slots"`
+	Files []string    `json:"files"`
 }
 
 // Create makes an empty shard in dir.
@@ -55,13 +55,13 @@ func Create(disk vfs.FS, dir string) error {
 }
 
 // Open maps the shard in dir as its last checkpoint left it. It writes nothing.
-func Open(disk vfs.FS, dir string, number int) (*Shard, error) {
+func Open(disk vfs.FS, dir string, place Place) (*Shard, error) {
 	m, err := sealed.Read[manifest](disk, filepath.Join(dir, manifestName), manifestVersion)
 	if err != nil {
 		return nil, err
 	}
 	s := &Shard{
-		fs: disk, dir: dir, number: number, staged: make(map[wire.Attempt]*staging),
+		fs: disk, dir: dir, place: place, staged: make(map[wire.Attempt]*staging),
 		position: m.Position, saved: m.Position, aborted: m.Aborted, epoch: m.Epoch, lastFile: m.LastFile,
 	}
 	files := make([]*dictionary.File, len(m.Terms))

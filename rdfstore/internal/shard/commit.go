@@ -38,6 +38,9 @@ func (s *Shard) Commit(position uint64, record *wire.Record) (changed []rdf.Term
 	defer blockfile.Catch(&err, s)
 	c := &commit{Shard: s, record: record, histories: make(map[index.ID]*history), owners: make(map[wire.Attempt][]segment.Owner)}
 	versions := record.Versions
+	if position <= s.epoch { // they were imported
+		versions = nil
+	}
 	for name := range record.Parts {
 		if slices.Contains(s.aborted, name) {
 			versions = nil
@@ -124,15 +127,15 @@ func (c *commit) addVersion(position uint64, v *wire.Version) error {
 }
 
 func (c *commit) checkParts(name wire.Attempt) error {
-	have, counts := 0, c.record.Parts[name]
+	var have map[int]int
 	if attempt := c.staged[name]; attempt != nil {
 		have = attempt.parts
 	}
-	if c.number >= len(counts) {
-		return fmt.Errorf("it was written for %d shards, and this is shard %d", len(counts), c.number)
-	}
-	if have != counts[c.number] {
-		return fmt.Errorf("shard %d has %d of its %d parts", c.number, have, counts[c.number])
+	counts := c.record.Parts[name]
+	for i, count := range counts {
+		if to := (Place{i, len(counts)}); c.place.Overlaps(to) && have[i] != count {
+			return fmt.Errorf("shard %s has %d of the %d parts for %s", c.place, have[i], count, to)
+		}
 	}
 	return nil
 }

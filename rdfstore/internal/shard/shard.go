@@ -20,9 +20,9 @@ import (
 // A Shard belongs to the one goroutine that applies the log. Others read its Views.
 // After any error, it must be opened again before it is written to.
 type Shard struct {
-	fs     vfs.FS
-	dir    string
-	number int
+	fs    vfs.FS
+	dir   string
+	place Place
 
 	position uint64 // of the last log entry applied
 	epoch    uint64 // the position of the last record that added a version
@@ -47,8 +47,8 @@ func (s *Shard) Position() uint64 { return s.position }
 // Saved returns the position that the shard would start from after a crash.
 func (s *Shard) Saved() uint64 { return s.saved }
 
-// Number returns which of the store's shards this is.
-func (s *Shard) Number() int { return s.number }
+// Place returns which of the store's shards this is.
+func (s *Shard) Place() Place { return s.place }
 
 // Advance notes that the log was applied up to a position.
 func (s *Shard) Advance(position uint64) {

@@ -15,8 +15,8 @@ import (
 // A staging holds an attempt's rows until a record shows or discards them.
 // Its spans have a slot in place of a document.
 type staging struct {
-	heard    time.Time // when its last part came, or the shard was opened
-	parts    int
+	heard    time.Time   // when its last part came, or the shard was opened
+	parts    map[int]int // how many have come, by the shard that they were sent to
 	slots    int
 	rows     []table.Row
 	spans    []segment.Span
@@ -24,27 +24,31 @@ type staging struct {
 	segments []*segment.Segment // the rows that checkpoints wrote out
 }
 
-// Stage takes in a part. One that came before is ignored.
-func (s *Shard) Stage(part *wire.Part) (err error) {
+// Stage takes in a part that was sent to some place, or its own share of one for
+// a shard of another division. A part that came before is ignored.
+func (s *Shard) Stage(to Place, part *wire.Part) (err error) {
 	defer blockfile.Catch(&err, s)
 	if slices.Contains(s.aborted, part.Attempt) {
 		return nil
 	}
 	attempt := s.staged[part.Attempt]
 	if attempt == nil {
-		attempt = new(staging)
+		attempt = &staging{parts: make(map[int]int)}
 		s.staged[part.Attempt] = attempt
 	}
 	s.dirty, attempt.heard = true, time.Now()
-	if part.Number != attempt.parts { // a repeat; or one was lost, and no record will follow
+	if part.Number != attempt.parts[to.Shard] { // a repeat; or one was lost, and they will be sent again
 		return nil
 	}
-	attempt.parts++
+	attempt.parts[to.Shard]++
 	for _, section := range part.Sections {
 		attempt.slots = max(attempt.slots, section.Slot+1)
 		terms, quads, err := s.decoder.Decode(section.Quads)
 		if err != nil {
 			return fmt.Errorf("part %d of attempt %s: %w", part.Number, part.Attempt, err)
+		}
+		if to != s.place {
+			terms, quads = s.place.ownShare(terms, quads)
 		}
 		s.ids = s.terms.AddAll(s.ids[:0], terms)
 		attempt.addRows(section.Slot, s.ids, quads)

@@ -1,0 +1,101 @@
+package rdfstore_test
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/lodestone/lodestone/internal/storetest"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdfstore"
+)
+
+func (t *trial) checkEveryMoment() {
+	t.Helper()
+	for asOf := range days {
+		t.check(asOf, forever)
+		t.check(asOf, 1+t.r.IntN(len(t.epochs)))
+	}
+}
+
+func TestRebuildingKeepsEveryAnswer(t *testing.T) {
+	trial := newTrial(t, 3, 1, nil)
+	trial.open()
+	for _, shards := range []int{3, 2, 1} {
+		trial.play(8)
+		trial.must(trial.store.Close())
+		trial.must(rdfstore.Rebuild(t.Context(), trial.dir, rdfstore.RebuildOptions{Shards: shards}))
+		trial.opts.Shards = shards
+		trial.open()
+		trial.checkEveryMoment()
+	}
+	trial.must(trial.store.Close())
+}
+
+func TestAnOmittedDocumentLeavesNoTrace(t *testing.T) {
+	const secret = "http://a.test/qzx"
+	trial := newTrial(t, 4, 2, nil)
+	trial.open()
+	trial.play(5)
+	storetest.Put(t, trial.store, secret, day(0), []rdf.Quad{{Subject: iri("s", 1), Predicate: iri("p", 1), Object: rdf.String("qzx")}})
+	trial.must(trial.store.Close())
+	trial.must(rdfstore.Rebuild(t.Context(), trial.dir, rdfstore.RebuildOptions{Omit: func(name string) bool { return name == secret }}))
+	trial.open()
+	defer trial.store.Close()
+	trial.checkEveryMoment()
+	for _, source := range trial.store.Now().Shards() {
+		if id, err := source.Lookup(rdf.String("qzx")); id != 0 || err != nil {
+			t.Errorf("a dictionary still has its term: %v", err)
+		}
+	}
+	trial.must(filepath.WalkDir(trial.dir, func(path string, _ os.DirEntry, err error) error {
+		if content, _ := os.ReadFile(path); bytes.Contains(content, []byte("qzx")) {
+			t.Errorf("%s still names it", path)
+		}
+		return err
+	}))
+}
+
+func TestAClusterSwitchesToAnotherNumberOfShardsWhileItIsWritten(t *testing.T) {
+	cluster := storetest.NewCluster(t, rdfstore.ClusterOptions{Shards: 2})
+	var stops []func()
+	for shard := range 2 {
+		stops = append(stops, cluster.Replica(rdfstore.ReplicaOptions{Dir: t.TempDir(), Shard: shard}))
+	}
+	trial := newTrial(t, 5, 2, nil)
+	trial.store = cluster.Store()
+	trial.play(8)
+
+	dirs, switched := []string{t.TempDir(), t.TempDir(), t.TempDir()}, make(chan error, 1)
+	go func() {
+		for shard, dir := range dirs {
+			cluster.Replica(rdfstore.ReplicaOptions{Dir: dir, Shard: shard, Shards: 3})
+		}
+		switched <- cluster.Store().Switch(t.Context(), 3, func([]int) {})
+	}()
+	early := trial.randomVersion() // drafted for the old shards, and committed to the new
+	content := trial.store.NewDraft(t.Context(), early.document)
+	for _, q := range early.quads {
+		trial.must(content.Add(q))
+	}
+	for len(switched) == 0 {
+		trial.play(1)
+	}
+	trial.must(<-switched)
+	trial.must(trial.store.Sync(t.Context()))
+	for stop := range slices.Values(stops) {
+		stop()
+	}
+	finished, err := content.Finish()
+	trial.must(err)
+	receipt, err := trial.store.Commit(t.Context(), []rdfstore.Version{{Document: early.document, Time: day(early.day), Capture: early.capture, Content: finished}})
+	trial.must(err)
+	early.commit = len(trial.epochs)
+	trial.versions, trial.epochs = append(trial.versions, early), append(trial.epochs, receipt.Epoch)
+	trial.play(5)
+	if trial.checkEveryMoment(); trial.store.Shards() != 3 {
+		t.Errorf("it has %d shards", trial.store.Shards())
+	}
+}
