@@ -197,8 +197,13 @@ func TestEveryAdaptsToChange(t *testing.T) {
 	id := a.submit(s)
 	a.serve()
 	await(t, "ten rounds have run", func() bool { return a.status(id).Round > 10 })
-	if calm, busy := a.hits("http://a.test/calm"), a.hits("http://a.test/busy"); busy < 10 || calm >= busy-1 || calm < 5 {
+	if calm, busy := a.hits("http://a.test/calm"), a.hits("http://a.test/busy"); busy < 10 || calm > busy-2 || calm < 5 {
 		t.Errorf("%d visits to the calm page, %d to the busy one", calm, busy)
+	}
+	history, err := a.Store.Now().History(t.Context(), "http://a.test/calm")
+	check(t, err)
+	for _, sighting := range history {
+		equal(t, "quads of a page that was listed all along", sighting.Quads, 1)
 	}
 	equal(t, "fetches of robots.txt", a.hits("http://a.test/robots.txt"), 1)
 

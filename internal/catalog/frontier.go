@@ -16,6 +16,8 @@ type Task struct {
 	Depth, Hops, Priority, Listed int
 	Hint                          int64
 	Attempts                      int
+	// Round is the one that its job is in.
+	Round int
 	// Calm counts the visits in a row that found no change.
 	Calm int
 	// Capture is the URL's latest capture in this job, or 0.
@@ -24,12 +26,12 @@ type Task struct {
 	Before Document
 }
 
-const selectTasks = `SELECT u.id, u.job, u.host, u.url, u.relation, u.flags, u.depth, u.hops, u.priority, u.listed, u.hint, u.attempts, u.calm, u.capture, ` +
-	documentColumns + ` FROM urls u LEFT JOIN documents d ON d.host = u.host AND d.hash = u.hash `
+const selectTasks = `SELECT u.id, u.job, u.host, u.url, u.relation, u.flags, u.depth, u.hops, u.priority, u.listed, u.hint, u.attempts, u.calm, u.capture, j.round, ` +
+	documentColumns + ` FROM urls u JOIN jobs j ON j.id = u.job LEFT JOIN documents d ON d.host = u.host AND d.hash = u.hash `
 
 func (t *Task) fields() []any {
 	return append([]any{(*int64)(&t.ID), (*int64)(&t.Job), (*int64)(&t.Host), &t.URL, &t.Relation, &t.Flags, &t.Depth, &t.Hops,
-		&t.Priority, &t.Listed, &t.Hint, &t.Attempts, &t.Calm, &t.Capture}, t.Before.fields()...)
+		&t.Priority, &t.Listed, &t.Hint, &t.Attempts, &t.Calm, &t.Capture, &t.Round}, t.Before.fields()...)
 }
 
 // Task returns a URL by its id, whatever its state.

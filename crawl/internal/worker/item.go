@@ -115,7 +115,7 @@ func (s *session) redo(o catalog.Orphan, idle map[catalog.JobID]*job) error {
 	if it.task, err = s.Catalog.Task(s.ctx, it.Capture.URL); err != nil {
 		return err
 	}
-	if it.job = s.job(it.task.Job); it.job == nil {
+	if it.job = s.job(it.task.Job); it.job == nil || it.job.Round != it.task.Round {
 		if it.job, err = s.idleJob(it.task.Job, idle); err != nil {
 			return err
 		}

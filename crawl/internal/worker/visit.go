@@ -26,6 +26,12 @@ func (h *host) step(l *lane) (wait time.Duration, err error) {
 	if err != nil {
 		return 0, err
 	}
+	if t.Round != j.Round {
+		// j would take the new round's links for ones that it has already reported.
+		j.stop()
+		h.want()
+		return 0, nil
+	}
 	if t.Flags&catalog.Relink != 0 {
 		return 0, h.handOn(h.newItem(l, t), 0, (*item).relink)
 	}
