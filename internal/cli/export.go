@@ -18,7 +18,8 @@ func (a *app) exportCommand() *cobra.Command {
 
 In a syntax that has no graphs, the output is the union of all graphs, without repeats.`,
 		Example: `  lodestone export | gzip > corpus.nq.gz
-  lodestone export --graph https://example.org/vocab --as-of 2026-01-31 --format turtle`,
+  lodestone export --graph https://example.org/vocab --as-of 2026-01-31 --format turtle
+  lodestone export --graph urn:lodestone:lineage > provenance.nq`,
 		Args: cobra.NoArgs,
 		RunE: action(func(ctx context.Context, _ []string) error {
 			syntax, err := outputSyntax(format)

@@ -132,7 +132,10 @@ func (v *Viewer) diffRows(w http.ResponseWriter, r *http.Request) error {
 			if err != nil {
 				return err
 			}
-			datasets[i] = snapshot
+			at.epoch = request.epoch
+			if datasets[i], err = e.dataset(ctx, query, snapshot, at, &options); err != nil {
+				return err
+			}
 		}
 		diff, err := lineage.DiffRows(ctx, query, datasets[0], datasets[1], options)
 		if err != nil {

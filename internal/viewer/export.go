@@ -3,6 +3,7 @@ package viewer
 import (
 	"net/http"
 
+	"github.com/lodestone/lodestone/internal/lineage"
 	"github.com/lodestone/lodestone/internal/rdfio"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -21,6 +22,9 @@ func (v *Viewer) sendQuads(w http.ResponseWriter, r *http.Request, name string, 
 	snapshot, at, err := v.snapshot(w, r)
 	if err != nil {
 		return err
+	}
+	if name == lineage.GraphName {
+		return v.sendLineage(w, r, v.lineageGraph(snapshot, at), syntax, withGraphs)
 	}
 	var graph rdf.Term
 	if name != "" {

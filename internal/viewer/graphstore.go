@@ -13,6 +13,7 @@ import (
 
 	"github.com/lodestone/lodestone/internal/api"
 	"github.com/lodestone/lodestone/internal/ingest"
+	"github.com/lodestone/lodestone/internal/lineage"
 	"github.com/lodestone/lodestone/internal/rdfio"
 	"github.com/lodestone/lodestone/rdf"
 )
@@ -39,6 +40,8 @@ func (v *Viewer) withPush(r *http.Request, graph string, write func(*push) error
 	switch {
 	case params.Has("default"):
 		return refuse(http.StatusBadRequest, "the default graph is the union of all graphs, and cannot be written: name a graph with ?graph=IRI")
+	case graph == lineage.GraphName:
+		return refuse(http.StatusForbidden, "the lineage graph is the archive's own record, and cannot be written")
 	case !isIRI(graph):
 		return refuse(http.StatusBadRequest, "name the graph with an absolute IRI, as in ?graph=http://example.org/g, not %q", graph)
 	}

@@ -98,7 +98,7 @@ func (e *evaluation) run() error {
 	if err != nil {
 		return err
 	}
-	repeatable := !query.Volatile() && !e.explain && !e.why
+	repeatable := !query.Volatile() && !e.explain && !e.why && !lineage.Named(e.text, e.graphs)
 	if !repeatable && e.ticket != nil {
 		e.ticket.Pass()
 		e.ticket = nil
@@ -203,7 +203,11 @@ func (e *evaluation) withinLimits(f func(context.Context, sparql.Options) error)
 func (e *evaluation) evaluate(out io.Writer, query *sparql.Query, snapshot *rdfstore.Snapshot, format results.Format) error {
 	return e.withinLimits(func(ctx context.Context, options sparql.Options) error {
 		options.Why = e.why
-		result, err := query.Run(ctx, snapshot, options)
+		dataset, err := e.dataset(ctx, query, snapshot, e.moment, &options)
+		if err != nil {
+			return err
+		}
+		result, err := query.Run(ctx, dataset, options)
 		switch {
 		case err != nil:
 			return err
@@ -218,7 +222,7 @@ func (e *evaluation) evaluate(out io.Writer, query *sparql.Query, snapshot *rdfs
 			if err != nil {
 				return err
 			}
-			return e.writeWhy(ctx, out, result, lineage.New(e.Archive, snapshot).Rows(e.graphs, page), options.Memory)
+			return e.writeWhy(ctx, out, result, lineage.New(e.Archive, snapshot).Rows(cmp.Or(e.graphs, query.Graphs()), page), options.Memory)
 		}
 		return results.Write(out, result, format)
 	})

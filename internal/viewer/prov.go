@@ -1,0 +1,53 @@
+package viewer
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/lodestone/lodestone/internal/lineage"
+	"github.com/lodestone/lodestone/internal/rdfio"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdfstore"
+	"github.com/lodestone/lodestone/sparql"
+)
+
+func (v *Viewer) lineageGraph(snapshot *rdfstore.Snapshot, at moment) lineage.Graph {
+	return lineage.Graph{Catalog: v.Archive.Catalog, Snapshot: snapshot, AsOf: at.asOf, Pinned: at.isPinned()}
+}
+
+// dataset returns a snapshot, with the lineage graph beside it if the query names that.
+func (e *evaluation) dataset(ctx context.Context, query *sparql.Query, snapshot *rdfstore.Snapshot, at moment, options *sparql.Options) (sparql.Dataset, error) {
+	if !lineage.Named(e.text, e.graphs) {
+		return snapshot, nil
+	}
+	dataset, err := e.lineageGraph(snapshot, at).Dataset(ctx, query, options)
+	if errors.Is(err, lineage.ErrRemote) {
+		return nil, refuse(http.StatusNotImplemented, "%v", err)
+	}
+	return dataset, err
+}
+
+// sendLineage exports the lineage graph. It has no entity tag, since it can change while the store's epoch does not.
+func (v *Viewer) sendLineage(w http.ResponseWriter, r *http.Request, graph lineage.Graph, syntax rdf.Syntax, withGraphs bool) error {
+	setRevalidation(w)
+	out := newStream(w, r, contentType(syntax.MediaType()))
+	writer, err := rdfio.NewWriter(syntax, out)
+	if err != nil || r.Method == http.MethodHead {
+		return badRequest(err)
+	}
+	if err := v.reads.enter(r.Context()); err != nil {
+		return err
+	}
+	defer v.reads.leave()
+	err = graph.Quads(r.Context(), func(q rdf.Quad) error {
+		if !withGraphs || !syntax.HoldsGraphs() {
+			q.Graph = nil
+		}
+		return writer.Write(q)
+	})
+	if err == nil {
+		err = writer.Close()
+	}
+	return out.end(err)
+}
