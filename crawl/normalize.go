@@ -51,6 +51,8 @@ func (s *Spec) checkChoices() error {
 	switch {
 	case len(s.Seeds)+len(s.Endpoints) == 0:
 		return errors.New("a job needs a seed URL")
+	case s.Label != "" && checkLabels(s.Label) != nil:
+		return checkLabels(s.Label)
 	case !slices.Contains([]Scope{ScopeSite, ScopeDomain, ScopeAny}, s.Scope):
 		return fmt.Errorf("the scope is site, domain or any, not %q", s.Scope)
 	case !slices.Contains([]Sitemaps{SitemapsAuto, SitemapsAlways, SitemapsNever}, s.Sitemaps):
@@ -66,6 +68,17 @@ func (s *Spec) checkChoices() error {
 	} {
 		if field.value < 0 {
 			return fmt.Errorf("%s cannot be negative", field.name)
+		}
+	}
+	return nil
+}
+
+var labelPattern = regexp.MustCompile(`^[\pL\pN_.:=/-]+$`)
+
+func checkLabels(labels ...string) error {
+	for _, label := range labels {
+		if !labelPattern.MatchString(label) {
+			return invalid{fmt.Errorf("a label is a word such as europe or disk=large, not %q", label)}
 		}
 	}
 	return nil

@@ -58,6 +58,9 @@ type Spec struct {
 	// Strict stores nothing of a document that has a fault.
 	Strict bool `json:"strict,omitempty"`
 
+	// Label, if set, leaves the job to the workers that carry it. One machine's workers carry every label.
+	Label string `json:"label,omitempty"`
+
 	// Every, if not 0, repeats the job at that interval until it is cancelled.
 	// Documents that do not change are visited less often, unless FixedInterval is set.
 	Every         Duration `json:"every,omitempty"`

@@ -32,9 +32,19 @@ type Options struct {
 	Hosts int
 	// LeaseTerm is how long a worker may be silent before others take its work. The default is 20 s.
 	LeaseTerm time.Duration
+	// Cluster, if set, makes the worker one of several that share the jobs.
+	Cluster *Membership
 	// Resolver and Dial, if set, replace the system's. Dial is given addresses, never names.
 	Resolver Resolver
 	Dial     func(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+// A Membership is a worker's place in a cluster.
+type Membership struct {
+	// Labels lets it serve the jobs that ask for one of them, besides those that ask for none.
+	Labels []string
+	// Joined, if set, is told the id of its leases, which is new each time that it has lost them.
+	Joined func(id int64)
 }
 
 // A Resolver looks names up. *net.Resolver is one.
@@ -55,6 +65,11 @@ type Worker struct {
 func NewWorker(p *ingest.Pipeline, opts Options) (*Worker, error) {
 	if err := checkAccess(opts.Proxy, opts.Contact); err != nil {
 		return nil, err
+	}
+	if opts.Cluster != nil {
+		if err := checkLabels(opts.Cluster.Labels...); err != nil {
+			return nil, err
+		}
 	}
 	opts.Connections, opts.Hosts = cmp.Or(max(opts.Connections, 0), 256), cmp.Or(max(opts.Hosts, 0), 4096)
 	opts.LeaseTerm = cmp.Or(max(opts.LeaseTerm, 0), 20*time.Second)
@@ -78,7 +93,7 @@ func (w *Worker) RunJob(ctx context.Context, id JobID) error {
 func (w *Worker) run(ctx context.Context, only JobID) error {
 	defer w.Close()
 	return worker.Run(ctx, worker.Config{
-		Pipeline: w.pipeline, Plan: w.plan, Only: only,
+		Pipeline: w.pipeline, Plan: w.plan, Only: only, Cluster: (*worker.Membership)(w.opts.Cluster),
 		Connections: w.opts.Connections, Hosts: w.opts.Hosts, LeaseTerm: w.opts.LeaseTerm,
 	})
 }

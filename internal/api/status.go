@@ -18,4 +18,6 @@ type Status struct {
 	Jobs map[string]int64 `json:"jobs"`
 	// Fault says why the archive takes no writes, if it does not.
 	Fault string `json:"fault,omitempty"`
+	// Cluster is set by a cluster. While a shard is down, Fault says so, and its contents go uncounted.
+	Cluster *Cluster `json:"cluster,omitempty"`
 }

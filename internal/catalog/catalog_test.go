@@ -49,6 +49,8 @@ func suite(t *testing.T, empty func(*testing.T) *Catalog) {
 	for name, test := range map[string]func(*fixture){"frontier": testFrontier, "leases": testLeases, "captures": testCaptures, "listings": testListings} {
 		t.Run(name, func(t *testing.T) { test(newFixture(t, empty(t))) })
 	}
+	t.Run("sharing", func(t *testing.T) { testSharing(t, empty(t)) })
+	t.Run("members", func(t *testing.T) { testMembers(t, empty(t)) })
 }
 
 type fixture struct {

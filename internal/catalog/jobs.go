@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -40,6 +41,15 @@ type Job struct {
 	// NextRound is set while a repeating job rests.
 	NextRound time.Time
 	Finished  time.Time
+}
+
+// Label returns the label that a worker must carry to serve the job, or "".
+func (j *Job) Label() string {
+	var spec struct {
+		Label string `json:"label"`
+	}
+	_ = json.Unmarshal([]byte(j.Spec), &spec) // a worker will say what is wrong with it
+	return spec.Label
 }
 
 const selectJobs = `SELECT id, spec, access, spec_key, series, state, reason, round, created, since, next_round, finished FROM jobs `

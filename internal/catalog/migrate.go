@@ -11,11 +11,14 @@ import (
 	"github.com/pressly/goose/v3/lock"
 )
 
-// Version is the format version of the catalog: the number of its last migration.
-const Version = 1
-
 //go:embed migrations/*.sql
 var migrations embed.FS
+
+// Version is the format version of the catalog: the number of its last migration.
+var Version = func() int64 {
+	files, _ := migrations.ReadDir("migrations") // they are built in
+	return int64(len(files))
+}()
 
 var errOutdated = errors.New("it is in an older format; a command that writes will bring it up to date")
 
@@ -59,7 +62,7 @@ func (c *Catalog) migrate(ctx context.Context) error {
 	name := goose.DialectSQLite3
 	options := []goose.ProviderOption{goose.WithGoMigrations(steps...), goose.WithDisableGlobalRegistry(true)}
 	if c.dialect == postgres {
-		locker, err := lock.NewPostgresSessionLocker()
+		locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 3600))
 		if err != nil {
 			return err
 		}

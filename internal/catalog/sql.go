@@ -47,17 +47,44 @@ type statements struct {
 	dialect dialect
 	on      interface {
 		Prepare(query string) (*sql.Stmt, error)
+		Query(query string, args ...any) (*sql.Rows, error)
 	}
-	prepared sync.Map // query text to *sql.Stmt
+	prepared sync.Map  // query text to *sql.Stmt
+	pipeline *pipeline // set in a transaction on Postgres
+}
+
+// ErrDatabase is wrapped by every error that comes from the database, such as a lost connection.
+var ErrDatabase = errors.New("catalog")
+
+func failed(err error) error { return fmt.Errorf("%w: %w", ErrDatabase, err) }
+
+// query takes no context: statements are short, and one that can end costs each a goroutine.
+func (s *statements) query(query string, args []any) (rows *sql.Rows, err error) {
+	if s.dialect == postgres { // whose driver keeps statements prepared
+		if _, err := s.pipeline.flush(); err != nil {
+			return nil, err
+		}
+		rows, err = s.on.Query(s.dialect.placeholders(query), args...)
+	} else {
+		var stmt *sql.Stmt
+		if stmt, err = s.prepare(query); err != nil {
+			return nil, err
+		}
+		rows, err = stmt.Query(args...)
+	}
+	if err != nil {
+		return nil, failed(err)
+	}
+	return rows, nil
 }
 
 func (s *statements) prepare(query string) (*sql.Stmt, error) {
 	if stmt, ok := s.prepared.Load(query); ok {
 		return stmt.(*sql.Stmt), nil
 	}
-	stmt, err := s.on.Prepare(s.dialect.placeholders(query))
+	stmt, err := s.on.Prepare(query)
 	if err != nil {
-		return nil, fmt.Errorf("catalog: %w", err)
+		return nil, failed(err)
 	}
 	if first, raced := s.prepared.LoadOrStore(query, stmt); raced {
 		stmt.Close()
@@ -75,24 +102,19 @@ func (r reader) each(ctx context.Context, query string, args, fields []any, f fu
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	stmt, err := r.prepare(query)
+	rows, err := r.query(query, args)
 	if err != nil {
 		return err
-	}
-	// Statements are short, and a context that can end costs each a goroutine.
-	rows, err := stmt.Query(args...)
-	if err != nil {
-		return fmt.Errorf("catalog: %w", err)
 	}
 	defer rows.Close()
 	for rows.Next() {
 		if err := rows.Scan(fields...); err != nil {
-			return fmt.Errorf("catalog: %w", err)
+			return failed(err)
 		}
 		f()
 	}
 	if err := rows.Err(); err != nil {
-		return fmt.Errorf("catalog: %w", err)
+		return failed(err)
 	}
 	return nil
 }

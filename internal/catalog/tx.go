@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"fmt"
 )
 
 // A Tx is one transaction that writes. It gathers changes to counts and queues
@@ -34,9 +33,14 @@ func (c *Catalog) Update(ctx context.Context, f func(*Tx) error) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	sqlTx, err := c.writer.Begin()
+	conn, err := c.writer.Conn(context.Background())
 	if err != nil {
-		return fmt.Errorf("catalog: %w", err)
+		return failed(err)
+	}
+	defer conn.Close()
+	sqlTx, err := conn.BeginTx(context.Background(), nil)
+	if err != nil {
+		return failed(err)
 	}
 	defer func() { _ = sqlTx.Rollback() }()
 	tx := &Tx{
@@ -49,6 +53,7 @@ func (c *Catalog) Update(ctx context.Context, f func(*Tx) error) error {
 		scopes:     map[scopeKey]bool{},
 	}
 	if c.dialect == postgres {
+		tx.pipeline = &pipeline{conn: conn}
 		if err := tx.exec(`SELECT pg_advisory_xact_lock(?)`, writeLock); err != nil {
 			return err
 		}
@@ -62,27 +67,38 @@ func (c *Catalog) Update(ctx context.Context, f func(*Tx) error) error {
 	if err := tx.writeTallies(); err != nil {
 		return err
 	}
+	if _, err := tx.pipeline.flush(); err != nil {
+		return err
+	}
 	if err := sqlTx.Commit(); err != nil {
-		return fmt.Errorf("catalog: %w", err)
+		return failed(err)
 	}
 	c.announce(tx.change)
 	return nil
 }
 
+// exec runs a statement. On Postgres, a failure may be reported by a later one.
 func (tx *Tx) exec(query string, args ...any) error {
+	if tx.pipeline != nil {
+		return tx.pipeline.add(postgres.placeholders(query), args)
+	}
 	_, err := tx.affect(query, args...)
 	return err
 }
 
 // affect runs a statement and returns how many rows it changed.
 func (tx *Tx) affect(query string, args ...any) (int64, error) {
+	if tx.pipeline != nil {
+		tx.pipeline.batch.Queue(postgres.placeholders(query), args...)
+		return tx.pipeline.flush()
+	}
 	stmt, err := tx.prepare(query)
 	if err != nil {
 		return 0, err
 	}
 	result, err := stmt.Exec(args...)
 	if err != nil {
-		return 0, fmt.Errorf("catalog: %w", err)
+		return 0, failed(err)
 	}
 	return result.RowsAffected()
 }

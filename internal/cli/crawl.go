@@ -69,6 +69,7 @@ func (f *crawlFlags) register(flags *pflag.FlagSet) {
 	flags.Var(duration(&s.Timeout), "timeout", "how long a server may stay silent")
 	flags.Var(duration(&s.MaxWait), "max-wait", "the longest Retry-After to wait for")
 	flags.Var(sizeFlag(&s.Bandwidth), "bandwidth", "the most to download in a second")
+	flags.StringVar(&s.Label, "label", "", "in a cluster, leave the job to the workers that carry this `label`")
 	flags.Var(sizeFlag(&s.MaxDocumentBytes), "max-document-size", "fail a document that is larger")
 	for _, b := range []struct {
 		budget       *crawl.Budget

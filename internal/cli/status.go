@@ -80,8 +80,11 @@ func (a *app) printStatus(s api.Status) error {
 	if s.Fault != "" {
 		t.row("Fault", s.Fault)
 	}
-	if s.Versions == 0 && len(jobs) == 0 {
+	if s.Versions == 0 && len(jobs) == 0 && s.Fault == "" {
 		defer a.suggest("The archive is empty. Fill it", "crawl URL")
 	}
-	return t.Flush()
+	if err := t.Flush(); err != nil || s.Cluster == nil {
+		return err
+	}
+	return a.printCluster(s.Cluster)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/api"
 	"github.com/lodestone/lodestone/internal/catalog"
+	"github.com/lodestone/lodestone/internal/warc"
 	"github.com/lodestone/lodestone/rdfstore"
 	"github.com/lodestone/lodestone/sparql"
 )
@@ -49,7 +50,8 @@ func explain(err error) *api.Error {
 		status = http.StatusConflict
 	case errors.Is(err, rdfstore.ErrUnknownEpoch), errors.Is(err, crawl.ErrInvalid):
 		status = http.StatusBadRequest
-	case errors.As(err, new(*rdfstore.UnavailableError)), errors.Is(err, rdfstore.ErrClosed), errors.Is(err, context.Canceled):
+	case errors.As(err, new(*rdfstore.UnavailableError)), errors.Is(err, rdfstore.ErrClosed), errors.Is(err, context.Canceled),
+		errors.Is(err, catalog.ErrDatabase), errors.Is(err, warc.ErrUnavailable):
 		status = http.StatusServiceUnavailable
 	}
 	return &api.Error{Status: status, Message: err.Error()}

@@ -20,6 +20,9 @@ type metrics struct {
 func newMetrics(v *Viewer) *metrics {
 	m := &metrics{registry: prometheus.NewRegistry()}
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	if v.Metrics != nil {
+		m.registry.MustRegister(v.Metrics)
+	}
 	add := promauto.With(prometheus.WrapRegistererWithPrefix("lodestone_", m.registry))
 	m.queries = add.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "query_seconds", Help: "Time taken by the queries that were evaluated.", Buckets: prometheus.ExponentialBuckets(0.0005, 4, 10),

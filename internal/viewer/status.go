@@ -7,8 +7,12 @@ import (
 	"github.com/lodestone/lodestone/internal/api"
 )
 
-func (v *Viewer) health(w http.ResponseWriter, _ *http.Request) error {
-	if err := v.Archive.Store.Err(); err != nil {
+func (v *Viewer) health(w http.ResponseWriter, r *http.Request) error {
+	err := v.Archive.Store.Err()
+	if err == nil && v.Health != nil {
+		err = v.Health(r.Context())
+	}
+	if err != nil {
 		return refuse(http.StatusServiceUnavailable, "%v", err)
 	}
 	w.Header().Set("Content-Type", contentType("text/plain"))
@@ -16,22 +20,33 @@ func (v *Viewer) health(w http.ResponseWriter, _ *http.Request) error {
 	return nil
 }
 
-func (v *Viewer) status(w http.ResponseWriter, r *http.Request) error {
+// countContents fills in the part of a status that the shards know.
+func (v *Viewer) countContents(w http.ResponseWriter, r *http.Request, s *api.Status) error {
 	snapshot, _, err := v.snapshot(w, r)
 	if err != nil {
 		return err
 	}
 	stats, err := snapshot.Stats(r.Context())
+	s.Epoch, s.Documents, s.Quads, s.Versions = snapshot.Epoch(), stats.Documents, stats.Quads, stats.Versions
+	s.Terms, s.Segments, s.IndexBytes = stats.Terms, stats.Segments, stats.Bytes
+	return err
+}
+
+func (v *Viewer) status(w http.ResponseWriter, r *http.Request) error {
+	status := api.Status{Shards: v.Archive.Store.Shards(), Jobs: map[string]int64{}}
+	err := v.countContents(w, r, &status)
+	if v.Cluster != nil && (err == nil || explain(err).Status >= http.StatusInternalServerError) {
+		if err != nil { // the members are most wanted when a shard is down
+			status.Fault = err.Error()
+		}
+		status.Cluster, err = v.Cluster(r.Context())
+	}
 	if err != nil {
 		return err
 	}
 	jobs, err := v.Archive.Catalog.Jobs(r.Context())
 	if err != nil {
 		return err
-	}
-	status := api.Status{
-		Epoch: snapshot.Epoch(), Shards: v.Archive.Store.Shards(), Documents: stats.Documents, Quads: stats.Quads,
-		Versions: stats.Versions, Terms: stats.Terms, Segments: stats.Segments, IndexBytes: stats.Bytes, Jobs: map[string]int64{},
 	}
 	for _, job := range jobs {
 		status.Jobs[string(job.State)]++

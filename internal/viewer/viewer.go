@@ -4,13 +4,17 @@ package viewer
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"runtime"
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/lodestone/lodestone/cache"
 	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/api"
 	"github.com/lodestone/lodestone/internal/ingest"
 )
 
@@ -33,6 +37,11 @@ type Config struct {
 	Attend func(crawl.JobID) error
 	// FetchContext fetches the remote JSON-LD contexts of a load that asks for them.
 	FetchContext ingest.ContextFetcher
+
+	// Cluster, Health and Metrics, if set, add to /api/status, /healthz and /metrics.
+	Cluster func(context.Context) (*api.Cluster, error)
+	Health  func(context.Context) error
+	Metrics prometheus.Collector
 
 	// CacheSize is in bytes; 0 turns the cache off.
 	CacheSize int64

@@ -57,6 +57,19 @@ func (l *ledger) account(ctx context.Context, key accountKey) (spent *Budget, er
 	if spent = l.accounts[key]; spent != nil {
 		return spent, nil
 	}
+	recorded, err := l.recorded(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	if l.accounts == nil {
+		l.accounts = map[accountKey]*Budget{}
+	}
+	l.accounts[key] = &recorded
+	return &recorded, nil
+}
+
+// recorded returns what the catalog knows of an account's spending.
+func (l *ledger) recorded(ctx context.Context, key accountKey) (_ Budget, err error) {
 	var t catalog.Tally
 	switch key.kind {
 	case "job":
@@ -66,15 +79,23 @@ func (l *ledger) account(ctx context.Context, key accountKey) (spent *Budget, er
 	default:
 		t, err = l.catalog.DomainTally(ctx, l.job, key.name)
 	}
-	if err != nil {
-		return nil, err
+	return Budget{t.Sums[catalog.SumPages], t.Sums[catalog.SumBytes], time.Duration(t.Sums[catalog.SumMillis]) * time.Millisecond}, err
+}
+
+// catchUp brings accounts up to what other workers have recorded meanwhile.
+func (l *ledger) catchUp(ctx context.Context, keys ...accountKey) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, key := range keys {
+		if spent := l.accounts[key]; spent != nil {
+			all, err := l.recorded(ctx, key)
+			if err != nil {
+				return err
+			}
+			*spent = Budget{max(spent.Pages, all.Pages), max(spent.Bytes, all.Bytes), max(spent.Time, all.Time)}
+		}
 	}
-	if l.accounts == nil {
-		l.accounts = map[accountKey]*Budget{}
-	}
-	spent = &Budget{t.Sums[catalog.SumPages], t.Sums[catalog.SumBytes], time.Duration(t.Sums[catalog.SumMillis]) * time.Millisecond}
-	l.accounts[key] = spent
-	return spent, nil
+	return nil
 }
 
 // admit takes pages from a host's budgets, or says which of them is spent.

@@ -28,6 +28,9 @@ func (s *session) coordinate() error {
 		if err == nil && polled {
 			err = s.adopt()
 		}
+		if err == nil && polled {
+			err = s.apportion(jobs)
+		}
 		if err == nil && (s.wanted.Swap(false) || polled) {
 			err = s.lease(jobs)
 		}
@@ -124,7 +127,8 @@ func (s *session) followJobs() ([]*job, error) {
 
 func (s *session) servedJobs() ([]catalog.Job, error) {
 	if s.Only == 0 {
-		return s.Catalog.ActiveJobs(s.ctx)
+		rows, err := s.Catalog.ActiveJobs(s.ctx)
+		return s.ownJobs(rows), err
 	}
 	row, err := s.Catalog.Job(s.ctx, s.Only)
 	switch {
@@ -176,7 +180,7 @@ func (e *PlanError) Error() string { return fmt.Sprintf("the job cannot be run: 
 // lease takes free hosts up to the worker's limit, an equal part for each job.
 func (s *session) lease(jobs []*job) error {
 	s.mu.Lock()
-	room := s.Hosts - len(s.hosts)
+	room := s.quota - len(s.hosts)
 	s.mu.Unlock()
 	var wanted []catalog.HostID
 	for i, j := range jobs {
@@ -185,7 +189,7 @@ func (s *session) lease(jobs []*job) error {
 			if err != nil {
 				return err
 			}
-			wanted = append(wanted, free...)
+			wanted = append(wanted, s.withoutYielded(free)...)
 		}
 	}
 	if len(wanted) == 0 {

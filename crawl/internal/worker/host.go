@@ -37,6 +37,9 @@ type host struct {
 	handed  sync.WaitGroup         // the same, for waiting on
 	retries []time.Time            // when postponed URLs are due
 	nudge   chan struct{}
+	// coveted is set while a job that only other workers serve waits for the host.
+	coveted bool
+	shed    bool // guarded by the session's mu
 
 	inbox    sync.Mutex
 	returned []catalog.URLID
@@ -88,6 +91,9 @@ func (h *host) run() {
 
 	h.mu.Lock()
 	delete(h.hosts, h.lease.Host)
+	if h.shed {
+		h.shedding--
+	}
 	h.mu.Unlock()
 	h.lease.Manners = h.manners.Bequeath()
 	if h.recorder.do(func(tx *catalog.Tx) error { return tx.Release(h.id, h.lease, notBefore) }) == nil {
@@ -98,7 +104,7 @@ func (h *host) run() {
 // serve fetches until the host has nothing to do soon, and returns when it may have.
 func (h *host) serve() (notBefore time.Time, err error) {
 	start, lastBusy := time.Now(), time.Now()
-	for h.ctx.Err() == nil && (time.Since(start) < hostTurn || !h.crowded()) {
+	for h.ctx.Err() == nil && (time.Since(start) < hostTurn || !h.crowded()) && !h.yields(start) {
 		l, err := h.next()
 		if err != nil {
 			return time.Now(), err
@@ -195,7 +201,7 @@ func (h *host) next() (*lane, error) {
 // Its place is by lot, for a host with a long delay makes one request to a lease.
 func (h *host) listLanes() error {
 	ids, err := h.Catalog.WaitingJobs(h.ctx, h.lease.Host)
-	h.listed = time.Now()
+	h.listed, h.coveted = time.Now(), h.anyForeign(ids)
 	h.lanes = slices.DeleteFunc(h.lanes, func(l *lane) bool { return l.job.ctx.Err() != nil })
 	for _, id := range ids {
 		if j := h.job(id); j != nil && !slices.ContainsFunc(h.lanes, func(l *lane) bool { return l.job == j }) {

@@ -80,7 +80,7 @@ func (it *item) capture(a *polite.Answer) error {
 func (it *item) process(r reply, mayRepeat bool) error {
 	it.begin()
 	if err := it.read(r, mayRepeat); err != nil {
-		if it.ctx.Err() != nil || it.Store.Err() != nil {
+		if it.ctx.Err() != nil || it.Store.Err() != nil || isOutage(err) {
 			return err // it stays pending
 		}
 		it.park(err.Error())
@@ -141,6 +141,9 @@ func (s *session) idleJob(id catalog.JobID, idle map[catalog.JobID]*job) (*job, 
 
 func (it *item) redo(deaths int) error {
 	r, err := it.archived(it.Capture)
+	if isOutage(err) || it.ctx.Err() != nil {
+		return err // it stays pending
+	}
 	if err == nil && deaths > maxDeaths {
 		err = fmt.Errorf("%d workers died while they held this capture", deaths)
 	}
@@ -241,7 +244,7 @@ func (it *item) follow(capture int64) (err error) {
 
 // lost queues a URL to be fetched whole, because its earlier capture cannot be read.
 func (it *item) lost(cause error) error {
-	if it.ctx.Err() != nil {
+	if it.ctx.Err() != nil || isOutage(cause) {
 		return cause
 	}
 	return it.write(func(tx *catalog.Tx) error {

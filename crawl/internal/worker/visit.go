@@ -59,7 +59,7 @@ func (h *host) step(l *lane) (wait time.Duration, err error) {
 		return wait, nil
 	}
 	if cost.Pages > 0 {
-		if refusal, err := j.ledger.admit(h.ctx, h.lease.Name, cost.Pages); err != nil || refusal != "" {
+		if refusal, err := h.admitPage(j); err != nil || refusal != "" {
 			return 0, h.turnAway(l, t, catalog.OverBudget, refusal, err)
 		}
 	}

@@ -35,6 +35,8 @@ type Config struct {
 	Connections, Hosts int
 	// LeaseTerm is how long a worker may be silent before it is taken for dead.
 	LeaseTerm time.Duration
+	// Cluster is nil on one machine.
+	Cluster *Membership
 }
 
 // Run serves jobs until ctx ends, and then returns nil once all that was
@@ -80,6 +82,7 @@ type session struct {
 	mu    sync.Mutex
 	jobs  map[catalog.JobID]*job
 	hosts map[catalog.HostID]*host
+	portion
 }
 
 var errJobEnded = errors.New("the job has ended")
@@ -89,6 +92,7 @@ func runSession(parent context.Context, cfg Config) error {
 		Config: cfg, memory: semaphore.NewWeighted(inFlightBytes), slots: slots{free: cfg.Connections},
 		wake: make(chan struct{}, 1), jobs: map[catalog.JobID]*job{}, hosts: map[catalog.HostID]*host{},
 	}
+	s.quota = cfg.Hosts
 	procs := runtime.GOMAXPROCS(0)
 	s.readers = [2]chan struct{}{make(chan struct{}, 2*procs), make(chan struct{}, procs)}
 	s.ctx, s.fail = context.WithCancelCause(parent)
@@ -99,8 +103,11 @@ func runSession(parent context.Context, cfg Config) error {
 
 	now := time.Now()
 	s.beat.Store(&now)
-	if err := s.Catalog.Update(s.writeCtx, func(tx *catalog.Tx) (err error) { s.id, err = tx.Join(now); return err }); err != nil {
+	if err := s.Catalog.Update(s.writeCtx, func(tx *catalog.Tx) error { return s.join(tx, now) }); err != nil {
 		return err
+	}
+	if s.Cluster != nil && s.Cluster.Joined != nil {
+		s.Cluster.Joined(int64(s.id))
 	}
 	s.recorder, s.committer = newBatcher(s.record), newBatcher(s.commit)
 	s.polite.Recall = s.Catalog.Robots

@@ -1,0 +1,63 @@
+package catalog
+
+import (
+	"errors"
+	"testing"
+	"time"
+)
+
+func update[T any](t *testing.T, c *Catalog, f func(*Tx) (T, error)) (value T) {
+	t.Helper()
+	check(t, c.Update(t.Context(), func(tx *Tx) (err error) { value, err = f(tx); return err }))
+	return value
+}
+
+func testSharing(t *testing.T, c *Catalog) {
+	ctx, now := t.Context(), time.Now()
+	job := Job{State: JobRunning, Spec: `{"label":"near"}`}
+	w := update(t, c, func(tx *Tx) (WorkerID, error) {
+		silent, w := must(tx.Join(now.Add(-time.Hour))), must(tx.Join(now))
+		err := errors.Join(tx.Offer(silent, []string{"far"}), tx.Offer(w, []string{"near"}), tx.SaveJob(&job),
+			tx.AddLinks(job.ID, []Link{{URL: "http://a.test/"}, {URL: "http://b.test/"}, {URL: "http://c.test/"}}))
+		must(tx.Acquire(w, []HostID{HostOf("a.test"), HostOf("b.test")}))
+		return w, err
+	})
+	equal(t, "offers", "near map[:1 near:1]", job.Label(), must(c.Offers(ctx, now.Add(-time.Minute))))
+	equal(t, "due hosts", "3 2", must(c.DueHosts(ctx, job.ID, now, 10)), must(c.DueHosts(ctx, job.ID, now, 2)))
+	equal(t, "holding", "{2 0}", must(c.Holdings(ctx))[w])
+	check(t, c.Update(ctx, func(tx *Tx) error { return tx.Evict(w) }))
+	equal(t, "free after eviction", "3", len(must(c.FreeHosts(ctx, job.ID, now, 10))))
+
+	take := func(domain string) bool {
+		return update(t, c, func(tx *Tx) (bool, error) { return tx.TakePage(job.ID, domain, 2) })
+	}
+	equal(t, "pages", "true true false true", take(""), take(""), take(""), take("a.test"))
+	check(t, c.Update(ctx, func(tx *Tx) error { return tx.BeginRound(job.ID) }))
+	equal(t, "a page of the next round", "true", take(""))
+}
+
+func testMembers(t *testing.T, c *Catalog) {
+	ctx, now := t.Context(), time.Now()
+	for name, seen := range map[string]time.Time{"a": now, "b": now, "gone": now.Add(-time.Hour)} {
+		check(t, c.SaveMember(ctx, Member{Name: name, Role: RoleCrawler, Labels: []string{"x", "y"}, Seen: seen}))
+		check(t, c.AddCrawler(ctx, Crawler{Name: name, MinWorkers: 1, MaxWorkers: 4, Connections: 8, Wanted: 1}))
+	}
+	check(t, c.WantWorkers(ctx, "b", 3))
+	equal(t, "live crawlers", "[{a [x y] 1 4 8 1 0 0} {b [x y] 1 4 8 3 0 0}]", must(c.Crawlers(ctx, now)))
+	check(t, errors.Join(c.Propose(ctx, "captures", "first"), c.Propose(ctx, "captures", "second")))
+	equal(t, "the setting", "first", must(c.Setting(ctx, "captures")))
+
+	begin := func() error { return c.Update(ctx, func(tx *Tx) error { return tx.BeginUpgrade(3, now) }) }
+	turns := func(name string, n int) int {
+		return update(t, c, func(tx *Tx) (int, error) { return tx.TakeTurns(name, n, now) })
+	}
+	check(t, begin())
+	equal(t, "a second upgrade", ErrUpgrading.Error(), begin())
+	equal(t, "turns", "2 1 1 2", turns("a", 2), turns("b", 4), turns("a", 1), turns("b", 4))
+	check(t, c.Update(ctx, func(tx *Tx) error { return tx.EndUpgrade("a", 1, "it crashed") }))
+	u := must(c.LatestUpgrade(ctx, now))
+	equal(t, "after a failure", "1 it crashed false 0", u.Remaining, u.Failure, u.Running(), turns("b", 4))
+
+	check(t, errors.Join(c.ForgetMembers(ctx, now.Add(-time.Minute)), c.RemoveMember(ctx, "a")))
+	equal(t, "members left", "1", len(must(c.Members(ctx))))
+}

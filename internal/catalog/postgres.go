@@ -1,0 +1,106 @@
+package catalog
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+)
+
+// PostgresOptions say how to use a Postgres server.
+type PostgresOptions struct {
+	// Name is the application_name that the server shows.
+	Name string
+	// Connections bounds the open connections. It must be at least 3.
+	Connections int
+	// Patience is how long the server lets this process be silent in a transaction,
+	// as it is when it freezes. Until then, every other writer waits.
+	Patience time.Duration
+}
+
+// DialPostgres returns a pool for OnPostgres, which connects when it is first
+// used. The URL is libpq's, with its TLS parameters and PG* environment.
+func DialPostgres(url string, opts PostgresOptions) (*sql.DB, error) {
+	config, err := pgx.ParseConfig(url)
+	if err != nil {
+		return nil, err
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = 10 * time.Second
+	}
+	config.RuntimeParams["application_name"] = opts.Name
+	config.RuntimeParams["idle_in_transaction_session_timeout"] = strconv.FormatInt(opts.Patience.Milliseconds(), 10)
+	// A plan is kept for the life of a connection, and one that was made while
+	// a table was small must not go on scanning it.
+	config.RuntimeParams["enable_seqscan"] = "off"
+	config.RuntimeParams["jit"] = "off"
+	db := stdlib.OpenDB(*config)
+	db.SetMaxOpenConns(opts.Connections)
+	db.SetMaxIdleConns(opts.Connections)
+	return db, nil
+}
+
+// leaderLock is the Postgres advisory lock that the leading controller holds.
+const leaderLock = writeLock + 1
+
+// ErrDeposed is the cause with which the context of a leader ends when it loses the lock.
+var ErrDeposed = errors.New("the leader's lock is lost")
+
+// Lead runs lead if no other process leads, and reports whether it did. The
+// server ends the session of a leader that is silent for a term; lead's context
+// ends before that, unless the whole process stands still.
+func (c *Catalog) Lead(ctx context.Context, term time.Duration, lead func(context.Context) error) (led bool, err error) {
+	conn, err := c.writer.Conn(ctx)
+	if err != nil {
+		return false, failed(err)
+	}
+	defer conn.Close()
+	if err := conn.QueryRowContext(ctx, `SELECT pg_try_advisory_lock($1)`, leaderLock).Scan(&led); err != nil || !led {
+		return false, err
+	}
+	// The lock ends with the session, which must not go back to the pool.
+	defer func() { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }()
+	if _, err := conn.ExecContext(ctx, fmt.Sprintf(`SET idle_session_timeout = %d`, term.Milliseconds())); err != nil {
+		return false, failed(err)
+	}
+	reign, depose := context.WithCancelCause(ctx)
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer depose(nil)
+	watching.Go(func() { depose(keepSession(reign, conn, term)) })
+	err = lead(reign)
+	if cause := context.Cause(reign); errors.Is(cause, ErrDeposed) && ctx.Err() == nil {
+		err = cause
+	}
+	return true, err
+}
+
+func keepSession(ctx context.Context, conn *sql.Conn, term time.Duration) error {
+	for tick := time.Tick(term / 10); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-tick:
+		}
+		ping, cancel := context.WithTimeout(context.WithoutCancel(ctx), term/2)
+		err := conn.PingContext(ping)
+		if cancel(); err != nil {
+			return fmt.Errorf("%w: %w", ErrDeposed, err)
+		}
+	}
+}
+
+// Ping fails if the database cannot be reached.
+func (c *Catalog) Ping(ctx context.Context) error {
+	if err := c.readers.PingContext(ctx); err != nil {
+		return failed(err)
+	}
+	return nil
+}
