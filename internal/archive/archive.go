@@ -65,6 +65,12 @@ func Open(ctx context.Context, dir string, opts Options) (*Archive, error) {
 	return a, nil
 }
 
+// StoreDir returns the folder of the store within a data folder.
+func StoreDir(dir string) string { return filepath.Join(dir, storeName) }
+
+// CapturesDir returns the folder of the WARC files within a data folder.
+func CapturesDir(dir string) string { return filepath.Join(dir, capturesName) }
+
 func (a *Archive) path(name string) string { return filepath.Join(a.Dir, name) }
 
 func (a *Archive) explain(err error) error {

@@ -20,9 +20,9 @@ func (a *app) printCluster(c *api.Cluster) error {
 		return err
 	}
 	a.say("")
-	t = newTable(a.stdout, "SHARD", "REPLICA", "POSITION", "LAG")
+	t = newTable(a.stdout, "SHARD", "REPLICA", "STATE", "POSITION", "LAG", "SIZE")
 	for _, r := range c.Replicas {
-		t.row(strconv.Itoa(r.Shard), r.Name, units.Number(int64(r.Position)), units.Number(int64(r.Lag)))
+		t.row(fmt.Sprintf("%d of %d", r.Shard, r.Shards), r.Name, string(r.State), units.Number(int64(r.Position)), units.Number(int64(r.Lag)), units.Bytes(r.Bytes))
 	}
 	if err := t.Flush(); err != nil {
 		return err

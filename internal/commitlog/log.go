@@ -104,6 +104,9 @@ func attach(ctx context.Context, conn *nats.Conn, oldest, newest uint64) (*Log, 
 	return &Log{conn: conn, js: js, stream: stream}, nil
 }
 
+// ErrAppend is wrapped by every error of Append.
+var ErrAppend = errors.New("writing to the commit log")
+
 // Append appends entries in order, and returns the position of the last once
 // all are durable. After an error, any of them may be in the log. In a cluster
 // they are sent again until a leader has them all, so they may be there twice.
@@ -115,7 +118,7 @@ func (l *Log) Append(ctx context.Context, entries ...Entry) (last uint64, err er
 				break
 			}
 			if !l.shared || !isPassing(err) || time.Since(start) > clusterPatience || pause(ctx) != nil {
-				return 0, fmt.Errorf("writing to the commit log: %w", err)
+				return 0, fmt.Errorf("%w: %w", ErrAppend, err)
 			}
 		}
 	}

@@ -68,6 +68,9 @@ func (d Folder) Open(name string, offset int64) (io.ReadCloser, error) {
 	return f, nil
 }
 
+// Discard removes what a crash left of one unfinished file, if anything.
+func (d Folder) Discard(name string) { _ = os.Remove(filepath.Join(string(d), name+openSuffix)) }
+
 // Sweep removes the unfinished files that a crash left. Only a process that has
 // the folder to itself may call it.
 func (d Folder) Sweep() error {

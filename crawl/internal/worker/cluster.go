@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/catalog"
+	"github.com/lodestone/lodestone/internal/commitlog"
 	"github.com/lodestone/lodestone/internal/warc"
 	"github.com/lodestone/lodestone/internal/weburl"
+	"github.com/lodestone/lodestone/rdfstore"
 )
 
 // Membership is that of package crawl.
@@ -149,5 +151,6 @@ func (s *session) withoutYielded(hosts []catalog.HostID) []catalog.HostID {
 
 // isOutage reports whether an error comes from a server of the cluster, so that no capture is to blame for it.
 func isOutage(err error) bool {
-	return errors.Is(err, catalog.ErrDatabase) || errors.Is(err, warc.ErrUnavailable)
+	return errors.Is(err, catalog.ErrDatabase) || errors.Is(err, warc.ErrUnavailable) || errors.Is(err, commitlog.ErrAppend) ||
+		errors.As(err, new(*rdfstore.UnavailableError))
 }

@@ -120,6 +120,9 @@ func (s *session) retractMoved(j *job) error {
 
 // seedFailure says why, if every seed of a job has failed.
 func (s *session) seedFailure(j *job) (string, error) {
+	if err := s.Store.Sync(s.ctx); err != nil {
+		return "", err
+	}
 	var first string
 	seeds := 0
 	for v, err := range s.Catalog.Log(s.ctx, j.ID, catalog.Filter{Flags: catalog.Seed}) {

@@ -1,0 +1,102 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"sync/atomic"
+	"time"
+
+	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/catalog"
+)
+
+// Orders are what a supervisor writes to a new worker's standard input, as JSON.
+// It keeps that open for as long as it wants the worker to run. The two may be of
+// different releases, so fields are only ever added, here and in Pulse.
+type Orders struct {
+	Config
+	Name         string   `json:"name"`
+	TempDir      string   `json:"temp_dir"`
+	Labels       []string `json:"labels"`
+	Connections  int      `json:"connections"`
+	Proxy        string   `json:"proxy"`
+	AllowPrivate bool     `json:"allow_private"`
+	Contact      string   `json:"contact"`
+}
+
+// Options returns the part of the orders that is about crawling.
+func (o Orders) Options() crawl.Options {
+	return crawl.Options{
+		Proxy: o.Proxy, AllowPrivate: o.AllowPrivate, Contact: o.Contact, Connections: o.Connections, LeaseTerm: o.LeaseTerm,
+		Cluster: &crawl.Membership{Labels: o.Labels},
+	}
+}
+
+// A Pulse is a line of JSON that a worker writes to its standard output every second.
+type Pulse struct {
+	// Worker is the id of its leases, or 0 until it has reached all that it needs.
+	Worker catalog.WorkerID `json:"worker"`
+}
+
+// RunWorker crawls as its orders say, until ctx or its input ends. Any failure
+// ends it too: what it held is in the catalog, and its supervisor starts another.
+func RunWorker(ctx context.Context, version string, input io.Reader, output io.Writer) error {
+	var orders Orders
+	if err := json.NewDecoder(input).Decode(&orders); err != nil {
+		return fmt.Errorf("reading the supervisor's orders: %w", err)
+	}
+	orders.Version = version
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		_, _ = io.Copy(io.Discard, input)
+		stop()
+	}()
+
+	var leases atomic.Int64
+	pulse := func() { _ = json.NewEncoder(output).Encode(Pulse{catalog.WorkerID(leases.Load())}) } // the supervisor may be gone
+	go func() {
+		for Sleep(ctx, time.Second) {
+			pulse()
+		}
+	}()
+
+	m, err := Join(ctx, orders.Config, Identity{Role: catalog.RoleWorker, Name: orders.Name, Labels: orders.Labels})
+	if err != nil {
+		return err
+	}
+	defer m.Leave()
+	defer context.AfterFunc(ctx, func() { m.SetState("draining") })()
+	options := orders.Options()
+	options.Cluster.Joined = func(id int64) {
+		if leases.Swap(id) != 0 {
+			m.Log.Warn("was silent past the term of its leases, and starts afresh")
+		}
+		m.describe(func(e *catalog.Member) { e.State, e.Worker = "working", catalog.WorkerID(id) })
+		pulse()
+	}
+	return m.crawl(ctx, orders.TempDir, options)
+}
+
+func (m *Member) crawl(ctx context.Context, tempDir string, options crawl.Options) error {
+	conn, err := m.DialNATS(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if _, err := m.OpenCaptures(ctx, tempDir); err != nil {
+		return err
+	}
+	a, err := m.OpenArchive(ctx, conn, tempDir)
+	if err != nil {
+		return err
+	}
+	worker, err := crawl.NewWorker(&a.Pipeline, options)
+	if err == nil {
+		err = worker.Run(ctx)
+	}
+	return errors.Join(err, a.Close())
+}
