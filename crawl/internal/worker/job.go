@@ -39,6 +39,7 @@ type job struct {
 	contexts jsonld.Loader
 	ledger   ledger
 	share    share
+	thrift   *thrift // nil unless the job is focused and has a page budget
 
 	// ctx ends when the job is paused or cancelled. That stops its requests,
 	// while the captures that it has are still read.
@@ -59,6 +60,7 @@ func (s *session) newJob(row catalog.Job) (*job, error) {
 	j.ledger = ledger{Budgets: plan.Budgets, catalog: s.Catalog, job: row.ID, since: row.Since}
 	if pages := plan.Budgets.Job.Pages; pages > 0 && !plan.Rules.BreadthFirst {
 		j.share.window = int(min(max(pages/200, 4), int64(s.Connections)))
+		j.thrift = newThrift(pages, plan.Policy.Delay)
 	}
 	j.ctx, j.stop = context.WithCancel(s.ctx)
 	j.Policy.Admit = func(ctx context.Context, priority int) (func(), error) {

@@ -55,10 +55,16 @@ func (h *host) step(l *lane) (wait time.Duration, err error) {
 	case isSpared(j, t):
 		return 0, h.handOn(h.newItem(l, t), 0, (*item).spare)
 	}
+	priority := j.scout.Adjust(t.URL, t.Priority)
+	expected := j.thrift.expect(priority)
+	defer func() { expected(wait) }()
 	if wait := time.Until(h.manners.Ready(permit.Delay)); wait > 0 {
 		return wait, nil
 	}
 	if cost.Pages > 0 {
+		if due, err := h.awaitMerit(j, priority); !due {
+			return 0, err
+		}
 		if refusal, err := h.admitPage(j); err != nil || refusal != "" {
 			return 0, h.turnAway(l, t, catalog.OverBudget, refusal, err)
 		}
@@ -96,7 +102,9 @@ func (s *session) handOn(it *item, size int64, rest func(*item) error) error {
 		return err
 	}
 	it.job.busy.Add(1)
+	expected := it.job.thrift.expect(it.task.Priority)
 	s.work.Go(func() {
+		defer expected(0)
 		s.check(rest(it))
 		it.giveBack()
 		s.memory.Release(weight)
