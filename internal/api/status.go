@@ -1,6 +1,9 @@
 package api
 
-import "github.com/lodestone/lodestone/rdfstore"
+import (
+	"github.com/lodestone/lodestone/internal/standing/watermark"
+	"github.com/lodestone/lodestone/rdfstore"
+)
 
 // Status is the reply to GET /api/status.
 type Status struct {
@@ -16,6 +19,8 @@ type Status struct {
 	Bytes      int64 `json:"bytes,omitempty"`
 	// Jobs counts the jobs in each state.
 	Jobs map[string]int64 `json:"jobs"`
+	// Watermark has that of each stage.
+	Watermark watermark.Marks `json:"watermark"`
 	// Fault says why the archive takes no writes, if it does not.
 	Fault string `json:"fault,omitempty"`
 	// Cluster is set by a cluster. While a shard is down, Fault says so, and its contents go uncounted.

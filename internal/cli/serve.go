@@ -88,6 +88,7 @@ func (l *listenFlags) listen(token string) (net.Listener, string, error) {
 func (a *app) serveCommand() *cobra.Command {
 	var listening listenFlags
 	var network networkFlags
+	var watching watchFlags
 	var shards int
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -99,11 +100,17 @@ While it runs, other commands on the same folder work through it.`,
   LODESTONE_TOKEN=secret lodestone serve --listen :7878 --tls-cert cert.pem --tls-key key.pem`,
 		Args: cobra.NoArgs,
 		RunE: action(func(ctx context.Context, _ []string) error {
-			return a.serve(ctx, &listening, node.Options{Archive: archive.Options{Shards: shards}, Crawl: network.options()})
+			watches, err := watching.options(a)
+			if err != nil {
+				return err
+			}
+			defer watches.NATS.Close()
+			return a.serve(ctx, &listening, node.Options{Watches: watches, Archive: archive.Options{Shards: shards}, Crawl: network.options()})
 		}),
 	}
 	listening.register(cmd.Flags())
 	network.register(cmd.Flags())
+	watching.register(cmd.Flags())
 	shardsFlag(cmd.Flags(), &shards)
 	return cmd
 }

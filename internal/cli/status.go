@@ -77,6 +77,7 @@ func (a *app) printStatus(s api.Status) error {
 	if len(jobs) > 0 {
 		t.row("Jobs", strings.Join(jobs, ", "))
 	}
+	addWatermark(t, s.Watermark)
 	if s.Fault != "" {
 		t.row("Fault", s.Fault)
 	}

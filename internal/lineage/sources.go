@@ -19,17 +19,12 @@ type Page struct{ Offset, Limit int }
 // Rows traces the rows of one query.
 type Rows struct {
 	*Tracer
+	Detours
 	page Page
 	// defaults holds the graphs that make up the default graph, or is nil for all.
 	defaults map[string]bool
-	triples  memo[string, []statement]
+	triples  memo[string, []Statement]
 	key      []byte
-}
-
-// A statement is a triple in some graph of a version.
-type statement struct {
-	quad    string
-	version rdfstore.Sighting
 }
 
 // Rows prepares to trace a query whose dataset is graphs, or nil for the union of all.
@@ -49,31 +44,32 @@ func (t *Tracer) Rows(graphs *sparql.Graphs, page Page) *Rows {
 func (r *Rows) Trace(ctx context.Context, triples []rdf.Quad) (api.Lineage, error) {
 	slices.SortFunc(triples, compareQuads)
 	l := api.Lineage{Sources: []api.Source{}, Reasons: []api.Reason{}, Triples: len(triples)}
-	explained, listed := make(map[*origin]bool), make(map[[2]string]bool)
+	explained, listed := make(map[*origin]bool), make(map[listing]bool)
 	for _, triple := range triples {
 		r.key = triple.AppendNQuads(r.key[:0])
-		statements, err := r.triples.get(string(r.key), func() ([]statement, error) { return r.statements(ctx, triple) })
+		statements, err := r.triples.get(string(r.key), func() ([]Statement, error) { return r.origins(ctx, triple) })
 		if err != nil {
 			return l, err
 		}
 		for _, s := range statements {
 			// A row may use a triple both in a graph and in the union.
-			if listed[[2]string{s.quad, s.version.Document}] {
+			key := s.listing()
+			if listed[key] {
 				continue
 			}
-			if listed[[2]string{s.quad, s.version.Document}] = true; len(listed) <= r.page.Offset {
+			if listed[key] = true; len(listed) <= r.page.Offset {
 				continue
 			}
 			if len(l.Sources) == r.page.Limit {
 				l.Next = r.page.Offset + r.page.Limit
 				return l, nil
 			}
-			o, err := r.origin(ctx, s.version)
+			o, err := r.origin(ctx, s.Version)
 			if err != nil {
 				return l, err
 			}
 			source := o.source
-			source.Quad = s.quad
+			source.Quad = key.quad
 			if l.Sources = append(l.Sources, source); !explained[o] {
 				explained[o], l.Reasons = true, append(l.Reasons, o.reasons...)
 			}
@@ -90,15 +86,15 @@ func compareQuads(a, b rdf.Quad) int {
 var errEnough = errors.New("enough")
 
 // statements finds who states a triple within the dataset, as far as the page can need them.
-func (r *Rows) statements(ctx context.Context, triple rdf.Quad) (found []statement, err error) {
+func (r *Rows) statements(ctx context.Context, triple rdf.Quad) (found []Statement, err error) {
 	if triple.Graph.Is(GraphName) {
-		return []statement{{quad: triple.String(), version: rdfstore.Sighting{Document: GraphName}}}, nil
+		return []Statement{{Quad: triple.Clone(), Version: rdfstore.Sighting{Document: GraphName}}}, nil
 	}
 	err = r.snapshot.Facts(ctx, triple, func(f rdfstore.Fact) error {
 		if !f.Holds() || len(triple.Graph) == 0 && r.defaults != nil && !r.defaults[string(f.Quad.Graph)] {
 			return nil
 		}
-		if found = append(found, statement{f.Quad.String(), f.Latest}); len(found) > r.page.Offset+r.page.Limit {
+		if found = append(found, Statement{f.Quad.Clone(), f.Latest}); len(found) > r.page.Offset+r.page.Limit {
 			return errEnough
 		}
 		return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/api"
 	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/standing"
 	"github.com/lodestone/lodestone/internal/viewer"
 )
 
@@ -21,6 +22,8 @@ type Options struct {
 	// Viewer is completed with the node's own parts.
 	Viewer viewer.Config
 	Crawl  crawl.Options
+	// Watches is completed with Crawl.
+	Watches standing.Options
 	// Serving runs every job. Otherwise only those run that a command waits for.
 	Serving bool
 }
@@ -30,9 +33,10 @@ type Node struct {
 	Archive *archive.Archive
 	Viewer  *viewer.Viewer
 
-	opts     Options
-	guests   *http.Server // nil if the archive is only read
-	contexts *crawl.Worker
+	opts        Options
+	guests      *http.Server // nil if the archive is only read
+	contexts    *crawl.Worker
+	stopWatches func(context.Context) error
 
 	ctx     context.Context // ends the background work; its cause says why
 	cancel  context.CancelCauseFunc
@@ -71,6 +75,7 @@ func (n *Node) start() (err error) {
 	if n.contexts, err = crawl.NewWorker(config.Archive, n.opts.Crawl); err != nil {
 		return err
 	}
+	n.stopWatches = n.startWatches()
 	config.FetchContext = n.contexts.ContextFetcher()
 	n.Viewer = viewer.New(config)
 
@@ -137,5 +142,9 @@ func (n *Node) Close(ctx context.Context) error {
 	if n.contexts != nil {
 		n.contexts.Close()
 	}
-	return n.Archive.Close()
+	var err error
+	if n.stopWatches != nil {
+		err = n.stopWatches(ctx)
+	}
+	return errors.Join(err, n.Archive.Close())
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/api"
 	"github.com/lodestone/lodestone/internal/catalog"
+	"github.com/lodestone/lodestone/internal/standing"
+	"github.com/lodestone/lodestone/internal/standing/watermark"
 	"github.com/lodestone/lodestone/internal/warc"
 	"github.com/lodestone/lodestone/rdfstore"
 	"github.com/lodestone/lodestone/sparql"
@@ -46,9 +48,9 @@ func explain(err error) *api.Error {
 		status = http.StatusNotFound
 	case errors.Is(err, sparql.ErrServiceNotAllowed):
 		status = http.StatusForbidden
-	case errors.Is(err, crawl.ErrState):
+	case errors.Is(err, crawl.ErrState), errors.Is(err, standing.ErrConflict), errors.Is(err, watermark.ErrRetreat):
 		status = http.StatusConflict
-	case errors.Is(err, rdfstore.ErrUnknownEpoch), errors.Is(err, crawl.ErrInvalid):
+	case errors.Is(err, rdfstore.ErrUnknownEpoch), errors.Is(err, crawl.ErrInvalid), errors.Is(err, standing.ErrInvalid):
 		status = http.StatusBadRequest
 	case errors.As(err, new(*rdfstore.UnavailableError)), errors.Is(err, rdfstore.ErrClosed), errors.Is(err, context.Canceled),
 		errors.Is(err, catalog.ErrDatabase), errors.Is(err, warc.ErrUnavailable):

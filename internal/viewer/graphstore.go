@@ -15,6 +15,7 @@ import (
 	"github.com/lodestone/lodestone/internal/ingest"
 	"github.com/lodestone/lodestone/internal/lineage"
 	"github.com/lodestone/lodestone/internal/rdfio"
+	"github.com/lodestone/lodestone/internal/standing/watermark"
 	"github.com/lodestone/lodestone/rdf"
 )
 
@@ -54,11 +55,15 @@ func (v *Viewer) withPush(r *http.Request, graph string, write func(*push) error
 		return err
 	}
 	p.opts.Push, p.opts.KeepGraphs = true, false
+	if err := v.checkNotDerived(r, graph); err != nil {
+		return err
+	}
 	if err := v.writes.enter(r.Context()); err != nil {
 		return err
 	}
 	defer v.writes.leave()
 	defer v.pushing.lock(graph)()
+	defer watermark.Hold(r.Context(), v.Archive.Catalog, "push")()
 
 	snapshot := v.Archive.Store.Now()
 	feeders, err := snapshot.Feeders(r.Context(), rdf.IRI(graph))

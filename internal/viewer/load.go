@@ -13,6 +13,7 @@ import (
 
 	"github.com/lodestone/lodestone/internal/api"
 	"github.com/lodestone/lodestone/internal/ingest"
+	"github.com/lodestone/lodestone/internal/standing/watermark"
 	"github.com/lodestone/lodestone/internal/units"
 )
 
@@ -76,6 +77,7 @@ func (v *Viewer) load(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	defer v.writes.leave()
+	defer watermark.Hold(ctx, v.Archive.Catalog, "load")()
 	_ = http.NewResponseController(w).EnableFullDuplex()
 	out := newStream(w, r, jsonLines)
 	events, flushed := json.NewEncoder(out), time.Now()
@@ -94,6 +96,9 @@ func (v *Viewer) load(w http.ResponseWriter, r *http.Request) error {
 		}
 		if !isIRI(file.Document) {
 			return refuse(http.StatusBadRequest, "name the document with an absolute IRI, in ?document= or a part's Content-Location, not %q", file.Document)
+		}
+		if err := v.checkNotDerived(r, file.Document); err != nil {
+			return err
 		}
 		err := loader.Add(ctx, file)
 		if fault := new(ingest.InputError); errors.As(err, &fault) && ctx.Err() == nil {

@@ -41,6 +41,16 @@ func (v *Viewer) routes() {
 	v.route(reader, "GET /api/jobs/{id}/log", v.jobLog)
 	v.route(writer, "POST /api/jobs/{id}/{action}", v.steerJob)
 
+	v.route(reader, "GET /api/watches", v.listWatches)
+	v.route(writer, "POST /api/watches", v.addWatch)
+	v.route(reader, "GET /api/watches/{name}", v.getWatch)
+	v.route(writer, "DELETE /api/watches/{name}", v.removeWatch)
+	v.route(reader, "GET /api/watches/{name}/events", v.watchEvents)
+	v.route(reader, "GET /api/trends", v.trends)
+	v.route(reader, "GET /api/watermark", v.getWatermark)
+	v.route(writer, "PUT /api/watermark/sources/{name}", v.declareWatermark)
+	v.route(writer, "DELETE /api/watermark/sources/{name}", v.releaseWatermark)
+
 	v.route(writer, "POST /api/load", v.load)
 	v.route(writer, "POST /api/compact", v.compact)
 	v.route(writer, "POST /api/reshard", v.reshard)

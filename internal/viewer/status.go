@@ -3,8 +3,10 @@ package viewer
 import (
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/lodestone/lodestone/internal/api"
+	"github.com/lodestone/lodestone/internal/standing/watermark"
 )
 
 func (v *Viewer) health(w http.ResponseWriter, r *http.Request) error {
@@ -50,6 +52,9 @@ func (v *Viewer) status(w http.ResponseWriter, r *http.Request) error {
 	}
 	for _, job := range jobs {
 		status.Jobs[string(job.State)]++
+	}
+	if status.Watermark, err = watermark.Read(r.Context(), v.Archive.Catalog, time.Now()); err != nil {
+		return err
 	}
 	if v.DiskUsage != nil {
 		status.Bytes = v.DiskUsage()

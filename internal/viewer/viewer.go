@@ -62,13 +62,15 @@ type Config struct {
 // A Viewer serves one archive.
 type Viewer struct {
 	Config
-	mux     *http.ServeMux
-	cache   *cache.Cache // nil if it is off
-	metrics *metrics
-	jobs    *crawl.Jobs
-	reads   *gate
-	writes  *gate
-	pushing graphLocks
+	mux         *http.ServeMux
+	cache       *cache.Cache // nil if it is off
+	metrics     *metrics
+	jobs        *crawl.Jobs
+	reads       *gate
+	writes      *gate
+	pushing     graphLocks
+	feeds       feeds
+	trendCounts trendCounts
 
 	described atomic.Pointer[description]
 }

@@ -52,6 +52,7 @@ func (e *evaluation) writeWhy(ctx context.Context, out io.Writer, result *sparql
 	w := bufio.NewWriter(out) // keeps its first error for Flush
 	bindings, entries := api.NewEncoder(w), api.NewEncoder(held)
 	vars, rows := lineage.Table(result)
+	tracer.Behind = e.watches().Explainer().Behind
 	isAsk := result.Form() == sparql.Ask
 	if !isAsk {
 		fmt.Fprint(w, `{"head":{"vars":`)

@@ -126,12 +126,15 @@ func (h *host) fetch(l *lane, t catalog.Task, permit polite.Permit, cost Budget)
 			return status == http.StatusOK && discover.IsMedia(h.Get("Content-Type"))
 		}
 	}
-	start := time.Now()
+	land, start := h.flights.begin(), time.Now()
 	answer, failure := h.polite.Fetch(j.ctx, &j.Policy, ask)
 	if answer == nil && j.ctx.Err() != nil {
+		land()
 		return j.ctx.Err()
 	}
 	it := h.newItem(l, t)
+	giveBack := it.giveBack // which is called once the capture is recorded, or there is none
+	it.giveBack = func() { land(); giveBack() }
 	it.sitemaps, it.cost = permit.Sitemaps, cost
 	it.cost.Time = time.Since(start) + permit.Delay
 	var reply *polite.Reply

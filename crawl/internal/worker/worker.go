@@ -69,6 +69,7 @@ type session struct {
 
 	polite    polite.Hosts
 	slots     slots
+	flights   flights
 	memory    *semaphore.Weighted
 	readers   [2]chan struct{} // for small bodies and for large, so that a dump starves no page
 	recorder  *batcher[func(*catalog.Tx) error]
@@ -144,7 +145,10 @@ func (s *session) check(err error) (ok bool) {
 func (s *session) heartbeat() {
 	for polite.Sleep(s.ctx, s.LeaseTerm/4) == nil {
 		now := time.Now()
-		if s.check(s.Catalog.Update(s.ctx, func(tx *catalog.Tx) error { return tx.Heartbeat(s.id, now, s.LeaseTerm) })) {
+		beat := func(tx *catalog.Tx) error {
+			return errors.Join(tx.Heartbeat(s.id, now, s.LeaseTerm), tx.ReportFetches(s.id, s.flights.oldest()))
+		}
+		if s.check(s.Catalog.Update(s.ctx, beat)) {
 			s.beat.Store(&now)
 		}
 	}

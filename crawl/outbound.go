@@ -1,0 +1,52 @@
+package crawl
+
+import (
+	"cmp"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/lodestone/lodestone/crawl/internal/guard"
+)
+
+// Transport returns a way to make requests that are no part of a crawl, such as
+// those to a webhook, behind the crawl's address guard and through its proxy.
+// Of an Access it heeds AllowPrivate, Proxy and Contact.
+func (o Options) Transport(access Access) (http.RoundTripper, error) {
+	address, contact := cmp.Or(access.Proxy, o.Proxy), cmp.Or(access.Contact, o.Contact)
+	if err := checkAccess(address, contact); err != nil {
+		return nil, err
+	}
+	proxy, _ := parseProxy(address)
+	exempt := o.AllowPrivate || access.AllowPrivate
+	dialer := guard.Dialer{Resolver: o.Resolver, Dial: o.Dial, Open: exempt || proxy != nil}
+	if o.Resolver == nil {
+		dialer.Resolver = net.DefaultResolver
+	}
+	if o.Dial == nil {
+		dialer.Dial = (&net.Dialer{Timeout: time.Minute}).DialContext
+	}
+	transport := &http.Transport{
+		Proxy: http.ProxyURL(proxy), DialContext: dialer.DialContext,
+		TLSHandshakeTimeout: time.Minute, IdleConnTimeout: 30 * time.Second, MaxResponseHeaderBytes: 256 << 10,
+	}
+	return outbound{transport, exempt, userAgent(contact)}, nil
+}
+
+type outbound struct {
+	*http.Transport
+	exempt    bool
+	userAgent string
+}
+
+func (o outbound) RoundTrip(r *http.Request) (*http.Response, error) {
+	if err := guard.CheckName(r.URL.Hostname()); err != nil && !o.exempt {
+		if r.Body != nil {
+			r.Body.Close()
+		}
+		return nil, err
+	}
+	r = r.Clone(r.Context())
+	r.Header.Set("User-Agent", o.userAgent)
+	return o.Transport.RoundTrip(r)
+}

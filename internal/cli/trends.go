@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/lodestone/lodestone/internal/api"
+	"github.com/lodestone/lodestone/internal/standing/trend"
+	"github.com/lodestone/lodestone/internal/units"
+)
+
+func subjectFlags(flags *pflag.FlagSet, by, key *string) {
+	flags.StringVar(by, "by", "", "only trends by this `dimension`: host, class or predicate")
+	flags.StringVar(key, "key", "", "only the trends of the host, class or predicate with this `name`")
+}
+
+func (a *app) trendsCommand() *cobra.Command {
+	var by, key string
+	var from, to time.Time
+	var top uint
+	window := time.Hour
+	cmd := &cobra.Command{
+		Use:   "trends",
+		Short: "List spikes and dips in how hosts, classes and predicates change",
+		Long: `List spikes and dips in how hosts, classes and predicates change.
+
+Changes are counted in windows of event time, and compared with the same time on
+earlier days. To be told of them as they come, use "watch add --trends".`,
+		Example: "  lodestone trends\n  lodestone trends --by host --window 1d --from '90d ago'",
+		Args:    cobra.NoArgs,
+		RunE: action(func(ctx context.Context, _ []string) error {
+			if _, err := trend.ParseDimension(by); err != nil {
+				return usage(err)
+			}
+			p := params{}.text("window", window.String()).text("by", by).text("key", key).time("from", from).time("to", to).text("top", fmt.Sprint(top))
+			return a.reading(ctx, func(c *api.Client) error {
+				trends, err := api.Call[api.Trends](ctx, c, api.Request{Path: "/api/trends", Params: p.values()})
+				if err != nil {
+					return err
+				}
+				return a.printTrends(trends)
+			})
+		}),
+	}
+	flags := cmd.Flags()
+	subjectFlags(flags, &by, &key)
+	flags.Var(durationFlag(&window), "window", "count in windows of this length")
+	flags.Var(timeFlag(&from, units.ParseTime), "from", "start at this time (default: 168 windows before the end)")
+	flags.Var(timeFlag(&to, units.ParseUpperBound), "to", "end at this time (default: after the latest capture)")
+	flags.UintVar(&top, "top", 5, "the `number` of busiest hosts, classes and predicates to count")
+	return cmd
+}
+
+func (a *app) printTrends(trends api.Trends) error {
+	if a.json {
+		return printJSON(a.stdout, trends)
+	}
+	if len(trends.Findings) == 0 {
+		a.say("No spikes or dips from %s to %s.", stamp(trends.From), stamp(trends.To))
+	} else {
+		t := newTable(a.stdout, "WINDOW", "KIND", "BY", "KEY", "WHAT")
+		for _, f := range trends.Findings {
+			t.row(stamp(f.Start), string(f.Kind), string(f.By), f.Key, findingText(f))
+		}
+		if err := t.Flush(); err != nil {
+			return err
+		}
+	}
+	if len(trends.Series) == 0 {
+		return nil
+	}
+	a.say("")
+	t := newTable(a.stdout, "BUSIEST", "KEY", "ADDED", "REMOVED", "WINDOWS")
+	for _, s := range trends.Series {
+		t.row(string(s.By), s.Key, units.Number(s.Added), units.Number(s.Removed), strconv.Itoa(len(s.Points)))
+	}
+	return t.Flush()
+}
+
+func findingText(f trend.Finding) string {
+	if f.Measure == trend.Size {
+		return fmt.Sprintf("fell from %s to %s", units.Count(f.Expected, "quad"), units.Number(f.Value))
+	}
+	return fmt.Sprintf("%s (+%s -%s), against the usual %s", units.Count(f.Value, "change"), units.Number(f.Added), units.Number(f.Removed), units.Number(f.Expected))
+}

@@ -1,0 +1,52 @@
+package lineage
+
+import (
+	"context"
+
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdfstore"
+)
+
+// A Statement is a quad of a version.
+type Statement struct {
+	Quad    rdf.Quad
+	Version rdfstore.Sighting
+}
+
+// Detours lead a trace where the snapshot alone does not. Either may be nil.
+type Detours struct {
+	// Stating returns who states a triple, in place of the snapshot.
+	Stating func(ctx context.Context, triple rdf.Quad) ([]Statement, error)
+	// Behind returns the statements that one was derived from, if it was.
+	Behind func(ctx context.Context, s Statement) ([]Statement, error)
+}
+
+// origins returns who states a triple, and after them all that those were derived from.
+func (r *Rows) origins(ctx context.Context, triple rdf.Quad) (found []Statement, err error) {
+	if r.Stating != nil {
+		found, err = r.Stating(ctx, triple)
+	} else {
+		found, err = r.statements(ctx, triple)
+	}
+	seen := map[listing]bool{}
+	for i := 0; err == nil && r.Behind != nil && i < len(found) && len(found) <= r.page.Offset+r.page.Limit; i++ {
+		var behind []Statement
+		behind, err = r.Behind(ctx, found[i])
+		for _, s := range behind {
+			if key := s.listing(); !seen[key] {
+				seen[key], found = true, append(found, s)
+			}
+		}
+	}
+	return found, err
+}
+
+// A listing tells a row's sources apart.
+type listing struct {
+	quad, document string
+	capture        int64
+}
+
+func (s Statement) listing() listing {
+	return listing{s.Quad.String(), s.Version.Document, s.Version.Capture}
+}

@@ -1,0 +1,158 @@
+package trend
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"time"
+)
+
+const (
+	day = 24 * time.Hour
+	// The baseline is the same time of day on up to rhythmDays earlier days, once
+	// there are minDays of them. Until then it is the last recentWindows windows,
+	// or the last day's, once there are minWindows.
+	rhythmDays, minDays       = 7, 3
+	recentWindows, minWindows = 28, 8
+	// noiseWindows is how many earlier windows tell how erratic a subject is.
+	noiseWindows = 336
+	// minChange is the least departure worth a finding, in quads.
+	minChange = 10
+	// A spike is factor times the most of its baseline, and a dip as far below the least.
+	factor = 2
+	// sigmas is how many standard deviations of a Poisson count a finding must be from what is expected.
+	sigmas = 4.5
+)
+
+// A series is one subject's counts.
+type series struct {
+	flows  map[slot]flow
+	active []slot  // ascending
+	sizes  []int64 // at the end of each active slot
+	// period is the number of windows in a day, or 0 if they do not divide it.
+	period slot
+	// needsDay is set for windows so long that part of a day says little about the rest.
+	needsDay bool
+}
+
+func (c *Counter) series(flows map[slot]flow) *series {
+	s := &series{flows: flows, active: slices.Sorted(maps.Keys(flows))}
+	if c.Window < day && day%c.Window == 0 {
+		s.period, s.needsDay = slot(day/c.Window), c.Window >= time.Hour
+	}
+	var size int64
+	for _, at := range s.active {
+		size += flows[at].added - flows[at].removed
+		s.sizes = append(s.sizes, size)
+	}
+	return s
+}
+
+func (s *series) changes(at slot) float64 { return float64(s.flows[at].added + s.flows[at].removed) }
+
+func (s *series) size(at slot) int64 {
+	if i, _ := slices.BinarySearch(s.active, at+1); i > 0 {
+		return s.sizes[i-1]
+	}
+	return 0
+}
+
+// A baseline is what earlier windows say about one.
+type baseline struct {
+	expected, least, most float64
+	daily                 bool
+}
+
+// baseline returns a window's baseline, if there is history enough for one.
+// The subject's first window, in which all of it was new, is no part of that.
+func (s *series) baseline(at slot) (b baseline, ok bool) {
+	history := at - s.active[0] - 1
+	var like, near []float64
+	switch {
+	case s.period > 0 && history >= minDays*s.period:
+		b.daily = true
+		for days := slot(1); days <= min(rhythmDays, history/s.period); days++ {
+			then := at - days*s.period
+			like, near = append(like, s.changes(then)), append(near, s.changes(max(then-1, s.active[0]+1)), s.changes(then+1))
+		}
+	case history < minWindows || s.needsDay && history < s.period:
+		return b, false
+	default:
+		for back := slot(1); back <= min(history, max(recentWindows, min(s.period, noiseWindows))); back++ {
+			like = append(like, s.changes(at-back))
+		}
+		if s.period > 0 && history >= s.period {
+			near = []float64{s.changes(at - s.period), s.changes(at - s.period + 1)}
+		}
+	}
+	// A rhythm may drift by a window, so neighbours widen the range. One earlier
+	// spike or dip must not hide the next, so a long baseline loses its extremes.
+	all := slices.Concat(like, near)
+	slices.Sort(all)
+	if len(like) > minDays+1 && (b.daily || !s.needsDay) {
+		all = all[1 : len(all)-1]
+	}
+	b.expected, b.least, b.most = quantile(like, 0.5), all[0], all[len(all)-1]
+	return b, true
+}
+
+// noise returns how far the windows before one have often been from their baselines.
+func (s *series) noise(at slot, daily bool) float64 {
+	errors := []float64{0}
+	for then := at - 1; then > max(s.active[0], at-noiseWindows); then-- {
+		if b, ok := s.baseline(then); ok && b.daily == daily {
+			errors = append(errors, math.Abs(s.changes(then)-b.expected))
+		}
+	}
+	return quantile(errors, 0.95)
+}
+
+// quantile sorts values, and returns the one that a share of them lie below.
+func quantile(values []float64, share float64) float64 {
+	slices.Sort(values)
+	return values[int(share*float64(len(values)-1))]
+}
+
+// judge returns what is remarkable about a window, or a Finding with no Kind.
+func (s *series) judge(at slot) Finding {
+	// A size that falls every night, or that falls back after a spike, is no loss.
+	size, usual := s.size(at), min(s.size(at-1), s.size(max(at-2, s.active[0])))
+	if s.period > 0 && at-s.period >= s.active[0] {
+		usual = min(usual, s.size(at-s.period))
+	}
+	if size*factor < usual && usual-size >= minChange {
+		return Finding{Kind: Dip, Measure: Size, Value: size, Expected: s.size(at - 1)}
+	}
+	b, ok := s.baseline(at)
+	seen := s.changes(at)
+	departure := math.Abs(seen - b.expected)
+	if !ok || departure < minChange || departure < sigmas*math.Sqrt(b.expected) {
+		return Finding{}
+	}
+	f := Finding{Measure: Changes, Value: int64(seen), Expected: int64(b.expected)}
+	switch {
+	case seen > factor*b.most && seen-b.most >= minChange && departure > factor*s.noise(at, b.daily):
+		f.Kind = Spike
+	case seen*factor < b.least:
+		f.Kind = Dip
+	}
+	return f
+}
+
+// candidates returns the windows from one to just before another that can hold a
+// finding: those with changes, and quiet ones whose baseline may expect some.
+func (s *series) candidates(from, to slot) []slot {
+	wanted := map[slot]bool{}
+	want := func(at slot) {
+		if from <= at && at < to {
+			wanted[at] = true
+		}
+	}
+	first, _ := slices.BinarySearch(s.active, from-max(2*s.period, 2))
+	for _, at := range s.active[first:] {
+		for _, later := range []slot{0, 1, 2, s.period, 2 * s.period} {
+			want(at + later)
+		}
+	}
+	return slices.Sorted(maps.Keys(wanted))
+}
