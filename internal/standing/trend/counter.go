@@ -54,7 +54,7 @@ type Counter struct {
 	epoch  rdfstore.Epoch // counted so far; zero if nothing is
 	flows  map[Subject]map[slot]flow
 	cells  int
-	latest time.Time // the last event time of any version
+	latest time.Time // the last event time of any statement or change
 }
 
 // NewCounter returns a Counter that has counted nothing yet.
@@ -94,7 +94,7 @@ func (c *Counter) Update(ctx context.Context, now *rdfstore.Snapshot) error {
 	c.epoch = rdfstore.Epoch{} // a failure leaves the counts half done
 	documents := map[string]bool{}
 	err := now.Since(ctx, counted, func(s rdfstore.Sighting) error {
-		if documents[s.Document] = true; s.Time.After(c.latest) {
+		if documents[s.Document] = true; s.Quads > 0 && s.Time.After(c.latest) {
 			c.latest = s.Time
 		}
 		return nil
@@ -145,6 +145,9 @@ func (c *Counter) count(ctx context.Context, document string, epoch rdfstore.Epo
 			continue
 		}
 		at := time.UnixMicro(t.time)
+		if at.After(c.latest) {
+			c.latest = at
+		}
 		before, err := c.store.At(at.Add(-time.Microsecond), epoch)
 		if err != nil {
 			return err
