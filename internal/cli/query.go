@@ -82,7 +82,7 @@ func (a *app) query(ctx context.Context, f *queryFlags, args []string) error {
 	p := f.params().text("format", string(format)).flag("explain", f.explain)
 	send := func(c *api.Client) (http.Header, error) { return c.Copy(ctx, a.stdout, queryRequest(text, p)) }
 	if f.why && !f.explain {
-		f.whyFlags.addTo(p)
+		f.addWhy(p)
 		send = func(c *api.Client) (http.Header, error) { return a.printWhy(ctx, c, queryRequest(text, p), format) }
 	}
 	if f.timeout > 0 {

@@ -28,7 +28,7 @@ func (f *whyFlags) register(flags *pflag.FlagSet) {
 	flags.UintVar(&f.offset, "why-offset", 0, "the `number` of each row's sources to skip")
 }
 
-func (f *whyFlags) addTo(p params) {
+func (f *whyFlags) addWhy(p params) {
 	p.flag("why", true).text("why-offset", fmt.Sprint(f.offset))
 	if p["format"] = []string{string(results.JSON)}; f.limit > 0 {
 		p.text("why-limit", fmt.Sprint(f.limit))

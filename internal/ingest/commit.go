@@ -69,7 +69,13 @@ func (p *Pipeline) store(ctx context.Context, items []*Item) error {
 	return nil
 }
 
+// withoutLineage is set only by the benchmark of what recording costs.
+var withoutLineage bool
+
 func (it *Item) record(tx *catalog.Tx) error {
+	if withoutLineage {
+		return nil
+	}
 	if err := it.recordProblems(tx); err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package lineage
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -76,7 +75,7 @@ func (t *Tracer) lastRedirect(ctx context.Context, url string) (string, error) {
 
 type notFoundError struct{ error }
 
-func (notFoundError) Is(target error) bool { return errors.Is(catalog.ErrNotFound, target) }
+func (notFoundError) Unwrap() error { return catalog.ErrNotFound }
 
 func notFound(format string, args ...any) error { return notFoundError{fmt.Errorf(format, args...)} }
 

@@ -24,7 +24,7 @@ type Tracer struct {
 
 	origins  memo[readingID, *origin]
 	readings memo[readingID, catalog.Reading]
-	visits   memo[catalog.URLID, catalog.Visit]
+	hops     memo[catalog.URLID, catalog.Hop]
 }
 
 // New returns a Tracer of a snapshot of the archive's store.
@@ -126,11 +126,11 @@ func (t *Tracer) links(ctx context.Context, id catalog.URLID) ([]api.Link, error
 	var links []api.Link
 	for seen := map[catalog.URLID]bool{0: true}; !seen[id]; {
 		seen[id] = true
-		v, err := t.visits.get(id, func() (catalog.Visit, error) { return t.archive.Catalog.VisitByID(ctx, id) })
+		v, err := t.hops.get(id, func() (catalog.Hop, error) { return t.archive.Catalog.Hop(ctx, id) })
 		if err != nil {
 			return nil, fmt.Errorf("following links back to the seed: %w", err)
 		}
-		links, id = append(links, api.Link{URL: v.URL, Link: v.Link, Predicate: v.Predicate, Depth: v.Depth}), v.ViaID
+		links, id = append(links, api.Link{URL: v.URL, Link: v.Relation.String(), Predicate: v.Predicate, Depth: v.Depth}), v.Via
 	}
 	slices.Reverse(links)
 	return links, nil

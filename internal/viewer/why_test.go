@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/api"
+	"github.com/lodestone/lodestone/internal/storetest"
 	"github.com/lodestone/lodestone/internal/viewer"
 	"github.com/lodestone/lodestone/internal/warc"
 )
@@ -54,6 +55,12 @@ func TestWhyLeadsBackToTheSeed(t *testing.T) {
 		}
 		defer record.Close()
 		same(t, "the WARC record", []any{record.Type, record.URL}, "[revisit http://a.test/doc/etna]")
+		original, err := s.archive.Captures.Open(warc.Place(first.WARC))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer original.Close()
+		same(t, "the date that it refers to", record.Repeats.Time, original.Time.String())
 		var steps []string
 		for _, r := range l.Reasons {
 			steps = append(steps, fmt.Sprint(r.Operator, ":", r.Capture == first.Capture))
@@ -146,7 +153,7 @@ func TestWhyPointsToTheProblemsThatItDoesNotList(t *testing.T) {
 	reasons := s.why(`ASK { :a :p 1 }`, "").Lineage[0].Reasons
 	last := reasons[len(reasons)-1]
 	same(t, "the last reason", last.Output, "10 more repairs and rejections")
-	same(t, "problems", len(getValues[map[string]any](s, last.Reason[strings.Index(last.Reason, "/api/"):])), "30")
+	same(t, "problems", len(getValues[map[string]any](s, strings.TrimPrefix(last.Reason, "they are listed at "))), "30")
 }
 
 func TestWhyNot(t *testing.T) {
@@ -166,4 +173,16 @@ func TestWhyNot(t *testing.T) {
 		}
 	}
 	s.expect(s.do("GET", "/api/why", ""), 400, "url")
+}
+
+func TestLineageOfRemoteShards(t *testing.T) {
+	s := newCrawledSite(t, 1, viewer.Config{})
+	local := s.archive.Store
+	s.archive.Store = storetest.NewRemote(t, 3)
+	defer func() { s.archive.Store = local }()
+	s.putHistory()
+	same(t, "sources", sourcesOf(s.why(`ASK { :a :p :x . :b :p ?o }`, "&as-of=2023-06-01").Lineage[0]), "a p x g . a p x h . b p b h .")
+	same(t, "versions", len(getValues[api.Version](s, "/api/history?document=http://a.test/g")), "4")
+	s.expect(s.do("GET", "/api/diff?from=2023-06-01", ""), 200, "D <http://a.test/a> <http://a.test/p> <http://a.test/kept>")
+	s.expect(s.do("GET", "/api/export?graph=urn:lodestone:lineage", ""), 200, "wasRevisionOf")
 }

@@ -121,7 +121,8 @@ func newFields(kind gowarc.RecordType, date time.Time, mediaType string) *gowarc
 	fields := &gowarc.WarcFields{}
 	fields.Add(gowarc.WarcType, kind.String())
 	fields.Add(gowarc.WarcRecordID, fmt.Sprintf("<urn:uuid:%x-%x-%x-%x-%x>", id[:4], id[4:6], id[6:8], id[8:10], id[10:]))
-	fields.Add(gowarc.WarcDate, date.UTC().Format(time.RFC3339Nano))
+	// The catalog keeps microseconds, and a revisit must name its original by the very same date.
+	fields.Add(gowarc.WarcDate, date.UTC().Truncate(time.Microsecond).Format(time.RFC3339Nano))
 	fields.Add(gowarc.ContentType, oneLine(mediaType))
 	return fields
 }
