@@ -109,7 +109,7 @@ func (t *tail) look(ctx context.Context, hold bool) (done bool, err error) {
 	follow := c.Node == nil && !t.exit
 	p := params{}.text("after", t.after).flag("follow", follow).flag("wait", running && !follow && t.watch.Fault == "")
 	if t.why {
-		t.addTo(p)
+		t.addWhy(p)
 	}
 	if t.left > 0 {
 		p.text("limit", strconv.Itoa(t.left))
