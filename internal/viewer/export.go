@@ -41,6 +41,15 @@ func (v *Viewer) sendQuads(w http.ResponseWriter, r *http.Request, name string, 
 		return nil
 	}
 	w.Header().Set("ETag", v.entityTag(request, snapshot.Epoch()))
+	read := snapshot.Triples
+	if withGraphs && syntax.HoldsGraphs() {
+		read = snapshot.Quads
+	}
+	return v.writeQuads(w, r, syntax, withGraphs, func(emit rdf.Handler) error { return read(r.Context(), graph, emit) })
+}
+
+// writeQuads answers with what read emits, in a reader's turn.
+func (v *Viewer) writeQuads(w http.ResponseWriter, r *http.Request, syntax rdf.Syntax, withGraphs bool, read func(rdf.Handler) error) error {
 	out := newStream(w, r, contentType(syntax.MediaType()))
 	writer, err := rdfio.NewWriter(syntax, out)
 	if err != nil || r.Method == http.MethodHead {
@@ -50,11 +59,14 @@ func (v *Viewer) sendQuads(w http.ResponseWriter, r *http.Request, name string, 
 		return err
 	}
 	defer v.reads.leave()
-	read := snapshot.Triples
-	if withGraphs && syntax.HoldsGraphs() {
-		read = snapshot.Quads
+	emit := writer.Write
+	if !withGraphs || !syntax.HoldsGraphs() {
+		emit = func(q rdf.Quad) error {
+			q.Graph = nil
+			return writer.Write(q)
+		}
 	}
-	if err = read(r.Context(), graph, writer.Write); err == nil {
+	if err = read(emit); err == nil {
 		err = writer.Close()
 	}
 	return out.end(err)

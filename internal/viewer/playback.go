@@ -12,7 +12,6 @@ import (
 
 	"github.com/lodestone/lodestone/internal/catalog"
 	"github.com/lodestone/lodestone/internal/lineage"
-	"github.com/lodestone/lodestone/internal/rdfio"
 	"github.com/lodestone/lodestone/internal/warc"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -137,25 +136,9 @@ func (v *Viewer) sendVersion(w http.ResponseWriter, r *http.Request, c catalog.C
 	if err != nil {
 		return err
 	}
-	if err := v.reads.enter(r.Context()); err != nil {
-		return err
-	}
-	defer v.reads.leave()
 	w.Header().Set("Vary", "Accept, Accept-Encoding")
 	w.Header().Set("Lodestone-Reconstructed", "true")
-	out := newStream(w, r, contentType(syntax.MediaType()))
-	writer, err := rdfio.NewWriter(syntax, out)
-	if err != nil {
-		return badRequest(err)
-	}
-	err = then.Diff(r.Context(), before, c.Document, func(q rdf.Quad, _ bool) error {
-		if !syntax.HoldsGraphs() {
-			q.Graph = nil
-		}
-		return writer.Write(q)
+	return v.writeQuads(w, r, syntax, true, func(emit rdf.Handler) error {
+		return then.Diff(r.Context(), before, c.Document, func(q rdf.Quad, _ bool) error { return emit(q) })
 	})
-	if err == nil {
-		err = writer.Close()
-	}
-	return out.end(err)
 }

@@ -6,7 +6,6 @@ import (
 	"net/http"
 
 	"github.com/lodestone/lodestone/internal/lineage"
-	"github.com/lodestone/lodestone/internal/rdfio"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
 	"github.com/lodestone/lodestone/sparql"
@@ -31,23 +30,5 @@ func (e *evaluation) dataset(ctx context.Context, query *sparql.Query, snapshot 
 // sendLineage exports the lineage graph. It has no entity tag, since it can change while the store's epoch does not.
 func (v *Viewer) sendLineage(w http.ResponseWriter, r *http.Request, graph lineage.Graph, syntax rdf.Syntax, withGraphs bool) error {
 	setRevalidation(w)
-	out := newStream(w, r, contentType(syntax.MediaType()))
-	writer, err := rdfio.NewWriter(syntax, out)
-	if err != nil || r.Method == http.MethodHead {
-		return badRequest(err)
-	}
-	if err := v.reads.enter(r.Context()); err != nil {
-		return err
-	}
-	defer v.reads.leave()
-	err = graph.Quads(r.Context(), func(q rdf.Quad) error {
-		if !withGraphs || !syntax.HoldsGraphs() {
-			q.Graph = nil
-		}
-		return writer.Write(q)
-	})
-	if err == nil {
-		err = writer.Close()
-	}
-	return out.end(err)
+	return v.writeQuads(w, r, syntax, withGraphs, func(emit rdf.Handler) error { return graph.Quads(r.Context(), emit) })
 }
