@@ -47,7 +47,7 @@ func explain(err error) *api.Error {
 	case errors.Is(err, catalog.ErrNotFound):
 		status = http.StatusNotFound
 	case errors.Is(err, sparql.ErrServiceNotAllowed):
-		status = http.StatusForbidden
+		return &api.Error{Status: http.StatusForbidden, Message: err.Error() + ": add it with --allow-service"}
 	case errors.Is(err, crawl.ErrState), errors.Is(err, standing.ErrConflict), errors.Is(err, watermark.ErrRetreat):
 		status = http.StatusConflict
 	case errors.Is(err, rdfstore.ErrUnknownEpoch), errors.Is(err, crawl.ErrInvalid), errors.Is(err, standing.ErrInvalid):
