@@ -56,6 +56,7 @@ func (v *Viewer) ForOwner() http.Handler {
 func isOwner(r *http.Request) bool { return r.Context().Value(ownerKey{}) != nil }
 
 func (v *Viewer) route(needs role, pattern string, serve handler) {
+	v.roles[pattern] = needs
 	v.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		if needs == sharedReader && r.Header.Get("Origin") != "" {

@@ -5,7 +5,7 @@ func (v *Viewer) routes() {
 	v.route(anyone, "GET /healthz", v.health)
 	v.route(reader, "GET /metrics", v.metrics.serve)
 	v.route(reader, "GET /api/status", v.status)
-	v.route(sharedReader, "GET /api/openapi.json", describeAPI)
+	v.route(sharedReader, "GET /api/openapi.json", v.describeAPI)
 
 	v.route(sharedReader, "GET /sparql", v.query)
 	v.route(sharedReader, "POST /sparql", v.query)

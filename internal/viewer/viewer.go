@@ -63,7 +63,8 @@ type Config struct {
 type Viewer struct {
 	Config
 	mux         *http.ServeMux
-	cache       *cache.Cache // nil if it is off
+	roles       map[string]role // of the routes, by pattern
+	cache       *cache.Cache    // nil if it is off
 	metrics     *metrics
 	jobs        *crawl.Jobs
 	reads       *gate
@@ -81,7 +82,7 @@ func New(config Config) *Viewer {
 	config.QueryMemory = cmp.Or(config.QueryMemory, DefaultQueryMemory)
 	config.MaxUpload = cmp.Or(config.MaxUpload, DefaultMaxUpload)
 	config.MaxQueries = cmp.Or(config.MaxQueries, max(8, 2*runtime.GOMAXPROCS(0)))
-	v := &Viewer{Config: config, mux: http.NewServeMux(), reads: newGate(config.MaxQueries), writes: newGate(config.MaxQueries)}
+	v := &Viewer{Config: config, mux: http.NewServeMux(), roles: make(map[string]role), reads: newGate(config.MaxQueries), writes: newGate(config.MaxQueries)}
 	if config.CacheSize > 0 {
 		v.cache = cache.New(config.Archive.Store, config.CacheSize)
 	}
