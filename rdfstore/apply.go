@@ -22,7 +22,7 @@ type limits struct {
 
 var defaultLimits = limits{
 	backlog:   shard.Backlog{StagedRows: 3_500_000, CommittedRows: 500_000, TermBytes: 160 << 20},
-	logBytes:  256 << 20,
+	logBytes:  128 << 20,
 	heldBytes: 8 << 20,
 }
 

@@ -72,6 +72,7 @@ type Segment struct {
 	triples                     int
 	latest                      int64
 	lastCommit                  uint64
+	envelope                    Span
 	// A segment that was written before its commit has slot numbers where its
 	// spans' documents belong. owners then says what each slot became.
 	owners []Owner
@@ -97,6 +98,7 @@ func open(file *blockfile.File) (s *Segment, err error) {
 		triples:    int(summary.Uint64(0)),
 		latest:     int64(summary.Uint64(1)),
 		lastCommit: summary.Uint64(2),
+		envelope:   Span{Document: index.ID(summary.Uint64(3)), First: Content(summary.Uint64(4) >> 32), Last: Content(summary.Uint64(4))},
 	}
 	for i := range s.tables {
 		s.tables[i] = table.Open(file, i*table.Sections)
@@ -132,7 +134,24 @@ func (s *Segment) Spans() int { return s.spans.Len() / spanSize }
 // Span returns a span by its number.
 func (s *Segment) Span(number index.ID) Span {
 	b, le := s.spanBytes(number), binary.LittleEndian
-	span := Span{index.ID(le.Uint64(b)), index.ID(le.Uint64(b[8:])), Content(le.Uint32(b[16:])), Content(le.Uint32(b[20:]))}
+	return s.owned(Span{index.ID(le.Uint64(b)), index.ID(le.Uint64(b[8:])), Content(le.Uint32(b[16:])), Content(le.Uint32(b[20:]))})
+}
+
+// Envelope returns a span that covers all of the segment's, if they are of one document, as a dump's are.
+func (s *Segment) Envelope() (Span, bool) {
+	if s.envelope.Document == index.MaxID {
+		return Span{}, false
+	}
+	return s.owned(s.envelope), true
+}
+
+// Holds is Span(number).Holds(c), for a segment without owners and a c that is not NoContent.
+func (s *Segment) Holds(number index.ID, c Content) bool {
+	run := binary.LittleEndian.Uint64(s.spans.Bytes(int(number)*spanSize+16, int(number)*spanSize+24))
+	return uint32(c)-uint32(run) <= uint32(run>>32)-uint32(run)
+}
+
+func (s *Segment) owned(span Span) Span {
 	if s.owners != nil {
 		owner := s.owners[span.Document]
 		span.Document, span.First, span.Last = owner.Document, owner.Content, owner.Content

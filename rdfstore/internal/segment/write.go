@@ -164,11 +164,28 @@ func (w *writer) addVersion(v *Version) {
 	w.latest, w.lastCommit = max(w.latest, v.Time), max(w.lastCommit, v.Commit)
 }
 
+// envelope returns a span that covers all others, or has the document MaxID if they have several.
+func (w *writer) envelope() Span {
+	all := Span{Document: index.MaxID}
+	for i, span := range w.spans {
+		if i == 0 {
+			all = span.Span
+		} else if span.Document != all.Document {
+			return Span{Document: index.MaxID}
+		}
+		all.First, all.Last = min(all.First, span.First), max(all.Last, span.Last)
+	}
+	return all
+}
+
 func (w *writer) finish() (*Segment, error) {
 	w.out.EndSection()
 	w.out.Uint64(uint64(w.triples))
 	w.out.Uint64(uint64(w.latest))
 	w.out.Uint64(w.lastCommit)
+	all := w.envelope()
+	w.out.Uint64(uint64(all.Document))
+	w.out.Uint64(uint64(all.First)<<32 | uint64(all.Last))
 	w.out.EndSection()
 	file, err := w.out.Finish()
 	if err != nil {

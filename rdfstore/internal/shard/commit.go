@@ -236,6 +236,7 @@ func appendSpanPredicates(dst []index.ID, s *segment.Segment, spans []index.ID) 
 	}
 	slices.Sort(spans)
 	union := table.NewUnion([]*table.Table{s.Table(index.SPO)})
+	defer union.Release()
 	for _, subject := range sortedSet(subjects) {
 		union.Seek(index.Prefix(subject))
 		for _, c, n := union.Next(table.GroupRows); n > 0; _, c, n = union.Next(table.GroupRows) {

@@ -63,6 +63,14 @@ func (c *cursor) open(predicate index.ID) {
 		c.predicate = index.None
 	}
 	c.union = table.NewUnion(tables)
+	for i, l := range c.lenses {
+		if !l.seesAll() && len(tables) > 1 { // hidden rows would cut the other tables' runs short
+			if c.union.Unwanted == nil {
+				c.union.Unwanted = make([]func([]index.ID) int, len(tables))
+			}
+			c.union.Unwanted[i] = l.unseen
+		}
+	}
 }
 
 func (l *lens) mayHaveGraphs(graphs []index.ID) bool {

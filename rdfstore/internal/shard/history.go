@@ -74,6 +74,7 @@ func (s *Source) Facts(ctx context.Context, pattern rdf.Quad, visit func(Fact) e
 		}
 		return visit(Fact{q, name, c.runs})
 	}))
+	defer walk.union.Release()
 	for _, within := range ranges {
 		if err := walk.walk(within); err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/rdfstore/internal/blockfile"
 	"github.com/lodestone/lodestone/rdfstore/internal/segment"
 )
 
@@ -15,6 +16,27 @@ type lens struct {
 	// and kept in two bits: whether it is known, and whether it is visible.
 	past     *past
 	verdicts []atomic.Uint32
+	// If the segment is all of one document, its content at the moment is all that is needed.
+	sole segment.Content
+}
+
+// lensFor returns how the past sees a segment, unless it surely sees none of it.
+func (p *past) lensFor(c segment.Current) (_ lens, seen bool, err error) {
+	defer blockfile.Catch(&err, p)
+	all, ofOne := c.Envelope()
+	switch {
+	case c.Rows() == 0 || ofOne && !all.Holds(p.contentOf(all.Document)):
+		return lens{}, false, nil
+	case ofOne && all.First == all.Last:
+		return lens{Current: segment.Current{Segment: c.Segment}}, true, nil
+	case ofOne:
+		return lens{Current: c, past: p, sole: p.contentOf(all.Document)}, true, nil
+	}
+	return plainLens(c, p), true, nil
+}
+
+func plainLens(c segment.Current, p *past) lens {
+	return lens{Current: c, past: p, verdicts: make([]atomic.Uint32, c.Spans()/spansPerWord+1)}
 }
 
 const spansPerWord = 16
@@ -31,6 +53,9 @@ func (l *lens) sees(span index.ID) bool {
 
 func (l *lens) saw(number index.ID) bool {
 	const known, visible = 1, 2
+	if l.sole != segment.NoContent {
+		return l.Holds(number, l.sole)
+	}
 	word, shift := &l.verdicts[number/spansPerWord], number%spansPerWord*2
 	verdict := word.Load() >> shift
 	if verdict&known == 0 {
@@ -41,6 +66,14 @@ func (l *lens) saw(number index.ID) bool {
 		word.Or(verdict << shift)
 	}
 	return verdict&visible != 0
+}
+
+// unseen returns how many of some rows, by their spans, come before the first that is visible.
+func (l *lens) unseen(spans []index.ID) (n int) {
+	for n < len(spans) && !l.sees(spans[n]) {
+		n++
+	}
+	return n
 }
 
 // visibleShare returns about what part of the rows is visible.

@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/lodestone/lodestone/internal/index"
 	"github.com/lodestone/lodestone/rdf"
@@ -26,18 +25,28 @@ type Source struct {
 func (v *View) At(at Moment) *Source {
 	s := &Source{view: v, at: at}
 	s.predicates, s.graphs = sync.OnceValues(s.listPredicates), sync.OnceValues(s.listGraphs)
-	var then *past
 	if !v.IsPresent(at) {
-		then = v.pastAt(at)
+		s.lookBack(v.pastAt(at))
+		return s
 	}
 	for _, c := range v.segments {
-		if then != nil && c.Rows() > 0 {
-			s.lenses = append(s.lenses, lens{c, then, make([]atomic.Uint32, c.Spans()/spansPerWord+1)})
-		} else if !c.IsHistory() {
+		if !c.IsHistory() {
 			s.lenses = append(s.lenses, lens{Current: c})
 		}
 	}
 	return s
+}
+
+func (s *Source) lookBack(then *past) {
+	for _, c := range s.view.segments {
+		l, seen, err := then.lensFor(c)
+		if err != nil { // the first read through a plain lens will meet the damage, and report it
+			l, seen = plainLens(c, then), true
+		}
+		if seen {
+			s.lenses = append(s.lenses, l)
+		}
+	}
 }
 
 // Lookup implements index.Source.

@@ -22,9 +22,6 @@ type Cursor struct {
 	columns    [maxColumns][GroupRows]index.ID
 }
 
-// Cursor returns a cursor that must first Seek.
-func (t *Table) Cursor() *Cursor { return &Cursor{table: t, group: -1} }
-
 func (c *Cursor) load(group int) {
 	t := c.table
 	c.encoded = t.groupBytes(group)

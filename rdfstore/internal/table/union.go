@@ -1,10 +1,18 @@
 package table
 
-import "github.com/lodestone/lodestone/internal/index"
+import (
+	"sync"
+
+	"github.com/lodestone/lodestone/internal/index"
+)
 
 // A Union walks several tables as one, in runs: stretches of one table's rows
 // that no row of another falls between.
 type Union struct {
+	// Unwanted, if set, has for each table nil or a function that says how many rows,
+	// by their last column, can be passed over. No run then starts with such a row.
+	Unwanted []func(last []index.ID) int
+
 	cursors []*Cursor
 	live    []head    // the cursors that are within the range, least key first
 	end     index.Key // the first key past the range
@@ -20,9 +28,25 @@ type head struct {
 func NewUnion(tables []*Table) *Union {
 	u := &Union{cursors: make([]*Cursor, len(tables)), live: make([]head, 0, len(tables))}
 	for i, t := range tables {
-		u.cursors[i] = t.Cursor()
+		c := spareCursors.Get().(*Cursor)
+		c.table, c.group, c.size, c.at = t, -1, 0, 0
+		if t.columns < maxColumns {
+			clear(c.columns[t.columns:])
+		}
+		u.cursors[i] = c
 	}
 	return u
+}
+
+var spareCursors = sync.Pool{New: func() any { return new(Cursor) }}
+
+// Release lets later unions use this one's memory. It is worth calling after a short walk.
+func (u *Union) Release() {
+	for _, c := range u.cursors {
+		c.table, c.encoded = nil, nil
+		spareCursors.Put(c)
+	}
+	u.cursors, u.live, u.taken = nil, nil, 0
 }
 
 // After returns the least key above key. No row has the greatest key, which stays as it is.
@@ -41,7 +65,7 @@ func (u *Union) Seek(within index.Range) {
 	u.live, u.end, u.taken = u.live[:0], After(within.Last), 0
 	for i, c := range u.cursors {
 		c.Seek(within.First)
-		if !c.Valid() || !c.before(c.at, &u.end) {
+		if !u.settle(i, c) {
 			continue
 		}
 		u.live = append(u.live, head{c.Key(), i})
@@ -66,6 +90,21 @@ func (u *Union) Next(limit int) (table int, c *Cursor, n int) {
 	return table, c, u.taken
 }
 
+// settle moves a cursor on to a wanted row, and reports whether that is within the range.
+func (u *Union) settle(table int, c *Cursor) bool {
+	for c.Valid() && c.before(c.at, &u.end) {
+		if u.Unwanted == nil || u.Unwanted[table] == nil {
+			return true
+		}
+		rows := c.Column(maxColumns - 1)[:c.RowsBefore(&u.end)]
+		n := u.Unwanted[table](rows)
+		if c.Skip(n); n < len(rows) {
+			return true
+		}
+	}
+	return false
+}
+
 // advance moves past the last run and puts its cursor back in order.
 func (u *Union) advance() {
 	if u.taken == 0 {
@@ -75,7 +114,7 @@ func (u *Union) advance() {
 	c := u.cursors[moved.table]
 	c.Skip(u.taken)
 	u.taken = 0
-	if !c.Valid() || !c.before(c.at, &u.end) {
+	if !u.settle(moved.table, c) {
 		u.live = u.live[:copy(u.live, u.live[1:])]
 		return
 	}
