@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -101,6 +102,7 @@ func (a *app) workerCommand() *cobra.Command {
 		Args:   cobra.NoArgs,
 		RunE: untilStopped(func(ctx context.Context) error {
 			signal.Ignore(syscall.SIGPIPE) // a worker outlives its supervisor for long enough to drain
+			a.stderr = io.Discard          // its supervisor logs its failure
 			return cluster.RunWorker(ctx, versionText(), a.stdin, a.stdout)
 		}),
 	}

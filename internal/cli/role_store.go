@@ -45,7 +45,7 @@ the files of another replica and from the commit log, while the cluster runs.`,
 	flags.StringVar(&replica.Dir, "data", "", "the replica's own `folder`")
 	flags.IntVar(&replica.Shard, "shard", -1, "the shard's `number`, from 0")
 	flags.Lookup("shard").DefValue = "0" // there is no default to show
-	flags.IntVar(&replica.Shards, "of", 0, "the `number` of shards that it is one of, when preparing to reshard (default: that of the serving store)")
+	flags.IntVar(&replica.Shards, "shards", 0, "the `number` of shards that it is one of, when preparing to reshard (default: that of the serving store)")
 	withEnvironment(flags, "data", "shard")
 	return cmd
 }

@@ -39,11 +39,22 @@ func (o Orders) Options() crawl.Options {
 type Pulse struct {
 	// Worker is the id of its leases, or 0 until it has reached all that it needs.
 	Worker catalog.WorkerID `json:"worker"`
+	// Failure, in its last line, says why it is ending.
+	Failure string `json:"failure,omitempty"`
 }
 
 // RunWorker crawls as its orders say, until ctx or its input ends. Any failure
 // ends it too: what it held is in the catalog, and its supervisor starts another.
-func RunWorker(ctx context.Context, version string, input io.Reader, output io.Writer) error {
+func RunWorker(ctx context.Context, version string, input io.Reader, output io.Writer) (err error) {
+	var leases atomic.Int64
+	pulse := func(failure string) { // to a supervisor that may be gone
+		_ = json.NewEncoder(output).Encode(Pulse{catalog.WorkerID(leases.Load()), failure})
+	}
+	defer func() {
+		if err != nil {
+			pulse(err.Error())
+		}
+	}()
 	var orders Orders
 	if err := json.NewDecoder(input).Decode(&orders); err != nil {
 		return fmt.Errorf("reading the supervisor's orders: %w", err)
@@ -55,12 +66,9 @@ func RunWorker(ctx context.Context, version string, input io.Reader, output io.W
 		_, _ = io.Copy(io.Discard, input)
 		stop()
 	}()
-
-	var leases atomic.Int64
-	pulse := func() { _ = json.NewEncoder(output).Encode(Pulse{catalog.WorkerID(leases.Load())}) } // the supervisor may be gone
 	go func() {
 		for Sleep(ctx, time.Second) {
-			pulse()
+			pulse("")
 		}
 	}()
 
@@ -76,7 +84,7 @@ func RunWorker(ctx context.Context, version string, input io.Reader, output io.W
 			m.Log.Warn("was silent past the term of its leases, and starts afresh")
 		}
 		m.describe(func(e *catalog.Member) { e.State, e.Worker = "working", catalog.WorkerID(id) })
-		pulse()
+		pulse("")
 	}
 	return m.crawl(ctx, orders.TempDir, options)
 }

@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -48,21 +49,22 @@ func startProcess(binary string, orders cluster.Orders, memory int64, changed fu
 	if err != nil {
 		return nil, err
 	}
-	output, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
+	output, pipe := io.Pipe()
+	cmd.Stdout, cmd.WaitDelay = pipe, time.Second
+	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("starting a worker: %w", err)
 	}
 	now := time.Now()
 	p := &process{name: orders.Name, binary: binary, cmd: cmd, orders: input, started: now, pulsed: now, exited: make(chan struct{})}
 	_ = json.NewEncoder(input).Encode(orders) // if the worker is dead already, its exit says why
-	go p.listen(output, changed)
 	go func() {
-		if p.exit = cmd.Wait(); p.exit == nil {
-			p.exit = errors.New("exit status 0")
-		}
+		_ = cmd.Wait() // ProcessState has it
+		pipe.Close()
+	}()
+	go func() {
+		failure := p.listen(output, changed)
+		_, _ = io.Copy(io.Discard, output)
+		p.exit = errors.New(cmp.Or(failure, cmd.ProcessState.String()))
 		_ = os.RemoveAll(orders.TempDir)
 		close(p.exited)
 		changed()
@@ -70,12 +72,14 @@ func startProcess(binary string, orders cluster.Orders, memory int64, changed fu
 	return p, nil
 }
 
-func (p *process) listen(output io.Reader, changed func()) {
+// listen follows the worker's pulses, and returns the failure that they name.
+func (p *process) listen(output io.Reader, changed func()) (failure string) {
 	for lines := bufio.NewScanner(output); lines.Scan(); {
 		var pulse cluster.Pulse
 		if json.Unmarshal(lines.Bytes(), &pulse) != nil {
 			continue
 		}
+		failure = cmp.Or(pulse.Failure, failure)
 		p.mu.Lock()
 		p.pulsed, p.leases = time.Now(), max(p.leases, pulse.Worker)
 		if p.leases != 0 && p.readyAt.IsZero() {
@@ -84,6 +88,7 @@ func (p *process) listen(output io.Reader, changed func()) {
 		}
 		p.mu.Unlock()
 	}
+	return failure
 }
 
 // heard returns when the worker last gave a sign of life, when it first was

@@ -86,7 +86,7 @@ func (b *Bucket) Create(name string) (File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &object{file: f, bucket: b, key: path.Join(b.prefix, name)}, nil
+	return &upload{file: f, bucket: b, key: path.Join(b.prefix, name)}, nil
 }
 
 // Open implements Storage.
@@ -123,20 +123,20 @@ func (d download) Read(p []byte) (int, error) {
 	return n, err
 }
 
-type object struct {
+type upload struct {
 	file   *os.File
 	size   int64
 	bucket *Bucket
 	key    string
 }
 
-func (o *object) Write(p []byte) (int, error) {
+func (o *upload) Write(p []byte) (int, error) {
 	n, err := o.file.Write(p)
 	o.size += int64(n)
 	return n, err
 }
 
-func (o *object) Sync() (sealed bool, err error) {
+func (o *upload) Sync() (sealed bool, err error) {
 	_, err = o.bucket.client.Client.PutObject(context.Background(), o.bucket.name, o.key, io.NewSectionReader(o.file, 0, o.size), o.size,
 		minio.PutObjectOptions{ContentType: "application/warc", SendContentMd5: true})
 	if err != nil {
@@ -145,4 +145,4 @@ func (o *object) Sync() (sealed bool, err error) {
 	return true, nil
 }
 
-func (o *object) Close() error { return errors.Join(o.file.Close(), os.Remove(o.file.Name())) }
+func (o *upload) Close() error { return errors.Join(o.file.Close(), os.Remove(o.file.Name())) }

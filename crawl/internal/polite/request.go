@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
+	"net/http/httptrace"
+	"sync/atomic"
 	"time"
 
 	"github.com/lodestone/lodestone/crawl/internal/fetch"
@@ -32,6 +35,9 @@ type Policy struct {
 	Since time.Time
 	// Admit, if set, is asked before each request, and done is called after it.
 	Admit func(ctx context.Context, priority int) (done func(), err error)
+	// Confirm, if set, is asked again when the connection is open and the request
+	// is about to leave. If it fails, nothing is sent.
+	Confirm func(context.Context) error
 	// Received is that of fetch.Request.
 	Received func(ctx context.Context, n int) error
 }
@@ -99,6 +105,9 @@ func (h *Host) send(ctx context.Context, p *Policy, req request, cut *fetch.Resp
 		}
 		defer done()
 	}
+	if p.Confirm != nil {
+		ctx = confirming(ctx, p.Confirm)
+	}
 	started := time.Now()
 	if cut == nil {
 		r, err = p.Client.Get(ctx, req.Request)
@@ -111,6 +120,19 @@ func (h *Host) send(ctx context.Context, p *Policy, req request, cut *fetch.Resp
 	}
 	h.finished(p, req.delay, started, pause, strain(r, err))
 	return r, err
+}
+
+// confirming has net/http call confirm between writing a request to its buffer and flushing that.
+func confirming(ctx context.Context, confirm func(context.Context) error) context.Context {
+	var conn atomic.Pointer[net.Conn]
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn: func(got httptrace.GotConnInfo) { conn.Store(&got.Conn) },
+		WroteHeaders: func() {
+			if c := conn.Load(); c != nil && confirm(ctx) != nil {
+				(*c).Close()
+			}
+		},
+	})
 }
 
 // strain returns the sign, if there is one, that a whole host is in trouble.

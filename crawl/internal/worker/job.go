@@ -72,6 +72,9 @@ func (s *session) newJob(row catalog.Job) (*job, error) {
 		}
 		return release, err
 	}
+	if s.Cluster != nil {
+		j.Policy.Confirm = s.awaitLease
+	}
 	j.contexts = s.Contexts(func(ctx context.Context, url string) (*warc.Capture, error) {
 		return s.polite.Context(ctx, &j.Policy, url, ingest.MaxContextBytes)
 	})

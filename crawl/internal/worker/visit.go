@@ -132,6 +132,9 @@ func (h *host) fetch(l *lane, t catalog.Task, permit polite.Permit, cost Budget)
 		land()
 		return j.ctx.Err()
 	}
+	if answer == nil && h.stoodStill(start) {
+		return nil // the failure may be the worker's own, so the URL stays at the head
+	}
 	it := h.newItem(l, t)
 	giveBack := it.giveBack // which is called once the capture is recorded, or there is none
 	it.giveBack = func() { land(); giveBack() }

@@ -77,6 +77,7 @@ type session struct {
 	work      sync.WaitGroup // hosts, items and settling
 
 	beat   atomic.Pointer[time.Time] // the start of the last heartbeat that succeeded
+	lapsed atomic.Pointer[time.Time] // the end of the last one that was overdue
 	wake   chan struct{}
 	wanted atomic.Bool // some queue may be waiting for a lease
 
@@ -149,15 +150,30 @@ func (s *session) heartbeat() {
 			return errors.Join(tx.Heartbeat(s.id, now, s.LeaseTerm), tx.ReportFetches(s.id, s.flights.oldest()))
 		}
 		if s.check(s.Catalog.Update(s.ctx, beat)) {
+			if s.overdue() {
+				s.lapsed.Store(new(time.Now()))
+			}
 			s.beat.Store(&now)
 		}
 	}
 }
 
+// overdue reports whether the leases may have run out.
+func (s *session) overdue() bool { return time.Since(*s.beat.Load()) > s.LeaseTerm*3/4 }
+
+// stoodStill reports whether the worker may have been frozen or cut off since a time.
+func (s *session) stoodStill(since time.Time) bool {
+	if s.overdue() {
+		return true
+	}
+	lapsed := s.lapsed.Load()
+	return lapsed != nil && lapsed.After(since)
+}
+
 // awaitLease holds a request back while the leases may have run out, as they
 // may when the process has been frozen.
 func (s *session) awaitLease(ctx context.Context) error {
-	for time.Since(*s.beat.Load()) > s.LeaseTerm*3/4 {
+	for s.overdue() {
 		if err := polite.Sleep(ctx, 20*time.Millisecond); err != nil {
 			return err
 		}
