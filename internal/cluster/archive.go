@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -39,9 +40,16 @@ func (m *Member) OpenArchive(ctx context.Context, conn *nats.Conn, tempDir strin
 	return a, nil
 }
 
+// FindStore is rdfstore.Connect, but waits only a moment for the store to be founded.
+func FindStore(ctx context.Context, conn *nats.Conn) (*rdfstore.Store, error) {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	return rdfstore.Connect(ctx, conn)
+}
+
 func (m *Member) awaitStore(ctx context.Context, conn *nats.Conn) (store *rdfstore.Store, err error) {
 	err = Persist(ctx, m.Log, "waiting for a controller to found the store", func() error {
-		store, err = rdfstore.Connect(ctx, conn)
+		store, err = FindStore(ctx, conn)
 		return err
 	})
 	return store, err

@@ -93,6 +93,7 @@ func TestCrawlThroughFaults(t *testing.T) {
 	if got := c.script("up"); got != c.url("viewer-1")+"\n" {
 		t.Fatalf("up printed %q", got)
 	}
+	c.lodestone("watch", "add", "--name", "numbers", `SELECT ?g { GRAPH ?g { ?b <urn:number> ?n } }`)
 	job := c.submit("controller-1", seeds("h", hosts), fmt.Sprintf(`"delay": "%v"`, delay))
 	q := &inquirer{cluster: c, job: job}
 	asking, stopAsking := context.WithCancel(t.Context())
@@ -181,6 +182,10 @@ func TestCrawlThroughFaults(t *testing.T) {
 	}
 	t.Logf("%d pages; %d queries answered, %d refused", pages, q.answered, q.refused)
 	w.checkDelay(t, delay)
+	await(t, "the watch has told of each page once", func() bool {
+		_, events := c.get("viewer-1", "/api/watches/numbers/events")
+		return int64(strings.Count(events, `"op":"added"`)) == pages && !strings.Contains(events, `"op":"removed"`)
+	})
 
 	calm := c.path("undisturbed")
 	c.lodestone(append([]string{"crawl", "--data", calm, "--depth", "9999", "--delay", "0"}, seeds("h", hosts)...)...)

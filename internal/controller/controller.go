@@ -15,6 +15,7 @@ import (
 
 	"github.com/lodestone/lodestone/internal/catalog"
 	"github.com/lodestone/lodestone/internal/cluster"
+	"github.com/lodestone/lodestone/internal/standing"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
@@ -103,5 +104,9 @@ func (c *controller) lead(ctx context.Context) error {
 	duties, ctx := errgroup.WithContext(ctx)
 	duties.Go(func() error { return publishWanted(ctx, c.Member) })
 	duties.Go(func() error { return rdfstore.Tend(ctx, c.archive.Conn) })
+	duties.Go(func() error {
+		warn := func(err error) { c.Log.Warn("watches are held up", "error", err) }
+		return standing.NewEngine(&c.archive.Pipeline, standing.Options{Network: c.front.Crawl, NATS: c.archive.Conn, Warn: warn}).Run(ctx)
+	})
 	return duties.Wait()
 }

@@ -20,8 +20,11 @@ import (
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
-// movedSetting holds the epoch of the archive that the cluster goes on from.
-const movedSetting = "moved from"
+// The settings that record a move: the archive's epoch when it began, and its folder once it is over.
+const (
+	movingSetting = "moving"
+	movedSetting  = "moved"
+)
 
 // found makes the store, unless there is one.
 func found(ctx context.Context, m *cluster.Member, conn *nats.Conn, opts rdfstore.ClusterOptions) error {
@@ -34,11 +37,23 @@ func found(ctx context.Context, m *cluster.Member, conn *nats.Conn, opts rdfstor
 // moveIn makes a new cluster go on from the archive in dir, which stays as it
 // is. The store comes last, since the other roles wait for it. Any step may be repeated.
 func moveIn(ctx context.Context, m *cluster.Member, conn *nats.Conn, dir string, opts rdfstore.ClusterOptions) error {
+	switch moved, err := m.Catalog.Setting(ctx, movedSetting); {
+	case err != nil || moved == dir:
+		return err
+	case moved != "":
+		return fmt.Errorf("the cluster already goes on from %s", moved)
+	}
 	if _, err := os.Stat(archive.StoreDir(dir)); err != nil {
 		return fmt.Errorf("there is no archive: %w", err)
 	}
 	m.SetState("moving an archive in")
-	a, err := archive.Open(ctx, dir, archive.Options{Shards: opts.Shards})
+	reading := archive.Options{Shards: opts.Shards, ToRead: true}
+	a, err := archive.Open(ctx, dir, reading)
+	if err == nil && a.Held { // it needed recovery, and closing gives it its final epoch
+		if err = a.Close(); err == nil {
+			a, err = archive.Open(ctx, dir, reading)
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -54,13 +69,13 @@ func moveIn(ctx context.Context, m *cluster.Member, conn *nats.Conn, dir string,
 		return err
 	}
 	m.Log.Info("the archive has moved in", "from", dir)
-	return nil
+	return m.Catalog.Propose(ctx, movedSetting, dir)
 }
 
 // copyRecords copies the captures and then the catalog, unless that has been done.
 func copyRecords(ctx context.Context, m *cluster.Member, conn *nats.Conn, a *archive.Archive) error {
 	epoch := a.Store.Now().Epoch().String()
-	began, err := m.Catalog.Setting(ctx, movedSetting)
+	began, err := m.Catalog.Setting(ctx, movingSetting)
 	if err != nil {
 		return err
 	}
@@ -71,7 +86,7 @@ func copyRecords(ctx context.Context, m *cluster.Member, conn *nats.Conn, a *arc
 	if used != nil {
 		return used
 	}
-	if store, err := rdfstore.Connect(ctx, conn); err == nil && store.Close() == nil && began != epoch {
+	if store, err := cluster.FindStore(ctx, conn); err == nil && store.Close() == nil && began != epoch {
 		return errors.New("the cluster already has a store: start this controller before any other")
 	}
 	storage, err := m.OpenCaptures(ctx, "")
@@ -82,7 +97,7 @@ func copyRecords(ctx context.Context, m *cluster.Member, conn *nats.Conn, a *arc
 	if err != nil {
 		return err
 	}
-	if err := m.Catalog.Propose(ctx, movedSetting, epoch); err != nil {
+	if err := m.Catalog.Propose(ctx, movingSetting, epoch); err != nil {
 		return err
 	}
 	rows, err := m.Catalog.Import(ctx, a.Catalog)
