@@ -85,14 +85,18 @@ func (s *series) baseline(at slot) (b baseline, ok bool) {
 			near = []float64{s.changes(at - s.period), s.changes(at - s.period + 1)}
 		}
 	}
-	// A rhythm may drift by a window, so neighbours widen the range. One earlier
-	// spike or dip must not hide the next, so a long baseline loses its extremes.
-	all := slices.Concat(like, near)
-	slices.Sort(all)
+	// A busy time that drifts by a window is no spike, so neighbours raise the most. One
+	// earlier spike or dip must not hide the next, so a long baseline loses its extremes.
+	extremes, all := 0, slices.Concat(like, near)
 	if len(like) > minDays+1 && (b.daily || !s.needsDay) {
-		all = all[1 : len(all)-1]
+		extremes = 1
 	}
-	b.expected, b.least, b.most = quantile(like, 0.5), all[0], all[len(all)-1]
+	slices.Sort(all)
+	b.expected = quantile(like, 0.5)
+	b.least, b.most = like[extremes], all[len(all)-1-extremes]
+	if !b.daily && len(near) > 0 { // yesterday lies beyond the recent windows
+		b.least, b.most = min(b.least, near[0]), max(b.most, near[0])
+	}
 	return b, true
 }
 
@@ -126,14 +130,14 @@ func (s *series) judge(at slot) Finding {
 	b, ok := s.baseline(at)
 	seen := s.changes(at)
 	departure := math.Abs(seen - b.expected)
-	if !ok || departure < minChange || departure < sigmas*math.Sqrt(b.expected) {
+	if !ok || departure < sigmas*math.Sqrt(b.expected) {
 		return Finding{}
 	}
 	f := Finding{Measure: Changes, Value: int64(seen), Expected: int64(b.expected)}
 	switch {
 	case seen > factor*b.most && seen-b.most >= minChange && departure > factor*s.noise(at, b.daily):
 		f.Kind = Spike
-	case seen*factor < b.least:
+	case seen*factor < b.least && b.least-seen >= minChange:
 		f.Kind = Dip
 	}
 	return f
