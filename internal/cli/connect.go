@@ -19,6 +19,7 @@ import (
 // connect reaches the archive that the flags name.
 func (a *app) connect(ctx context.Context, opts node.Options) (*node.Connection, error) {
 	if a.server == "" {
+		opts.Lingering = func() { a.note("Bringing the watches up to date. Ctrl-C leaves the rest for later.") }
 		return node.Connect(ctx, a.data, opts)
 	}
 	root := a.server

@@ -103,7 +103,7 @@ func (t *tail) look(ctx context.Context, hold bool) (done bool, err error) {
 		return false, err
 	}
 	running := c.Node == nil || c.Node.Archive.Held
-	if !running && t.watch.Behind && t.watch.Fault == "" {
+	if !running && t.watch.Behind && (t.watch.Fault == "" || t.exit) {
 		return false, errBehind
 	}
 	follow := c.Node == nil && !t.exit

@@ -24,6 +24,8 @@ type Options struct {
 	Crawl  crawl.Options
 	// Watches is completed with Crawl.
 	Watches standing.Options
+	// Lingering, if set, is called when Close has to wait for watches to catch up.
+	Lingering func()
 	// Serving runs every job. Otherwise only those run that a command waits for.
 	Serving bool
 }
@@ -33,10 +35,10 @@ type Node struct {
 	Archive *archive.Archive
 	Viewer  *viewer.Viewer
 
-	opts        Options
-	guests      *http.Server // nil if the archive is only read
-	contexts    *crawl.Worker
-	stopWatches func(context.Context) error
+	opts     Options
+	guests   *http.Server // nil if the archive is only read
+	contexts *crawl.Worker
+	watches  *watches // nil if the archive is only read
 
 	ctx     context.Context // ends the background work; its cause says why
 	cancel  context.CancelCauseFunc
@@ -75,7 +77,7 @@ func (n *Node) start() (err error) {
 	if n.contexts, err = crawl.NewWorker(config.Archive, n.opts.Crawl); err != nil {
 		return err
 	}
-	n.stopWatches = n.startWatches()
+	n.watches = n.startWatches()
 	config.FetchContext = n.contexts.ContextFetcher()
 	n.Viewer = viewer.New(config)
 
@@ -135,6 +137,7 @@ func (n *Node) Close(ctx context.Context) error {
 	n.mu.Lock()
 	n.cancel(errClosed)
 	n.mu.Unlock()
+	n.watches.settle(ctx) // which may take long, so guests are still served
 	if n.guests != nil && n.guests.Shutdown(ctx) != nil {
 		_ = n.guests.Close()
 	}
@@ -142,9 +145,6 @@ func (n *Node) Close(ctx context.Context) error {
 	if n.contexts != nil {
 		n.contexts.Close()
 	}
-	var err error
-	if n.stopWatches != nil {
-		err = n.stopWatches(ctx)
-	}
-	return errors.Join(err, n.Archive.Close())
+	n.watches.settle(ctx)
+	return errors.Join(n.watches.stop(), n.Archive.Close())
 }

@@ -2,21 +2,47 @@ package node
 
 import (
 	"context"
+	"sync"
+	"time"
 
 	"github.com/lodestone/lodestone/internal/standing"
 )
 
-// startWatches runs the standing queries. They outlast the node's other work:
-// stop lets them catch up with it, for as long as its context allows.
-func (n *Node) startWatches() (stop func(context.Context) error) {
+// watches are a node's standing queries. They outlast its other work, so that
+// they can catch up with it. The nil value has nothing to do.
+type watches struct {
+	engine    *standing.Engine
+	end       func() error
+	lingering func()
+}
+
+func (n *Node) startWatches() *watches {
 	opts := n.opts.Watches
 	opts.Network = n.opts.Crawl
+	ctx, cancel := context.WithCancel(context.Background())
 	engine, ended := standing.NewEngine(&n.Archive.Pipeline, opts), make(chan error, 1)
-	running, cancel := context.WithCancel(context.Background())
-	go func() { ended <- engine.Run(running) }()
-	return func(ctx context.Context) error {
-		engine.Settle(ctx)
+	go func() { ended <- engine.Run(ctx) }()
+	end := sync.OnceValue(func() error {
 		cancel()
 		return <-ended
+	})
+	return &watches{engine, end, n.opts.Lingering}
+}
+
+func (w *watches) settle(ctx context.Context) {
+	const noticeable = 2 * time.Second
+	if w == nil {
+		return
 	}
+	if w.lingering != nil {
+		defer time.AfterFunc(noticeable, w.lingering).Stop()
+	}
+	w.engine.Settle(ctx)
+}
+
+func (w *watches) stop() error {
+	if w == nil {
+		return nil
+	}
+	return w.end()
 }

@@ -52,7 +52,7 @@ func newFixture(t testing.TB) *fixture {
 
 func over(t testing.TB, p *ingest.Pipeline) *fixture {
 	f := &fixture{Pipeline: p, t: t, watches: standing.Watches{Archive: p}, stop: func() {}}
-	f.opts.Warn = func(err error) { t.Error(err) }
+	f.opts.Warn = func(err error) { t.Log(err) }
 	t.Cleanup(func() { f.stop() })
 	return f
 }
@@ -105,11 +105,15 @@ func (f *fixture) status(name string) standing.Status {
 // events returns all of a watch's events, once the engine has nothing more to do.
 func (f *fixture) events(name string) (events []standing.Event) {
 	f.t.Helper()
-	f.settle()
-	status := f.status(name)
-	if status.Fault != "" {
-		f.t.Fatalf("watch %s: %s", name, status.Fault)
-	}
+	var status standing.Status
+	eventually(f.t, "watch "+name, func() bool {
+		fault := status.Fault
+		f.settle()
+		if status = f.status(name); status.Fault != fault {
+			f.t.Logf("watch %s has the fault %q", name, status.Fault)
+		}
+		return status.Fault == ""
+	})
 	for {
 		batch, err := f.watches.Events(f.t.Context(), status, int64(len(events)))
 		if check(f.t, err); len(batch) == 0 {

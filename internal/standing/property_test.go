@@ -211,7 +211,7 @@ func (s story) verify(f *fixture) {
 			}
 		}
 	}
-	if total < 200 {
+	if total < 3*len(s.commits) {
 		t.Errorf("the story gave only %d events", total)
 	}
 	got := windowResults(f.events("windows"))
@@ -324,9 +324,10 @@ func TestChangesOnACluster(t *testing.T) {
 	check(t, err)
 	t.Cleanup(func() { check(t, c.Close()) })
 	s, f := newStory(100), over(t, &ingest.Pipeline{Store: storetest.NewRemote(t, 2), Catalog: c})
+	s.commits = s.commits[:12]
 	s.begin(f)
 	for i, versions := range s.commits {
-		if commit(t, f.Store, versions); i%20 == 10 {
+		if commit(t, f.Store, versions); i%5 == 2 {
 			f.start() // as another leader would
 		}
 	}

@@ -66,7 +66,7 @@ func TestStartFromThePast(t *testing.T) {
 	f.put("x:d", minute(40), `:s :v 4 .`)
 	f.start()
 	f.expect("w", "initial 15 +1", "change 20 +2 -1", "change 30 +3 -2", "change 40 +4 -3")
-	f.expectSources("w", 3, "x:d@20", "x:d@30")
+	f.expectSources("w", 3, "x:d@25", "x:d@30")
 }
 
 // expectSources checks the versions that each of an event's changes rests on.

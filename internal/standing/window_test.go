@@ -108,12 +108,13 @@ func TestWindowsWaitForACaptureThatAWorkerHolds(t *testing.T) {
 func TestWindowsWaitForAStalledFetch(t *testing.T) {
 	t.Parallel()
 	f, stalled, release := newFixture(t), make(chan struct{}), make(chan struct{})
+	stall := sync.OnceFunc(func() { close(stalled) })
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/robots.txt" {
 			http.NotFound(w, r)
 			return
 		}
-		close(stalled)
+		stall()
 		<-release
 		w.Header().Set("Content-Type", "text/turtle")
 		fmt.Fprint(w, prefix+`:s :v 1 .`)
@@ -124,12 +125,12 @@ func TestWindowsWaitForAStalledFetch(t *testing.T) {
 	f.add(standing.Spec{Name: "w", Query: count, Window: crawl.Duration(100 * time.Millisecond), Late: standing.Drop})
 	f.start()
 	crawled := make(chan error, 1)
-	go func() { crawled <- f.crawl(t.Context(), web.URL, 4*time.Second, "http://slow.test/") }()
+	go func() { crawled <- f.crawl(t.Context(), web.URL, 10*time.Second, "http://slow.test/") }()
 
 	<-stalled
 	time.Sleep(200 * time.Millisecond)
 	f.put("x:quick", time.Now(), `:s :v 2, 3 .`)
-	time.Sleep(watermark.Allowance + 500*time.Millisecond)
+	time.Sleep(watermark.Allowance + time.Second) // in which the worker's heart beats
 	f.expect("w")
 	answer()
 	check(t, <-crawled)

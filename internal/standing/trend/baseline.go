@@ -19,7 +19,8 @@ const (
 	// minChange is the least departure worth a finding, in quads.
 	minChange = 10
 	// A spike is factor times the most of its baseline, and a dip as far below the least.
-	factor = 2
+	// A dip is also dipFactor times below what is expected.
+	factor, dipFactor = 2, 3
 	// sigmas is how many standard deviations of a Poisson count a finding must be from what is expected.
 	sigmas = 4.5
 )
@@ -137,7 +138,7 @@ func (s *series) judge(at slot) Finding {
 	switch {
 	case seen > factor*b.most && seen-b.most >= minChange && departure > factor*s.noise(at, b.daily):
 		f.Kind = Spike
-	case seen*factor < b.least && b.least-seen >= minChange:
+	case seen*factor < b.least && b.least-seen >= minChange && seen*dipFactor < b.expected:
 		f.Kind = Dip
 	}
 	return f
