@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -154,7 +155,10 @@ func TestPruneACatalogue(t *testing.T) {
 	for _, broken := range []http.HandlerFunc{page(), turtle(`<c> dcat:dataset <d2> . <c> dcat:dataset d3 .`)} {
 		a.handle("http://a.test/c2", broken)
 		a.crawl(s)
-		a.holds("<http://a.test/d3> .", true)
+		a.crawl(s) // the same bytes are no more whole the second time
+		if quads := fmt.Sprint(a.quads()); !strings.Contains(quads, `"data" <http://a.test/d3> .`) {
+			t.Errorf("d3 was pruned on a broken catalogue: %s", quads)
+		}
 	}
 	a.handle("http://a.test/c2", turtle(`<c> dcat:dataset <d2> .`))
 	a.crawl(s)
@@ -214,4 +218,28 @@ func TestEveryAdaptsToChange(t *testing.T) {
 	a.handle("http://a.test/sitemap.xml", urlset("/dropped"))
 	await(t, "the page is back", func() bool { return outcome("dropped").HasData() })
 	equal(t, "the state", a.status(id).State, crawl.Running)
+}
+
+func TestAContextThatIsAwayCostsNoWholeVersion(t *testing.T) {
+	t.Parallel()
+	a := newArchive(t)
+	publish := func(name, context string) {
+		a.handle("http://a.test/p", reply(200, `<html><script type="application/ld+json">{"@id": "#a", "http://terms.test/name": "`+name+`"}</script>
+			<script type="application/ld+json">{"@context": "http://ctx.test/`+context+`", "@id": "#b", "name": "second"}</script>`, "Content-Type", "text/html"))
+		a.crawl(spec(0, "http://a.test/p"))
+	}
+	a.handle("http://ctx.test/v1", reply(200, `{"@context": {"name": "http://terms.test/name"}}`, "Content-Type", "application/ld+json"))
+	a.handle("http://ctx.test/away", reply(500, ""))
+	a.handle("http://ctx.test/gone", reply(404, ""))
+	publish("first", "v1")
+	publish("edited", "away")
+	a.expect("http://a.test/p failed cannot be had for now")
+	a.holds("first", true)
+	a.holds("second", true)
+
+	publish("edited", "gone") // waiting would not help
+	a.holds("edited", true)
+	a.holds("second", false)
+	publish("again", "away") // what stands is no more whole
+	a.holds("again", true)
 }

@@ -11,6 +11,8 @@ type Document struct {
 	Checked time.Time
 	// Standing is the digest of the content that the store shows, or nil.
 	Standing []byte
+	// Rejected counts the statements that Standing lacks.
+	Rejected int64
 	// Capture holds the body that was last read to its end, or is 0. The
 	// remaining fields describe that body.
 	Capture int64
@@ -26,11 +28,11 @@ type Document struct {
 	Leads bool
 }
 
-const documentColumns = `d.checked, d.standing, d.capture, d.digest, d.etag, d.modified, d.accept, d.method, d.leads`
+const documentColumns = `d.checked, d.standing, d.capture, d.digest, d.etag, d.modified, d.accept, d.method, d.leads, d.rejected`
 
 func (d *Document) fields() []any {
 	return []any{timeField{&d.Checked}, &d.Standing, optional(&d.Capture), &d.Digest, optional(&d.ETag), optional(&d.Modified),
-		optional(&d.Accept), optional(&d.Method), optional(&d.Leads)}
+		optional(&d.Accept), optional(&d.Method), optional(&d.Leads), optional(&d.Rejected)}
 }
 
 // Document returns what is known of a document, which may be nothing.
@@ -48,9 +50,9 @@ func (tx *Tx) SaveDocument(name string, d Document) error {
 	if d.Leads {
 		leads = 1
 	}
-	return tx.exec(`INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (host, hash) DO UPDATE SET
+	return tx.exec(`INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (host, hash) DO UPDATE SET
 		checked = excluded.checked, standing = excluded.standing, capture = excluded.capture, digest = excluded.digest, etag = excluded.etag,
-		modified = excluded.modified, accept = excluded.accept, method = excluded.method, leads = excluded.leads
+		modified = excluded.modified, accept = excluded.accept, method = excluded.method, leads = excluded.leads, rejected = excluded.rejected
 		WHERE excluded.checked >= documents.checked`,
-		int64(host), hash, micros(d.Checked), d.Standing, d.Capture, d.Digest, clean(d.ETag), clean(d.Modified), d.Accept, d.Method, leads)
+		int64(host), hash, micros(d.Checked), d.Standing, d.Capture, d.Digest, clean(d.ETag), clean(d.Modified), d.Accept, d.Method, leads, d.Rejected)
 }

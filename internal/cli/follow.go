@@ -178,10 +178,15 @@ func (a *app) printJobSummary(job api.Job, took time.Duration) error {
 func (a *app) noteTrouble(ctx context.Context, c *api.Client, job api.Job) error {
 	const most = 5
 	errEnough := errors.New("enough")
-	for outcome, wanted := range map[string]int64{"failed": job.Failed, "stored": job.Rejected} {
-		if wanted == 0 {
-			continue
-		}
+	var outcomes []string
+	if job.Failed > 0 {
+		outcomes = append(outcomes, "failed")
+	}
+	if job.Rejected > 0 {
+		outcomes = append(outcomes, "stored")
+		defer a.suggest("See each rejected statement", fmt.Sprint("log ", job.ID, " --rejected"))
+	}
+	for _, outcome := range outcomes {
 		shown, call := 0, api.Request{Path: jobPath(job.ID) + "/log", Params: params{}.text("outcome", outcome).values()}
 		err := api.Each(ctx, c, call, func(e crawl.Entry) error {
 			if e.Outcome == "failed" || e.Rejected > 0 {

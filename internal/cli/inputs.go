@@ -126,14 +126,20 @@ type problemList struct {
 	repairs map[string]int
 }
 
-func (l *problemList) print(file string, p filters.Problem) {
-	const shownRepairs = 3
+// placeOf says where in a file a problem is.
+func placeOf(file string, p filters.Problem) string {
 	if p.Member != "" {
 		file += " (" + p.Member + ")"
 	}
 	if p.Line > 0 {
 		file += ": " + p.Position.String()
 	}
+	return file
+}
+
+func (l *problemList) print(file string, p filters.Problem) {
+	const shownRepairs = 3
+	file = placeOf(file, p)
 	if p.Rejected() {
 		l.meter.Printf("%s: rejected: %s", file, p.Reason)
 		return

@@ -12,18 +12,22 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/filters"
 	"github.com/lodestone/lodestone/internal/api"
+	"github.com/lodestone/lodestone/internal/catalog"
 	"github.com/lodestone/lodestone/internal/progress"
 )
 
 func (a *app) logCommand() *cobra.Command {
 	var outcomes []string
 	var host, format string
+	var rejected bool
 	cmd := &cobra.Command{
 		Use:   "log [JOB]",
 		Short: "Show what became of each URL of a job (default: the latest)",
 		Example: `  lodestone log
   lodestone log 3 --outcome failed,robots --host example.org
+  lodestone log --rejected
   lodestone log --format redirects > redirects.nx`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: action(func(ctx context.Context, args []string) error {
@@ -34,16 +38,26 @@ func (a *app) logCommand() *cobra.Command {
 			if write == nil {
 				return usagef("--format is text, json, access or redirects, not %q", format)
 			}
+			if rejected && format != "text" && format != "json" {
+				return usagef("--rejected is written as text or json, not as %q", format)
+			}
 			filter := params{}.text("outcome", strings.Join(outcomes, ",")).text("host", host)
 			return a.reading(ctx, func(c *api.Client) error {
 				out := bufio.NewWriter(a.stdout)
 				call := api.Request{Path: namedJobPath(args) + "/log", Params: filter.values()}
-				return errors.Join(api.Each(ctx, c, call, func(e crawl.Entry) error { return write(out, e) }), out.Flush())
+				err := api.Each(ctx, c, call, func(e crawl.Entry) error {
+					if rejected {
+						return writeRejections(ctx, c, out, e, format == "json")
+					}
+					return write(out, e)
+				})
+				return errors.Join(err, out.Flush())
 			})
 		}),
 	}
 	cmd.Flags().StringSliceVar(&outcomes, "outcome", nil, fmt.Sprintf("only these `outcomes`, of %v", crawl.Outcomes()))
 	cmd.Flags().StringVar(&host, "host", "", "only this `host`, with its port if that is not the usual one")
+	cmd.Flags().BoolVar(&rejected, "rejected", false, "list each rejected statement, with its position, in place of the URLs")
 	cmd.Flags().StringVar(&format, "format", "text", "text, json, access (an access log in Squid's `format`) or redirects (a table of them)")
 	return cmd
 }
@@ -70,4 +84,26 @@ func logLine(e crawl.Entry) string {
 		status = strconv.Itoa(e.Status)
 	}
 	return strings.TrimSpace(fmt.Sprintf("%-12s %3s  depth %d  %s  %s", e.Outcome, status, e.Depth, e.URL, e.Reason))
+}
+
+// A rejection is a line of log --rejected --json.
+type rejection struct {
+	URL string `json:"url"`
+	catalog.Problem
+}
+
+func writeRejections(ctx context.Context, c *api.Client, w io.Writer, e crawl.Entry, asJSON bool) error {
+	if e.Rejected == 0 {
+		return nil
+	}
+	return api.Each(ctx, c, api.Request{Path: fmt.Sprintf("/api/captures/%d/problems", e.Capture)}, func(p catalog.Problem) (err error) {
+		switch {
+		case !p.Rejected():
+		case asJSON:
+			err = printJSON(w, rejection{e.URL, p})
+		default:
+			_, err = fmt.Fprintln(w, progress.Printable(placeOf(e.URL, filters.Problem{Problem: p.Problem, Member: p.Member})+": "+p.Reason))
+		}
+		return err
+	})
 }

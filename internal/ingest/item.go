@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"bytes"
 	"fmt"
 	"time"
 
@@ -50,13 +51,16 @@ func (it *Item) Retract(outcome catalog.Outcome, reason string) {
 func (it *Item) Repeat(content []byte, of int64, why string) {
 	var digest rdfstore.Digest
 	copy(digest[:], content)
+	if bytes.Equal(content, it.Document.Standing) {
+		it.Reading.Rejected = it.Document.Rejected
+	}
 	it.stand(rdfstore.Content{Digest: digest}, content)
 	it.conclude("filter", catalog.Unchanged, fmt.Sprintf("%s as in capture %d", why, of))
 }
 
 func (it *Item) stand(content rdfstore.Content, digest []byte) {
 	it.content, it.versioned, it.Reading.Content = content, true, digest
-	it.Document.Checked, it.Document.Standing = it.Capture.Time, digest
+	it.Document.Checked, it.Document.Standing, it.Document.Rejected = it.Capture.Time, digest, it.Reading.Rejected
 }
 
 func (it *Item) conclude(operator string, outcome catalog.Outcome, reason string) {

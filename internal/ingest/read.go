@@ -3,6 +3,7 @@ package ingest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -45,15 +46,21 @@ type Source struct {
 func (p *Pipeline) Read(ctx context.Context, it *Item, src Source, opts Options) (fault, err error) {
 	r := &reader{Pipeline: p, ctx: ctx, it: it, src: src, opts: opts}
 	it.Document.Method = 0
+	var missed error
 	if load := opts.Contexts; load != nil {
 		opts.Contexts = func(ctx context.Context, url string) (jsonld.Remote, error) {
 			r.remote = true
-			return load(ctx, url)
+			remote, err := load(ctx, url)
+			if errors.As(err, new(PassingError)) && r.wouldLose() {
+				missed = fmt.Errorf("the JSON-LD context %s cannot be had for now: %w", url, err)
+			}
+			return remote, err
 		}
 	}
 	summary, fault := filters.Read(ctx, src.Input, p.filterOptions(cmp.Or(src.Base, it.Capture.Document), opts), filters.Sink{
 		Member: r.member, Quad: r.quad, Link: src.Link, Problem: r.problem, Decision: r.decision, WARC: src.WARC,
 	})
+	fault = cmp.Or(fault, missed)
 	it.Reading.Syntax, it.Reading.Rejected, it.Reading.Repaired = summary.Syntax, summary.Rejected, summary.Repaired
 	if n := r.decisions - listedDecisions; n > 0 {
 		it.Decide(catalog.Decision{Operator: "unpack", Input: "further members", Output: "not listed", Reason: fmt.Sprintf("%d more decisions were made", n)})
@@ -114,6 +121,11 @@ func (r *reader) begin() *rdfstore.Draft {
 		r.draft = r.Store.NewDraft(r.ctx, r.it.Capture.Document)
 	}
 	return r.draft
+}
+
+// wouldLose reports whether a partial version would replace a whole one.
+func (r *reader) wouldLose() bool {
+	return r.it.Document.Standing != nil && r.it.Document.Rejected == 0
 }
 
 func (r *reader) member(name string) { r.err = cmp.Or(r.err, r.begin().Member(name)) }

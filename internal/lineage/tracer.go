@@ -143,13 +143,27 @@ func (t *Tracer) reasons(ctx context.Context, c catalog.Capture, id readingID) (
 		return nil, err
 	}
 	reasons, err := t.appendReasons(ctx, nil, id.document, r)
-	if err != nil || c.Original == 0 || r.Syntax != "" || r.Content == nil {
+	if err != nil || c.Original == 0 || !isRepeat(r) {
 		return reasons, err
 	}
 	if r, err = t.repeated(ctx, c, r); err != nil {
 		return nil, err
 	}
 	return t.appendReasons(ctx, reasons, id.document, r)
+}
+
+// isRepeat reports whether a reading took over an earlier one's content, and parsed nothing.
+func isRepeat(r catalog.Reading) bool { return r.Syntax == "" && r.Content != nil }
+
+// Parsed returns the capture and run under which a reading's problems are
+// listed: its own, or those of the reading that it repeats.
+func (t *Tracer) Parsed(ctx context.Context, c catalog.Capture, run int) (int64, int, error) {
+	r, err := t.reading(ctx, readingID{c.Document, c.ID, run})
+	if err != nil || c.Original == 0 || !isRepeat(r) {
+		return c.ID, run, err
+	}
+	r, err = t.repeated(ctx, c, r)
+	return r.Capture, r.Run, err
 }
 
 // repeated finds the reading that parsed the bytes which an unchanged refetch
@@ -184,7 +198,7 @@ func (t *Tracer) appendReasons(ctx context.Context, dst []api.Reason, document s
 	for _, d := range r.Decisions {
 		add(d)
 	}
-	if r.Repaired+r.Rejected == 0 {
+	if r.Repaired+r.Rejected == 0 || isRepeat(r) {
 		return dst, nil
 	}
 	problems, err := t.archive.Catalog.Problems(ctx, r.Capture, r.Run, 0, listedProblems)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lodestone/lodestone/internal/api"
 	"github.com/lodestone/lodestone/internal/catalog"
+	"github.com/lodestone/lodestone/internal/lineage"
 	"github.com/lodestone/lodestone/internal/warc"
 )
 
@@ -40,9 +41,13 @@ func (v *Viewer) captureProblems(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return refuse(http.StatusBadRequest, "run is a number, not %q", r.URL.Query().Get("run"))
 	}
+	parsed, run, err := lineage.New(v.Archive, v.Archive.Store.Now()).Parsed(r.Context(), c, run)
+	if err != nil {
+		return err
+	}
 	return v.sendLines(w, r, func(lines *json.Encoder) error {
 		for skip := int64(0); ; skip += page {
-			problems, err := v.Archive.Catalog.Problems(r.Context(), c.ID, run, skip, page)
+			problems, err := v.Archive.Catalog.Problems(r.Context(), parsed, run, skip, page)
 			for i := 0; i < len(problems) && err == nil; i++ {
 				err = lines.Encode(problems[i])
 			}

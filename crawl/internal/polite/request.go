@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/crawl/internal/fetch"
+	"github.com/lodestone/lodestone/crawl/internal/guard"
 	"github.com/lodestone/lodestone/internal/warc"
 	"github.com/lodestone/lodestone/internal/weburl"
 )
@@ -152,7 +153,24 @@ func strain(r *fetch.Response, err error) error {
 	return nil
 }
 
-func statusError(status int) error { return fmt.Errorf("HTTP %d %s", status, http.StatusText(status)) }
+type statusError int
+
+func (s statusError) Error() string {
+	return fmt.Sprintf("HTTP %d %s", int(s), http.StatusText(int(s)))
+}
+
+// IsLasting reports whether a failure is known to come again if the request is repeated.
+func IsLasting(err error) bool {
+	var status statusError
+	var network *fetch.NetworkError
+	switch {
+	case errors.As(err, &status):
+		return status < http.StatusInternalServerError && status != http.StatusRequestTimeout && status != http.StatusTooManyRequests
+	case errors.As(err, &network):
+		return network.Lasting
+	}
+	return errors.Is(err, fetch.ErrTooLarge) || errors.As(err, new(*Forbidden)) || errors.As(err, new(*guard.Refusal))
+}
 
 // A download that breaks off is taken up again until it has made no progress
 // this many times in a row, or has broken this many times in all.

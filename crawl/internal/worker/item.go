@@ -214,6 +214,7 @@ func (it *item) spare() error {
 	return it.write(func(tx *catalog.Tx) error {
 		tx.Add(it.task.Queue, catalog.SumDocuments, 1)
 		tx.Add(it.task.Queue, catalog.SumQuads, reading.Quads)
+		tx.Add(it.task.Queue, catalog.SumRejected, reading.Rejected)
 		if err := it.addLinks(tx); err != nil {
 			return err
 		}

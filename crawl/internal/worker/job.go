@@ -76,7 +76,11 @@ func (s *session) newJob(row catalog.Job) (*job, error) {
 		j.Policy.Confirm = s.awaitLease
 	}
 	j.contexts = s.Contexts(func(ctx context.Context, url string) (*warc.Capture, error) {
-		return s.polite.Context(ctx, &j.Policy, url, ingest.MaxContextBytes)
+		capture, err := s.polite.Context(ctx, &j.Policy, url, ingest.MaxContextBytes)
+		if err != nil && !polite.IsLasting(err) {
+			err = ingest.PassingError{Err: err}
+		}
+		return capture, err
 	})
 	return j, nil
 }

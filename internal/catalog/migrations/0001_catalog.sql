@@ -172,5 +172,6 @@ CREATE TABLE documents (
     accept   BIGINT NOT NULL,
     method   BIGINT NOT NULL,
     leads    BIGINT NOT NULL,
+    rejected BIGINT NOT NULL,
     PRIMARY KEY (host, hash)
 ) {clustered};
