@@ -1,6 +1,7 @@
 package crawl
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -34,17 +35,17 @@ func NewJobs(c *catalog.Catalog) *Jobs { return &Jobs{c} }
 const shownSeeds = 20
 
 // Submit records a job. If an unfinished one asks the same, that is resumed
-// instead, with the new pace, credentials and access.
+// instead, with the new pace, credentials, destinations and access, and the recipe if there is one.
 func (js *Jobs) Submit(ctx context.Context, spec Spec, access Access) (id JobID, resumed bool, err error) {
 	if spec, err = spec.normalize(); err != nil {
 		return 0, false, err
 	}
-	if err := checkAccess(access.Proxy, access.Contact); err != nil {
+	if err := cmp.Or(checkAccess(access.Proxy, access.Contact), checkGrants(spec, access), checkRecipe(ctx, spec.Recipe)); err != nil {
 		return 0, false, err
 	}
 	key, series := spec.keys()
 	stored := spec
-	stored.Seeds = spec.Seeds[:min(len(spec.Seeds), shownSeeds)]
+	stored.Seeds, stored.Recipe = spec.Seeds[:min(len(spec.Seeds), shownSeeds)], ""
 	specJSON, _ := json.Marshal(stored) // neither has anything that JSON cannot hold
 	accessJSON, _ := json.Marshal(access)
 
@@ -55,6 +56,11 @@ func (js *Jobs) Submit(ctx context.Context, spec Spec, access Access) (id JobID,
 			job = catalog.Job{Key: key, Series: series, State: catalog.JobQueued, Created: time.Now()}
 		} else if err != nil {
 			return err
+		}
+		if spec.Recipe != "" {
+			if job.Recipe, err = tx.AddRecipe(spec.Recipe, time.Now()); err != nil {
+				return err
+			}
 		}
 		if job.Spec, job.Access = string(specJSON), string(accessJSON); job.State == catalog.JobPaused {
 			job.State = catalog.JobQueued

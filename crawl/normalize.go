@@ -17,6 +17,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/lodestone/lodestone/crawl/internal/seeds"
+	"github.com/lodestone/lodestone/internal/outside"
 	"github.com/lodestone/lodestone/internal/weburl"
 	"github.com/lodestone/lodestone/rdf"
 )
@@ -32,7 +33,7 @@ func (s Spec) normalize() (Spec, error) {
 	d := DefaultSpec()
 	s.Scope, s.Sitemaps, s.PageSize = cmp.Or(s.Scope, d.Scope), cmp.Or(s.Sitemaps, d.Sitemaps), cmp.Or(s.PageSize, d.PageSize)
 	s.Timeout, s.MaxWait = cmp.Or(s.Timeout, d.Timeout), cmp.Or(s.MaxWait, d.MaxWait)
-	var errs [8]error
+	var errs [9]error
 	errs[0] = s.checkChoices()
 	s.Headers, errs[1] = normalHeaders(s.Headers)
 	s.Seeds, errs[2] = normalSeeds("seed", s.Seeds, s.Headers)
@@ -41,6 +42,7 @@ func (s Spec) normalize() (Spec, error) {
 	s.NoFollow, errs[5] = normalPredicates(s.NoFollow)
 	_, errs[6] = compilePatterns(s.Include)
 	_, errs[7] = compilePatterns(s.Exclude)
+	errs[8] = checkTargets("destination", s.Destinations, outside.CheckTarget)
 	if err := cmp.Or(errs[:]...); err != nil {
 		return s, invalid{err}
 	}
@@ -187,7 +189,7 @@ func (s Spec) keys() (key, series string) {
 		return hex.EncodeToString(h.Sum(nil)[:16])
 	}
 	s.Seeds, s.Endpoints = slices.Sorted(slices.Values(s.Seeds)), slices.Sorted(slices.Values(s.Endpoints))
-	s.Delay, s.Timeout, s.MaxWait, s.Bandwidth, s.Headers = 0, 0, 0, 0, nil
+	s.Delay, s.Timeout, s.MaxWait, s.Bandwidth, s.Headers, s.Recipe, s.Destinations = 0, 0, 0, 0, nil, "", nil
 	return digest(s), digest(Spec{
 		Seeds: s.Seeds, Endpoints: s.Endpoints, FollowEndpoints: s.FollowEndpoints, Depth: s.Depth, Scope: s.Scope,
 		Follow: s.Follow, NoFollow: s.NoFollow, Include: s.Include, Exclude: s.Exclude, Sitemaps: s.Sitemaps,

@@ -21,7 +21,7 @@ func (w *Worker) plan(ctx context.Context, job catalog.Job) (*worker.Plan, error
 	var spec Spec
 	var access Access
 	err := cmp.Or(json.Unmarshal([]byte(job.Spec), &spec), json.Unmarshal([]byte(job.Access), &access))
-	if err = cmp.Or(err, spec.Validate(), checkAccess(access.Proxy, access.Contact)); err != nil {
+	if err = cmp.Or(err, spec.Validate(), checkAccess(access.Proxy, access.Contact), checkGrants(spec, access)); err != nil {
 		return nil, &worker.PlanError{Err: err}
 	}
 	trusted := map[catalog.HostID]bool{}
@@ -41,6 +41,12 @@ func (w *Worker) plan(ctx context.Context, job catalog.Job) (*worker.Plan, error
 		Budgets:  worker.Budgets{Job: spec.limits(), Host: spec.HostBudget.limits(), Domain: spec.DomainBudget.limits()},
 		MaxBytes: spec.MaxDocumentBytes, Every: time.Duration(spec.Every), FixedInterval: spec.FixedInterval, Prune: spec.Prune,
 		ReadsEndpoints: len(spec.Endpoints) > 0 || spec.FollowEndpoints,
+	}
+	if p.Reading.Models, err = w.opts.models(w.pipeline.Catalog, access); err == nil {
+		p.Reading.Destinations, err = w.opts.destinations(spec, access)
+	}
+	if err != nil {
+		return nil, &worker.PlanError{Err: err}
 	}
 	p.Rules.Round = job.Round
 	if job.Round == 1 || spec.Every == 0 {

@@ -61,6 +61,12 @@ type Spec struct {
 	// Label, if set, leaves the job to the workers that carry it. One machine's workers carry every label.
 	Label string `json:"label,omitempty"`
 
+	// Recipe is the text of a recipe; see docs/recipes.md. A Status gives its version in its place.
+	Recipe string `json:"recipe,omitempty"`
+	// Destinations get the job's documents besides the archive. By name, each is
+	// the URL of a Graph Store, or the absolute path of a folder or a .nq file.
+	Destinations map[string]string `json:"destinations,omitempty"`
+
 	// Every, if not 0, repeats the job at that interval until it is cancelled.
 	// Documents that do not change are visited less often, unless FixedInterval is set.
 	Every         Duration `json:"every,omitempty"`
@@ -146,4 +152,8 @@ type Access struct {
 	// Proxy and Contact, if set, are used in place of the worker's.
 	Proxy   string `json:"proxy,omitempty"`
 	Contact string `json:"contact,omitempty"`
+	// Models holds the URLs of models that its recipe may call, by name, besides the worker's.
+	Models map[string]string `json:"models,omitempty"`
+	// WriteFiles allows destinations on the worker's own disk.
+	WriteFiles bool `json:"write_files,omitempty"`
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/catalog"
+	"github.com/lodestone/lodestone/internal/outside"
 )
 
 // A State is "queued", "running", "paused", "done", "failed" or "cancelled".
@@ -33,7 +34,9 @@ type Status struct {
 	Reason string `json:"reason,omitempty"`
 	Counts
 	// Spec has only the first 20 seeds, and no values in its Headers.
-	Spec      Spec      `json:"spec"`
+	Spec Spec `json:"spec"`
+	// Recipe is the version of the job's present recipe, or 0.
+	Recipe    int64     `json:"recipe,omitempty"`
 	SeedCount int64     `json:"seed_count"`
 	Round     int       `json:"round"`
 	Created   time.Time `json:"created"`
@@ -92,7 +95,7 @@ func (js *Jobs) status(ctx context.Context, job catalog.Job) (Status, error) {
 	}
 	s := Status{
 		ID: job.ID, State: job.State, Reason: job.Reason, Counts: countsOf(tally, job.State), SeedCount: tally.Sums[catalog.SumSeeds],
-		Round: job.Round, Created: job.Created, Started: job.Since, NextRound: job.NextRound, Finished: job.Finished,
+		Round: job.Round, Created: job.Created, Started: job.Since, NextRound: job.NextRound, Finished: job.Finished, Recipe: job.Recipe,
 	}
 	if err := json.Unmarshal([]byte(job.Spec), &s.Spec); err != nil {
 		return s, fmt.Errorf("read job %d: %w", job.ID, err)
@@ -101,6 +104,9 @@ func (js *Jobs) status(ctx context.Context, job catalog.Job) (Status, error) {
 		for name := range fields {
 			fields[name] = "(hidden)"
 		}
+	}
+	for name, target := range s.Spec.Destinations {
+		s.Spec.Destinations[name] = outside.Redacted(target)
 	}
 	return s, nil
 }

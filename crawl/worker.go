@@ -14,6 +14,7 @@ import (
 	"github.com/lodestone/lodestone/crawl/internal/polite"
 	"github.com/lodestone/lodestone/crawl/internal/worker"
 	"github.com/lodestone/lodestone/internal/ingest"
+	"github.com/lodestone/lodestone/internal/outside"
 	"github.com/lodestone/lodestone/internal/warc"
 )
 
@@ -26,6 +27,8 @@ type Options struct {
 	AllowPrivate bool
 	// Contact is a URL or an e-mail address for the User-Agent header.
 	Contact string
+	// ModelURLs holds the HTTP services that recipes may call, by name.
+	ModelURLs map[string]string
 	// Connections bounds the requests in flight. The default is 256.
 	Connections int
 	// Hosts bounds the hosts that are worked on at a time. The default is 4,096.
@@ -63,7 +66,7 @@ type Worker struct {
 
 // NewWorker returns a Worker that stores through a pipeline. It starts nothing.
 func NewWorker(p *ingest.Pipeline, opts Options) (*Worker, error) {
-	if err := checkAccess(opts.Proxy, opts.Contact); err != nil {
+	if err := cmp.Or(checkAccess(opts.Proxy, opts.Contact), checkTargets("model", opts.ModelURLs, outside.CheckURL)); err != nil {
 		return nil, err
 	}
 	if opts.Cluster != nil {

@@ -41,6 +41,8 @@ type Job struct {
 	// NextRound is set while a repeating job rests.
 	NextRound time.Time
 	Finished  time.Time
+	// Recipe is the version for the captures that are fetched from now on, or 0.
+	Recipe int64
 }
 
 // Label returns the label that a worker must carry to serve the job, or "".
@@ -52,11 +54,11 @@ func (j *Job) Label() string {
 	return spec.Label
 }
 
-const selectJobs = `SELECT id, spec, access, spec_key, series, state, reason, round, created, since, next_round, finished FROM jobs `
+const selectJobs = `SELECT id, spec, access, spec_key, series, state, reason, round, created, since, next_round, finished, recipe FROM jobs `
 
 func (j *Job) fields() []any {
 	return []any{&j.ID, &j.Spec, &j.Access, &j.Key, &j.Series, &j.State, &j.Reason, &j.Round,
-		timeField{&j.Created}, timeField{&j.Since}, timeField{&j.NextRound}, timeField{&j.Finished}}
+		timeField{&j.Created}, timeField{&j.Since}, timeField{&j.NextRound}, timeField{&j.Finished}, &j.Recipe}
 }
 
 // Job returns a job, or the latest if id is 0.
@@ -106,8 +108,8 @@ func (tx *Tx) SaveJob(j *Job) error {
 			return err
 		}
 	}
-	return tx.exec(`UPDATE jobs SET spec = ?, access = ?, state = ?, reason = ?, round = ?, since = ?, next_round = ?, finished = ? WHERE id = ?`,
-		j.Spec, j.Access, j.State, clean(j.Reason), j.Round, micros(j.Since), micros(j.NextRound), micros(j.Finished), j.ID)
+	return tx.exec(`UPDATE jobs SET spec = ?, access = ?, state = ?, reason = ?, round = ?, since = ?, next_round = ?, finished = ?, recipe = ? WHERE id = ?`,
+		j.Spec, j.Access, j.State, clean(j.Reason), j.Round, micros(j.Since), micros(j.NextRound), micros(j.Finished), j.Recipe, j.ID)
 }
 
 // Drained reports whether a job has no URL left to fetch and no capture left to read.

@@ -125,9 +125,9 @@ func (tx *Tx) Release(w WorkerID, l Lease, notBefore time.Time) error {
 }
 
 // AddPending makes a capture of a URL, which AddCaptures has recorded, the
-// worker's to read. The URL leaves its queue.
-func (tx *Tx) AddPending(w WorkerID, c *Capture) error {
-	if err := tx.exec(`INSERT INTO pending (capture, job, owner) VALUES (?, ?, ?)`, c.ID, int64(c.Job), int64(w)); err != nil {
+// worker's to read, by a version of the job's recipe. The URL leaves its queue.
+func (tx *Tx) AddPending(w WorkerID, c *Capture, recipe int64) error {
+	if err := tx.exec(`INSERT INTO pending (capture, job, owner, recipe) VALUES (?, ?, ?, ?)`, c.ID, int64(c.Job), int64(w), recipe); err != nil {
 		return err
 	}
 	return tx.exec(`UPDATE urls SET state = ? WHERE id = ?`, stateCaptured, int64(c.URL))
@@ -140,15 +140,15 @@ func (tx *Tx) RemovePending(capture int64) error {
 
 // An Orphan is a pending capture that no live worker holds.
 type Orphan struct {
-	Capture int64
+	Capture, Recipe int64
 	// Deaths counts the workers that died while they held it.
 	Deaths int
 }
 
 // Orphans returns up to n orphans of a job, or of all jobs if job is 0.
 func (r reader) Orphans(ctx context.Context, job JobID, n int) ([]Orphan, error) {
-	return collect(ctx, r, func(o *Orphan) []any { return []any{&o.Capture, &o.Deaths} },
-		`SELECT capture, attempts + CASE owner WHEN 0 THEN 0 ELSE 1 END FROM pending
+	return collect(ctx, r, func(o *Orphan) []any { return []any{&o.Capture, &o.Recipe, &o.Deaths} },
+		`SELECT capture, recipe, attempts + CASE owner WHEN 0 THEN 0 ELSE 1 END FROM pending
 		WHERE owner NOT IN (SELECT id FROM workers) AND (job = ? OR CAST(? AS BIGINT) = 0) ORDER BY capture LIMIT ?`, job, job, n)
 }
 

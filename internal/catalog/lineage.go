@@ -78,7 +78,7 @@ func (r reader) summarize(ctx context.Context, a Account, doc Document) (string,
 		return "nothing was loaded under this name, and no job met a link to it that was within its depth and of a kind that it follows", err
 	}
 	last := captures[len(captures)-1]
-	reading, err := r.Reading(ctx, last.ID, 0)
+	reading, err := r.LatestReading(ctx, last.ID)
 	if err != nil {
 		return fmt.Sprintf("capture %d has not been read", last.ID), ignoreNotFound(err)
 	}

@@ -13,6 +13,7 @@ import (
 type Reading struct {
 	Capture int64      `json:"capture"`
 	Run     int        `json:"run"`
+	Recipe  int64      `json:"recipe,omitempty"` // the version that it followed
 	Outcome Outcome    `json:"outcome"`
 	Reason  string     `json:"reason,omitempty"`
 	Syntax  rdf.Syntax `json:"syntax,omitempty"`
@@ -53,22 +54,22 @@ func (tx *Tx) SaveReading(r *Reading) error {
 	if err != nil {
 		return err
 	}
-	return tx.exec(`INSERT INTO readings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (capture, run) DO UPDATE SET
+	return tx.exec(`INSERT INTO readings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (capture, run) DO UPDATE SET
 		outcome = excluded.outcome, reason = excluded.reason, syntax = excluded.syntax, content = excluded.content, quads = excluded.quads,
 		rejected = excluded.rejected, repaired = excluded.repaired, decisions = excluded.decisions, processed = excluded.processed,
-		committed = excluded.committed`,
+		committed = excluded.committed, recipe = excluded.recipe`,
 		r.Capture, r.Run, string(r.Outcome), clean(r.Reason), string(r.Syntax), r.Content, r.Quads, r.Rejected, r.Repaired,
-		string(decisions), micros(r.Processed), micros(r.Committed))
+		string(decisions), micros(r.Processed), micros(r.Committed), r.Recipe)
 }
 
 // Reading returns what a run made of a capture. The first run is 0.
 func (r reader) Reading(ctx context.Context, capture int64, run int) (Reading, error) {
 	rd := Reading{Capture: capture, Run: run}
 	var decisions []byte
-	err := r.one(ctx, `SELECT outcome, reason, syntax, content, quads, rejected, repaired, decisions, processed, committed
+	err := r.one(ctx, `SELECT outcome, reason, syntax, content, quads, rejected, repaired, decisions, processed, committed, recipe
 		FROM readings WHERE capture = ? AND run = ?`, []any{capture, run},
 		&rd.Outcome, &rd.Reason, &rd.Syntax, &rd.Content, &rd.Quads, &rd.Rejected, &rd.Repaired, &decisions,
-		timeField{&rd.Processed}, timeField{&rd.Committed})
+		timeField{&rd.Processed}, timeField{&rd.Committed}, &rd.Recipe)
 	if err != nil {
 		return rd, named(err, fmt.Sprintf("run %d of capture %d", run, capture))
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lodestone/lodestone/filters"
 	"github.com/lodestone/lodestone/internal/catalog"
+	"github.com/lodestone/lodestone/internal/recipe"
 	"github.com/lodestone/lodestone/internal/warc"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdf/jsonld"
@@ -43,6 +44,14 @@ type Options struct {
 	Contexts  jsonld.Loader
 	Limits    rdf.Limits
 	Unpacking filters.UnpackLimits
+
+	// Recipe, if set, is applied to what is read, and may call the Models.
+	Recipe *recipe.Recipe
+	Models *recipe.Models
+	// Aside, if set, is called before the recipe, which may have to wait, and what it returns after.
+	Aside func() (back func())
+	// Destinations has Read keep a copy of the statements, for Item.Deliver.
+	Destinations Destinations
 }
 
 // readerVersion must go up with any change that makes the same bytes give other
@@ -52,7 +61,7 @@ const readerVersion = 1
 // method fingerprints a way of reading: the options in the upper half, and the
 // declared media type in the lower.
 func (o Options) method(mediaType string) int64 {
-	options := fmt.Append(nil, readerVersion, o.Syntax, o.Strict, o.KeepGraphs, o.FoldSchema, o.Limits, o.Unpacking)
+	options := fmt.Append(nil, readerVersion, o.Syntax, o.Strict, o.KeepGraphs, o.FoldSchema, o.Limits, o.Unpacking, o.Recipe.Version(), o.Destinations.Key)
 	return int64((xxh3.Hash(options)|1)<<32 | xxh3.HashString(mediaType)>>32)
 }
 
@@ -60,7 +69,7 @@ func (o Options) method(mediaType string) int64 {
 // the content that stands. A new reply's header, if any, must declare the same type.
 func (o Options) Repeats(d catalog.Document, reply http.Header) bool {
 	m := o.method(reply.Get("Content-Type"))
-	return d.Standing != nil && (m == d.Method || reply == nil && m>>32 == d.Method>>32)
+	return d.Standing != nil && !o.Recipe.Volatile() && (m == d.Method || reply == nil && m>>32 == d.Method>>32)
 }
 
 // Original opens the WARC record that holds a capture's bytes as they were

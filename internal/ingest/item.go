@@ -25,6 +25,10 @@ type Item struct {
 
 	problems []catalog.Problem // those not yet in the catalog
 	recorded int64
+
+	parcel       *parcel // nil unless there are destinations
+	routed       bool    // the recipe chose among them
+	destinations []string
 }
 
 // eventTime cuts a time to what the catalog keeps, so that a capture that is

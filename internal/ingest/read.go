@@ -10,6 +10,7 @@ import (
 
 	"github.com/lodestone/lodestone/filters"
 	"github.com/lodestone/lodestone/internal/catalog"
+	"github.com/lodestone/lodestone/internal/memgraph"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdf/jsonld"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -32,6 +33,8 @@ type Source struct {
 	// MayBeEmpty makes sound RDF with no statement an empty version. Otherwise
 	// the last good version stands.
 	MayBeEmpty bool
+	// Again gives a recipe the same bytes.
+	Again Opener
 
 	Quad    rdf.Handler
 	Link    func(filters.Link)
@@ -45,7 +48,13 @@ type Source struct {
 // cause. err is a failure of our own, after which the item is worth nothing.
 func (p *Pipeline) Read(ctx context.Context, it *Item, src Source, opts Options) (fault, err error) {
 	r := &reader{Pipeline: p, ctx: ctx, it: it, src: src, opts: opts}
-	it.Document.Method = 0
+	it.Document.Method, it.Reading.Recipe = 0, opts.Recipe.Version()
+	if opts.Recipe.Queries() {
+		r.graph = &boundedGraph{memgraph.New(it.Capture.Document)}
+	}
+	if len(opts.Destinations.ByName) > 0 {
+		it.parcel = newParcel(p.TempDir, &it.Capture)
+	}
 	var missed error
 	if load := opts.Contexts; load != nil {
 		opts.Contexts = func(ctx context.Context, url string) (jsonld.Remote, error) {
@@ -65,8 +74,12 @@ func (p *Pipeline) Read(ctx context.Context, it *Item, src Source, opts Options)
 	if n := r.decisions - listedDecisions; n > 0 {
 		it.Decide(catalog.Decision{Operator: "unpack", Input: "further members", Output: "not listed", Reason: fmt.Sprintf("%d more decisions were made", n)})
 	}
+	rejection := ""
+	if r.err == nil && fault == nil && meetsRecipe(opts.Recipe, summary) {
+		rejection, fault = r.applyRecipe(&summary)
+	}
 	err = cmp.Or(r.err, ctx.Err())
-	if r.draft != nil && (err != nil || fault != nil || summary.Quads == 0) {
+	if r.draft != nil && (err != nil || fault != nil || rejection != "" || summary.Quads == 0) {
 		r.draft.Discard()
 	}
 	switch {
@@ -74,6 +87,8 @@ func (p *Pipeline) Read(ctx context.Context, it *Item, src Source, opts Options)
 		return nil, err
 	case fault != nil:
 		it.Decline(catalog.Failed, fault.Error())
+	case rejection != "":
+		it.Retract(catalog.Filtered, rejection)
 	case summary.Quads > 0:
 		return nil, r.keep(summary)
 	case summary.Outcome == filters.Unreadable:
@@ -111,6 +126,7 @@ type reader struct {
 	opts Options
 
 	draft              *rdfstore.Draft // nil until there is something to put in it
+	graph              *boundedGraph   // nil unless the recipe needs it
 	repairs, decisions int
 	remote             bool // a remote context was used, or missed
 	err                error
@@ -137,10 +153,20 @@ func (r *reader) quad(q rdf.Quad) error {
 	if !r.opts.KeepGraphs {
 		q.Graph = nil
 	}
+	if r.graph.add(q); !r.opts.Recipe.Reshapes() {
+		r.add(q)
+	}
+	return r.err
+}
+
+// add makes a statement part of the version.
+func (r *reader) add(q rdf.Quad) {
 	if r.err == nil {
 		r.err = r.begin().Add(q)
 	}
-	return r.err
+	if r.err == nil && r.it.parcel != nil {
+		r.err = r.it.parcel.add(q)
+	}
 }
 
 func (r *reader) decision(d filters.Decision) {
@@ -190,7 +216,7 @@ func (r *reader) keep(summary filters.Summary) error {
 	if !r.remote {
 		r.it.Document.Method = r.opts.method(r.src.MediaType)
 	}
-	reason := "read as " + string(summary.Syntax)
+	reason := "read as " + cmp.Or(string(summary.Syntax), "text")
 	if summary.Rejected > 0 {
 		reason += fmt.Sprintf("; statements rejected: %d", summary.Rejected)
 	}

@@ -75,7 +75,12 @@ func (t *Tracer) reading(ctx context.Context, id readingID) (catalog.Reading, er
 }
 
 // recipeOf returns the version of the recipe that a reading followed.
-func recipeOf(catalog.Reading) string { return "default" }
+func recipeOf(r catalog.Reading) string {
+	if r.Recipe == 0 {
+		return "default"
+	}
+	return fmt.Sprint(r.Recipe)
+}
 
 // describe joins a version with its capture and its reading.
 func (t *Tracer) describe(ctx context.Context, v rdfstore.Sighting) (api.Sighting, catalog.Capture, error) {

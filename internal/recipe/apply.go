@@ -2,7 +2,6 @@ package recipe
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -40,7 +39,18 @@ type application struct {
 	Result
 	doc    *Document
 	models *Models
+	// unanswered is why the script's last question got no answer, which the script knows only as text.
+	unanswered error
 }
+
+// A failure is a script's, with its cause outside the script if it has one.
+type failure struct {
+	text  string
+	cause error
+}
+
+func (f failure) Error() string { return f.text }
+func (f failure) Unwrap() error { return f.cause }
 
 // Apply takes a document through keywords, keep_if, filter, batch, route and
 // reshape. After an error, the result has only the decisions and printed lines so far.
@@ -148,7 +158,7 @@ func (a *application) runScript(ctx context.Context) error {
 	}
 	result, err := a.script.Run(ctx, task, func(ctx context.Context, q script.Question) script.Answer {
 		answer, err := a.answer(ctx, q)
-		if err != nil {
+		if a.unanswered = err; err != nil {
 			return script.Answer{Fault: err.Error()}
 		}
 		return answer
@@ -157,7 +167,7 @@ func (a *application) runScript(ctx context.Context) error {
 	for _, call := range result.Calls {
 		switch {
 		case call.Fault != "":
-			return errors.New(call.Fault)
+			return failure{call.Fault, a.unanswered}
 		case call.Function == "filter":
 			a.judge("filter", call.Yes, grounds(call))
 		case call.Function == "batch" && len(a.Triples)+len(call.Reasons) > 0:

@@ -57,7 +57,7 @@ func Compile(ctx context.Context, source string, version int64) (*Recipe, error)
 	r := &Recipe{version: version, script: s, queries: map[string]*sparql.Query{}}
 	if !s.Visit && !r.scripted() {
 		s.Rest()
-		if s.KeepIf+s.Reshape == "" && s.Keywords == nil {
+		if !r.Judges() {
 			return nil, &Error{Reason: "it defines none of visit, filter, batch, route, keep_if, keywords and reshape"}
 		}
 	}
@@ -90,6 +90,11 @@ func (r *Recipe) scripted() bool { return r.script.Filter || r.script.Batch || r
 
 func (r *Recipe) uses(attributes ...string) bool {
 	return r != nil && (r.script.Reflects || slices.ContainsFunc(attributes, func(name string) bool { return r.script.Attributes[name] }))
+}
+
+// Judges reports whether the recipe has anything to say about documents.
+func (r *Recipe) Judges() bool {
+	return r != nil && (r.scripted() || r.script.KeepIf+r.script.Reshape != "" || r.script.Keywords != nil)
 }
 
 // Queries reports whether the recipe needs a document's statements in memory.

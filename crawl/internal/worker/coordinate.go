@@ -105,6 +105,7 @@ func (s *session) followJobs() ([]*job, error) {
 			}
 			s.wanted.Store(true)
 		}
+		j.recipe.Store(row.Recipe)
 		jobs[row.ID] = j
 	}
 	s.mu.Lock()

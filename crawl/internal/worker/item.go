@@ -22,10 +22,13 @@ type item struct {
 	giveBack func()
 	cost     Budget
 	sitemaps []string // from robots.txt
+	recipe   int64    // the version that it is processed by, whatever the job is given meanwhile
 
 	ingest.Item
-	finder *discover.Finder
-	target string // of a redirect
+	finder     *discover.Finder
+	target     string // of a redirect
+	reading    ingest.Options
+	visitFault error // the recipe's first on a link
 }
 
 // A reply is what a capture is read from: the answer in memory, or its record in WARC.
@@ -62,7 +65,7 @@ func (it *item) capture(a *polite.Answer) error {
 		if err := tx.AddCaptures([]*catalog.Capture{&it.Capture}, time.Now()); err != nil {
 			return err
 		}
-		return tx.AddPending(it.id, &it.Capture)
+		return tx.AddPending(it.id, &it.Capture, it.recipe)
 	})
 	if err != nil {
 		return err
@@ -78,20 +81,28 @@ func (it *item) capture(a *polite.Answer) error {
 // process reads a pending capture and commits it. If mayRepeat is set, the body
 // is that of the document's last visit.
 func (it *item) process(r reply, mayRepeat bool) error {
-	it.begin()
-	if err := it.read(r, mayRepeat); err != nil {
+	err := it.begin()
+	if err == nil {
+		err = it.read(r, mayRepeat)
+	}
+	if err != nil {
 		if it.ctx.Err() != nil || it.Store.Err() != nil || isOutage(err) {
 			return err // it stays pending
 		}
 		it.park(err.Error())
 	}
+	if err := it.finish(); err != nil {
+		return err
+	}
 	return it.committer.do(it)
 }
 
-func (it *item) begin() {
+func (it *item) begin() error {
 	it.finder = it.job.scout.Finder(it.task, func(links []catalog.Link) error {
+		it.vet(links)
 		return it.Catalog.Update(it.ctx, func(tx *catalog.Tx) error { return tx.AddLinks(it.task.Job, links) })
 	})
+	return it.takeRecipe(it.recipe)
 }
 
 // park fails a capture that cannot be read, and has the next visit fetch the body anew.
@@ -107,7 +118,7 @@ const maxDeaths = 5
 // redo reads a capture that another worker left pending. idle holds the jobs
 // that are not being served, such as paused ones.
 func (s *session) redo(o catalog.Orphan, idle map[catalog.JobID]*job) error {
-	it := &item{session: s, giveBack: func() {}}
+	it := &item{session: s, giveBack: func() {}, recipe: o.Recipe}
 	var err error
 	if it.Capture, err = s.Catalog.Capture(s.ctx, o.Capture); err != nil {
 		return err
@@ -148,7 +159,7 @@ func (it *item) redo(deaths int) error {
 		err = fmt.Errorf("%d workers died while they held this capture", deaths)
 	}
 	if err != nil {
-		it.begin()
+		_ = it.begin() // it is parked in any case
 		it.park(err.Error())
 		return it.committer.do(it)
 	}
@@ -206,7 +217,10 @@ func (it *item) spare() error {
 	if err != nil {
 		return err
 	}
-	if it.begin(); before.Leads || it.finder.Deeper() {
+	if err := it.begin(); err != nil {
+		return it.lost(err)
+	}
+	if before.Leads || it.finder.Deeper() {
 		if err := it.follow(before.Capture); err != nil {
 			return it.lost(err)
 		}
@@ -231,7 +245,10 @@ func (it *item) spare() error {
 
 // follow finds the links of a capture that has been read before.
 func (it *item) follow(capture int64) (err error) {
-	it.begin()
+	if err := it.begin(); err != nil {
+		return err
+	}
+	defer func() { it.vet(it.finder.Links) }()
 	if it.Capture, err = it.Catalog.Capture(it.ctx, capture); err != nil || it.Capture.File == "" {
 		return err
 	}

@@ -46,6 +46,11 @@ type job struct {
 	ctx  context.Context
 	stop context.CancelFunc
 
+	// recipe is the version for the next capture. It changes while the job runs.
+	recipe atomic.Int64
+	// unwithdrawn is set if a destination has missed a retraction at the round's end.
+	unwithdrawn error
+
 	busy     atomic.Int64 // URLs between their queue and their outcome
 	settling atomic.Bool  // stays set once the round has ended
 }
@@ -57,6 +62,7 @@ func (s *session) newJob(row catalog.Job) (*job, error) {
 	}
 	j := &job{Job: row, Plan: plan}
 	j.scout.Rules = plan.Rules
+	j.recipe.Store(row.Recipe)
 	j.ledger = ledger{Budgets: plan.Budgets, catalog: s.Catalog, job: row.ID, since: row.Since}
 	if pages := plan.Budgets.Job.Pages; pages > 0 && !plan.Rules.BreadthFirst {
 		j.share.window = int(min(max(pages/200, 4), int64(s.Connections)))

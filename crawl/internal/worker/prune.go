@@ -139,6 +139,9 @@ func (s *session) delist(j *job, unlisted []catalog.Visit) error {
 		items[i].Retract(catalog.Gone, unlistedReason)
 		captures[i] = &items[i].Capture
 	}
+	if err := s.withdraw(j, items); err != nil {
+		return err
+	}
 	if err := s.Catalog.Update(s.ctx, func(tx *catalog.Tx) error { return tx.AddCaptures(captures, now) }); err != nil {
 		return err
 	}

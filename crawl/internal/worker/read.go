@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 
@@ -53,7 +54,7 @@ func (it *item) read(r reply, mayRepeat bool) error {
 	if notModified {
 		header, why = nil, "not modified: the same"
 	}
-	repeats := mayRepeat && it.job.Reading.Repeats(it.Document, header)
+	repeats := mayRepeat && it.reading.Repeats(it.Document, header)
 	if repeats && !it.Document.Leads && !it.finder.Deeper() && len(r.header["Link"]) == 0 {
 		it.Repeat(it.Document.Standing, it.Capture.Original, why)
 		it.noteBody(r)
@@ -120,7 +121,14 @@ func (it *item) parse(r reply) error {
 		}
 		err = it.withSource(r, func(src ingest.Source) error {
 			src.MayBeEmpty = it.task.Flags&catalog.IsEndpoint != 0 // the data has shrunk to before this page
-			_, err := it.Read(it.ctx, &it.Item, src, opts)
+			src.Again = func() (filters.Input, io.Closer, error) {
+				body, err := r.open()
+				return ingest.Reply(it.task.URL, r.header, body), body, err
+			}
+			fault, err := it.Read(it.ctx, &it.Item, src, opts)
+			if isOutage(fault) {
+				return fault
+			}
 			return err
 		})
 		if err != nil {
@@ -157,7 +165,7 @@ func (it *item) scan(r reply) error {
 }
 
 // withReader runs f in its turn for the processors. The turn is given up while
-// a remote context is fetched, so that a slow host holds up no other.
+// a remote context is fetched or the recipe runs, so that a slow host holds up no other.
 func (it *item) withReader(f func(ingest.Options) error) error {
 	turn := it.readers[0]
 	if it.Capture.Size >= largeBody {
@@ -168,10 +176,13 @@ func (it *item) withReader(f func(ingest.Options) error) error {
 	if err := it.ctx.Err(); err != nil {
 		return err
 	}
-	opts := it.job.Reading
-	opts.Contexts = func(ctx context.Context, url string) (jsonld.Remote, error) {
+	opts := it.reading
+	opts.Aside = func() (back func()) {
 		<-turn
-		defer func() { turn <- struct{}{} }()
+		return func() { turn <- struct{}{} }
+	}
+	opts.Contexts = func(ctx context.Context, url string) (jsonld.Remote, error) {
+		defer opts.Aside()()
 		return it.job.contexts(ctx, url)
 	}
 	return f(opts)

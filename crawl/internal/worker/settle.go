@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -39,6 +40,9 @@ func (s *session) settle(j *job) (ended bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	if j.unwithdrawn != nil {
+		reason = cmp.Or(reason, j.unwithdrawn.Error())
+	}
 	err = s.Catalog.Update(s.ctx, func(tx *catalog.Tx) error {
 		row, err := tx.Job(s.ctx, j.ID)
 		if err != nil || row.State != catalog.JobRunning || !row.Since.Equal(j.Since) {
@@ -73,6 +77,9 @@ func (s *session) end(v catalog.Visit) (catalog.Visit, error) {
 func (s *session) retractMoved(j *job) error {
 	var items []*ingest.Item
 	flush := func() error {
+		if err := s.withdraw(j, items); err != nil {
+			return err
+		}
 		err := s.Commit(s.ctx, items, func(tx *catalog.Tx) error {
 			for _, it := range items {
 				if it.Changed {

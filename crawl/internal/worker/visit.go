@@ -52,7 +52,7 @@ func (h *host) step(l *lane) (wait time.Duration, err error) {
 		return 0, h.turnAway(l, t, catalog.Robots, err.Error(), nil)
 	case err != nil:
 		return 0, h.turnAway(l, t, catalog.Failed, err.Error(), j.ctx.Err())
-	case isSpared(j, t):
+	case h.isSpared(j, t):
 		return 0, h.handOn(h.newItem(l, t), 0, (*item).spare)
 	}
 	priority := j.scout.Adjust(t.URL, t.Priority)
@@ -73,8 +73,8 @@ func (h *host) step(l *lane) (wait time.Duration, err error) {
 }
 
 // isSpared reports whether a sitemap says that a page has not changed since it was last read.
-func isSpared(j *job, t catalog.Task) bool {
-	return t.Relation == catalog.BySitemapEntry && t.Hint != 0 && t.Before.Capture != 0 && j.Reading.Repeats(t.Before, nil) &&
+func (s *session) isSpared(j *job, t catalog.Task) bool {
+	return t.Relation == catalog.BySitemapEntry && t.Hint != 0 && t.Before.Capture != 0 && s.repeats(j, t.Before) &&
 		t.Before.Checked.After(time.UnixMicro(t.Hint)) && time.Since(t.Before.Checked) < trustLastmod
 }
 
@@ -91,7 +91,7 @@ func (h *host) turnAway(l *lane, t catalog.Task, outcome catalog.Outcome, reason
 }
 
 func (h *host) newItem(l *lane, t catalog.Task) *item {
-	return &item{session: h.session, job: l.job, task: t, giveBack: h.take(l)}
+	return &item{session: h.session, job: l.job, task: t, recipe: l.job.recipe.Load(), giveBack: h.take(l)}
 }
 
 // handOn starts the rest of an item's way, once there is memory for it.

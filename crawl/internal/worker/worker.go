@@ -76,10 +76,11 @@ type session struct {
 	committer *batcher[*item]
 	work      sync.WaitGroup // hosts, items and settling
 
-	beat   atomic.Pointer[time.Time] // the start of the last heartbeat that succeeded
-	lapsed atomic.Pointer[time.Time] // the end of the last one that was overdue
-	wake   chan struct{}
-	wanted atomic.Bool // some queue may be waiting for a lease
+	beat    atomic.Pointer[time.Time] // the start of the last heartbeat that succeeded
+	lapsed  atomic.Pointer[time.Time] // the end of the last one that was overdue
+	wake    chan struct{}
+	wanted  atomic.Bool // some queue may be waiting for a lease
+	recipes recipes
 
 	mu    sync.Mutex
 	jobs  map[catalog.JobID]*job
@@ -126,6 +127,7 @@ func runSession(parent context.Context, cfg Config) error {
 	s.check(s.coordinate())
 	defer time.AfterFunc(stopGrace, abandon).Stop()
 	s.work.Wait()
+	s.recipes.rest()
 	s.committer.close()
 	s.recorder.close()
 	left := s.Catalog.Update(s.writeCtx, func(tx *catalog.Tx) error { return tx.Leave(s.id) })

@@ -1,0 +1,89 @@
+package crawl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"time"
+
+	"github.com/lodestone/lodestone/internal/catalog"
+	"github.com/lodestone/lodestone/internal/ingest"
+	"github.com/lodestone/lodestone/internal/outside"
+	"github.com/lodestone/lodestone/internal/recipe"
+)
+
+// SetRecipe has a job use another recipe for the captures that it has yet to
+// fetch, without a pause, and returns its version. The empty text means none.
+func (js *Jobs) SetRecipe(ctx context.Context, id JobID, source string) (version int64, err error) {
+	if err := checkRecipe(ctx, source); err != nil {
+		return 0, err
+	}
+	err = js.change(ctx, id, func(tx *catalog.Tx, job *catalog.Job) error {
+		if job.State == catalog.JobCancelled {
+			return stateError("change the recipe of", job)
+		}
+		version, err = tx.AddRecipe(source, time.Now())
+		job.Recipe = version
+		return err
+	})
+	return version, err
+}
+
+func checkRecipe(ctx context.Context, source string) error {
+	if source == "" {
+		return nil
+	}
+	err := recipe.Check(ctx, source)
+	if errors.As(err, new(*recipe.Error)) {
+		return invalid{fmt.Errorf("the recipe: %w", err)}
+	}
+	return err
+}
+
+var plainName = regexp.MustCompile(`^[\w.-]{1,64}$`)
+
+// checkTargets checks destinations or models, by name.
+func checkTargets(kind string, targets map[string]string, check func(string) error) error {
+	for name, target := range targets {
+		if !plainName.MatchString(name) {
+			return invalid{fmt.Errorf("the name of a %s has letters, digits, dots and dashes, unlike %q", kind, name)}
+		}
+		if err := check(target); err != nil {
+			return invalid{fmt.Errorf("the %s %q: %w", kind, name, err)}
+		}
+	}
+	return nil
+}
+
+// checkGrants checks the models and files that a job would use.
+func checkGrants(spec Spec, access Access) error {
+	for name, target := range spec.Destinations {
+		if outside.IsFile(target) && !access.WriteFiles {
+			return invalid{fmt.Errorf("the destination %q is a file, and a job that comes over the network may write none", name)}
+		}
+	}
+	return checkTargets("model", access.Models, outside.CheckURL)
+}
+
+// models returns the models that a recipe may call under these options and an Access.
+func (o Options) models(c *catalog.Catalog, access Access) (*recipe.Models, error) {
+	transport, err := o.Transport(access)
+	urls := map[string]string{}
+	maps.Copy(urls, o.ModelURLs)
+	maps.Copy(urls, access.Models)
+	return &recipe.Models{URLs: urls, Client: outside.NewClient(transport), Catalog: c}, err
+}
+
+func (o Options) destinations(spec Spec, access Access) (ingest.Destinations, error) {
+	if len(spec.Destinations) == 0 {
+		return ingest.Destinations{}, nil
+	}
+	transport, err := o.Transport(access)
+	to := ingest.Destinations{ByName: map[string]outside.Destination{}, Key: fmt.Sprint(spec.Destinations)}
+	for name, target := range spec.Destinations {
+		to.ByName[name] = outside.Open(target, transport)
+	}
+	return to, err
+}
