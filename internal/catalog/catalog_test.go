@@ -152,7 +152,7 @@ func testLeases(f *fixture) {
 		leases = must(tx.Acquire(first, hosts))
 		equal(t, "the best first, and for one worker only", "b.test a.test []", leases[0].Name, leases[1].Name, must(tx.Acquire(second, hosts)))
 		c := &Capture{Document: task.URL, Job: task.Job, URL: task.ID, Time: f.now}
-		return errors.Join(tx.AddCaptures([]*Capture{c}, f.now), tx.AddPending(first, c))
+		return errors.Join(tx.AddCaptures([]*Capture{c}, f.now), tx.AddPending(first, c, 0))
 	})
 	equal(t, "while they are held", "[] [] b true", free(f.now), must(f.Orphans(ctx, 0, 10)), f.head(), must(f.OldestPending(ctx)).Equal(f.now))
 

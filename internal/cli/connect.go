@@ -55,6 +55,7 @@ func (a *app) writing(ctx context.Context, use func(*api.Client) error) error {
 type networkFlags struct {
 	proxy, contact string
 	allowPrivate   bool
+	models         map[string]string
 }
 
 func (n *networkFlags) register(flags *pflag.FlagSet) {
@@ -65,7 +66,7 @@ func (n *networkFlags) register(flags *pflag.FlagSet) {
 }
 
 func (n *networkFlags) options() crawl.Options {
-	return crawl.Options{Proxy: n.proxy, AllowPrivate: n.allowPrivate, Contact: n.contact}
+	return crawl.Options{Proxy: n.proxy, AllowPrivate: n.allowPrivate, Contact: n.contact, ModelURLs: n.models}
 }
 
 // shardsFlag fixes the number of shards of a new archive.

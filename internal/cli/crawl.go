@@ -26,6 +26,7 @@ type crawlFlags struct {
 	seedFiles []string
 	headers   []string
 	network   networkFlags
+	recipe    recipeFlags
 	shards    int
 	detach    bool
 }
@@ -83,12 +84,15 @@ func (f *crawlFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&s.KeepGraphs, "keep-graphs", false, "keep the graph names that documents declare")
 	flags.BoolVar(&s.FoldSchema, "fold-schema", false, "rewrite https://schema.org/ as http://schema.org/")
 	flags.BoolVar(&s.Strict, "strict", false, "store nothing of a document that has a fault")
+	f.recipe.register(flags)
+	destinationsFlag(flags, &s.Destinations)
 	flags.Var(duration(&s.Every), "every", "repeat the job at this interval; documents that do not change are visited less often")
 	flags.BoolVar(&s.FixedInterval, "fixed-interval", false, "with --every, visit every document each time")
 	flags.BoolVar(&s.Prune, "prune", false, "retract the documents that a sitemap or catalogue has stopped listing")
 
 	flags.StringArrayVar(&f.headers, "header", nil, "a header for one host alone, as `'HOST Name: value'`; it is kept out of WARC files and logs")
 	f.network.register(flags)
+	f.network.registerModels(flags)
 	shardsFlag(flags, &f.shards)
 	flags.BoolVar(&f.detach, "detach", false, "record the job for a server to run, and return at once")
 }
@@ -108,7 +112,7 @@ func (a *app) crawl(ctx context.Context, f *crawlFlags, seeds []string) error {
 	}
 	var job api.Job
 	if err = checkShards(ctx, c.Client, f.shards); err == nil {
-		access := params{}.flag("trust-seeds", true).flag("allow-private", f.network.allowPrivate).text("proxy", f.network.proxy).text("contact", f.network.contact)
+		access := f.network.access().flag("trust-seeds", true)
 		job, err = api.Call[api.Job](ctx, c.Client, api.Request{Method: http.MethodPost, Path: "/api/jobs", Params: access.values(), Body: bytes.NewReader(spec)})
 	}
 	if refusal := new(api.Error); errors.As(err, &refusal) && refusal.Status == http.StatusBadRequest {
@@ -126,8 +130,11 @@ func (a *app) crawl(ctx context.Context, f *crawlFlags, seeds []string) error {
 	return a.followJob(ctx, c, job)
 }
 
-// completeSpec adds the seeds and headers, and checks the whole.
-func (a *app) completeSpec(ctx context.Context, f *crawlFlags, seeds []string) error {
+// completeSpec adds the seeds, headers and recipe, and checks the whole.
+func (a *app) completeSpec(ctx context.Context, f *crawlFlags, seeds []string) (err error) {
+	if f.spec.Recipe, err = a.readRecipe(ctx, &f.recipe); err != nil {
+		return err
+	}
 	f.spec.Seeds = seeds
 	for _, name := range f.seedFiles {
 		urls, err := a.readSeeds(ctx, name)

@@ -37,7 +37,7 @@ Dead ones are started again. On SIGTERM they record what they have, and end.`,
 			if config.Config, err = joining.check(); err != nil {
 				return err
 			}
-			config.Proxy, config.AllowPrivate, config.Contact = network.proxy, network.allowPrivate, network.contact
+			config.Proxy, config.AllowPrivate, config.Contact, config.Models = network.proxy, network.allowPrivate, network.contact, network.models
 			if err := completeCrawler(&config); err != nil {
 				return err
 			}
@@ -54,6 +54,7 @@ Dead ones are started again. On SIGTERM they record what they have, and end.`,
 	joining.registerCaptures(flags)
 	monitor.register(flags)
 	network.register(flags)
+	network.registerModels(flags)
 	flags.IntVar(&config.MaxWorkers, "workers", 0, "the largest `number` of workers (default: half the cores, at least --min-workers)")
 	flags.IntVar(&config.MinWorkers, "min-workers", 1, "the `number` of workers that run even with nothing to do")
 	flags.IntVar(&config.Connections, "connections", 256, "the largest `number` of requests that one worker has open")

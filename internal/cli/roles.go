@@ -104,6 +104,7 @@ type frontFlags struct {
 func (f *frontFlags) register(flags *pflag.FlagSet) {
 	f.listening.register(flags)
 	f.network.register(flags)
+	f.network.registerModels(flags)
 	flags.StringVar(&f.token, "token", "", "the secret `token` that writes need")
 	withEnvironment(flags, "token")
 }

@@ -110,6 +110,7 @@ While it runs, other commands on the same folder work through it.`,
 	}
 	listening.register(cmd.Flags())
 	network.register(cmd.Flags())
+	network.registerModels(cmd.Flags())
 	watching.register(cmd.Flags())
 	shardsFlag(cmd.Flags(), &shards)
 	return cmd

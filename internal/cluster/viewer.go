@@ -51,6 +51,7 @@ func (a *Archive) Serve(ctx context.Context, front Front) error {
 	}
 	defer contexts.Close()
 	config := front.Viewer
+	config.Network = front.Crawl
 	config.Archive, config.Cluster, config.FetchContext = &a.Pipeline, a.Status, contexts.ContextFetcher()
 
 	ctx, stop := context.WithCancel(ctx)

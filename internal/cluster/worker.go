@@ -18,20 +18,21 @@ import (
 // different releases, so fields are only ever added, here and in Pulse.
 type Orders struct {
 	Config
-	Name         string   `json:"name"`
-	TempDir      string   `json:"temp_dir"`
-	Labels       []string `json:"labels"`
-	Connections  int      `json:"connections"`
-	Proxy        string   `json:"proxy"`
-	AllowPrivate bool     `json:"allow_private"`
-	Contact      string   `json:"contact"`
+	Name         string            `json:"name"`
+	TempDir      string            `json:"temp_dir"`
+	Labels       []string          `json:"labels"`
+	Connections  int               `json:"connections"`
+	Proxy        string            `json:"proxy"`
+	AllowPrivate bool              `json:"allow_private"`
+	Contact      string            `json:"contact"`
+	Models       map[string]string `json:"models"`
 }
 
 // Options returns the part of the orders that is about crawling.
 func (o Orders) Options() crawl.Options {
 	return crawl.Options{
 		Proxy: o.Proxy, AllowPrivate: o.AllowPrivate, Contact: o.Contact, Connections: o.Connections, LeaseTerm: o.LeaseTerm,
-		Cluster: &crawl.Membership{Labels: o.Labels},
+		ModelURLs: o.Models, Cluster: &crawl.Membership{Labels: o.Labels},
 	}
 }
 

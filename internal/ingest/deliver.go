@@ -35,6 +35,7 @@ func newParcel(tempDir string, c *catalog.Capture) *parcel {
 
 func (p *parcel) add(q rdf.Quad) error {
 	p.line = rdf.Quad{Subject: p.relabel(q.Subject), Predicate: q.Predicate, Object: p.relabel(q.Object)}.AppendNQuads(p.line[:0])
+	p.line = append(p.line, '\n')
 	_, err := p.Write(p.line)
 	return err
 }

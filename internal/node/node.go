@@ -66,7 +66,7 @@ func Open(ctx context.Context, dir string, opts Options) (*Node, error) {
 
 func (n *Node) start() (err error) {
 	config := n.opts.Viewer
-	config.Archive, config.DiskUsage = &n.Archive.Pipeline, n.Archive.Size
+	config.Archive, config.DiskUsage, config.Network = &n.Archive.Pipeline, n.Archive.Size, n.opts.Crawl
 	if !n.opts.Serving {
 		config.Attend = n.attend
 	}

@@ -273,9 +273,6 @@ func (r *replay) read(ctx context.Context, c catalog.Capture) (*redone, error) {
 	if known.Capture == cmp.Or(c.Original, c.ID) {
 		known.Method = it.Document.Method
 	}
-	if it.Reading.Content != nil || it.Reading.Outcome == catalog.Filtered {
-		known.Checked = c.Time
-	}
 	it.Document = known
 	return it, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/api"
 	"github.com/lodestone/lodestone/internal/catalog"
+	"github.com/lodestone/lodestone/internal/recipe"
 	"github.com/lodestone/lodestone/internal/standing"
 	"github.com/lodestone/lodestone/internal/standing/watermark"
 	"github.com/lodestone/lodestone/internal/warc"
@@ -50,7 +51,7 @@ func explain(err error) *api.Error {
 		return &api.Error{Status: http.StatusForbidden, Message: err.Error() + ": add it with --allow-service"}
 	case errors.Is(err, crawl.ErrState), errors.Is(err, standing.ErrConflict), errors.Is(err, watermark.ErrRetreat):
 		status = http.StatusConflict
-	case errors.Is(err, rdfstore.ErrUnknownEpoch), errors.Is(err, crawl.ErrInvalid), errors.Is(err, standing.ErrInvalid):
+	case errors.Is(err, rdfstore.ErrUnknownEpoch), errors.Is(err, crawl.ErrInvalid), errors.As(err, new(*recipe.Error)), errors.Is(err, standing.ErrInvalid):
 		status = http.StatusBadRequest
 	case errors.As(err, new(*rdfstore.UnavailableError)), errors.Is(err, rdfstore.ErrClosed), errors.Is(err, context.Canceled),
 		errors.Is(err, catalog.ErrDatabase), errors.Is(err, warc.ErrUnavailable):

@@ -44,11 +44,18 @@ func (v *Viewer) submitJob(w http.ResponseWriter, r *http.Request) error {
 func accessFor(r *http.Request) (access crawl.Access, err error) {
 	params := r.URL.Query()
 	access = crawl.Access{TrustSeeds: params.Has("trust-seeds"), AllowPrivate: params.Has("allow-private"), Proxy: params.Get("proxy"), Contact: params.Get("contact")}
-	if isOwner(r) {
+	for _, model := range params["model"] {
+		if access.Models == nil {
+			access.Models = map[string]string{}
+		}
+		name, url, _ := strings.Cut(model, "=")
+		access.Models[name] = url
+	}
+	if access.WriteFiles = isOwner(r); isOwner(r) {
 		return access, nil
 	}
-	if access.TrustSeeds = false; access != (crawl.Access{}) {
-		err = refuse(http.StatusForbidden, "--allow-private, --proxy and --contact are the operator's: give them to the server when it starts")
+	if access.AllowPrivate || access.Proxy != "" || access.Contact != "" || access.Models != nil {
+		err = refuse(http.StatusForbidden, "--allow-private, --proxy, --contact and --model are the operator's: give them to the server when it starts")
 	}
 	return crawl.Access{}, err
 }

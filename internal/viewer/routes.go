@@ -52,6 +52,12 @@ func (v *Viewer) routes() {
 	v.route(writer, "PUT /api/watermark/sources/{name}", v.declareWatermark)
 	v.route(writer, "DELETE /api/watermark/sources/{name}", v.releaseWatermark)
 
+	v.route(reader, "GET /api/recipes", v.listRecipes)
+	v.route(reader, "GET /api/recipes/{version}", v.getRecipe)
+	v.route(writer, "POST /api/recipes/test", v.testRecipe)
+	v.route(writer, "PUT /api/jobs/{id}/recipe", v.setRecipe)
+	v.route(writer, "POST /api/replay", v.replay)
+
 	v.route(writer, "POST /api/load", v.load)
 	v.route(writer, "POST /api/compact", v.compact)
 	v.route(writer, "POST /api/reshard", v.reshard)

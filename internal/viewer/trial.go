@@ -9,7 +9,6 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/lodestone/lodestone/filters"
@@ -86,7 +85,7 @@ func (v *Viewer) tryDocument(ctx context.Context, trial api.Trial, opts ingest.O
 	}
 	result.Document, result.Decisions, result.Printed = capture.Document, made.Decisions, made.Printed
 	for _, triple := range made.Triples {
-		result.Triples = append(result.Triples, strings.TrimSpace(string(triple.AppendNQuads(nil))))
+		result.Triples = append(result.Triples, triple.String())
 	}
 	switch {
 	case fault != nil:

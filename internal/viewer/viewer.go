@@ -37,6 +37,8 @@ type Config struct {
 	Attend func(crawl.JobID) error
 	// FetchContext fetches the remote JSON-LD contexts of a load that asks for them.
 	FetchContext ingest.ContextFetcher
+	// Network says how a recipe that is tried out reaches models.
+	Network crawl.Options
 
 	// Cluster, Health and Metrics, if set, add to /api/status, /healthz and /metrics.
 	Cluster func(context.Context) (*api.Cluster, error)
