@@ -6,6 +6,7 @@ import (
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/api"
 	"github.com/lodestone/lodestone/internal/catalog"
+	"github.com/lodestone/lodestone/internal/replay"
 	"github.com/lodestone/lodestone/internal/standing"
 	"github.com/lodestone/lodestone/internal/standing/watermark"
 )
@@ -32,6 +33,14 @@ var operations = map[string]operation{
 	},
 	"GET /api/jobs/{id}/log":       {summary: "What became of each URL of a job", params: "outcome host", reply: reflect.TypeFor[crawl.Entry](), lines: true},
 	"POST /api/jobs/{id}/{action}": {summary: "Steer a job", reply: reflect.TypeFor[api.Job]()},
+
+	"GET /api/recipes":           {summary: "Every recipe, the oldest first", reply: reflect.TypeFor[[]catalog.Recipe]()},
+	"GET /api/recipes/{version}": {summary: "One recipe", reply: reflect.TypeFor[catalog.Recipe]()},
+	"POST /api/recipes/test":     {summary: "Try a recipe, and store nothing", request: reflect.TypeFor[api.Trial](), reply: reflect.TypeFor[api.TrialResult]()},
+	"PUT /api/jobs/{id}/recipe":  {summary: "Give a job another recipe", request: reflect.TypeFor[api.RecipeChange](), reply: reflect.TypeFor[api.Job]()},
+	"POST /api/replay": {
+		summary: "Run kept captures through a recipe again", request: reflect.TypeFor[replay.Request](), reply: reflect.TypeFor[replay.Event](), lines: true,
+	},
 
 	"GET /api/history":                {summary: "A document's versions", params: "document all as-of epoch", reply: reflect.TypeFor[api.Version](), lines: true},
 	"GET /api/diff":                   {summary: "What changed between two times, as RDF Patch", params: "document from to"},
@@ -84,6 +93,7 @@ var parameters = map[string]string{
 	"time":           "The version's event time",
 	"to":             "The later time",
 	"top":            "How many of the busiest hosts, classes and predicates to give series for",
+	"version":        "A recipe's number",
 	"wait":           "true to let the watch catch up first",
 	"why":            "true to add lineage",
 	"window":         "A duration such as 1h",
