@@ -3,7 +3,6 @@ package lineage
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,9 +21,6 @@ func Named(text string, graphs *sparql.Graphs) bool {
 	return strings.Contains(text, base) && strings.Contains(text, "lineage")
 }
 
-// ErrRemote is the error for a query of the graph where shards are on other machines.
-var ErrRemote = errors.New("a cluster cannot query the lineage graph in place: export the graph " + GraphName + " instead")
-
 type shards []index.Source
 
 func (s shards) Shards() []index.Source { return s }
@@ -41,10 +37,15 @@ func (g Graph) Dataset(ctx context.Context, query *sparql.Query, options *sparql
 	}
 	budget, held := cmp.Or(options.Memory, sparql.DefaultMemory), int64(0)
 	var overlays []*overlay
-	for _, source := range g.Snapshot.Shards() {
-		if _, remote := source.(index.Remote); remote {
-			return nil, ErrRemote
+	sources := g.Snapshot.Shards()
+	if _, remote := sources[0].(index.Remote); remote { // which cannot be laid over, so what the query reads comes here
+		excerpt, err := g.Snapshot.Excerpt(ctx, dataPatterns(query, options.Graphs), budget/2)
+		if err != nil {
+			return nil, fmt.Errorf("in a cluster, the data that is joined with the lineage graph must fit in half of a query's memory: %w", err)
 		}
+		sources, budget = []index.Source{excerpt}, budget/2
+	}
+	for _, source := range sources {
 		overlays = append(overlays, newOverlay(source, &held))
 	}
 	err := g.write(ctx, predicates, func(q rdf.Quad) error {
@@ -69,4 +70,20 @@ func (g Graph) Dataset(ctx context.Context, query *sparql.Query, options *sparql
 	}
 	options.Memory = max(budget-held, 1)
 	return dataset, nil
+}
+
+// dataPatterns covers what a query can read outside the lineage graph, in its own dataset or in the given one.
+func dataPatterns(query *sparql.Query, given *sparql.Graphs) (patterns []rdf.Quad) {
+	if patterns, _ = query.Patterns(); given != nil {
+		predicates, all := query.Predicates()
+		if patterns = nil; all {
+			predicates = []rdf.Term{nil}
+		}
+		for _, graph := range slices.Concat(given.Default, given.Named) {
+			for _, predicate := range predicates {
+				patterns = append(patterns, rdf.Quad{Predicate: predicate, Graph: rdf.IRI(graph)})
+			}
+		}
+	}
+	return slices.DeleteFunc(patterns, func(p rdf.Quad) bool { return p.Graph.Is(GraphName) })
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/storetest"
 	"github.com/lodestone/lodestone/internal/viewer"
 )
 
@@ -23,10 +24,15 @@ type crawledSite struct {
 	pages   sync.Map // URL to http.HandlerFunc
 }
 
+// newCrawledSite takes a negative number for shards that are reached through NATS.
 func newCrawledSite(t testing.TB, shards int, config viewer.Config) *crawledSite {
-	a, err := archive.Open(t.Context(), t.TempDir(), archive.Options{Shards: shards})
+	a, err := archive.Open(t.Context(), t.TempDir(), archive.Options{Shards: max(shards, 1)})
 	if err != nil {
 		t.Fatal(err)
+	}
+	local := a.Store
+	if shards < 0 {
+		a.Store = storetest.NewRemote(t, -shards)
 	}
 	config.Archive = &a.Pipeline
 	s := &crawledSite{site: &site{Server: httptest.NewServer(viewer.New(config)), t: t}, archive: a}
@@ -42,6 +48,7 @@ func newCrawledSite(t testing.TB, shards int, config viewer.Config) *crawledSite
 	t.Cleanup(func() {
 		web.Close()
 		s.Close()
+		a.Store = local
 		if err := a.Close(); err != nil {
 			t.Error(err)
 		}
@@ -49,9 +56,9 @@ func newCrawledSite(t testing.TB, shards int, config viewer.Config) *crawledSite
 	return s
 }
 
-func onOneAndThreeShards(t *testing.T, test func(*testing.T, *crawledSite)) {
-	for _, shards := range []int{1, 3} {
-		t.Run(fmt.Sprint("shards=", shards), func(t *testing.T) {
+func onEveryStore(t *testing.T, test func(*testing.T, *crawledSite)) {
+	for name, shards := range map[string]int{"1 shard": 1, "3 shards": 3, "2 remote shards": -2} {
+		t.Run(name, func(t *testing.T) {
 			test(t, newCrawledSite(t, shards, viewer.Config{CacheSize: 1 << 20}))
 		})
 	}

@@ -22,7 +22,7 @@ func (s *crawledSite) putHistory() {
 }
 
 func TestHistory(t *testing.T) {
-	onOneAndThreeShards(t, func(t *testing.T, s *crawledSite) {
+	onEveryStore(t, func(t *testing.T, s *crawledSite) {
 		s.putHistory()
 		history := func(params string) (lines []string) {
 			for _, v := range getValues[api.Version](s, "/api/history?document=http://a.test/g"+params) {
@@ -66,7 +66,7 @@ func TestHistoryFollowsRedirects(t *testing.T) {
 }
 
 func TestDiff(t *testing.T) {
-	onOneAndThreeShards(t, func(t *testing.T, s *crawledSite) {
+	onEveryStore(t, func(t *testing.T, s *crawledSite) {
 		s.putHistory()
 		patch := func(params string) string {
 			r := s.do("GET", "/api/diff?"+params, "")

@@ -2,7 +2,6 @@ package viewer
 
 import (
 	"context"
-	"errors"
 	"net/http"
 
 	"github.com/lodestone/lodestone/internal/lineage"
@@ -20,11 +19,7 @@ func (e *evaluation) dataset(ctx context.Context, query *sparql.Query, snapshot 
 	if !lineage.Named(e.text, e.graphs) {
 		return snapshot, nil
 	}
-	dataset, err := e.lineageGraph(snapshot, at).Dataset(ctx, query, options)
-	if errors.Is(err, lineage.ErrRemote) {
-		return nil, refuse(http.StatusNotImplemented, "%v", err)
-	}
-	return dataset, err
+	return e.lineageGraph(snapshot, at).Dataset(ctx, query, options)
 }
 
 // sendLineage exports the lineage graph. It has no entity tag, since it can change while the store's epoch does not.

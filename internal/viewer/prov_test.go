@@ -9,7 +9,7 @@ import (
 const lineagePrefixes = `PREFIX l: <urn:lodestone:vocab:> PREFIX http: <http://www.w3.org/2011/http#> `
 
 func TestLineageGraph(t *testing.T) {
-	onOneAndThreeShards(t, func(t *testing.T, s *crawledSite) {
+	onEveryStore(t, func(t *testing.T, s *crawledSite) {
 		rows := func(query, params string) string {
 			t.Helper()
 			r := s.do("GET", queryPath(lineagePrefixes+query)+"&format=csv"+params, "")

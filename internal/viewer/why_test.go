@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/api"
-	"github.com/lodestone/lodestone/internal/storetest"
 	"github.com/lodestone/lodestone/internal/viewer"
 	"github.com/lodestone/lodestone/internal/warc"
 )
@@ -31,7 +30,7 @@ func sourcesOf(l api.Lineage) string {
 }
 
 func TestWhyLeadsBackToTheSeed(t *testing.T) {
-	onOneAndThreeShards(t, func(t *testing.T, s *crawledSite) {
+	onEveryStore(t, func(t *testing.T, s *crawledSite) {
 		s.publishVolcanoes()
 		s.crawl("/", 1)
 		between := time.Now().UTC().Format(time.RFC3339Nano)
@@ -77,7 +76,7 @@ func TestWhyLeadsBackToTheSeed(t *testing.T) {
 }
 
 func TestWhyThroughEveryOperator(t *testing.T) {
-	onOneAndThreeShards(t, func(t *testing.T, s *crawledSite) {
+	onEveryStore(t, func(t *testing.T, s *crawledSite) {
 		s.putAt("g1", "2020-01-01", `:a :p :b . :b :p :c . :a :old 1 .`)
 		s.putAt("g1", "2021-01-01", `:a :p :b . :b :p :c . :c :q 1 .`)
 		s.putAt("g2", "2021-01-01", `:a :p :b .`)
@@ -127,7 +126,7 @@ func TestWhyWritesRowsAsAnyQueryDoes(t *testing.T) {
 }
 
 func TestWhyIsPaged(t *testing.T) {
-	onOneAndThreeShards(t, func(t *testing.T, s *crawledSite) {
+	onEveryStore(t, func(t *testing.T, s *crawledSite) {
 		for i := range 7 {
 			s.put(fmt.Sprint("g", i), fmt.Sprintf(`:shared :p 0 . :s%d :p 1, 2 .`, i))
 		}
@@ -173,16 +172,4 @@ func TestWhyNot(t *testing.T) {
 		}
 	}
 	s.expect(s.do("GET", "/api/why", ""), 400, "url")
-}
-
-func TestLineageOfRemoteShards(t *testing.T) {
-	s := newCrawledSite(t, 1, viewer.Config{})
-	local := s.archive.Store
-	s.archive.Store = storetest.NewRemote(t, 3)
-	defer func() { s.archive.Store = local }()
-	s.putHistory()
-	same(t, "sources", sourcesOf(s.why(`ASK { :a :p :x . :b :p ?o }`, "&as-of=2023-06-01").Lineage[0]), "a p x g . a p x h . b p b h .")
-	same(t, "versions", len(getValues[api.Version](s, "/api/history?document=http://a.test/g")), "4")
-	s.expect(s.do("GET", "/api/diff?from=2023-06-01", ""), 200, "D <http://a.test/a> <http://a.test/p> <http://a.test/kept>")
-	s.expect(s.do("GET", "/api/export?graph=urn:lodestone:lineage", ""), 200, "wasRevisionOf")
 }
