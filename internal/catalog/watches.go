@@ -139,6 +139,14 @@ func (tx *Tx) Skip(first, last WatchID, position uint64) error {
 	return tx.exec(`UPDATE watch_progress SET position = ? WHERE watch BETWEEN ? AND ? AND position < ?`, position, first, last, position)
 }
 
+// Rewind makes a watch's windows and derivations refer to no commit after a position.
+func (tx *Tx) Rewind(id WatchID, position uint64) error {
+	return errors.Join(
+		tx.exec(`UPDATE derivations SET written = 0 WHERE watch = ? AND written > ?`, id, position),
+		tx.exec(`UPDATE watch_windows SET fired = ? WHERE watch = ? AND fired > ?`, position, id, position),
+		tx.exec(`UPDATE watch_windows SET opened = ? WHERE watch = ? AND opened > ?`, position+1, id, position))
+}
+
 // SetDelivered records the last event that a watch's receiver took, and why it takes no more.
 func (tx *Tx) SetDelivered(id WatchID, event int64, fault string) error {
 	return tx.exec(`UPDATE watch_progress SET delivered = ?, delivery_fault = ? WHERE watch = ? AND delivered <= ?`, event, clean(fault), id, event)

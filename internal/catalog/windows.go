@@ -28,6 +28,11 @@ func (tx *Tx) ReopenWindowAfter(id WatchID, t time.Time) error {
 		(SELECT MIN(end_time) FROM watch_windows WHERE watch = ? AND end_time > ?)`, id, id, micros(t))
 }
 
+// ReopenWindows makes the windows that end after one time, and by another, wait again.
+func (tx *Tx) ReopenWindows(id WatchID, after, by time.Time) error {
+	return tx.exec(`UPDATE watch_windows SET waiting = 1 WHERE watch = ? AND end_time > ? AND end_time <= ?`, id, micros(after), micros(by))
+}
+
 // FireWindow records that a window has given its result.
 func (tx *Tx) FireWindow(id WatchID, w Window) error {
 	return tx.exec(`UPDATE watch_windows SET fired = ?, waiting = 0 WHERE watch = ? AND end_time = ?`, w.Fired, id, micros(w.End))

@@ -90,10 +90,8 @@ func (s *scheduler) start(w *watch) error {
 	if err != nil {
 		return err
 	}
-	if now := s.archive.Store.Now().Epoch(); p.Generation != now.Generation { // the archive was restored from a backup
-		old := p
-		p.Generation, p.Position = now.Generation, min(p.Position, now.Position)
-		if err := s.archive.Catalog.Update(s.ctx, func(tx *catalog.Tx) error { return tx.Advance(old, p, nil) }); err != nil {
+	if p.Generation != s.archive.Store.Now().Epoch().Generation {
+		if p, err = s.rewind(w, p); err != nil {
 			return err
 		}
 	}
@@ -110,6 +108,18 @@ func (s *scheduler) start(w *watch) error {
 		s.running.Go(func() { courier.Run(r.ctx) })
 	}
 	return nil
+}
+
+// rewind fits a watch to a store that was restored from a backup, whose catalog
+// may be a little ahead of it. A derived graph is then derived afresh.
+func (s *scheduler) rewind(w *watch, old catalog.Progress) (catalog.Progress, error) {
+	p, now := old, s.archive.Store.Now().Epoch()
+	if p.Generation, p.Position = now.Generation, min(p.Position, now.Position); w.instant() {
+		p.Phase = phaseUnborn
+	}
+	return p, s.archive.Catalog.Update(s.ctx, func(tx *catalog.Tx) error {
+		return errors.Join(tx.Advance(old, p, nil), tx.Rewind(w.row.ID, p.Position))
+	})
 }
 
 // receiver returns who is sent a watch's events, or nil.

@@ -85,10 +85,14 @@ func (t *turn) scan() error {
 	opened, id := map[time.Time]uint64{}, t.row.ID
 	for _, c := range commits {
 		for _, s := range c.versions {
-			if t.counts(s) {
+			switch {
+			case t.counts(s):
 				t.sort(s, opened)
-			} else if t.Late == Correct && s.Time.Before(t.next.Closed) && slices.ContainsFunc(t.inputs, func(w *watch) bool { return w.Into == s.Document }) {
+			case t.Late == Drop || !s.Time.Before(t.next.Closed):
+			case slices.ContainsFunc(t.inputs, func(w *watch) bool { return w.Into == s.Document }):
 				t.writes = append(t.writes, func(tx *catalog.Tx) error { return tx.ReopenWindowAfter(id, s.Time) })
+			case s.Quads == 0: // it may take the place of a version of the same instant, as a replay's does
+				t.writes = append(t.writes, func(tx *catalog.Tx) error { return tx.ReopenWindows(id, s.Time, s.Time.Add(time.Duration(t.Window))) })
 			}
 		}
 	}

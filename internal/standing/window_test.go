@@ -63,6 +63,9 @@ func TestLateData(t *testing.T) {
 	}
 	f.expectSources("drop", 1, "x:a@10")
 	f.expectSources("correct", 2, "x:a@10", "x:a@10 x:b@20")
+
+	f.put("x:b", minute(20), ``)
+	f.expect("correct", "window 60 +1", "correction 60 +2 -1", "correction 120 +1", "correction 60 +1 -2")
 }
 
 func TestAWindowReadsThePreviousState(t *testing.T) {
