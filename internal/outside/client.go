@@ -3,6 +3,7 @@
 package outside
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -32,7 +34,8 @@ type Client struct {
 	transport http.RoundTripper
 	slots     *semaphore.Weighted
 	// stalled is when a request last got no answer in time, in nanoseconds since 1970.
-	stalled atomic.Int64
+	stalled     atomic.Int64
+	digestHosts sync.Map
 }
 
 // NewClient returns a Client.
@@ -109,17 +112,33 @@ func (c *Client) attempt(ctx context.Context, r Request) ([]byte, error) {
 	}
 	user := target.User
 	target.User = nil
-	reply, err := c.send(ctx, r, target, basicCredentials(user))
-	if refused := (*StatusError)(nil); errors.As(err, &refused) && refused.Status == http.StatusUnauthorized && user != nil {
-		if credentials := digestCredentials(refused.header, user, r.Method, target.RequestURI()); credentials != "" {
-			reply, err = c.send(ctx, r, target, credentials)
-		}
-	}
+	reply, err := c.sendAs(ctx, user, r, target)
 	if err != nil && errors.Is(context.Cause(ctx), errStalled) {
 		c.stalled.Store(time.Now().UnixNano())
 		return nil, errStalled
 	}
 	return reply, err
+}
+
+// sendAs sends Basic credentials, and Digest ones to a server that refuses those.
+// Its challenge is asked for without credentials, since Virtuoso makes none otherwise.
+func (c *Client) sendAs(ctx context.Context, user *url.Userinfo, r Request, target *url.URL) (reply []byte, err error) {
+	var refused *StatusError
+	unauthorized := func(err error) bool { return errors.As(err, &refused) && refused.Status == http.StatusUnauthorized }
+	if _, wantsDigest := c.digestHosts.Load(target.Host); !wantsDigest || user == nil {
+		if reply, err = c.send(ctx, r, target, basicCredentials(user)); user == nil || !unauthorized(err) {
+			return reply, err
+		}
+	}
+	if _, probe := c.send(ctx, Request{Method: http.MethodHead}, target, ""); unauthorized(probe) {
+		if credentials := digestCredentials(refused.header, user, r.Method, target.RequestURI()); credentials != "" {
+			c.digestHosts.Store(target.Host, true)
+			return c.send(ctx, r, target, credentials)
+		}
+	} else if err == nil {
+		err = probe
+	}
+	return nil, cmp.Or(err, errors.New("the server no longer asks for Digest credentials"))
 }
 
 func (c *Client) send(ctx context.Context, r Request, target *url.URL, credentials string) ([]byte, error) {

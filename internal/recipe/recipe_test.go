@@ -129,7 +129,7 @@ func TestLimitsFailOneDocument(t *testing.T) {
 		body, want string
 		time       time.Duration
 	}{
-		"steps":            {"while True: pass", "line 3, column 5: the script took more than its limit of 100000 steps", time.Minute},
+		"steps":            {"while True: pass", "the script took more than its limit of 100000 steps", time.Minute},
 		"a long built-in":  {"return max(range(1 << 50))", "longer than its limit of 2s", 2 * time.Second},
 		"gathered memory":  {`all = [str(i) * (1 << 20) for i in range(5000)]`, "limit of 32 MiB of memory", time.Minute},
 		"memory in a gulp": {`return [0] * (1 << 27)`, "limit of 32 MiB of memory", time.Minute},

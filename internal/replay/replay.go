@@ -269,7 +269,7 @@ func (r *replay) read(ctx context.Context, c catalog.Capture) (*redone, error) {
 		it.Retract(catalog.NotRDF, "its statements were all an earlier recipe's")
 	}
 	// The next visit keeps its validators, and must not take this content for that of another body.
-	known.Standing, known.Method = it.Document.Standing, 0
+	known.Standing, known.Rejected, known.Method = it.Document.Standing, it.Document.Rejected, 0
 	if known.Capture == cmp.Or(c.Original, c.ID) {
 		known.Method = it.Document.Method
 	}
