@@ -35,6 +35,7 @@ var errInterrupted = errors.New("interrupted")
 type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
+	interrupted    <-chan struct{} // closed by Ctrl-C
 
 	data, server, token string
 	json                bool
@@ -90,6 +91,7 @@ func (a *app) execute(root *cobra.Command, args []string) int {
 		interrupt(errInterrupted)
 	})
 
+	a.interrupted = ctx.Done()
 	root.Version, root.SilenceErrors, root.SilenceUsage = versionText(), true, true
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return readEnvironment(cmd.Flags()) }
 	root.SetArgs(args)

@@ -103,8 +103,8 @@ func (a *app) convertInput(ctx context.Context, in input, base string, opts inge
 		in.document = "file:///dev/stdin"
 	}
 	gauge := newGauge([]input{in})
-	display := a.stderr
-	if progress.IsTerminal(a.stdout) { // a live line would be drawn over the output
+	display := a.meterOutput(in)
+	if progress.IsTerminal(a.stdout) && progress.IsTerminal(display) { // a live line would be drawn over the output
 		display = struct{ io.Writer }{a.stderr}
 	}
 	meter := progress.Start(display, gauge.state)

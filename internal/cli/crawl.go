@@ -6,9 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"os"
 	"strings"
 	"time"
 
@@ -177,14 +175,6 @@ func (a *app) readSeeds(ctx context.Context, name string) ([]string, error) {
 		a.note("%s: %s", name, line)
 	}
 	return urls, err
-}
-
-// openInput opens a file, or standard input for "-".
-func (a *app) openInput(name string) (io.ReadCloser, error) {
-	if name == "-" {
-		return io.NopCloser(a.stdin), nil
-	}
-	return os.Open(name)
 }
 
 func (a *app) reportDetached(job api.Job) error {

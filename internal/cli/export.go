@@ -26,6 +26,9 @@ In a syntax that has no graphs, the output is the union of all graphs, without r
 			if err != nil {
 				return err
 			}
+			if graph != "" {
+				graph = documentName(graph)
+			}
 			call := api.Request{Path: "/api/export", Params: moment.params().text("format", string(syntax)).text("graph", graph).values()}
 			return a.reading(ctx, func(c *api.Client) error {
 				header, err := c.Copy(ctx, a.stdout, call)
@@ -37,7 +40,7 @@ In a syntax that has no graphs, the output is the union of all graphs, without r
 		}),
 	}
 	cmd.Flags().StringVar(&format, "format", "nquads", "the `syntax` to write: "+syntaxNames)
-	cmd.Flags().StringVar(&graph, "graph", "", "only the graph with this `IRI`; a crawled document's graph has its URL")
+	cmd.Flags().StringVar(&graph, "graph", "", "only the graph with this `IRI`; a crawled document's graph has its URL, and a loaded file's may be named by its path")
 	moment.register(cmd.Flags())
 	return cmd
 }

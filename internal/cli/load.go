@@ -84,7 +84,7 @@ func (a *app) load(ctx context.Context, f *loadFlags, args []string) error {
 	}
 	start := time.Now()
 	run := &loadRun{app: a, params: f.params().time("time", f.time).flag("keep-raw", f.keepRaw), inputs: make(map[string]input), gauge: newGauge(inputs)}
-	run.problems.meter = progress.Start(a.stderr, run.gauge.state)
+	run.problems.meter = progress.Start(a.meterOutput(inputs...), run.gauge.state)
 	err = a.using(ctx, node.Options{Archive: archive.Options{Shards: f.shards}, Crawl: f.network.options()}, func(c *api.Client) error {
 		if err := checkShards(ctx, c, f.shards); err != nil {
 			return err
@@ -128,6 +128,12 @@ func (a *app) checkLoad(f *loadFlags, args []string) ([]input, error) {
 func (r *loadRun) sendAll(ctx context.Context, inputs []input) error {
 	var small []input
 	for _, in := range inputs {
+		if _, twice := r.inputs[in.document]; twice {
+			continue
+		}
+		if in.size == 0 {
+			r.problems.meter.Printf("%s: the file is empty, so its document is left with no statements", in.path)
+		}
 		if r.inputs[in.document] = in; in.size >= 0 && in.size < largeFile {
 			small = append(small, in)
 		} else if err := r.sendOne(ctx, in); err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -113,6 +114,9 @@ func (a *app) queryText(file string, args []string) (string, error) {
 	case len(args) > 0 && file != "":
 		return "", usagef("give the query as an argument or with --file, not both")
 	case len(args) > 0 && args[0] != "-":
+		if info, err := os.Stat(args[0]); err == nil && !info.IsDir() {
+			return "", usagef("%s is a file: give it as --file %s", args[0], quote(args[0]))
+		}
 		return args[0], nil
 	case file == "" && len(args) == 0 && isTerminalInput(a.stdin):
 		return "", usagef("give a query, such as %s", quote(firstQuery))
@@ -120,10 +124,13 @@ func (a *app) queryText(file string, args []string) (string, error) {
 		file = "-"
 	}
 	text, err := a.readText(file)
-	if err == nil && strings.TrimSpace(text) == "" && file == "-" {
+	switch {
+	case err != nil || strings.TrimSpace(text) != "":
+		return text, err
+	case file == "-":
 		return "", usagef("give a query, such as %s", quote(firstQuery))
 	}
-	return text, err
+	return "", fmt.Errorf("%s is empty: it holds no query", file)
 }
 
 func isTerminalInput(r io.Reader) bool {

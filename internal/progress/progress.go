@@ -43,9 +43,17 @@ func IsTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
+type quiet struct{ io.Writer }
+
+// Quiet returns a writer on which a Meter shows nothing but what Printf is given.
+func Quiet(w io.Writer) io.Writer { return quiet{w} }
+
 // Start shows what state returns, which other goroutines will call, until Stop.
 func Start(w io.Writer, state func() State) *Meter {
 	m := &Meter{out: w, stop: make(chan struct{})}
+	if _, silent := w.(quiet); silent {
+		return m
+	}
 	if !IsTerminal(w) {
 		var last State
 		m.stopped.Go(func() {

@@ -94,7 +94,7 @@ func (p *Processor) fetch(url string) (*Document, error) {
 	case !IsWebURL(url):
 		return nil, errors.New("only http and https URLs are fetched")
 	case p.Fetch == nil:
-		return nil, errors.New("fetching remote contexts is turned off")
+		return nil, errors.New("fetching remote contexts is turned off; --fetch-contexts turns it on")
 	}
 	source, body, err := p.Fetch(url)
 	if err != nil {
