@@ -103,52 +103,76 @@ func (tx *Tx) inScope(job JobID, name string) (bool, error) {
 // shortest path and the best priority that any link gave it, so adding a link
 // twice changes nothing.
 func (tx *Tx) AddLinks(job JobID, links []Link) error {
+	if len(links) == 0 {
+		return nil
+	}
+	// Each pass is one round trip to Postgres.
+	arrivals := make([]arrival, len(links))
 	for i := range links {
-		if err := tx.addLink(job, &links[i]); err != nil {
+		if err := tx.insert(job, &links[i], &arrivals[i]); err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-func (tx *Tx) addLink(job JobID, l *Link) error {
-	name := weburl.Host(l.URL)
-	q, hash := Queue{job, HostOf(name)}, hashOf(l.URL)
-	if err := tx.addHost(q.Host, name); err != nil {
+	if err := tx.pipeline.flush(); err != nil {
 		return err
 	}
-	predicate, err := tx.addPredicate(l.Predicate)
-	if err != nil {
+	for i := range arrivals {
+		if a := &arrivals[i]; a.added > 0 {
+			tx.countArrival(a)
+		} else if err := tx.recall(a); err != nil {
+			return err
+		}
+	}
+	return tx.improveAll(arrivals)
+}
+
+// An arrival is a link on its way into the table of URLs.
+type arrival struct {
+	*Link
+	queue           Queue
+	hash, predicate int64
+	outcome         Outcome
+	added           int64
+
+	// The row that its URL already had, if none was added.
+	was     known
+	capture int64
+	visited time.Time
+}
+
+func (tx *Tx) insert(job JobID, l *Link, a *arrival) (err error) {
+	name := weburl.Host(l.URL)
+	*a = arrival{Link: l, queue: Queue{job, HostOf(name)}, hash: hashOf(l.URL), outcome: Queued}
+	if err := tx.addHost(a.queue.Host, name); err != nil {
+		return err
+	}
+	if a.predicate, err = tx.addPredicate(l.Predicate); err != nil {
 		return err
 	}
 	in, err := tx.inScope(job, l.Scope)
 	if err != nil {
 		return err
 	}
-	state, outcome, flags := stateQueued, Queued, l.Flags
+	state, flags := stateQueued, l.Flags
 	if l.Refusal != "" {
-		state, outcome, flags = stateDone, Skipped, flags|Barred
+		state, a.outcome, flags = stateDone, Skipped, flags|Barred
 	} else if !in {
-		state, outcome, flags = stateDone, OutOfScope, flags|Barred
+		state, a.outcome, flags = stateDone, OutOfScope, flags|Barred
 	}
-	added, err := tx.affect(`INSERT INTO urls (job, host, hash, url, depth, hops, priority, flags, via, relation, predicate, hint, listed, state, outcome, reason)
+	return tx.affectLater(&a.added, `INSERT INTO urls (job, host, hash, url, depth, hops, priority, flags, via, relation, predicate, hint, listed, state, outcome, reason)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
-		int64(job), int64(q.Host), hash, l.URL, l.Depth, l.Hops, l.Priority, int64(flags), int64(l.Via), int64(l.Relation), predicate,
-		l.Hint, l.Listed, state, string(outcome), clean(l.Refusal))
-	if err != nil {
-		return err
+		int64(job), int64(a.queue.Host), a.hash, l.URL, l.Depth, l.Hops, l.Priority, int64(flags), int64(l.Via), int64(l.Relation), a.predicate,
+		l.Hint, l.Listed, state, string(a.outcome), clean(l.Refusal))
+}
+
+func (tx *Tx) countArrival(a *arrival) {
+	tx.count(a.queue, string(a.outcome), 1)
+	if a.Via == 0 && a.Flags&Seed != 0 {
+		tx.Add(a.queue, SumSeeds, 1)
 	}
-	if added == 0 {
-		return tx.improve(q, hash, l, predicate, state == stateQueued)
+	if a.outcome == Queued {
+		tx.wake(a.queue, a.Priority)
 	}
-	tx.count(q, string(outcome), 1)
-	if l.Via == 0 && l.Flags&Seed != 0 {
-		tx.Add(q, SumSeeds, 1)
-	}
-	if state == stateQueued {
-		tx.wake(q, l.Priority)
-	}
-	return nil
 }
 
 // A known is the part of a URL's row that another link to it can change.
@@ -161,27 +185,49 @@ type known struct {
 	reason                               string
 }
 
-// improve merges a link into the row that its URL already has.
-func (tx *Tx) improve(q Queue, hash int64, l *Link, predicate int64, admitted bool) error {
-	var was known
-	var capture int64
-	var visited time.Time
-	err := tx.one(tx.ctx, `SELECT id, via, predicate, hint, depth, hops, priority, listed, state, relation, flags, outcome, reason, capture, visited
-		FROM urls WHERE job = ? AND host = ? AND hash = ?`, []any{int64(q.Job), int64(q.Host), hash},
+func (tx *Tx) recall(a *arrival) error {
+	was := &a.was
+	return tx.oneLater(`SELECT id, via, predicate, hint, depth, hops, priority, listed, state, relation, flags, outcome, reason, capture, visited
+		FROM urls WHERE job = ? AND host = ? AND hash = ?`, []any{int64(a.queue.Job), int64(a.queue.Host), a.hash},
 		&was.id, &was.via, &was.predicate, &was.hint, &was.depth, &was.hops, &was.priority, &was.listed, &was.state,
-		&was.relation, &was.flags, &was.outcome, &was.reason, &capture, timeField{&visited})
-	if err != nil {
+		&was.relation, &was.flags, &was.outcome, &was.reason, &a.capture, timeField{&a.visited})
+}
+
+func (tx *Tx) improveAll(arrivals []arrival) error {
+	if err := tx.pipeline.flush(); err != nil {
 		return err
 	}
+	improved := map[int64]known{} // for a URL that has several links here
+	for i := range arrivals {
+		a := &arrivals[i]
+		if a.added > 0 {
+			continue
+		}
+		if row, ok := improved[a.was.id]; ok {
+			a.was = row
+		}
+		if now := a.merged(); now != a.was {
+			improved[now.id] = now
+			if err := tx.improve(a, now); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// merged returns the row that a link makes of the one that its URL had.
+func (a *arrival) merged() known {
+	l, was, admitted := a.Link, a.was, a.outcome == Queued
 	barred := was.flags&Barred != 0
 	if !admitted && !barred {
-		return nil
+		return was
 	}
 	now := was
 	now.flags |= l.Flags &^ Chained // one that was found by another kind of link stays in every round
 	now.listed = max(was.listed, l.Listed)
 	if l.Depth < was.depth || barred && admitted {
-		now.depth, now.hops, now.via, now.relation, now.predicate = l.Depth, l.Hops, int64(l.Via), l.Relation, predicate
+		now.depth, now.hops, now.via, now.relation, now.predicate = l.Depth, l.Hops, int64(l.Via), l.Relation, a.predicate
 	}
 	if l.Relation == now.relation && (l.Relation == BySitemapEntry || l.Listed > was.listed) {
 		now.hint = l.Hint
@@ -189,21 +235,22 @@ func (tx *Tx) improve(q Queue, hash int64, l *Link, predicate int64, admitted bo
 	if was.state == stateQueued || barred {
 		now.priority = max(was.priority, l.Priority)
 	}
-	modified := l.Relation == BySitemapEntry && now.hint != was.hint && now.hint > micros(visited)
+	modified := l.Relation == BySitemapEntry && now.hint != was.hint && now.hint > micros(a.visited)
 	relisted := was.flags&Unlisted != 0 && l.Listed > 0 || was.flags&Chained != 0 && l.Listed > was.listed
 	switch {
 	case was.state != stateDone || !admitted:
 	case barred || modified || relisted:
 		now.state, now.outcome, now.reason, now.flags = stateQueued, Queued, "", now.flags&^(Barred|Unlisted)
-	case capture != 0 && (now.depth < was.depth || now.flags&Seed != was.flags&Seed):
+	case a.capture != 0 && (now.depth < was.depth || now.flags&Seed != was.flags&Seed):
 		now.state, now.flags = stateQueued, now.flags|Relink
 	}
-	if now == was {
-		return nil
-	}
-	tx.move(q, was.outcome, now.outcome, 1)
+	return now
+}
+
+func (tx *Tx) improve(a *arrival, now known) error {
+	tx.move(a.queue, a.was.outcome, now.outcome, 1)
 	if now.state == stateQueued {
-		tx.wake(q, now.priority)
+		tx.wake(a.queue, now.priority)
 	}
 	return tx.exec(`UPDATE urls SET via = ?, predicate = ?, hint = ?, depth = ?, hops = ?, priority = ?, listed = ?, state = ?,
 		relation = ?, flags = ?, outcome = ?, reason = ? WHERE id = ?`,

@@ -36,7 +36,7 @@ func (tx *Tx) MarkListed(id URLID, round int) error {
 // Delist gives a job a record of an unlisted URL, with the outcome Gone.
 func (tx *Tx) Delist(job JobID, was Visit, capture int64, reason string, now time.Time) error {
 	link := Link{URL: was.URL, Via: was.ViaID, Relation: BySitemapEntry, Depth: was.Depth, Refusal: reason}
-	if err := tx.addLink(job, &link); err != nil {
+	if err := tx.AddLinks(job, []Link{link}); err != nil {
 		return err
 	}
 	v, err := tx.Visit(tx.ctx, job, was.URL)

@@ -9,36 +9,60 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
-// A pipeline holds back the statements of a Postgres transaction whose results
-// nobody needs, and sends them with the next one. All of a cluster's writers
+// A pipeline holds back the statements of a Postgres transaction until a result
+// is needed, and then sends them together. All of a cluster's writers
 // wait for each transaction, so its round trips bound the rate of the crawl.
 type pipeline struct {
 	conn  *sql.Conn
 	batch pgx.Batch
 }
 
-func (p *pipeline) add(query string, args []any) (err error) {
+// add holds a statement back. expect, if set, says what to do with its result.
+func (p *pipeline) add(query string, args []any, expect func(*pgx.QueuedQuery)) error {
 	const longest = 1000
-	if p.batch.Queue(query, args...); p.batch.Len() >= longest {
-		_, err = p.flush()
+	if queued := p.batch.Queue(postgres.placeholders(query), args...); expect != nil {
+		expect(queued)
 	}
-	return err
+	if p.batch.Len() >= longest {
+		return p.flush()
+	}
+	return nil
 }
 
-// flush runs what is held back, if anything is, and returns how many rows the last statement changed.
-func (p *pipeline) flush() (changed int64, err error) {
+// flush runs what is held back. A nil pipeline holds nothing.
+func (p *pipeline) flush() error {
 	if p == nil || p.batch.Len() == 0 {
-		return 0, nil
+		return nil
 	}
 	batch := p.batch
 	p.batch = pgx.Batch{}
-	batch.QueuedQueries[batch.Len()-1].Exec(func(result pgconn.CommandTag) error {
-		changed = result.RowsAffected()
-		return nil
-	})
-	err = p.conn.Raw(func(raw any) error { return raw.(*stdlib.Conn).Conn().SendBatch(context.Background(), &batch).Close() })
+	err := p.conn.Raw(func(raw any) error { return raw.(*stdlib.Conn).Conn().SendBatch(context.Background(), &batch).Close() })
 	if err != nil {
-		return 0, failed(err)
+		return failed(err)
 	}
-	return changed, nil
+	return nil
+}
+
+// affectLater is affect, but sets changed only by the time that the pipeline is flushed.
+func (tx *Tx) affectLater(changed *int64, query string, args ...any) (err error) {
+	if tx.pipeline == nil {
+		*changed, err = tx.affect(query, args...)
+		return err
+	}
+	return tx.pipeline.add(query, args, func(q *pgx.QueuedQuery) {
+		q.Exec(func(result pgconn.CommandTag) error {
+			*changed = result.RowsAffected()
+			return nil
+		})
+	})
+}
+
+// oneLater is one, for a row that must exist, but sets fields only by the time that the pipeline is flushed.
+func (tx *Tx) oneLater(query string, args []any, fields ...any) error {
+	if tx.pipeline == nil {
+		return tx.one(tx.ctx, query, args, fields...)
+	}
+	return tx.pipeline.add(query, args, func(q *pgx.QueuedQuery) {
+		q.QueryRow(func(row pgx.Row) error { return row.Scan(fields...) })
+	})
 }

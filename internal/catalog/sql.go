@@ -61,7 +61,7 @@ func failed(err error) error { return fmt.Errorf("%w: %w", ErrDatabase, err) }
 // query takes no context: statements are short, and one that can end costs each a goroutine.
 func (s *statements) query(query string, args []any) (rows *sql.Rows, err error) {
 	if s.dialect == postgres { // whose driver keeps statements prepared
-		if _, err := s.pipeline.flush(); err != nil {
+		if err := s.pipeline.flush(); err != nil {
 			return nil, err
 		}
 		rows, err = s.on.Query(s.dialect.placeholders(query), args...)

@@ -16,6 +16,7 @@ type Tx struct {
 	hosts      map[HostID]bool
 	predicates map[string]int64
 	scopes     map[scopeKey]bool
+	counters   map[string]int64
 }
 
 // writeLock is the Postgres advisory lock under which transactions take turns,
@@ -51,6 +52,7 @@ func (c *Catalog) Update(ctx context.Context, f func(*Tx) error) error {
 		hosts:      map[HostID]bool{},
 		predicates: map[string]int64{},
 		scopes:     map[scopeKey]bool{},
+		counters:   map[string]int64{},
 	}
 	if c.dialect == postgres {
 		tx.pipeline = &pipeline{conn: conn}
@@ -67,7 +69,7 @@ func (c *Catalog) Update(ctx context.Context, f func(*Tx) error) error {
 	if err := tx.writeTallies(); err != nil {
 		return err
 	}
-	if _, err := tx.pipeline.flush(); err != nil {
+	if err := tx.pipeline.flush(); err != nil {
 		return err
 	}
 	if err := sqlTx.Commit(); err != nil {
@@ -80,17 +82,19 @@ func (c *Catalog) Update(ctx context.Context, f func(*Tx) error) error {
 // exec runs a statement. On Postgres, a failure may be reported by a later one.
 func (tx *Tx) exec(query string, args ...any) error {
 	if tx.pipeline != nil {
-		return tx.pipeline.add(postgres.placeholders(query), args)
+		return tx.pipeline.add(query, args, nil)
 	}
 	_, err := tx.affect(query, args...)
 	return err
 }
 
 // affect runs a statement and returns how many rows it changed.
-func (tx *Tx) affect(query string, args ...any) (int64, error) {
+func (tx *Tx) affect(query string, args ...any) (changed int64, err error) {
 	if tx.pipeline != nil {
-		tx.pipeline.batch.Queue(postgres.placeholders(query), args...)
-		return tx.pipeline.flush()
+		if err = tx.affectLater(&changed, query, args...); err == nil {
+			err = tx.pipeline.flush()
+		}
+		return changed, err
 	}
 	stmt, err := tx.prepare(query)
 	if err != nil {
@@ -105,7 +109,14 @@ func (tx *Tx) affect(query string, args ...any) (int64, error) {
 
 // reserve takes n numbers from a counter and returns the first.
 func (tx *Tx) reserve(counter string, n int) (int64, error) {
-	var last int64
-	err := tx.one(tx.ctx, `UPDATE counters SET value = value + ? WHERE name = ? RETURNING value`, []any{n, counter}, &last)
+	const add = `UPDATE counters SET value = value + ? WHERE name = ?`
+	var err error
+	last, known := tx.counters[counter]
+	if known {
+		last, err = last+int64(n), tx.exec(add, n, counter)
+	} else {
+		err = tx.one(tx.ctx, add+` RETURNING value`, []any{n, counter}, &last)
+	}
+	tx.counters[counter] = last
 	return last - int64(n) + 1, err
 }

@@ -47,9 +47,9 @@ func BenchmarkWorkers(b *testing.B) {
 	b.ReportMetric(four/one, "speedup")
 }
 
-// BenchmarkShards loads the same million triples into 1, 2 and 4 shards, and compares their busiest and largest.
+// BenchmarkShards loads the same four million triples into 1, 2 and 4 shards, and compares their busiest and largest.
 func BenchmarkShards(b *testing.B) {
-	const subjects, triples = 125_000, 125_000 * 8
+	const subjects, triples = 500_000, 500_000 * 8
 	path := b.TempDir() + "/people.nt"
 	file := must(os.Create(path))
 	out := bufio.NewWriter(file)
