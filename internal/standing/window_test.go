@@ -96,7 +96,7 @@ func TestWindowsWaitForACaptureThatAWorkerHolds(t *testing.T) {
 	held := &catalog.Capture{Kind: catalog.Fetched, Document: "x:slow", Time: minute(70)}
 	check(t, f.Catalog.Update(t.Context(), func(tx *catalog.Tx) error {
 		check(t, tx.AddCaptures([]*catalog.Capture{held}, time.Now()))
-		return tx.AddPending(1, held)
+		return tx.AddPending(1, held, 0)
 	}))
 	f.put("x:a", minute(10), `:s :v 1 .`)
 	f.put("x:b", minute(80), `:s :v 2 .`)
