@@ -103,6 +103,9 @@ type checkedBody struct {
 
 func (b *checkedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return n, fmt.Errorf("the server broke off its reply, so the output is incomplete: %w", err)
+	}
 	if errors.Is(err, io.EOF) {
 		if cause, _ := url.PathUnescape(b.reply.Trailer.Get(ErrorTrailer)); cause != "" {
 			return n, &Error{Status: http.StatusInternalServerError, Message: cause + " (the output is incomplete)"}

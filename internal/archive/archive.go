@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/lodestone/lodestone/internal/catalog"
 	"github.com/lodestone/lodestone/internal/ingest"
@@ -60,6 +61,9 @@ func Open(ctx context.Context, dir string, opts Options) (*Archive, error) {
 		}
 	}
 	if err := a.hold(ctx, opts); err != nil {
+		if a.isReadOnly() {
+			err = fmt.Errorf("the folder is read-only to this user, and must be written to: %w", err)
+		}
 		return nil, a.explain(err)
 	}
 	return a, nil
@@ -72,6 +76,14 @@ func StoreDir(dir string) string { return filepath.Join(dir, storeName) }
 func CapturesDir(dir string) string { return filepath.Join(dir, capturesName) }
 
 func (a *Archive) path(name string) string { return filepath.Join(a.Dir, name) }
+
+func (a *Archive) isReadOnly() bool {
+	probe, err := os.CreateTemp(a.Dir, ".probe")
+	if err == nil {
+		_ = errors.Join(probe.Close(), os.Remove(probe.Name()))
+	}
+	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)
+}
 
 func (a *Archive) explain(err error) error {
 	return fmt.Errorf("opening the archive in %s: %w", a.Dir, err)

@@ -2,10 +2,13 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"net/http"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lodestone/lodestone/internal/api"
+	"github.com/lodestone/lodestone/internal/lineage"
 )
 
 func (a *app) exportCommand() *cobra.Command {
@@ -26,15 +29,14 @@ In a syntax that has no graphs, the output is the union of all graphs, without r
 			if err != nil {
 				return err
 			}
-			if graph != "" {
-				graph = documentName(graph)
-			}
-			call := api.Request{Path: "/api/export", Params: moment.params().text("format", string(syntax)).text("graph", graph).values()}
-			return a.reading(ctx, func(c *api.Client) error {
-				header, err := c.Copy(ctx, a.stdout, call)
-				if err == nil && header.Get("Content-Length") == "0" && graph != "" {
-					a.note("The archive has no graph <%s> at that time.", graph)
+			return a.reading(ctx, func(c *api.Client) (err error) {
+				if graph != "" {
+					if graph, err = a.findGraph(ctx, c, documentName(graph), moment); err != nil {
+						return err
+					}
 				}
+				call := api.Request{Path: "/api/export", Params: moment.params().text("format", string(syntax)).text("graph", graph).values()}
+				_, err = c.Copy(ctx, a.stdout, call)
 				return err
 			})
 		}),
@@ -43,4 +45,37 @@ In a syntax that has no graphs, the output is the union of all graphs, without r
 	cmd.Flags().StringVar(&graph, "graph", "", "only the graph with this `IRI`; a crawled document's graph has its URL, and a loaded file's may be named by its path")
 	moment.register(cmd.Flags())
 	return cmd
+}
+
+// findGraph returns the name itself if it has statements at the moment, and
+// otherwise that of the document which it leads to, by a redirect or without its fragment.
+func (a *app) findGraph(ctx context.Context, c *api.Client, name string, moment momentFlags) (string, error) {
+	if name == lineage.GraphName {
+		return name, nil
+	}
+	if found, err := hasGraph(ctx, c, name, moment); found || err != nil {
+		return name, err
+	}
+	latest, err := api.Call[api.Version](ctx, c, api.Request{Path: "/api/history", Params: params{}.text("document", name).values()})
+	if refusal := new(api.Error); err != nil && (!errors.As(err, &refusal) || refusal.Status != http.StatusNotFound) {
+		return name, err
+	}
+	found := false
+	if err = nil; latest.Document != "" && latest.Document != name {
+		a.note("<%s> leads to the document <%s>.", name, latest.Document)
+		name = latest.Document
+		found, err = hasGraph(ctx, c, name, moment)
+	}
+	if !found && err == nil {
+		a.note("The archive has no graph <%s> at that time.", name)
+	}
+	return name, err
+}
+
+func hasGraph(ctx context.Context, c *api.Client, name string, moment momentFlags) (bool, error) {
+	type answer struct {
+		Boolean bool `json:"boolean"`
+	}
+	got, err := api.Call[answer](ctx, c, queryRequest("ASK { ?s ?p ?o }", moment.params().text("format", "json").text("default-graph-uri", name)))
+	return got.Boolean, err
 }

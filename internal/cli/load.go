@@ -83,6 +83,9 @@ func (a *app) load(ctx context.Context, f *loadFlags, args []string) error {
 		return err
 	}
 	start := time.Now()
+	if f.time.After(start) {
+		a.note("--time %s is in the future: this version counts as the latest, and hides any that is loaded or fetched before then.", stamp(f.time))
+	}
 	run := &loadRun{app: a, params: f.params().time("time", f.time).flag("keep-raw", f.keepRaw), inputs: make(map[string]input), gauge: newGauge(inputs)}
 	run.problems.meter = progress.Start(a.meterOutput(inputs...), run.gauge.state)
 	err = a.using(ctx, node.Options{Archive: archive.Options{Shards: f.shards}, Crawl: f.network.options()}, func(c *api.Client) error {
