@@ -11,7 +11,7 @@ import (
 
 	"github.com/lodestone/lodestone/internal/catalog"
 	"github.com/lodestone/lodestone/internal/ingest"
-	"github.com/lodestone/lodestone/internal/standing/excerpt"
+	"github.com/lodestone/lodestone/internal/memgraph"
 	"github.com/lodestone/lodestone/internal/units"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -174,9 +174,9 @@ func (r reader) dataset(v view) (sparql.Dataset, error) {
 	if err != nil || len(v.without) == 0 && len(v.with) == 0 {
 		return snapshot, err
 	}
-	var quads excerpt.Builder
+	quads := memgraph.New(r.Into)
 	add := func(q rdf.Quad) error {
-		if quads.Add(q); quads.Size() > r.memory {
+		if quads.Add(q); int64(quads.Bytes()) > r.memory {
 			return fmt.Errorf("the statements that it reads take more than %s", units.Bytes(r.memory))
 		}
 		return nil
@@ -195,5 +195,5 @@ func (r reader) dataset(v view) (sparql.Dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	return quads.Finish(), nil
+	return quads, nil
 }
