@@ -2,6 +2,7 @@ package viewer
 
 // routes lists every route, and what a caller must be allowed to do for it.
 func (v *Viewer) routes() {
+	v.routePages()
 	v.route(anyone, "GET /healthz", v.health)
 	v.route(reader, "GET /metrics", v.metrics.serve)
 	v.route(reader, "GET /api/status", v.status)
