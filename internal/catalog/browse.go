@@ -75,7 +75,7 @@ func (r reader) SampleFetches(ctx context.Context, job JobID, from, until time.T
 
 // firstCaptureSince bisects the captures, whose numbers rise with the time of their recording.
 func (r reader) firstCaptureSince(ctx context.Context, t time.Time) (int64, error) {
-	var low, high int64
+	low, high := int64(1), int64(0)
 	if err := r.one(ctx, `SELECT COALESCE(MAX(id), 0) + 1 FROM captures`, nil, &high); err != nil {
 		return 0, err
 	}

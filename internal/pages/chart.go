@@ -3,6 +3,7 @@ package pages
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -113,4 +114,8 @@ func ranking(counts []survey.Count, n int, name func(string) (term, string)) (ba
 		bars = append(bars, bar{shown, count.N, max(1, 100*count.N/max(1, counts[0].N)), query})
 	}
 	return bars
+}
+
+func (c *chart) dropEmptyColumns() {
+	c.Columns = slices.DeleteFunc(c.Columns, func(one column) bool { return one.Height == 0 })
 }

@@ -39,8 +39,8 @@ type change struct {
 	quad rdf.Quad
 }
 
-// standing returns the change that stood at a time, which is otherwise if when is empty.
-func standing(changes []rdfstore.Sighting, when string, otherwise rdfstore.Sighting) (rdfstore.Sighting, error) {
+// changeAt returns the change that stood at a time, which is otherwise if when is empty.
+func changeAt(changes []rdfstore.Sighting, when string, otherwise rdfstore.Sighting) (rdfstore.Sighting, error) {
 	if when == "" {
 		return otherwise, nil
 	}
@@ -68,10 +68,10 @@ func (s *Site) diff(w http.ResponseWriter, r *http.Request) error {
 	}
 	changes := slices.Insert(survey.Changes(history), 0, rdfstore.Sighting{Time: history[0].Time.Add(-time.Microsecond)})
 	page := &diffPage{frame: s.frame("browse", "Changes to "+brief(name)), Name: name}
-	if page.From, err = standing(changes, r.FormValue("from"), changes[0]); err != nil {
+	if page.From, err = changeAt(changes, r.FormValue("from"), changes[0]); err != nil {
 		return err
 	}
-	if page.To, err = standing(changes, r.FormValue("to"), changes[len(changes)-1]); err != nil {
+	if page.To, err = changeAt(changes, r.FormValue("to"), changes[len(changes)-1]); err != nil {
 		return err
 	}
 	for i, version := range slices.Backward(changes) {

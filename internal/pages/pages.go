@@ -16,6 +16,7 @@ import (
 	"github.com/lodestone/lodestone/internal/ingest"
 	"github.com/lodestone/lodestone/internal/lineage"
 	"github.com/lodestone/lodestone/internal/pages/survey"
+	"github.com/lodestone/lodestone/internal/standing"
 	"github.com/lodestone/lodestone/internal/units"
 	"github.com/lodestone/lodestone/rdfstore"
 	"github.com/lodestone/lodestone/sparql"
@@ -31,6 +32,10 @@ type Config struct {
 	Trace func(r *http.Request, params url.Values, read func(context.Context, *sparql.Result, *lineage.Tracer, *sparql.Graphs) error) error
 	// Limit runs f in a reader's turn, and within a query's time.
 	Limit func(r *http.Request, f func(context.Context) error) error
+	// Trends counts the changes in windows of some length, which may take long.
+	Trends func(ctx context.Context, window string) (api.Trends, error)
+	// Cluster describes the cluster; it is nil on one machine.
+	Cluster func(context.Context) (*api.Cluster, error)
 	// AskToken puts a field for the server's token in forms; ReadOnly says that it takes no writes.
 	AskToken, ReadOnly bool
 }
@@ -38,13 +43,18 @@ type Config struct {
 // A Site is the pages of one archive.
 type Site struct {
 	Config
-	jobs   *crawl.Jobs
-	survey *survey.Survey
+	jobs    *crawl.Jobs
+	survey  *survey.Survey
+	watches standing.Watches
+	trends  map[string]*survey.View[api.Trends] // by window
 }
 
 // New returns a Site. It starts no work until a page is asked for.
 func New(config Config) *Site {
-	return &Site{config, crawl.NewJobs(config.Archive.Catalog), survey.New(config.Archive.Store)}
+	return &Site{
+		Config: config, jobs: crawl.NewJobs(config.Archive.Catalog), survey: survey.New(config.Archive.Store),
+		watches: standing.Watches{Archive: config.Archive}, trends: trendViews(config),
+	}
 }
 
 // A Route is a page or a form's target.
@@ -74,6 +84,12 @@ func (s *Site) Routes() []Route {
 		{"GET /document", false, s.document},
 		{"GET /document/diff", false, s.diff},
 		{"GET /captures/{id}", false, s.capture},
+		{"GET /watches", false, s.watchList},
+		{"POST /watches", true, s.addWatch},
+		{"GET /watches/{name}", false, s.watch},
+		{"POST /watches/{name}/remove", true, s.removeWatch},
+		{"GET /trends", false, s.showTrends},
+		{"GET /status", false, s.status},
 	}
 }
 

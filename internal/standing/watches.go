@@ -166,7 +166,7 @@ func (ws Watches) List(ctx context.Context) ([]Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ws.statuses(ctx, rows)
+	return ws.Statuses(ctx, rows)
 }
 
 // Get returns a watch. For an unknown name the error wraps catalog.ErrNotFound.
@@ -175,14 +175,15 @@ func (ws Watches) Get(ctx context.Context, name string) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	all, err := ws.statuses(ctx, []catalog.Watch{row})
+	all, err := ws.Statuses(ctx, []catalog.Watch{row})
 	if len(all) == 0 {
 		return Status{}, cmp.Or(err, fmt.Errorf("watch %q: %w", name, catalog.ErrNotFound))
 	}
 	return all[0], nil
 }
 
-func (ws Watches) statuses(ctx context.Context, rows []catalog.Watch) ([]Status, error) {
+// Statuses says how far some of the catalog's watches have come.
+func (ws Watches) Statuses(ctx context.Context, rows []catalog.Watch) ([]Status, error) {
 	marks, err := watermark.Read(ctx, ws.Archive.Catalog, time.Now())
 	if err != nil {
 		return nil, err

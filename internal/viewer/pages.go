@@ -17,7 +17,7 @@ import (
 func (v *Viewer) routePages() {
 	readOnly := v.Access.Public && v.Access.Token == ""
 	site := pages.New(pages.Config{
-		Archive: v.Archive, API: v.clientFor, Trace: v.trace, Limit: v.limit,
+		Archive: v.Archive, API: v.clientFor, Trace: v.trace, Limit: v.limit, Trends: v.trendsFor, Cluster: v.Cluster,
 		// With private reads the browser has asked for the token, and sends it by itself.
 		AskToken: v.Access.Token != "" && !v.Access.PrivateReads, ReadOnly: readOnly,
 	})
@@ -71,6 +71,11 @@ func (v *Viewer) clientFor(r *http.Request) *api.Client {
 		v.ServeHTTP(w, call)
 	})
 	return &api.Client{Transport: api.InProcess(handler), URL: "http://localhost", Token: tokenOf(r)}
+}
+
+func (v *Viewer) trendsFor(ctx context.Context, window string) (api.Trends, error) {
+	client := &api.Client{Transport: api.InProcess(v.ForOwner()), URL: "http://localhost"}
+	return api.Call[api.Trends](ctx, client, api.Request{Path: "/api/trends", Params: url.Values{"window": {window}, "top": {"3"}}})
 }
 
 func (v *Viewer) limit(r *http.Request, f func(context.Context) error) error {

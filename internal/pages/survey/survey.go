@@ -25,8 +25,8 @@ const (
 
 // A Survey holds the views of one store. It does nothing until one is asked for.
 type Survey struct {
-	Summary View[Summary]
-	Labels  View[Labels]
+	Summary *View[Summary]
+	Labels  *View[Labels]
 }
 
 // New returns the survey of a store.
@@ -36,14 +36,12 @@ func New(store *rdfstore.Store) *Survey {
 		labelled.Predicates = append(labelled.Predicates, rdf.IRI(iri))
 	}
 	return &Survey{
-		Summary: View[Summary]{store: store, build: summarize, holds: func(at rdfstore.Epoch) bool { return at == store.Now().Epoch() }},
-		Labels: View[Labels]{
-			store: store,
-			build: func(ctx context.Context, s *rdfstore.Snapshot) (*Labels, error) {
+		Summary: NewView(store, summarize, func(at rdfstore.Epoch, _ time.Time) bool { return at == store.Now().Epoch() }),
+		Labels: NewView(store,
+			func(ctx context.Context, s *rdfstore.Snapshot) (*Labels, error) {
 				return indexLabels(ctx, s, labelBudget)
 			},
-			holds: func(at rdfstore.Epoch) bool { return store.Unchanged(at, labelled) },
-		},
+			func(at rdfstore.Epoch, _ time.Time) bool { return store.Unchanged(at, labelled) }),
 	}
 }
 
@@ -61,7 +59,7 @@ type Freshness struct {
 type View[T any] struct {
 	store *rdfstore.Store
 	build func(context.Context, *rdfstore.Snapshot) (*T, error)
-	holds func(rdfstore.Epoch) bool
+	holds func(rdfstore.Epoch, time.Time) bool
 
 	mu      sync.Mutex
 	value   *T
@@ -70,6 +68,11 @@ type View[T any] struct {
 	cost    time.Duration
 	restEnd time.Time
 	working chan struct{} // closed when the work under way ends; nil if there is none
+}
+
+// NewView returns a View that build makes. Holds says whether what was made of an epoch, at some time, is still good.
+func NewView[T any](store *rdfstore.Store, build func(context.Context, *rdfstore.Snapshot) (*T, error), holds func(rdfstore.Epoch, time.Time) bool) *View[T] {
+	return &View[T]{store: store, build: build, holds: holds}
 }
 
 // Latest returns the last value that was made, or an empty one, and starts nothing.
@@ -98,7 +101,7 @@ func (v *View[T]) Get(ctx context.Context) (*T, Freshness) {
 	if value == nil {
 		return new(T), state
 	}
-	state.Current = v.holds(epoch)
+	state.Current = v.holds(epoch, state.Taken)
 	return value, state
 }
 
@@ -106,7 +109,7 @@ func (v *View[T]) Get(ctx context.Context) (*T, Freshness) {
 func (v *View[T]) refresh() <-chan struct{} {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.working != nil || time.Now().Before(v.restEnd) || v.value != nil && v.holds(v.epoch) {
+	if v.working != nil || time.Now().Before(v.restEnd) || v.value != nil && v.holds(v.epoch, v.state.Taken) {
 		return nil
 	}
 	v.working = make(chan struct{})

@@ -1,0 +1,163 @@
+package pages
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/standing"
+)
+
+// A watchForm is a request for a watch, as it was typed.
+type watchForm struct {
+	Name, Query, Window, Error string
+	Initial                    bool
+}
+
+type watchesPage struct {
+	frame
+	Watches []standing.Status
+	Pager   pager
+	Form    watchForm
+}
+
+func (s *Site) watchList(w http.ResponseWriter, r *http.Request) error {
+	return s.showWatches(w, r, http.StatusOK, watchForm{Query: r.FormValue("query"), Initial: true})
+}
+
+func (s *Site) showWatches(w http.ResponseWriter, r *http.Request, status int, form watchForm) error {
+	const size = 25
+	rows, err := s.Archive.Catalog.Watches(r.Context())
+	if err != nil {
+		return err
+	}
+	slices.Reverse(rows)
+	rows = rows[min(whole(r, "skip"), len(rows)):]
+	page := watchesPage{frame: s.frame("watches", "Watches"), Form: form, Pager: pagerFor(r, "skip", size, len(rows) > size)}
+	if page.Watches, err = s.watches.Statuses(r.Context(), rows[:min(size, len(rows))]); err != nil {
+		return err
+	}
+	if len(rows) > 0 {
+		page.Live = 3
+	}
+	return render(w, status, "watches", page)
+}
+
+func (s *Site) addWatch(w http.ResponseWriter, r *http.Request) error {
+	field := func(name string) string {
+		return strings.TrimSpace(strings.ReplaceAll(r.PostFormValue(name), "\r\n", "\n"))
+	}
+	form := watchForm{Name: field("name"), Query: field("query"), Window: field("window"), Initial: field("initial") != ""}
+	spec := standing.Spec{Name: form.Name, Query: form.Query, Initial: form.Initial && form.Window == ""}
+	if form.Window != "" && spec.Window.UnmarshalText([]byte(form.Window)) != nil {
+		form.Error = fmt.Sprintf("a window reads like 1h or 7d, not %q", form.Window)
+		return s.showWatches(w, r, http.StatusBadRequest, form)
+	}
+	added, err := s.watches.Add(r.Context(), spec, crawl.Access{})
+	if errors.Is(err, standing.ErrInvalid) || errors.Is(err, standing.ErrConflict) {
+		form.Error = err.Error()
+		return s.showWatches(w, r, http.StatusBadRequest, form)
+	}
+	if err == nil {
+		http.Redirect(w, r, "/watches/"+url.PathEscape(added.Name), http.StatusSeeOther)
+	}
+	return err
+}
+
+func (s *Site) removeWatch(w http.ResponseWriter, r *http.Request) error {
+	err := s.watches.Remove(r.Context(), r.PathValue("name"))
+	if err == nil {
+		http.Redirect(w, r, "/watches", http.StatusSeeOther)
+	}
+	return err
+}
+
+type watchPage struct {
+	frame
+	Watch    standing.Status
+	Feed     []feedItem
+	Activity *chart
+	Pager    pager
+}
+
+// A feedItem is an event as a page shows it.
+type feedItem struct {
+	standing.Event
+	Rows           []feedRow
+	Added, Removed int64
+	// Unlisted counts the changes that Rows leaves out.
+	Unlisted int64
+}
+
+type feedRow struct {
+	standing.Change
+	Cells []term
+}
+
+func (s *Site) watch(w http.ResponseWriter, r *http.Request) (err error) {
+	const size = 10
+	page := watchPage{frame: s.frame("watches", "Watch "+r.PathValue("name"))}
+	if page.Watch, err = s.watches.Get(r.Context(), r.PathValue("name")); err != nil {
+		return err
+	}
+	last := page.Watch.Events - int64(whole(r, "skip"))
+	if page.Feed, err = s.feed(r.Context(), page.Watch, max(0, last-size), last); err != nil {
+		return err
+	}
+	page.Live, page.Pager, page.Activity = 1, pagerFor(r, "skip", size, last > size), activityChart(page.Feed)
+	return render(w, http.StatusOK, "watch", page)
+}
+
+// feed returns the events after one id and up to another, the newest first.
+func (s *Site) feed(ctx context.Context, watch standing.Status, after, last int64) (items []feedItem, err error) {
+	const rowsShown = 10
+	events, err := s.watches.Events(ctx, watch, after)
+	names := queryNamer(url.Values{"query": {watch.Query}})
+	for _, event := range slices.Backward(events) {
+		if event.ID > last {
+			continue
+		}
+		var item feedItem
+		if err := json.Unmarshal(event.Body, &item.Event); err != nil {
+			return nil, err
+		}
+		for _, change := range item.Changes {
+			if change.Op == standing.Added {
+				item.Added++
+			} else {
+				item.Removed++
+			}
+		}
+		for _, change := range item.Changes[:min(rowsShown, len(item.Changes))] {
+			row := feedRow{Change: change}
+			for _, name := range item.Variables {
+				row.Cells = append(row.Cells, names.term(change.Row[name].Term))
+			}
+			item.Rows = append(item.Rows, row)
+		}
+		item.Unlisted = int64(len(item.Changes) - len(item.Rows))
+		items = append(items, item)
+	}
+	return items, err
+}
+
+func activityChart(feed []feedItem) *chart {
+	const columns = 30
+	if len(feed) < 2 {
+		return nil
+	}
+	byTime := func(a, b feedItem) int { return a.Time.Compare(b.Time) }
+	from, until := slices.MinFunc(feed, byTime).Time, slices.MaxFunc(feed, byTime).Time
+	step, values := until.Sub(from)/columns+time.Microsecond, make([]float64, columns)
+	for _, item := range feed {
+		values[item.Time.Sub(from)/step] += float64(item.Added+item.Removed) + float64(len(item.Findings))
+	}
+	return columnChart("Changes in the events on this page", "changes", from, step, values)
+}
