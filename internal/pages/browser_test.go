@@ -66,7 +66,7 @@ func TestFromAURLToAnAnswerAndItsSource(t *testing.T) {
 	b.do(chromedp.KeyEvent(kb.Tab), chromedp.KeyEvent(" ?alert }"))
 	b.run()
 	b.sees("#count", "3 rows")
-	b.sees(".rows td", "orange")
+	b.sees(".rows td", "yellow")
 	b.run()
 	b.sees("#count", "from the cache")
 	b.sees("#history a", "volcano:alert")
@@ -82,21 +82,21 @@ func TestFromAURLToAnAnswerAndItsSource(t *testing.T) {
 
 	b.click("#result a[href^='/watches']")
 	b.enter("[name=name]", "alerts"+kb.Enter)
-	b.sees("#feed .added", "orange")
+	b.sees("#feed .added", "yellow")
 
 	// A second crawl finds another alert, which the open feed shows by itself.
 	s.expect(200, "Job 2", "POST", "/jobs", "seeds=observatory.test/alerts.ttl&depth=0&delay=10ms")
-	b.sees("#feed .removed", "orange")
+	b.sees("#feed .added", "orange")
+	b.sees("#feed .removed", "green")
 	b.audit("watch")
 
-	b.open(shared)
-	b.until("document.querySelectorAll('.rows tbody tr').length == 3 && !document.querySelector('.rows').textContent.includes('orange')")
 	s.await("/", "Up to date")
 	b.open(shared)
+	b.sees(".rows td", "orange")
 	b.eval("document.querySelector('#travel').focus()")
 	b.do(chromedp.KeyEvent(kb.ArrowLeft))
 	b.sees("#count", "as of")
-	b.sees(".rows td", "orange")
+	b.until("document.querySelectorAll('.rows tbody tr').length == 3 && !document.querySelector('.rows').textContent.includes('orange')")
 	b.enter("#as-of", "2001-01-01"+kb.Enter)
 	b.sees("#count", "0 rows")
 
@@ -112,16 +112,17 @@ func TestFromAURLToAnAnswerAndItsSource(t *testing.T) {
 	b.sees(".matches li", "Cinder Peak")
 	b.audit("search")
 	b.click(".matches a[href$=cinder-peak]")
-	b.sees(".ended", "orange")
+	b.sees(".ended", "green")
 	b.audit("resource")
 	b.click(".ended .sources a")
 	b.sees("h2", "2 different versions")
 	b.audit("document")
 	b.click("#compare")
-	b.sees(".diff .removed", "orange")
-	b.sees(".diff .added", "green")
+	b.sees(".diff .removed", "green")
+	b.sees(".diff .added", "orange")
 	b.audit("diff")
 
+	s.await("/trends", "Up to date")
 	for name, path := range map[string]string{"home": "/", "jobs": "/jobs", "watches": "/watches", "trends": "/trends", "status": "/status"} {
 		b.open(path)
 		b.until("!document.querySelector('#failure')")
@@ -206,18 +207,18 @@ func TestCrawledMarkupStaysInert(t *testing.T) {
 	} {
 		b.open(page[0])
 		b.sees("main", page[1])
-		b.audit("inert")
+		b.check(page[0])
 	}
 	b.enter("#text", "SELECT * { ?s rdfs:label ?o }")
 	b.run()
 	b.sees("#count", "1 row")
 	b.click(".rows .why")
 	b.sees("dialog .stated", markup)
-	b.audit("inert")
+	b.check("why")
 	b.open(b.eval("document.querySelector('dialog a[href^=\"/captures\"]').pathname"))
 	b.sees("#body", markup)
 	b.sees("dd", markup)
-	b.audit("inert")
+	b.check("capture")
 }
 
 // TestTour audits the pages of a server that is running already, such as one

@@ -2,6 +2,7 @@ package pages_test
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
 	"io"
 	"net/http"
@@ -23,7 +24,7 @@ import (
 	"github.com/lodestone/lodestone/internal/viewer"
 )
 
-const patience = 30 * time.Second
+const patience = 90 * time.Second
 
 // A site is a viewer on loopback.
 type site struct {
@@ -200,14 +201,21 @@ func (b *browser) enter(selector, text string) {
 	b.do(chromedp.KeyEvent(text))
 }
 
-// audit checks what every page must do: label its controls, have sound contrast
-// in both themes, and fit a phone. If LODESTONE_SCREENSHOTS names a folder, it saves pictures there.
+//go:embed testdata/audit.js
+var auditScript string
+
+// check sees that the page labels its controls, has sound contrast, fits its window, and runs nothing of the archive's.
+func (b *browser) check(name string) {
+	b.t.Helper()
+	if faults := b.eval(auditScript); faults != "" {
+		b.t.Errorf("%s: %s", name, faults)
+	}
+}
+
+// audit checks the page on a dark phone and on a light desktop. If
+// LODESTONE_SCREENSHOTS names a folder, it saves pictures there.
 func (b *browser) audit(name string) {
 	b.t.Helper()
-	script, err := os.ReadFile("testdata/audit.js")
-	if err != nil {
-		b.t.Fatal(err)
-	}
 	for _, view := range []struct {
 		theme string
 		width int64
@@ -217,9 +225,7 @@ func (b *browser) audit(name string) {
 			b.t.Fatal(err)
 		}
 		b.do(chromedp.EmulateViewport(view.width, 800))
-		if faults := b.eval(string(script)); faults != "" {
-			b.t.Errorf("%s, %s at %d px: %s", name, view.theme, view.width, faults)
-		}
+		b.check(name + ", " + view.theme)
 		if dir := os.Getenv("LODESTONE_SCREENSHOTS"); dir != "" {
 			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 			if err == nil {

@@ -28,7 +28,7 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 	"base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
 var functions = template.FuncMap{
-	"number": units.Number, "count": units.Count, "bytes": units.Bytes, "elapsed": units.Elapsed,
+	"number": units.Number, "count": units.Count, "bytes": units.Bytes, "elapsed": elapsed,
 	"outcomes": crawl.Outcomes, "link": link, "isWeb": isWeb, "brief": brief, "stamp": stamp,
 	"clock":    func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05") },
 	"document": func(name string) string { return link("/document", "iri", name) },
@@ -105,3 +105,10 @@ func Static(w http.ResponseWriter, r *http.Request) error {
 
 // stamp writes a time exactly, as the parameter as-of takes it.
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
+
+func elapsed(d time.Duration) string {
+	if d < 10*time.Millisecond {
+		return fmt.Sprintf("%.1fms", d.Seconds()*1000)
+	}
+	return units.Elapsed(d)
+}

@@ -60,7 +60,7 @@ export class Completer {
     }));
     this.#list.hidden = false;
     const { left, bottom } = this.#editor.placeOf(this.#start);
-    this.#list.style.left = `${Math.max(0, Math.min(left, area.offsetWidth - this.#list.offsetWidth))}px`;
+    this.#list.style.setProperty("--caret", `${left}px`);
     this.#list.style.top = `${bottom + 4}px`;
     this.#choose(0);
   }
