@@ -61,7 +61,14 @@ func (n *namer) examples(summary *survey.Summary) []example {
 			uses = append(uses, example{"Values of " + n.short(predicate.Name), n.usesQuery(predicate.Name)})
 		}
 	}
-	for _, class := range summary.Classes[:min(each, len(summary.Classes))] {
+	// The classes of RDF and OWL themselves say least about an archive.
+	classes := slices.DeleteFunc(slices.Clone(summary.Classes[:min(50, len(summary.Classes))]), func(class survey.Count) bool {
+		return strings.HasPrefix(class.Name, "http://www.w3.org/") && !strings.HasPrefix(class.Name, "http://www.w3.org/ns/")
+	})
+	if len(classes) == 0 {
+		classes = summary.Classes
+	}
+	for _, class := range classes[:min(each, len(classes))] {
 		query := n.membersQuery(class.Name)
 		if label != "" {
 			query = n.write("SELECT ?thing ?name\nWHERE {\n  ?thing a %s .\n  OPTIONAL { ?thing %s ?name }\n}\nLIMIT 1000", class.Name, label)

@@ -66,7 +66,9 @@ func clip(text string, limit int) string {
 // brief shortens a document's name: without its scheme, and a file without its folders.
 func brief(name string) string {
 	if isWeb(name) {
-		_, name, _ = strings.Cut(name, "://")
+		if _, name, _ = strings.Cut(name, "://"); strings.Count(name, "/") == 1 {
+			name = strings.TrimSuffix(name, "/")
+		}
 	} else if parts := strings.Split(name, "/"); parts[0] == "file:" && len(parts) > 5 {
 		name = "…/" + strings.Join(parts[len(parts)-2:], "/")
 	}

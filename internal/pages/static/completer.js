@@ -40,6 +40,11 @@ export class Completer {
     else setTimeout(() => this.#load(), 3000);
   }
 
+  /** @returns {boolean} */
+  get isOpen() {
+    return !this.#list.hidden;
+  }
+
   close() {
     this.#list.hidden = true;
     this.#editor.area.removeAttribute("aria-activedescendant");

@@ -14,7 +14,7 @@ const dialog = find("#why", HTMLDialogElement);
 const share = find("#share", HTMLButtonElement);
 const editor = new Editor(find("#text", HTMLTextAreaElement));
 const usualHint = [...hint.childNodes];
-new Completer(editor);
+const completer = new Completer(editor);
 
 let running = new AbortController();
 let checking = 0;
@@ -50,7 +50,7 @@ async function check() {
   const query = editor.area.value;
   const reply = await fetch("/query/check", { method: "POST", body: new URLSearchParams({ query }) }).catch(() => null);
   const fault = reply?.ok && query.trim() ? await reply.json() : null;
-  if (query === editor.area.value) showFault(fault);
+  if (query === editor.area.value) showFault(completer.isOpen ? null : fault);
 }
 
 /** @param {URLSearchParams} params */
