@@ -115,7 +115,7 @@ func TestFromAURLToAnAnswerAndItsSource(t *testing.T) {
 	b.sees(".ended", "green")
 	b.audit("resource")
 	b.click(".ended .sources a")
-	b.sees("h2", "2 different versions")
+	b.sees("h2", "2 versions")
 	b.audit("document")
 	b.click("#compare")
 	b.sees(".diff .removed", "green")

@@ -33,8 +33,6 @@ type change struct {
 	Added bool
 	// Graph is empty for the document's own.
 	Graph term
-	// Opens is set for the first change of a subject.
-	Opens bool
 
 	quad rdf.Quad
 }
@@ -118,7 +116,8 @@ func (s *Site) compare(r *http.Request, epoch rdfstore.Epoch, page *diffPage) er
 	names := s.namer(stamp(page.To.Time))
 	for i := range page.Changes {
 		c := &page.Changes[i]
-		c.statement, c.Opens = names.statement(c.quad), i == 0 || !c.quad.Subject.Equal(page.Changes[i-1].quad.Subject)
+		c.statement = names.statement(c.quad)
+		c.Opens = i == 0 || !c.quad.Subject.Equal(page.Changes[i-1].quad.Subject)
 		if !c.quad.Graph.Is(page.Name) {
 			c.Graph = names.term(c.quad.Graph)
 		}

@@ -162,7 +162,7 @@ func (s *Site) firstStatements(ctx context.Context, snapshot *rdfstore.Snapshot,
 	}
 	names := s.namer("")
 	err = snapshot.Quads(ctx, rdf.IRI(latest.Document), func(q rdf.Quad) error {
-		if statements = append(statements, names.statement(q)); len(statements) == size {
+		if statements = names.appendStatement(statements, q); len(statements) == size {
 			return errEnough
 		}
 		return nil

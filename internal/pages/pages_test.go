@@ -87,7 +87,7 @@ func TestLongListsComeWholeInPages(t *testing.T) {
 	if n := s.countAcrossPages(diff, `class="added"`); n != 240 {
 		t.Errorf("the diff lists %d statements", n)
 	}
-	if n := s.countAcrossPages(at("/resource", "iri", "http://a.test/thing"), `class="literal"`); n != 250 {
+	if n := s.countAcrossPages(at("/resource", "iri", "http://a.test/thing"), `class="literal`); n != 250 {
 		t.Errorf("the resource lists %d statements, past and present", n)
 	}
 	s.expect(200, "+120", "GET", at("/document", "iri", "http://a.test/doc"), "")

@@ -29,12 +29,15 @@ func unlessEnough(err error) error {
 // A term is an RDF term as a page shows it.
 type term struct {
 	Text string
-	// Full is the whole IRI or label of a resource, and Href its page if it may be linked.
+	// Full is the whole name of a resource, or an evident datatype. Href is a resource's page, if it may be linked.
 	Full, Href string
-	// Note is a literal's language or datatype.
+	// Note is a literal's language or other datatype.
 	Note    string
 	Literal bool
 }
+
+// evident lists the datatypes that go without saying.
+var evident = []string{rdf.XSD + "integer", rdf.XSD + "decimal", rdf.XSD + "double", rdf.XSD + "boolean"}
 
 // A namer turns terms into what is shown of them.
 type namer struct {
@@ -104,8 +107,10 @@ func (n *namer) term(t rdf.Term) term {
 		shown := term{Text: clip(string(t.Value()), maxText), Literal: true}
 		if language := t.Language(); len(language) > 0 {
 			shown.Note = "@" + string(language)
+		} else if datatype := string(t.Datatype()); slices.Contains(evident, datatype) {
+			shown.Full = datatype
 		} else if !t.IsString() {
-			shown.Note = n.short(string(t.Datatype()))
+			shown.Note = n.short(datatype)
 		}
 		return shown
 	}
@@ -121,10 +126,20 @@ func (n *namer) term(t rdf.Term) term {
 }
 
 // A statement is a triple as a page shows it.
-type statement struct{ Subject, Predicate, Object term }
+type statement struct {
+	Subject, Predicate, Object term
+	// Opens is set unless the statement before it has the same subject.
+	Opens bool
+}
 
 func (n *namer) statement(q rdf.Quad) statement {
-	return statement{n.term(q.Subject), n.term(q.Predicate), n.term(q.Object)}
+	return statement{n.term(q.Subject), n.term(q.Predicate), n.term(q.Object), true}
+}
+
+func (n *namer) appendStatement(list []statement, q rdf.Quad) []statement {
+	next := n.statement(q)
+	next.Opens = len(list) == 0 || list[len(list)-1].Subject != next.Subject
+	return append(list, next)
 }
 
 // labelRank orders the statements that could name a thing, the best lowest. It is negative for any other.

@@ -61,7 +61,7 @@ func (s *Site) showTrends(w http.ResponseWriter, r *http.Request) error {
 	slices.Reverse(page.Findings)
 	names := s.namer("")
 	for _, one := range report.Series {
-		name := term{Text: one.Key}
+		name := term{Text: brief(one.Key)}
 		if one.By != trend.Host {
 			name = names.iri(one.Key)
 		}

@@ -104,7 +104,7 @@ func (n *namer) trails(found api.Lineage) (trails []*trail, err error) {
 			i, trails = len(trails), append(trails, &trail{Source: source, Reasons: slices.DeleteFunc(slices.Clone(found.Reasons), others)})
 		}
 		err := nquads.Read(strings.NewReader(source.Quad), rdf.ReadOptions{}, func(q rdf.Quad) error {
-			trails[i].Statements = append(trails[i].Statements, n.statement(q))
+			trails[i].Statements = n.appendStatement(trails[i].Statements, q)
 			return nil
 		})
 		if err != nil {

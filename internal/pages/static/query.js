@@ -88,7 +88,10 @@ document.addEventListener("submit", async (event) => {
   }
   if (location.search !== `?${params}`) history.pushState(null, "", `?${params}`);
   await run(params);
-  if (source === form) return;
+  if (source === form) {
+    if (result.getBoundingClientRect().top > innerHeight) result.scrollIntoView();
+    return;
+  }
   result.tabIndex = -1;
   result.focus({ preventScroll: true });
   if (result.getBoundingClientRect().top < 0) result.scrollIntoView();
