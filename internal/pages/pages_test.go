@@ -99,6 +99,20 @@ func TestLongListsComeWholeInPages(t *testing.T) {
 	s.expect(200, "40,001 added", "GET", at("/document/diff", "iri", "http://a.test/large", "large", "yes"), "")
 }
 
+func TestAFeedCountsWhatItDoesNotList(t *testing.T) {
+	s := serve(t, t.TempDir(), "", viewer.Config{})
+	s.expect(200, "Watching", "POST", "/watches", "name=w&query=SELECT*{?s?p?o}")
+	s.put("http://a.test/doc", numbers(1, 300))
+	s.await("/watches/w", "+300")
+	s.put("http://a.test/doc", numbers(201, 450))
+	s.await("/watches/w", "+150")
+	s.expect(200, "−200", "GET", "/watches/w", "")
+	if n := s.countAcrossPages("/watches/w", "<h2>Event "); n != 2 {
+		t.Errorf("the feed has %d events", n)
+	}
+	s.expect(200, "No watches yet", "POST", "/watches/w/remove", "")
+}
+
 func TestASearchOfTheLogReachesItsEnd(t *testing.T) {
 	s := serve(t, t.TempDir(), "", viewer.Config{})
 	seeds := "seeds=a.test/100%2525&delay=1h"

@@ -111,41 +111,62 @@ func (s *Site) watch(w http.ResponseWriter, r *http.Request) (err error) {
 	if page.Feed, err = s.feed(r.Context(), page.Watch, max(0, last-size), last); err != nil {
 		return err
 	}
-	page.Live, page.Pager, page.Activity = 1, pagerFor(r, "skip", size, last > size), activityChart(page.Feed)
+	shown := len(page.Feed)
+	page.Live, page.Pager, page.Activity = 1, pagerFor(r, "skip", max(1, shown), last > int64(shown)), activityChart(page.Feed)
 	return render(w, http.StatusOK, "watch", page)
 }
 
-// feed returns the events after one id and up to another, the newest first.
+// feed returns the events after one id and up to another, the newest first. Of large ones it returns fewer.
 func (s *Site) feed(ctx context.Context, watch standing.Status, after, last int64) (items []feedItem, err error) {
-	const rowsShown = 10
+	const enoughBytes = 32 << 10
 	events, err := s.watches.Events(ctx, watch, after)
-	names := queryNamer(url.Values{"query": {watch.Query}})
+	names, bytes := queryNamer(url.Values{"query": {watch.Query}}), 0
 	for _, event := range slices.Backward(events) {
-		if event.ID > last {
+		if event.ID > last || bytes > enoughBytes {
 			continue
 		}
-		var item feedItem
-		if err := json.Unmarshal(event.Body, &item.Event); err != nil {
+		item, err := names.feedItem(event.Body)
+		if err != nil {
 			return nil, err
 		}
-		for _, change := range item.Changes {
-			if change.Op == standing.Added {
-				item.Added++
-			} else {
-				item.Removed++
-			}
-		}
-		for _, change := range item.Changes[:min(rowsShown, len(item.Changes))] {
-			row := feedRow{Change: change}
-			for _, name := range item.Variables {
-				row.Cells = append(row.Cells, names.term(change.Row[name].Term))
-			}
-			item.Rows = append(item.Rows, row)
-		}
-		item.Unlisted = int64(len(item.Changes) - len(item.Rows))
-		items = append(items, item)
+		items, bytes = append(items, item), bytes+len(event.Body)
 	}
 	return items, err
+}
+
+// feedItem counts an event's changes, and decodes only those that are shown.
+func (n *namer) feedItem(body []byte) (feedItem, error) {
+	const rowsShown = 10
+	var event struct {
+		standing.Event
+		Changes []json.RawMessage `json:"changes"`
+	}
+	if err := json.Unmarshal(body, &event); err != nil {
+		return feedItem{}, err
+	}
+	item := feedItem{Event: event.Event, Unlisted: int64(max(0, len(event.Changes)-rowsShown))}
+	for i, text := range event.Changes {
+		var row feedRow
+		var err error
+		if i < rowsShown {
+			err = json.Unmarshal(text, &row.Change)
+			for _, name := range item.Variables {
+				row.Cells = append(row.Cells, n.term(row.Row[name].Term))
+			}
+			item.Rows = append(item.Rows, row)
+		} else {
+			err = json.Unmarshal(text, &struct{ Op *standing.Op }{&row.Op})
+		}
+		if err != nil {
+			return item, err
+		}
+		if row.Op == standing.Added {
+			item.Added++
+		} else {
+			item.Removed++
+		}
+	}
+	return item, nil
 }
 
 func activityChart(feed []feedItem) *chart {
