@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -37,13 +38,23 @@ const shownSeeds = 20
 // Submit records a job. If an unfinished one asks the same, that is resumed
 // instead, with the new pace, credentials, destinations and access, and the recipe if there is one.
 func (js *Jobs) Submit(ctx context.Context, spec Spec, access Access) (id JobID, resumed bool, err error) {
+	return js.SubmitList(ctx, spec, func(func(string, error) bool) {}, access)
+}
+
+// SubmitList is Submit with more seeds than the Spec's own, which need not fit in memory.
+func (js *Jobs) SubmitList(ctx context.Context, spec Spec, more iter.Seq2[string, error], access Access) (id JobID, resumed bool, err error) {
 	if spec, err = spec.normalize(); err != nil {
 		return 0, false, err
 	}
 	if err := cmp.Or(checkAccess(access.Proxy, access.Contact), checkGrants(spec, access), checkRecipe(ctx, spec.Recipe)); err != nil {
 		return 0, false, err
 	}
-	key, series := spec.keys()
+	list, err := listSeeds(&spec, more)
+	if err != nil {
+		return 0, false, err
+	}
+	defer list.lines.Release()
+	key, series := spec.keys(list.fingerprint())
 	stored := spec
 	stored.Seeds, stored.Recipe = spec.Seeds[:min(len(spec.Seeds), shownSeeds)], ""
 	specJSON, _ := json.Marshal(stored) // neither has anything that JSON cannot hold
@@ -68,18 +79,17 @@ func (js *Jobs) Submit(ctx context.Context, spec Spec, access Access) (id JobID,
 		return tx.SaveJob(&job)
 	})
 	if err == nil && job.Round == 0 {
-		err = js.addSeeds(ctx, job.ID, spec)
+		err = js.addSeeds(ctx, job.ID, spec, list)
 	}
 	return job.ID, resumed, err
 }
 
 // addSeeds gives a job its seeds, a part at a time so that a long list holds up
 // no other job, and then lets it start.
-func (js *Jobs) addSeeds(ctx context.Context, id JobID, spec Spec) error {
-	const part = 5000
+func (js *Jobs) addSeeds(ctx context.Context, id JobID, spec Spec, list *seedList) error {
 	rules := spec.rules()
 	add := func(urls []string, link func(string) catalog.Link) error {
-		for urls := range slices.Chunk(urls, part) {
+		for urls := range slices.Chunk(urls, seedsAtOnce) {
 			err := js.catalog.Update(ctx, func(tx *catalog.Tx) error {
 				links := make([]catalog.Link, len(urls))
 				for i, url := range urls {
@@ -97,7 +107,7 @@ func (js *Jobs) addSeeds(ctx context.Context, id JobID, spec Spec) error {
 		}
 		return nil
 	}
-	if err := add(spec.Seeds, rules.Seed); err != nil {
+	if err := list.each(func(urls []string) error { return add(urls, rules.Seed) }); err != nil {
 		return err
 	}
 	if err := add(spec.Endpoints, rules.Endpoint); err != nil {

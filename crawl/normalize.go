@@ -179,16 +179,16 @@ func compilePatterns(patterns []string) (compiled []*regexp.Regexp, err error) {
 	return compiled, nil
 }
 
-// keys fingerprints a normal Spec. series covers what decides which URLs it
+// keys fingerprints a normal Spec, given that of all its seeds. series covers what decides which URLs it
 // reaches. key covers what it does with them too, but not how fast, nor with
 // which credentials: those may change when a job is resumed.
-func (s Spec) keys() (key, series string) {
+func (s Spec) keys(seeds string) (key, series string) {
 	digest := func(s Spec) string {
 		h := sha256.New()
 		_ = json.NewEncoder(h).Encode(s) // it has nothing that JSON cannot hold
 		return hex.EncodeToString(h.Sum(nil)[:16])
 	}
-	s.Seeds, s.Endpoints = slices.Sorted(slices.Values(s.Seeds)), slices.Sorted(slices.Values(s.Endpoints))
+	s.Seeds, s.Endpoints = []string{seeds}, slices.Sorted(slices.Values(s.Endpoints))
 	s.Delay, s.Timeout, s.MaxWait, s.Bandwidth, s.Headers, s.Recipe, s.Destinations = 0, 0, 0, 0, nil, "", nil
 	return digest(s), digest(Spec{
 		Seeds: s.Seeds, Endpoints: s.Endpoints, FollowEndpoints: s.FollowEndpoints, Depth: s.Depth, Scope: s.Scope,

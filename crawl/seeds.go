@@ -23,16 +23,19 @@ func (b BadSeed) String() string { return fmt.Sprintf("line %d: %.120q: %s", b.L
 // packed or not, in any common charset. It returns the lines that it cannot
 // use beside those that it can.
 func ReadSeeds(ctx context.Context, r io.Reader) (urls []string, bad []BadSeed, err error) {
-	err = filters.Unpack(ctx, filters.Input{Body: r}, filters.Options{}, func(f filters.File) error {
+	err = ScanSeeds(ctx, r, func(url string) error {
+		urls = append(urls, url)
+		return nil
+	}, func(line BadSeed) { bad = append(bad, line) })
+	return urls, bad, err
+}
+
+// ScanSeeds is ReadSeeds for a list that need not fit in memory.
+func ScanSeeds(ctx context.Context, r io.Reader, found func(url string) error, bad func(BadSeed)) error {
+	return filters.Unpack(ctx, filters.Input{Body: r}, filters.Options{}, func(f filters.File) error {
 		if f.Kind == filters.KindBinary || f.Kind == filters.KindHTML || f.Root != "" && f.Member != "" {
 			return errors.New("it is not a list of URLs in text; save a spreadsheet as CSV")
 		}
-		found, faults, err := seeds.Read(f.Body)
-		urls = append(urls, found...)
-		for _, fault := range faults {
-			bad = append(bad, BadSeed{fault.Line, withoutPassword(fault.Text), fault.Reason})
-		}
-		return err
+		return seeds.Read(f.Body, found, func(fault seeds.Fault) { bad(BadSeed{fault.Line, withoutPassword(fault.Text), fault.Reason}) })
 	})
-	return urls, bad, err
 }

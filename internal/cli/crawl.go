@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -17,6 +19,7 @@ import (
 	"github.com/lodestone/lodestone/internal/api"
 	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/node"
+	"github.com/lodestone/lodestone/internal/spool"
 )
 
 type crawlFlags struct {
@@ -96,7 +99,9 @@ func (f *crawlFlags) register(flags *pflag.FlagSet) {
 }
 
 func (a *app) crawl(ctx context.Context, f *crawlFlags, seeds []string) error {
-	if err := a.completeSpec(ctx, f, seeds); err != nil {
+	moreSeeds := spool.New("")
+	defer moreSeeds.Release()
+	if err := a.completeSpec(ctx, f, seeds, moreSeeds); err != nil {
 		return err
 	}
 	spec, err := json.Marshal(f.spec)
@@ -111,7 +116,8 @@ func (a *app) crawl(ctx context.Context, f *crawlFlags, seeds []string) error {
 	var job api.Job
 	if err = checkShards(ctx, c.Client, f.shards); err == nil {
 		access := f.network.access().flag("trust-seeds", true)
-		job, err = api.Call[api.Job](ctx, c.Client, api.Request{Method: http.MethodPost, Path: "/api/jobs", Params: access.values(), Body: bytes.NewReader(spec)})
+		body := io.MultiReader(bytes.NewReader(spec), moreSeeds.Reader())
+		job, err = api.Call[api.Job](ctx, c.Client, api.Request{Method: http.MethodPost, Path: "/api/jobs", Params: access.values(), Body: body})
 	}
 	if refusal := new(api.Error); errors.As(err, &refusal) && refusal.Status == http.StatusBadRequest {
 		err = usage(err)
@@ -129,17 +135,16 @@ func (a *app) crawl(ctx context.Context, f *crawlFlags, seeds []string) error {
 }
 
 // completeSpec adds the seeds, headers and recipe, and checks the whole.
-func (a *app) completeSpec(ctx context.Context, f *crawlFlags, seeds []string) (err error) {
+// Most seeds of a long list go to moreSeeds instead, as JSON.
+func (a *app) completeSpec(ctx context.Context, f *crawlFlags, seeds []string, moreSeeds io.Writer) (err error) {
 	if f.spec.Recipe, err = a.readRecipe(ctx, &f.recipe); err != nil {
 		return err
 	}
 	f.spec.Seeds = seeds
 	for _, name := range f.seedFiles {
-		urls, err := a.readSeeds(ctx, name)
-		if err != nil {
+		if err := a.readSeeds(ctx, name, &f.spec, moreSeeds); err != nil {
 			return fmt.Errorf("reading the seeds in %s: %w", name, err)
 		}
-		f.spec.Seeds = append(f.spec.Seeds, urls...)
 	}
 	if len(f.spec.Seeds)+len(f.spec.Endpoints) == 0 {
 		if len(f.seedFiles) > 0 {
@@ -164,17 +169,22 @@ func (a *app) completeSpec(ctx context.Context, f *crawlFlags, seeds []string) (
 	return usage(f.spec.Validate())
 }
 
-func (a *app) readSeeds(ctx context.Context, name string) ([]string, error) {
+func (a *app) readSeeds(ctx context.Context, name string, spec *crawl.Spec, more io.Writer) error {
+	const inSpec = 1000
 	list, err := a.openInput(name)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer list.Close()
-	urls, bad, err := crawl.ReadSeeds(ctx, list)
-	for _, line := range bad {
-		a.note("%s: %s", name, line)
-	}
-	return urls, err
+	rest := bufio.NewWriter(more)
+	err = crawl.ScanSeeds(ctx, list, func(url string) error {
+		if len(spec.Seeds) < inSpec {
+			spec.Seeds = append(spec.Seeds, url)
+			return nil
+		}
+		return printJSON(rest, url)
+	}, func(line crawl.BadSeed) { a.note("%s: %s", name, line) })
+	return errors.Join(err, rest.Flush())
 }
 
 func (a *app) reportDetached(job api.Job) error {

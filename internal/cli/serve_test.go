@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -84,5 +85,26 @@ func TestCtrlCStopsACrawlAndTheSameCommandResumesIt(t *testing.T) {
 	}
 	if got := runJSON[summary](t, args...)[0]; got.Job != 1 || got.Documents != 20 || requests.Load() > 22 {
 		t.Errorf("%+v after %d requests", got, requests.Load())
+	}
+}
+
+func TestALongSeedListIsOneJobInAnyOrder(t *testing.T) {
+	var seeds []string
+	for i := range 12_000 {
+		seeds = append(seeds, fmt.Sprintf("http://h%d.test/%d", i%7, i%11_000))
+	}
+	data, list := t.TempDir(), filepath.Join(t.TempDir(), "seeds")
+	for range 2 {
+		if err := os.WriteFile(list, []byte(strings.Join(slices.Concat(seeds, seeds[:50]), "\n")), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		got := runJSON[struct {
+			Job, Queued int
+			Seeds       int `json:"seed_count"`
+		}](t, "crawl", "--seeds", list, "--data", data, "--detach")[0]
+		if got.Job != 1 || got.Queued != len(seeds) || got.Seeds != len(seeds) {
+			t.Errorf("%+v", got)
+		}
+		slices.Reverse(seeds)
 	}
 }

@@ -2,7 +2,9 @@ package viewer
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strconv"
@@ -12,8 +14,8 @@ import (
 	"github.com/lodestone/lodestone/internal/api"
 )
 
-// maxJobBytes leaves room for millions of seeds.
-const maxJobBytes = 512 << 20
+// maxJobBytes bounds each JSON value of a submission.
+const maxJobBytes = 64 << 20
 
 func readJSON[T any](w http.ResponseWriter, r *http.Request, limit int64) (value T, err error) {
 	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, limit)).Decode(&value); err != nil {
@@ -27,11 +29,24 @@ func (v *Viewer) submitJob(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	spec, err := readJSON[crawl.Spec](w, r, maxJobBytes)
-	if err != nil {
-		return err
+	// After the job, a long list may go on with more seeds, as one JSON string after another.
+	body := &io.LimitedReader{R: r.Body, N: maxJobBytes}
+	values := json.NewDecoder(body)
+	var spec crawl.Spec
+	if err := values.Decode(&spec); body.N == 0 {
+		return &http.MaxBytesError{Limit: maxJobBytes}
+	} else if err != nil {
+		return badRequest(fmt.Errorf("the request's JSON cannot be used: %w", err))
 	}
-	id, resumed, err := v.jobs.Submit(r.Context(), spec, access)
+	more := func(yield func(string, error) bool) {
+		for seed := ""; ; {
+			body.N = maxJobBytes
+			if err := values.Decode(&seed); errors.Is(err, io.EOF) || !yield(seed, badRequest(err)) {
+				return
+			}
+		}
+	}
+	id, resumed, err := v.jobs.SubmitList(r.Context(), spec, more, access)
 	if err != nil {
 		return err
 	}

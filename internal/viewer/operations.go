@@ -25,7 +25,7 @@ var operations = map[string]operation{
 
 	"GET /api/jobs": {summary: "Every job, the oldest first", reply: reflect.TypeFor[[]crawl.Status]()},
 	"POST /api/jobs": {
-		summary: "Start a crawl, or resume an unfinished one that asks the same. Only the seeds are needed",
+		summary: "Start a crawl, or resume an unfinished one that asks the same. Only the seeds are needed; more may follow the object, as JSON strings",
 		request: reflect.TypeFor[crawl.Spec](), reply: reflect.TypeFor[api.Job](), status: "201",
 	},
 	"GET /api/jobs/{id}": {

@@ -57,7 +57,7 @@ type Fault struct {
 
 // Read reads a list in UTF-8. The seeds of a table are in the column that its
 // heading names, or else in the first that holds a URL.
-func Read(r io.Reader) (urls []string, faults []Fault, err error) {
+func Read(r io.Reader, found func(url string) error, fault func(Fault)) error {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, 1<<20)
 	lines.Split(splitLines)
@@ -76,15 +76,17 @@ func Read(r io.Reader) (urls []string, faults []Fault, err error) {
 			err = fmt.Errorf("a quote is not closed by line %d", number)
 		}
 		if err != nil {
-			faults = append(faults, Fault{first, line, err.Error()})
+			fault(Fault{first, line, err.Error()})
 		} else if url != "" {
-			urls = append(urls, url)
+			if err := found(url); err != nil {
+				return err
+			}
 		}
 	}
 	if err := lines.Err(); err != nil {
-		return nil, nil, fmt.Errorf("line %d: %w", number+1, err)
+		return fmt.Errorf("line %d: %w", number+1, err)
 	}
-	return urls, faults, nil
+	return nil
 }
 
 // splitLines ends a line at LF, CR LF or CR.

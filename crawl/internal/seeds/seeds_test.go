@@ -2,6 +2,7 @@ package seeds
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -29,7 +30,7 @@ func TestRead(t *testing.T) {
 		"name,url\nA,\nB,http://b.test/2\nC\nD,n/a":                                         "http://b.test/2 !2 !4 !5",
 		"name,url\nA,a.test/1\n\"B,b.test/2\nC,c.test/3":                                    "http://a.test/1 !3",
 	} {
-		got, faults, err := Read(iotest.OneByteReader(strings.NewReader(file)))
+		got, faults, err := readAll(iotest.OneByteReader(strings.NewReader(file)))
 		for _, f := range faults {
 			got = append(got, fmt.Sprint("!", f.Line))
 		}
@@ -42,11 +43,19 @@ func TestRead(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add("a;url\n\"x\ny\";a.test\n")
 	f.Fuzz(func(t *testing.T, file string) {
-		urls, _, _ := Read(strings.NewReader(file))
+		urls, _, _ := readAll(strings.NewReader(file))
 		for _, url := range urls {
 			if _, err := Complete(url); err != nil {
 				t.Errorf("%q was let through: %v", url, err)
 			}
 		}
 	})
+}
+
+func readAll(r io.Reader) (urls []string, faults []Fault, err error) {
+	err = Read(r, func(url string) error {
+		urls = append(urls, url)
+		return nil
+	}, func(f Fault) { faults = append(faults, f) })
+	return urls, faults, err
 }
