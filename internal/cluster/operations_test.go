@@ -3,6 +3,7 @@
 package cluster_test
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -168,6 +169,22 @@ func TestOperations(t *testing.T) {
 		done := c.awaitDone(c.submit("viewer-1", seeds("few", 8), fmt.Sprintf(`"max_pages": 13, "delay": "%v"`, delay)))
 		if done.Fetched != 13 {
 			t.Errorf("a job with a budget of 13 pages fetched %d", done.Fetched)
+		}
+	})
+
+	step("a recipe runs in the workers, and another in a replay", func() {
+		kept := func() string {
+			return strings.Join(strings.Fields(c.lodestone("query", "--format", "csv", `SELECT ?g { GRAPH ?g { ?s <urn:number> ?n } FILTER CONTAINS(STR(?g), "cook") }`)), " ")
+		}
+		keeping := func(page string) string {
+			return c.save("recipe.star", "def filter(doc):\n    return doc.url.endswith('"+page+"')\n")
+		}
+		var crawled struct{ Job int }
+		check(t, json.Unmarshal([]byte(c.lodestone("crawl", "--json", "--delay", delay.String(), "--recipe", keeping("/2"), "http://cook.test/1")), &crawled))
+		first := kept()
+		c.lodestone("replay", "--job", strconv.Itoa(crawled.Job), "--recipe", keeping("/3"))
+		if second := kept(); first != "g http://cook.test/2" || second != "g http://cook.test/3" {
+			t.Errorf("the crawl kept %q, and the replay %q", first, second)
 		}
 	})
 
