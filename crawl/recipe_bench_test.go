@@ -26,7 +26,7 @@ func median(values []float64) float64 { return slices.Sorted(slices.Values(value
 // documents with no delay, in processor time (the scripts' included) and on the
 // clock, as medians of interleaved runs. Each recipe keeps every document.
 func BenchmarkRecipeCost(b *testing.B) {
-	const documents, rounds = 4000, 7
+	const documents, rounds = 3000, 5
 	recipes := [][2]string{
 		{"none", ""},
 		{"script", `

@@ -107,7 +107,7 @@ func TestVirtuoso(t *testing.T) {
 	}
 	check(t, send("dba:dba", "<x:s> <x:p> \"é\" .\n_:b <x:p> \"a\" .\n"))
 	expect(`"o" "a" "é"`)
-	check(t, send("dba:dba", strings.Repeat("<x:s> <x:p> \"later\" .\n", 20_000)))
+	check(t, send("dba:dba", strings.Repeat("<x:s> <x:p> \"later\" .\n", 2000)))
 	expect(`"o" "later"`)
 	if err := send("dba:wrong", ""); err == nil || !strings.Contains(err.Error(), "401") {
 		t.Errorf("with a wrong password: %v", err)

@@ -56,7 +56,7 @@ func compile(source string, limits Limits) (*program, *Error) {
 	if err != nil {
 		return nil, locate(err)
 	}
-	p := &program{limits: limits, shape: Shape{Attributes: map[string]bool{}}}
+	p := &program{limits: limits, shape: Shape{Attributes: map[string]bool{}, Bounded: len(source) <= boundedBytes && isBounded(file)}}
 	if bad := p.inspect(file); bad != nil {
 		return nil, bad
 	}

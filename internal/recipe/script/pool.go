@@ -25,6 +25,7 @@ const (
 type Pool struct {
 	Shape
 	greeting greeting
+	local    *program // nil unless the script is bounded
 	// A task holds one of the places until it ends, and one of the turns except while it waits for a model.
 	places, turns chan struct{}
 
@@ -43,7 +44,9 @@ func Start(ctx context.Context, source string, limits Limits) (*Pool, error) {
 		return nil, err
 	}
 	p.Shape = c.shape
-	p.put(c)
+	if p.put(c); p.Bounded {
+		p.local, _ = compile(source, limits) // the child has found no fault
+	}
 	return p, nil
 }
 
@@ -61,6 +64,14 @@ func (p *Pool) Rest() {
 // Run does a task, and has answer deal with its questions. The error is for a
 // task that had to be ended; a fault that the script itself met is in its Call.
 func (p *Pool) Run(ctx context.Context, task Task, answer func(context.Context, Question) Answer) (Result, error) {
+	if p.local != nil && p.local.isSmall(task) {
+		deadline := time.Now().Add(p.greeting.Limits.Time)
+		return p.local.run(task, func(q Question) Answer {
+			ctx, cancel := context.WithDeadlineCause(ctx, deadline, p.overtime())
+			defer cancel()
+			return answer(ctx, q)
+		}), nil
+	}
 	p.places <- struct{}{}
 	p.turns <- struct{}{}
 	defer func() { <-p.turns; <-p.places }()

@@ -1,7 +1,7 @@
 // Package script runs the Starlark of recipes. Starlark counts steps, but bounds
 // neither memory nor the time of one built-in, so scripts run in child processes
 // that can be ended. A child is this same program, and learns of a document only
-// by asking its parent.
+// by asking its parent. Only a script that is plainly bounded runs without one.
 package script
 
 import (
@@ -26,6 +26,8 @@ type Shape struct {
 	// Attributes holds every name that follows a dot. If Reflects is set, the script may use any other too.
 	Attributes map[string]bool
 	Reflects   bool
+	// Bounded is set if its text shows that it cannot come near the limits on a small task.
+	Bounded bool
 }
 
 // A Link is the argument of visit.
