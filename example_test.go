@@ -4,11 +4,14 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"time"
 
 	"github.com/lodestone/lodestone"
+	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/sparql/results"
 )
 
@@ -71,4 +74,47 @@ func ExampleArchive_QueryAsOf() {
 	// Output:
 	// ?level
 	// "orange"
+}
+
+func ExampleArchive_Crawl() {
+	// A web of two documents, behind a proxy on loopback.
+	pages := map[string]string{
+		"http://atlas.test/index":  `<> <http://schema.org/hasPart> <kettle>, <lost> .`,
+		"http://atlas.test/kettle": `<#it> <http://schema.org/name> "Old Kettle" .`,
+	}
+	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if page, ok := pages[r.URL.String()]; ok {
+			fmt.Fprint(w, page)
+		} else {
+			http.NotFound(w, r)
+		}
+	}))
+	defer web.Close()
+
+	ctx := context.Background()
+	dir, err := os.MkdirTemp("", "archive")
+	check(err)
+	defer os.RemoveAll(dir)
+	archive, err := lodestone.Open(ctx, dir)
+	check(err)
+	defer archive.Close()
+
+	spec := crawl.DefaultSpec()
+	spec.Seeds, spec.Delay = []string{"http://atlas.test/index"}, 0
+	status, err := archive.Crawl(ctx, spec, crawl.Options{Proxy: web.URL})
+	check(err)
+	fmt.Println(status.State, "with", status.Documents, "documents")
+
+	for entry, err := range archive.Jobs().Log(ctx, status.ID, crawl.LogFilter{Outcomes: []crawl.Outcome{"gone"}}) {
+		check(err)
+		fmt.Println(entry.URL, "gave", entry.Status)
+	}
+	result, err := archive.Query(ctx, `SELECT ?name { ?place schema:name ?name }`)
+	check(err)
+	check(results.Write(os.Stdout, result, results.TSV))
+	// Output:
+	// done with 2 documents
+	// http://atlas.test/lost gave 404
+	// ?name
+	// "Old Kettle"
 }

@@ -1,6 +1,6 @@
-// Package lodestone opens a Lodestone archive from Go: add documents to it, and
-// query any moment of it with SPARQL. It works on the same data folder as the
-// lodestone command, which can go on using the folder while it is open here.
+// Package lodestone opens a Lodestone archive from Go: crawl into it, add documents
+// to it, and query any moment of it with SPARQL. It works on the same data folder
+// as the lodestone command, which can go on using the folder while it is open here.
 //
 // The packages below it can be used alone: rdf and its syntaxes, filters, sparql
 // and rdfstore.
@@ -11,6 +11,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/ingest"
 	"github.com/lodestone/lodestone/internal/node"
 	"github.com/lodestone/lodestone/rdf"
@@ -70,6 +71,20 @@ func (a *Archive) Add(ctx context.Context, d Document) (Added, error) {
 	}
 	return added, err
 }
+
+// Crawl runs a job to its end, as lodestone crawl does: it resumes an unfinished
+// job that asks the same, and otherwise visits the URLs again and stores what has
+// changed. The hosts of the seeds are exempt from the address guard.
+//
+// URLs that fail are no error: the Status counts them, and its State is
+// crawl.Failed if every seed did. If ctx ends first, the error is its cause, and
+// what was fetched is kept. That is how a job that repeats, or is paused, returns.
+func (a *Archive) Crawl(ctx context.Context, spec crawl.Spec, opts crawl.Options) (crawl.Status, error) {
+	return a.node.Crawl(ctx, spec, opts)
+}
+
+// Jobs returns the archive's jobs, to read their logs or steer them.
+func (a *Archive) Jobs() *crawl.Jobs { return crawl.NewJobs(a.node.Archive.Catalog) }
 
 // Query answers a SPARQL query from the latest version of every document.
 func (a *Archive) Query(ctx context.Context, query string) (*sparql.Result, error) {

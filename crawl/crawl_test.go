@@ -128,11 +128,9 @@ func TestRedirects(t *testing.T) {
 	a.holds("<http://a.test/doc#x>", true)
 	a.holds("<http://a.test/v#A>", true)
 	equal(t, "fetches", fmt.Sprint(a.hits("http://a.test/v"), a.hits("http://a.test/doc"), a.hits("http://b.test/secret")), "1 1 0")
-	log := a.log(crawl.Latest)
+	log := a.log(newest)
 	equal(t, "the depth behind a redirect", log["http://a.test/doc"].Depth, 1)
-	equal(t, "the redirect table", crawl.RedirectLine(log["http://a.test/t/2"]), "<http://a.test/t/2> <http://a.test/doc> .")
-	fields := strings.Fields(crawl.AccessLine(log["http://a.test/doc"]))
-	equal(t, "the access log", fmt.Sprint(len(fields), fields[3], fields[6], fields[9]), "10TCP_MISS/200http://a.test/doctext/turtle")
+	equal(t, "the target of a redirect", log["http://a.test/t/2"].Target, "http://a.test/doc")
 }
 
 func TestScope(t *testing.T) {
@@ -160,7 +158,7 @@ func TestDepthIsTheShortestPath(t *testing.T) {
 	a := newArchive(t)
 	// The short way to x opens only after x has been read at the end of the long one.
 	a.handle("http://slow.test/", func(w http.ResponseWriter, r *http.Request) {
-		await(t, "x is stored", func() bool { return a.log(crawl.Latest)["http://a.test/x"].Outcome == "stored" })
+		await(t, "x is stored", func() bool { return a.log(newest)["http://a.test/x"].Outcome == "stored" })
 		turtle(`<> :next <http://a.test/to-x> .`)(w, r)
 	})
 	a.handle("http://a.test/", turtle(`<> :next <1> .`))
@@ -174,7 +172,7 @@ func TestDepthIsTheShortestPath(t *testing.T) {
 	s.Timeout = crawl.Duration(time.Hour)
 	a.crawl(s)
 	a.expect("http://a.test/z stored", "http://a.test/beyond absent")
-	log := a.log(crawl.Latest)
+	log := a.log(newest)
 	equal(t, "depths", fmt.Sprint(log["http://a.test/x"].Depth, log["http://a.test/z"].Depth), "1 3")
 	equal(t, "the way", log["http://a.test/to-x"].Via, "http://slow.test/")
 	equal(t, "fetches of x", a.hits("http://a.test/x"), 1)

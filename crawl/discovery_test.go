@@ -78,7 +78,7 @@ func TestLinksInData(t *testing.T) {
 		<subject> :depiction <photo.JPG>, <./File:Etna.jpg> ; :about <Node.js> .`))
 	a.crawl(spec(1, "a.test/c"))
 	a.expect("http://a.test/table skipped not RDF", "http://a.test/photo.JPG skipped image")
-	log := a.log(crawl.Latest)
+	log := a.log(newest)
 	for name, link := range map[string]string{"dump": "dump", "onto": "see-also", "friend": "term", "Class": "vocabulary", "prop": "vocabulary",
 		"rdf": "dump", "text.nt.gz": "dump", "subject": "term", "File:Etna.jpg": "term", "Node.js": "term"} {
 		e := log["http://a.test/"+name]

@@ -153,10 +153,11 @@ func proxied(proxy string) crawl.Options {
 type archive struct {
 	*web
 	*ingest.Pipeline
-	t    testing.TB
-	dir  string
-	jobs *crawl.Jobs
-	opts crawl.Options
+	t         testing.TB
+	dir       string
+	jobs      *crawl.Jobs
+	opts      crawl.Options
+	clustered bool
 }
 
 func newArchive(t testing.TB) *archive {
@@ -204,11 +205,21 @@ func (a *archive) submit(s crawl.Spec) crawl.JobID {
 	return id
 }
 
+const newest crawl.JobID = 0
+
+func (a *archive) worker() *crawl.Worker {
+	w, err := crawl.NewWorker(a.Pipeline, a.opts)
+	check(a.t, err)
+	if a.clustered {
+		check(a.t, w.Join(nil, nil))
+	}
+	return w
+}
+
 // finish runs a job to its end.
 func (a *archive) finish(id crawl.JobID) crawl.Status {
 	a.t.Helper()
-	w, err := crawl.NewWorker(a.Pipeline, a.opts)
-	check(a.t, err)
+	w := a.worker()
 	ctx, cancel := context.WithTimeout(a.t.Context(), 3*time.Minute)
 	defer cancel()
 	check(a.t, w.RunJob(ctx, id))
@@ -239,8 +250,7 @@ func (a *archive) crawl(s crawl.Spec) crawl.Status {
 
 // serve runs a worker in the background until stop is called, or the test ends.
 func (a *archive) serve() (stop func()) {
-	w, err := crawl.NewWorker(a.Pipeline, a.opts)
-	check(a.t, err)
+	w := a.worker()
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error)
 	go func() { done <- w.Run(ctx) }()
@@ -284,7 +294,7 @@ func (a *archive) log(id crawl.JobID) map[string]crawl.Entry {
 // job's log. The outcome "absent" stands for a URL that is not in it.
 func (a *archive) expect(lines ...string) {
 	a.t.Helper()
-	log := a.log(crawl.Latest)
+	log := a.log(newest)
 	for _, line := range lines {
 		url, rest, _ := strings.Cut(line, " ")
 		outcome, reason, _ := strings.Cut(rest, " ")

@@ -13,11 +13,8 @@ import (
 	"github.com/lodestone/lodestone/internal/catalog"
 )
 
-// A JobID names a job. Where one is asked for, Latest stands for the newest.
+// A JobID names a job. Where one is asked for, 0 stands for the newest.
 type JobID = catalog.JobID
-
-// Latest stands for the newest job.
-const Latest JobID = 0
 
 var (
 	// ErrNotFound is wrapped by the error for a job that does not exist.
@@ -30,6 +27,7 @@ var (
 type Jobs struct{ catalog *catalog.Catalog }
 
 // NewJobs returns the jobs of a catalog, which may be read-only for reports.
+// Programs outside this module call Archive.Jobs of package lodestone.
 func NewJobs(c *catalog.Catalog) *Jobs { return &Jobs{c} }
 
 // shownSeeds is how many seeds the stored Spec keeps. All are among the job's URLs.

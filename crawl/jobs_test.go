@@ -72,7 +72,7 @@ func TestSteering(t *testing.T) {
 	equal(t, "paused", a.status(id).State, crawl.Paused)
 	check(t, a.jobs.Resume(ctx, id))
 	<-entered
-	check(t, a.jobs.Cancel(ctx, crawl.Latest))
+	check(t, a.jobs.Cancel(ctx, newest))
 	<-left
 	a.expect("http://a.test/1 stored", "http://a.test/2 cancelled", "http://a.test/3 cancelled")
 	a.audit(a.status(id))
@@ -127,16 +127,21 @@ func TestMoreHostsThanLeases(t *testing.T) {
 }
 
 func TestReadSeeds(t *testing.T) {
+	read := func(list string) (urls []string, bad []crawl.BadSeed) {
+		check(t, crawl.ReadSeeds(t.Context(), strings.NewReader(list), func(url string) error {
+			urls = append(urls, url)
+			return nil
+		}, func(line crawl.BadSeed) { bad = append(bad, line) }))
+		return urls, bad
+	}
 	utf16 := "\xff\xfe"
 	for _, c := range "url\r\na.test\r\nnot one\r\n" {
 		utf16 += string(c) + "\x00"
 	}
 	for _, file := range []string{utf16, gzipped("\uFEFFurl\na.test\nnot one")} {
-		urls, bad, err := crawl.ReadSeeds(t.Context(), strings.NewReader(file))
-		check(t, err)
+		urls, bad := read(file)
 		equal(t, "the list", fmt.Sprint(urls, bad), `[http://a.test] [line 3: "not one": it is not a URL]`)
 	}
-	urls, _, err := crawl.ReadSeeds(t.Context(), strings.NewReader("<http://a.test/1>\n<http://a.test/2>\n"))
-	check(t, err)
+	urls, _ := read("<http://a.test/1>\n<http://a.test/2>\n")
 	equal(t, "IRIs in brackets", fmt.Sprint(urls), "[http://a.test/1 http://a.test/2]")
 }

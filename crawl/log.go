@@ -1,14 +1,14 @@
 package crawl
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
 	"slices"
-	"strconv"
+	"time"
 
 	"github.com/lodestone/lodestone/internal/catalog"
-	"github.com/lodestone/lodestone/internal/weburl"
 )
 
 // An Outcome says what became of a URL. docs/crawling.md explains each.
@@ -18,7 +18,38 @@ type Outcome = catalog.Outcome
 func Outcomes() []Outcome { return catalog.Outcomes() }
 
 // An Entry is one URL of a job: how it was found, and what became of it.
-type Entry = catalog.Visit
+type Entry struct {
+	Job   JobID  `json:"job"`
+	URL   string `json:"url"`
+	Depth int    `json:"depth"`
+	// Via is the URL that led here, and is empty for a seed.
+	Via string `json:"via"`
+	// Link names the kind of link by which it did, and Predicate the property, if there was one.
+	Link      string `json:"link"`
+	Predicate string `json:"predicate,omitempty"`
+	// Status is that of the HTTP reply, or 0.
+	Status  int     `json:"status"`
+	Outcome Outcome `json:"outcome"`
+	Reason  string  `json:"reason"`
+	// Target is where a redirect leads.
+	Target  string    `json:"target,omitempty"`
+	Time    time.Time `json:"time,omitzero"`
+	Capture int64     `json:"capture,omitempty"`
+	// MediaType is what the server declared, and Syntax what the body turned out to be.
+	MediaType string `json:"media_type,omitempty"`
+	Syntax    string `json:"syntax,omitempty"`
+	Bytes     int64  `json:"bytes,omitempty"`
+	Quads     int64  `json:"quads,omitempty"`
+	Rejected  int64  `json:"rejected,omitempty"`
+}
+
+func entryOf(v catalog.Visit) Entry {
+	return Entry{
+		Job: v.Job, URL: v.URL, Depth: v.Depth, Via: v.Via, Link: v.Link, Predicate: v.Predicate,
+		Status: v.Status, Outcome: v.Outcome, Reason: v.Reason, Target: v.Target, Time: v.Time, Capture: v.Capture,
+		MediaType: v.MediaType, Syntax: v.Syntax, Bytes: v.Bytes, Quads: v.Quads, Rejected: v.Rejected,
+	}
+}
 
 // A LogFilter picks entries. The zero LogFilter picks all.
 type LogFilter struct {
@@ -29,14 +60,18 @@ type LogFilter struct {
 
 // Log yields a job's URLs in the order in which they were found. An error ends it.
 func (js *Jobs) Log(ctx context.Context, id JobID, f LogFilter) iter.Seq2[Entry, error] {
-	job, err := js.catalog.Job(ctx, id)
-	if err == nil {
-		err = f.normalize()
+	return func(yield func(Entry, error) bool) {
+		job, err := js.catalog.Job(ctx, id)
+		if err = cmp.Or(err, f.normalize()); err != nil {
+			yield(Entry{}, err)
+			return
+		}
+		for visit, err := range js.catalog.Log(ctx, job.ID, catalog.Filter{Outcomes: f.Outcomes, Host: f.Host}) {
+			if !yield(entryOf(visit), err) {
+				return
+			}
+		}
 	}
-	if err != nil {
-		return func(yield func(Entry, error) bool) { yield(Entry{}, err) }
-	}
-	return js.catalog.Log(ctx, job.ID, catalog.Filter{Outcomes: f.Outcomes, Host: f.Host})
 }
 
 func (f *LogFilter) normalize() (err error) {
@@ -51,27 +86,4 @@ func (f *LogFilter) normalize() (err error) {
 		}
 	}
 	return nil
-}
-
-// RedirectLine returns an entry as a line of a redirect table, "<from> <to> .",
-// or "" if it is no redirect.
-func RedirectLine(e Entry) string {
-	if e.Target == "" {
-		return ""
-	}
-	return "<" + e.URL + "> <" + e.Target + "> ."
-}
-
-// AccessLine returns an entry as a line of an access log in Squid's native
-// format, or "" if the URL got no reply. The time that a request took is not kept, and is 0.
-func AccessLine(e Entry) string {
-	if e.Status == 0 || e.Time.IsZero() {
-		return ""
-	}
-	mediaType := "-"
-	if t := weburl.MediaType(e.MediaType); t != "" {
-		mediaType = weburl.Escape(t)
-	}
-	return fmt.Sprintf("%s 0 127.0.0.1 TCP_MISS/%03d %d GET %s - DIRECT/%s %s",
-		strconv.FormatFloat(float64(e.Time.UnixMilli())/1000, 'f', 3, 64), e.Status, e.Bytes, e.URL, weburl.Host(e.URL), mediaType)
 }

@@ -38,7 +38,7 @@ func (a *archive) replay(recipe string) (result replay.Result) {
 // reading returns the last reading of a URL's capture in the latest job.
 func (a *archive) reading(url string) catalog.Reading {
 	a.t.Helper()
-	r, err := a.Catalog.LatestReading(a.t.Context(), a.log(crawl.Latest)[url].Capture)
+	r, err := a.Catalog.LatestReading(a.t.Context(), a.log(newest)[url].Capture)
 	check(a.t, err)
 	return r
 }
@@ -274,7 +274,7 @@ func (a *archive) checkStamps(n int) map[int64]int {
 	}
 	equal(a.t, "documents", len(marks), n)
 	versions := map[int64]int{}
-	for url, e := range a.log(crawl.Latest) {
+	for url, e := range a.log(newest) {
 		if e.Outcome == catalog.OutOfScope {
 			continue
 		}
@@ -292,7 +292,7 @@ func (a *archive) checkStamps(n int) map[int64]int {
 
 // cluster makes the archive's store a remote one, and starts several workers.
 func (a *archive) cluster(workers int) {
-	a.Store, a.opts.Cluster = storetest.NewRemote(a.t, 2), &crawl.Membership{}
+	a.Store, a.clustered = storetest.NewRemote(a.t, 2), true
 	for range workers {
 		a.serve()
 	}

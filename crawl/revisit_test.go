@@ -34,7 +34,7 @@ func TestLinksOfAnUnchangedPageAreFollowed(t *testing.T) {
 		equal(t, "changed and quads", fmt.Sprint(status.Changed, status.Quads), fmt.Sprint([]int{2, 1, 1, 0}[i], 2))
 		a.holds(`"`+value+`"`, true)
 	}
-	log := a.log(crawl.Latest)
+	log := a.log(newest)
 	equal(t, "statuses", fmt.Sprint(log["http://a.test/"].Status, log["http://a.test/hub"].Status, log["http://a.test/leaf"].Status), "304 304 304")
 	history, err := a.Store.Now().History(t.Context(), "http://a.test/leaf")
 	check(t, err)

@@ -19,19 +19,10 @@ type BadSeed struct {
 
 func (b BadSeed) String() string { return fmt.Sprintf("line %d: %.120q: %s", b.Line, b.Text, b.Reason) }
 
-// ReadSeeds reads a list of seeds: a URL on each line, or a CSV or TSV table,
-// packed or not, in any common charset. It returns the lines that it cannot
-// use beside those that it can.
-func ReadSeeds(ctx context.Context, r io.Reader) (urls []string, bad []BadSeed, err error) {
-	err = ScanSeeds(ctx, r, func(url string) error {
-		urls = append(urls, url)
-		return nil
-	}, func(line BadSeed) { bad = append(bad, line) })
-	return urls, bad, err
-}
-
-// ScanSeeds is ReadSeeds for a list that need not fit in memory.
-func ScanSeeds(ctx context.Context, r io.Reader, found func(url string) error, bad func(BadSeed)) error {
+// ReadSeeds reads a list of seeds, which need not fit in memory: a URL on each
+// line, or a CSV or TSV table, packed or not, in any common charset. It calls
+// found for each URL, and bad for each line that it cannot use.
+func ReadSeeds(ctx context.Context, r io.Reader, found func(url string) error, bad func(BadSeed)) error {
 	return filters.Unpack(ctx, filters.Input{Body: r}, filters.Options{}, func(f filters.File) error {
 		if f.Kind == filters.KindBinary || f.Kind == filters.KindHTML || f.Root != "" && f.Member != "" {
 			return errors.New("it is not a list of URLs in text; save a spreadsheet as CSV")

@@ -35,19 +35,9 @@ type Options struct {
 	Hosts int
 	// LeaseTerm is how long a worker may be silent before others take its work. The default is 20 s.
 	LeaseTerm time.Duration
-	// Cluster, if set, makes the worker one of several that share the jobs.
-	Cluster *Membership
 	// Resolver and Dial, if set, replace the system's. Dial is given addresses, never names.
 	Resolver Resolver
 	Dial     func(ctx context.Context, network, address string) (net.Conn, error)
-}
-
-// A Membership is a worker's place in a cluster.
-type Membership struct {
-	// Labels lets it serve the jobs that ask for one of them, besides those that ask for none.
-	Labels []string
-	// Joined, if set, is told the id of its leases, which is new each time that it has lost them.
-	Joined func(id int64)
 }
 
 // A Resolver looks names up. *net.Resolver is one.
@@ -55,10 +45,12 @@ type Resolver interface {
 	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
 }
 
-// A Worker runs jobs.
+// A Worker runs jobs. Only this module can make one: other programs call
+// Archive.Crawl of package lodestone.
 type Worker struct {
 	pipeline *ingest.Pipeline
 	opts     Options
+	cluster  *worker.Membership // nil on one machine
 
 	mu      sync.Mutex
 	clients map[string]*fetch.Client // by proxy
@@ -69,14 +61,17 @@ func NewWorker(p *ingest.Pipeline, opts Options) (*Worker, error) {
 	if err := cmp.Or(checkAccess(opts.Proxy, opts.Contact), checkTargets("model", opts.ModelURLs, outside.CheckURL)); err != nil {
 		return nil, err
 	}
-	if opts.Cluster != nil {
-		if err := checkLabels(opts.Cluster.Labels...); err != nil {
-			return nil, err
-		}
-	}
 	opts.Connections, opts.Hosts = cmp.Or(max(opts.Connections, 0), 256), cmp.Or(max(opts.Hosts, 0), 4096)
 	opts.LeaseTerm = cmp.Or(max(opts.LeaseTerm, 0), 20*time.Second)
 	return &Worker{pipeline: p, opts: opts, clients: map[string]*fetch.Client{}}, nil
+}
+
+// Join makes w one of several workers that share a cluster's jobs. Its labels let
+// it serve the jobs that ask for one of them. joined, if set, is told the id of
+// its leases, which is new each time that it has lost them.
+func (w *Worker) Join(labels []string, joined func(id int64)) error {
+	w.cluster = &worker.Membership{Labels: labels, Joined: joined}
+	return checkLabels(labels...)
 }
 
 // Run serves every job until ctx ends, and then returns nil: what was fetched
@@ -96,7 +91,7 @@ func (w *Worker) RunJob(ctx context.Context, id JobID) error {
 func (w *Worker) run(ctx context.Context, only JobID) error {
 	defer w.Close()
 	return worker.Run(ctx, worker.Config{
-		Pipeline: w.pipeline, Plan: w.plan, Only: only, Cluster: (*worker.Membership)(w.opts.Cluster),
+		Pipeline: w.pipeline, Plan: w.plan, Only: only, Cluster: w.cluster,
 		Connections: w.opts.Connections, Hosts: w.opts.Hosts, LeaseTerm: w.opts.LeaseTerm,
 	})
 }

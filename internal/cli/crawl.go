@@ -177,7 +177,7 @@ func (a *app) readSeeds(ctx context.Context, name string, spec *crawl.Spec, more
 	}
 	defer list.Close()
 	rest := bufio.NewWriter(more)
-	err = crawl.ScanSeeds(ctx, list, func(url string) error {
+	err = crawl.ReadSeeds(ctx, list, func(url string) error {
 		if len(spec.Seeds) < inSpec {
 			spec.Seeds = append(spec.Seeds, url)
 			return nil

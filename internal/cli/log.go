@@ -16,6 +16,7 @@ import (
 	"github.com/lodestone/lodestone/internal/api"
 	"github.com/lodestone/lodestone/internal/catalog"
 	"github.com/lodestone/lodestone/internal/progress"
+	"github.com/lodestone/lodestone/internal/weburl"
 )
 
 func (a *app) logCommand() *cobra.Command {
@@ -65,8 +66,8 @@ func (a *app) logCommand() *cobra.Command {
 var logFormats = map[string]func(io.Writer, crawl.Entry) error{
 	"json":      printJSON[crawl.Entry],
 	"text":      byLine(logLine),
-	"access":    byLine(crawl.AccessLine),
-	"redirects": byLine(crawl.RedirectLine),
+	"access":    byLine(accessLine),
+	"redirects": byLine(redirectLine),
 }
 
 func byLine(line func(crawl.Entry) string) func(io.Writer, crawl.Entry) error {
@@ -84,6 +85,29 @@ func logLine(e crawl.Entry) string {
 		status = strconv.Itoa(e.Status)
 	}
 	return strings.TrimSpace(fmt.Sprintf("%-12s %3s  depth %d  %s  %s", e.Outcome, status, e.Depth, e.URL, e.Reason))
+}
+
+// redirectLine returns an entry as a line of a redirect table, "<from> <to> .",
+// or "" if it is no redirect.
+func redirectLine(e crawl.Entry) string {
+	if e.Target == "" {
+		return ""
+	}
+	return "<" + e.URL + "> <" + e.Target + "> ."
+}
+
+// accessLine returns an entry as a line of an access log in Squid's native
+// format, or "" if the URL got no reply. The time that a request took is not kept, and is 0.
+func accessLine(e crawl.Entry) string {
+	if e.Status == 0 || e.Time.IsZero() {
+		return ""
+	}
+	mediaType := "-"
+	if t := weburl.MediaType(e.MediaType); t != "" {
+		mediaType = weburl.Escape(t)
+	}
+	return fmt.Sprintf("%s 0 127.0.0.1 TCP_MISS/%03d %d GET %s - DIRECT/%s %s",
+		strconv.FormatFloat(float64(e.Time.UnixMilli())/1000, 'f', 3, 64), e.Status, e.Bytes, e.URL, weburl.Host(e.URL), mediaType)
 }
 
 // A rejection is a line of log --rejected --json.

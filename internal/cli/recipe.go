@@ -196,9 +196,8 @@ func (a *app) chooseSpecimen(trial *api.Trial, name string) error {
 	if len(trial.Body) > largest {
 		return fmt.Errorf("%s is larger than %d MiB: try the recipe on a part of it", name, largest>>20)
 	}
-	path, err := filepath.Abs(name)
-	trial.Name, trial.Document = filepath.Base(name), cmp.Or(trial.Document, (&url.URL{Scheme: "file", Path: filepath.ToSlash(path)}).String())
-	return err
+	trial.Name, trial.Document = filepath.Base(name), cmp.Or(trial.Document, fileURL(name))
+	return nil
 }
 
 func (a *app) reportTrial(result api.TrialResult) (err error) {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/cluster"
 	"github.com/lodestone/lodestone/internal/supervisor"
 )
@@ -76,7 +75,7 @@ func completeCrawler(c *supervisor.Config) (err error) {
 	case c.Connections < 1:
 		return usagef("--connections is at least 1")
 	}
-	if _, err := crawl.NewWorker(nil, c.Options()); err != nil {
+	if err := c.Check(); err != nil {
 		return usage(err)
 	}
 	if c.Binary == "" {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/catalog"
+	"github.com/lodestone/lodestone/internal/ingest"
 )
 
 // Orders are what a supervisor writes to a new worker's standard input, as JSON.
@@ -28,12 +29,20 @@ type Orders struct {
 	Models       map[string]string `json:"models"`
 }
 
-// Options returns the part of the orders that is about crawling.
-func (o Orders) Options() crawl.Options {
-	return crawl.Options{
-		Proxy: o.Proxy, AllowPrivate: o.AllowPrivate, Contact: o.Contact, Connections: o.Connections, LeaseTerm: o.LeaseTerm,
-		ModelURLs: o.Models, Cluster: &crawl.Membership{Labels: o.Labels},
+// Check returns an error if no worker could follow the orders.
+func (o Orders) Check() error {
+	_, err := o.worker(nil, nil)
+	return err
+}
+
+func (o Orders) worker(p *ingest.Pipeline, joined func(id int64)) (*crawl.Worker, error) {
+	w, err := crawl.NewWorker(p, crawl.Options{
+		Proxy: o.Proxy, AllowPrivate: o.AllowPrivate, Contact: o.Contact, Connections: o.Connections, LeaseTerm: o.LeaseTerm, ModelURLs: o.Models,
+	})
+	if err != nil {
+		return nil, err
 	}
+	return w, w.Join(o.Labels, joined)
 }
 
 // A Pulse is a line of JSON that a worker writes to its standard output every second.
@@ -79,31 +88,29 @@ func RunWorker(ctx context.Context, version string, input io.Reader, output io.W
 	}
 	defer m.Leave()
 	defer context.AfterFunc(ctx, func() { m.SetState("draining") })()
-	options := orders.Options()
-	options.Cluster.Joined = func(id int64) {
+	return m.crawl(ctx, orders, func(id int64) {
 		if leases.Swap(id) != 0 {
 			m.Log.Warn("was silent past the term of its leases, and starts afresh")
 		}
 		m.describe(func(e *catalog.Member) { e.State, e.Worker = "working", catalog.WorkerID(id) })
 		pulse("")
-	}
-	return m.crawl(ctx, orders.TempDir, options)
+	})
 }
 
-func (m *Member) crawl(ctx context.Context, tempDir string, options crawl.Options) error {
+func (m *Member) crawl(ctx context.Context, orders Orders, joined func(id int64)) error {
 	conn, err := m.DialNATS(ctx)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	if _, err := m.OpenCaptures(ctx, tempDir); err != nil {
+	if _, err := m.OpenCaptures(ctx, orders.TempDir); err != nil {
 		return err
 	}
-	a, err := m.OpenArchive(ctx, conn, tempDir)
+	a, err := m.OpenArchive(ctx, conn, orders.TempDir)
 	if err != nil {
 		return err
 	}
-	worker, err := crawl.NewWorker(&a.Pipeline, options)
+	worker, err := orders.worker(&a.Pipeline, joined)
 	if err == nil {
 		err = worker.Run(ctx)
 	}

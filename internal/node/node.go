@@ -93,39 +93,6 @@ func (n *Node) start() (err error) {
 	return nil
 }
 
-// work runs a worker in the background. Its failure ends all background work.
-func (n *Node) work(run func(*crawl.Worker) error) {
-	n.running.Go(func() {
-		worker, err := crawl.NewWorker(&n.Archive.Pipeline, n.opts.Crawl)
-		if err == nil {
-			err = run(worker)
-		}
-		if err != nil {
-			n.cancel(fmt.Errorf("crawling has stopped: %w", err))
-		}
-	})
-}
-
-func (n *Node) attend(job crawl.JobID) error {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if err := context.Cause(n.ctx); err != nil && !errors.Is(err, errClosed) {
-		return err
-	}
-	if n.ctx.Err() == nil && !n.attended[job] {
-		n.attended[job] = true
-		n.work(func(w *crawl.Worker) error {
-			defer func() {
-				n.mu.Lock()
-				defer n.mu.Unlock()
-				delete(n.attended, job)
-			}()
-			return w.RunJob(n.ctx, job)
-		})
-	}
-	return nil
-}
-
 // Client returns a client for the archive's own user.
 func (n *Node) Client() *api.Client {
 	return &api.Client{Transport: api.InProcess(n.Viewer.ForOwner()), URL: "http://localhost"}

@@ -24,7 +24,7 @@ type jobPage struct {
 	OtherHosts   int64
 
 	Search catalog.LogSearch
-	Log    []crawl.Entry
+	Log    []catalog.Visit
 	Pager  pager
 }
 

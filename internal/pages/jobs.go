@@ -28,7 +28,11 @@ func (s *Site) blankForm() crawlForm {
 
 func (f crawlForm) spec(ctx context.Context) (crawl.Spec, error) {
 	spec := crawl.DefaultSpec()
-	seeds, bad, err := crawl.ReadSeeds(ctx, strings.NewReader(strings.Join(strings.Fields(f.Seeds), "\n")))
+	var bad []crawl.BadSeed
+	err := crawl.ReadSeeds(ctx, strings.NewReader(strings.Join(strings.Fields(f.Seeds), "\n")), func(url string) error {
+		spec.Seeds = append(spec.Seeds, url)
+		return nil
+	}, func(line crawl.BadSeed) { bad = append(bad, line) })
 	switch {
 	case len(bad) > 0:
 		return spec, fmt.Errorf("%q cannot be crawled: %s", bad[0].Text, bad[0].Reason)
@@ -37,7 +41,7 @@ func (f crawlForm) spec(ctx context.Context) (crawl.Spec, error) {
 	case err != nil:
 		return spec, err
 	}
-	spec.Seeds, spec.Scope = seeds, cmp.Or(crawl.Scope(f.Scope), spec.Scope)
+	spec.Scope = cmp.Or(crawl.Scope(f.Scope), spec.Scope)
 	if spec.Depth, err = strconv.Atoi(cmp.Or(f.Depth, strconv.Itoa(spec.Depth))); err != nil {
 		return spec, fmt.Errorf("the depth is a whole number, not %q", f.Depth)
 	}
@@ -72,7 +76,7 @@ func (s *Site) submitJob(w http.ResponseWriter, r *http.Request) error {
 
 // latestJobs returns n jobs, the newest first, after leaving out skip.
 func (s *Site) latestJobs(ctx context.Context, skip, n int) (jobs []crawl.Status, more bool, err error) {
-	latest, err := s.Archive.Catalog.Job(ctx, crawl.Latest)
+	latest, err := s.Archive.Catalog.Job(ctx, 0)
 	id := latest.ID - crawl.JobID(skip)
 	for ; id > 0 && len(jobs) < n; id-- {
 		var job crawl.Status

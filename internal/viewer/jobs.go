@@ -79,7 +79,7 @@ func accessFor(r *http.Request) (access crawl.Access, err error) {
 func jobID(r *http.Request) (crawl.JobID, error) {
 	text := r.PathValue("id")
 	if text == "latest" {
-		return crawl.Latest, nil
+		return 0, nil
 	}
 	id, err := strconv.ParseInt(text, 10, 64)
 	if err != nil || id <= 0 {

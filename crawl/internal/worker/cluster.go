@@ -14,7 +14,7 @@ import (
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
-// Membership is that of package crawl.
+// A Membership is a worker's place in a cluster, as crawl.Worker.Join describes it.
 type Membership struct {
 	Labels []string
 	Joined func(id int64)

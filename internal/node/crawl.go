@@ -1,0 +1,90 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/lodestone/lodestone/crawl"
+)
+
+// work runs a worker in the background. Its failure ends all background work.
+func (n *Node) work(run func(*crawl.Worker) error) {
+	n.running.Go(func() {
+		worker, err := crawl.NewWorker(&n.Archive.Pipeline, n.opts.Crawl)
+		if err == nil {
+			err = run(worker)
+		}
+		if err != nil {
+			n.cancel(fmt.Errorf("crawling has stopped: %w", err))
+		}
+	})
+}
+
+func (n *Node) attend(job crawl.JobID) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if err := context.Cause(n.ctx); err != nil && !errors.Is(err, errClosed) {
+		return err
+	}
+	if n.ctx.Err() == nil && !n.attended[job] {
+		n.attended[job] = true
+		n.work(func(w *crawl.Worker) error {
+			defer n.release(job)
+			return w.RunJob(n.ctx, job)
+		})
+	}
+	return nil
+}
+
+func (n *Node) release(job crawl.JobID) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	delete(n.attended, job)
+}
+
+// Crawl records a job of the archive's own user, and runs it with opts until it, ctx or the node ends.
+func (n *Node) Crawl(ctx context.Context, spec crawl.Spec, opts crawl.Options) (crawl.Status, error) {
+	worker, err := crawl.NewWorker(&n.Archive.Pipeline, opts)
+	if err != nil {
+		return crawl.Status{}, err
+	}
+	jobs := crawl.NewJobs(n.Archive.Catalog)
+	// The job carries its way to the web, so that it is the same whoever resumes it.
+	job, _, err := jobs.Submit(ctx, spec, crawl.Access{
+		TrustSeeds: true, WriteFiles: true, AllowPrivate: opts.AllowPrivate, Proxy: opts.Proxy, Contact: opts.Contact, Models: opts.ModelURLs,
+	})
+	if err == nil {
+		err = n.claim(job)
+	}
+	if err != nil {
+		return crawl.Status{}, err
+	}
+	defer n.running.Done()
+	defer n.release(job)
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	defer context.AfterFunc(n.ctx, func() { stop(context.Cause(n.ctx)) })()
+
+	err = worker.RunJob(ctx, job)
+	status, statusErr := jobs.Status(context.WithoutCancel(ctx), job)
+	if err == nil && !status.State.Ended() {
+		err = context.Cause(ctx)
+	}
+	return status, errors.Join(err, statusErr)
+}
+
+// claim makes the caller the one who runs a job, and one of those that Close waits for.
+func (n *Node) claim(job crawl.JobID) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if err := context.Cause(n.ctx); err != nil {
+		return err
+	}
+	if n.attended[job] {
+		return fmt.Errorf("cannot run job %d, which is running: %w", job, crawl.ErrState)
+	}
+	n.attended[job] = true
+	n.running.Add(1)
+	return nil
+}
