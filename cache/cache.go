@@ -21,8 +21,8 @@ type Answer struct {
 	// Epoch and Reading say what the answer was drawn from.
 	Epoch   rdfstore.Epoch
 	Reading rdfstore.Reading
-	// Pinned is set if the query named its epoch, so that no commit can change the answer.
-	Pinned bool
+
+	known rdfstore.Epoch // the latest at which it is known to have held
 }
 
 // A Cache holds answers by key. Goroutines may share it.
@@ -59,6 +59,7 @@ type Ticket struct {
 
 	cache  *Cache
 	key    string
+	asked  rdfstore.Epoch
 	done   chan struct{} // nil if nobody can wait for it
 	answer *Answer
 	again  bool
@@ -69,7 +70,7 @@ type Ticket struct {
 func (c *Cache) Get(ctx context.Context, key string) (*Answer, *Ticket, error) {
 	asked := c.store.Now().Epoch()
 	holds := func(a *Answer) bool {
-		return a.Pinned || a.Epoch.Generation == asked.Generation && a.Epoch.Position >= asked.Position || c.store.Unchanged(a.Epoch, a.Reading)
+		return a.known.Generation == asked.Generation && a.known.Position >= asked.Position || c.store.Unchanged(a.known, a.Reading)
 	}
 	for {
 		answer, found := c.answers.GetIfPresent(key)
@@ -77,7 +78,7 @@ func (c *Cache) Get(ctx context.Context, key string) (*Answer, *Ticket, error) {
 			c.hits.Add(1)
 			return answer, nil, nil
 		}
-		ticket := &Ticket{Stale: found, cache: c, key: key}
+		ticket := &Ticket{Stale: found, cache: c, key: key, asked: asked}
 		flight := c.join(ticket, answer)
 		if flight == ticket {
 			return nil, c.count(ticket), nil
@@ -125,6 +126,9 @@ func (c *Cache) count(t *Ticket) *Ticket {
 
 // Keep ends the ticket with a whole answer, and reports whether it was small enough to keep.
 func (t *Ticket) Keep(a *Answer) bool {
+	if a.known = a.Epoch; a.Reading.Pinned {
+		a.known = t.asked
+	}
 	kept := len(a.Body) <= t.cache.largest
 	if kept {
 		t.cache.answers.Set(t.key, a)

@@ -159,6 +159,9 @@ func (a *applier) applyRecord(entry commitlog.Entry) error {
 	if err != nil {
 		return err
 	}
+	if record.Forget != nil {
+		return a.forget(entry.Position, record.Forget)
+	}
 	var predicates []rdf.Term
 	for _, sh := range a.shards {
 		if entry.Position > sh.Position() {

@@ -17,12 +17,17 @@ type Reading struct {
 	// Predicates are those whose triples were read, unless AllPredicates is set.
 	Predicates    []rdf.Term
 	AllPredicates bool
+	// Pinned says that a given epoch was read, which nothing but Forget can change.
+	Pinned bool
 }
 
 // Unchanged reports whether what was read at an epoch would surely read the same now.
 func (s *Store) Unchanged(since Epoch, r Reading) bool {
 	if now := s.Now().epoch; since.Generation != now.Generation || since == now {
 		return since == now
+	}
+	if r.Pinned {
+		r.AsOf = time.Date(-1, 1, 1, 0, 0, 0, 0, time.UTC) // before every event
 	}
 	if s.cluster != nil {
 		return s.cluster.unchanged(since, r)

@@ -43,7 +43,7 @@ func Connect(ctx context.Context, conn *nats.Conn) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{folder: &folder{layout: layout{ID: m.ID, Generation: m.Generation}}}
+	s := &Store{folder: &folder{layout: layout{ID: m.ID, Generation: m.Generation, Ancestors: m.Ancestors}}}
 	if s.log, err = commitlog.Join(ctx, conn); err != nil {
 		return nil, err
 	}
@@ -156,6 +156,13 @@ func (c *client) settle(ctx context.Context, attempt wire.Attempt) (int64, error
 }
 
 func (c *client) drain(context.Context) error { return nil }
+
+func (c *client) flush(ctx context.Context) error {
+	return c.each(func(sh remote.Shard) error {
+		_, err := sh.Usage(patiently(ctx), false)
+		return err
+	})
+}
 
 func (c *client) await(_ context.Context, position uint64) error {
 	c.advance(position)

@@ -43,7 +43,7 @@ func Found(ctx context.Context, conn *nats.Conn, opts ClusterOptions) error {
 		if err != nil {
 			return err
 		}
-		want = roster.Map{ID: f.ID, Generation: f.Generation, Shards: f.Shards, Start: shards[0].Position()}
+		want = roster.Map{ID: f.ID, Generation: f.Generation, Ancestors: f.Ancestors, Shards: f.Shards, Start: shards[0].Position()}
 	}
 	copies := max(opts.LogReplicas, 1)
 	list, err := roster.Create(ctx, conn, copies)

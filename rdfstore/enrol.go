@@ -14,10 +14,10 @@ import (
 
 	"github.com/lodestone/lodestone/internal/commitlog"
 	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/internal/sealed"
 	"github.com/lodestone/lodestone/internal/vfs"
 	"github.com/lodestone/lodestone/rdfstore/internal/remote"
 	"github.com/lodestone/lodestone/rdfstore/internal/roster"
-	"github.com/lodestone/lodestone/rdfstore/internal/sealed"
 	"github.com/lodestone/lodestone/rdfstore/internal/shard"
 )
 

@@ -9,8 +9,8 @@ import (
 // An Epoch is a point in a store's sequence of commits. The same query at the
 // same time and epoch has the same answer for good. The zero Epoch means "the latest".
 type Epoch struct {
-	// Generation counts from 1, and goes up when a store is restored from a
-	// backup, since its log then takes another course.
+	// Generation is 1 at first, and a higher number once a store is restored
+	// from a backup, since its log then takes another course.
 	Generation uint32
 	// Position is a place in the commit log.
 	Position uint64

@@ -12,8 +12,8 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/lodestone/lodestone/internal/sealed"
 	"github.com/lodestone/lodestone/internal/vfs"
-	"github.com/lodestone/lodestone/rdfstore/internal/sealed"
 	"github.com/lodestone/lodestone/rdfstore/internal/shard"
 )
 
@@ -29,6 +29,10 @@ type layout struct {
 	ID         string `json:"id"`
 	Shards     int    `json:"shards"`
 	Generation uint32 `json:"generation"`
+	// Ancestors gives the last position of each generation that this one was restored from.
+	Ancestors map[uint32]uint64 `json:"ancestors,omitempty"`
+	// Image is set in the files of an Image, which is no store until it is restored.
+	Image *Epoch `json:"image,omitempty"`
 	// Build counts the times that the shards were rebuilt, and is part of their folders' names.
 	Build int `json:"build"`
 	// Closed says that the shards' manifests hold all of the log.
@@ -85,6 +89,9 @@ func (f *folder) openShards() (shards []*shard.Shard, err error) {
 			return nil, err
 		}
 	}
+	if oldest, newest := positions(shards); f.Closed && f.Image == nil && oldest != newest {
+		return nil, fmt.Errorf("%s is damaged: its shards are from different moments, positions %d and %d of the log", f.dir, oldest, newest)
+	}
 	return shards, nil
 }
 
@@ -97,6 +104,8 @@ func (f *folder) readLayout(opts Options) error {
 		return err
 	case found.Replica != "":
 		return errors.New("it is one replica of a cluster's shard, not a whole archive")
+	case found.Image != nil:
+		return errors.New("it is a backup whose restore was not finished")
 	case opts.Shards != 0 && opts.Shards != found.Shards:
 		return fmt.Errorf("its number of shards is %d, not %d: only reshard changes that", found.Shards, opts.Shards)
 	case opts.ReadOnly && !found.Closed:

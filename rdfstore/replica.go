@@ -294,6 +294,8 @@ func (r *replica) answer(ctx context.Context, request *remote.Request, answer re
 		return answer.Send(reply)
 	case remote.Compact:
 		return a.compact(ctx)
+	case remote.Verify:
+		return r.store.verifyFiles(ctx, func(v Verdict) error { return answer.Send(v.reply()) })
 	case remote.Copy:
 		var image *shard.Image
 		err := a.do(ctx, func() (err error) {
@@ -311,5 +313,7 @@ func (r *replica) answer(ctx context.Context, request *remote.Request, answer re
 }
 
 func sendImage(image *shard.Image, answer remote.Answer) error {
-	return image.Send(func(name string, piece []byte) error { return answer.Send(remote.Reply{Name: name, Data: piece}) })
+	return image.Send(func(p shard.Piece) error {
+		return answer.Send(remote.Reply{Name: p.Name, Stamp: p.Stamp, Data: p.Data})
+	})
 }

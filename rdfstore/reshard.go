@@ -17,19 +17,11 @@ import (
 	"github.com/lodestone/lodestone/rdfstore/internal/wire"
 )
 
-// RebuildOptions say how a store is to differ once it is rebuilt.
-type RebuildOptions struct {
-	// Shards is the new number of shards; 0 keeps the number.
-	Shards int
-	// Omit, if set, picks documents to erase: all their versions, and every term that only they used.
-	Omit func(document string) bool
-}
-
-// Rebuild writes the store in dir anew beside the old one, with its history and
-// epochs, and then switches to it. Nobody may have the store open for writing.
-// After a crash the store is the old one or the new.
-func Rebuild(ctx context.Context, dir string, opts RebuildOptions) (err error) {
-	if err := checkShards(opts.Shards); err != nil {
+// Reshard writes the store in dir anew with another number of shards, its history
+// and epochs intact, and then switches to it. Nobody may have the store open for
+// writing. After a crash the store is the old one or the new.
+func Reshard(ctx context.Context, dir string, shards int) (err error) {
+	if err := checkShards(shards); err != nil {
 		return err
 	}
 	s, err := Open(ctx, dir, Options{}) // to recover it, and to empty the log
@@ -51,19 +43,23 @@ func Rebuild(ctx context.Context, dir string, opts RebuildOptions) (err error) {
 	if !f.Closed { // another process came between, and crashed
 		return ErrNeedsRecovery
 	}
-	from := shard.Import{Epoch: old[0].View().Epoch(), Position: old[0].Position(), Omit: opts.Omit}
-	for _, sh := range old {
-		from.Shards = append(from.Shards, sh.View().At(shard.Present))
-	}
 	next := *f
-	if next.Build++; opts.Shards > 0 {
-		next.Shards = opts.Shards
+	next.Shards = cmp.Or(shards, f.Shards)
+	return f.rebuild(ctx, &next, old, old[0].View().Epoch(), old[0].Position())
+}
+
+// rebuild makes the next build from what some shards held at an epoch, and switches to it.
+func (f *folder) rebuild(ctx context.Context, next *folder, old []*shard.Shard, epoch, position uint64) (err error) {
+	from := shard.Import{Epoch: epoch, Position: position}
+	for _, sh := range old {
+		from.Shards = append(from.Shards, sh.View().At(shard.Moment{Time: shard.Present.Time, Epoch: epoch}))
 	}
+	next.Build++
 	for i := 0; err == nil && i < next.Shards; i++ {
 		_, err = next.importShard(ctx, i, from)
 	}
 	if err == nil {
-		err = f.fs.SyncDir(dir)
+		err = f.fs.SyncDir(f.dir)
 	}
 	if err != nil {
 		return errors.Join(err, f.removeOtherBuilds())

@@ -1,14 +1,10 @@
 package rdfstore_test
 
 import (
-	"bytes"
-	"os"
-	"path/filepath"
 	"slices"
 	"testing"
 
 	"github.com/lodestone/lodestone/internal/storetest"
-	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
@@ -26,36 +22,12 @@ func TestRebuildingKeepsEveryAnswer(t *testing.T) {
 	for _, shards := range []int{3, 2, 1} {
 		trial.play(8)
 		trial.must(trial.store.Close())
-		trial.must(rdfstore.Rebuild(t.Context(), trial.dir, rdfstore.RebuildOptions{Shards: shards}))
+		trial.must(rdfstore.Reshard(t.Context(), trial.dir, shards))
 		trial.opts.Shards = shards
 		trial.open()
 		trial.checkEveryMoment()
 	}
 	trial.must(trial.store.Close())
-}
-
-func TestAnOmittedDocumentLeavesNoTrace(t *testing.T) {
-	const secret = "http://a.test/qzx"
-	trial := newTrial(t, 4, 2, nil)
-	trial.open()
-	trial.play(5)
-	storetest.Put(t, trial.store, secret, day(0), []rdf.Quad{{Subject: iri("s", 1), Predicate: iri("p", 1), Object: rdf.String("qzx")}})
-	trial.must(trial.store.Close())
-	trial.must(rdfstore.Rebuild(t.Context(), trial.dir, rdfstore.RebuildOptions{Omit: func(name string) bool { return name == secret }}))
-	trial.open()
-	defer trial.store.Close()
-	trial.checkEveryMoment()
-	for _, source := range trial.store.Now().Shards() {
-		if id, err := source.Lookup(rdf.String("qzx")); id != 0 || err != nil {
-			t.Errorf("a dictionary still has its term: %v", err)
-		}
-	}
-	trial.must(filepath.WalkDir(trial.dir, func(path string, _ os.DirEntry, err error) error {
-		if content, _ := os.ReadFile(path); bytes.Contains(content, []byte("qzx")) {
-			t.Errorf("%s still names it", path)
-		}
-		return err
-	}))
 }
 
 func TestAClusterSwitchesToAnotherNumberOfShardsWhileItIsWritten(t *testing.T) {

@@ -46,6 +46,9 @@ func (s *Store) At(asOf time.Time, epoch Epoch) (*Snapshot, error) {
 	if epoch == (Epoch{}) {
 		epoch = now.epoch
 	}
+	if last, shared := s.folder.Ancestors[epoch.Generation]; shared && epoch.Position <= last {
+		epoch.Generation = now.epoch.Generation
+	}
 	if epoch.Generation != now.epoch.Generation || epoch.Position > now.epoch.Position {
 		return nil, fmt.Errorf("%w: %s was asked for, and the latest is %s", ErrUnknownEpoch, epoch, now.epoch)
 	}

@@ -23,6 +23,8 @@ type writer interface {
 	// awaitNews returns when the epoch may have moved on from a position.
 	awaitNews(ctx context.Context, position uint64) error
 	compact(ctx context.Context) error
+	// flush waits until every shard has applied the present epoch, and on one machine saved it.
+	flush(ctx context.Context) error
 	failure() error
 	close() error
 }
@@ -50,6 +52,8 @@ func (a *applier) settle(ctx context.Context, attempt wire.Attempt) (quads int64
 }
 
 func (a *applier) drain(ctx context.Context) error { return a.do(ctx, func() error { return nil }) }
+
+func (a *applier) flush(ctx context.Context) error { return a.do(ctx, a.save) }
 
 func (a *applier) applied() uint64 {
 	a.mu.Lock()

@@ -37,7 +37,7 @@ func (v *Viewer) sendQuads(w http.ResponseWriter, r *http.Request, name string, 
 	}
 	setRevalidation(w)
 	request := r.URL.Path + " " + string(syntax) + " " + at.identity() + " " + name
-	if v.notModified(w, r, request, at.isPinned(), rdfstore.Reading{AsOf: at.asOf, AllPredicates: true}) {
+	if v.notModified(w, r, request, rdfstore.Reading{AsOf: at.asOf, AllPredicates: true, Pinned: at.isPinned()}) {
 		return nil
 	}
 	w.Header().Set("ETag", v.entityTag(request, snapshot.Epoch()))

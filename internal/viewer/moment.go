@@ -72,7 +72,7 @@ func (v *Viewer) tagSuffix(request string) string {
 }
 
 // notModified answers 304 if the client has an answer to the request that still holds.
-func (v *Viewer) notModified(w http.ResponseWriter, r *http.Request, request string, pinned bool, reading rdfstore.Reading) bool {
+func (v *Viewer) notModified(w http.ResponseWriter, r *http.Request, request string, reading rdfstore.Reading) bool {
 	header := r.Header.Get("If-None-Match")
 	if header == "" {
 		return false
@@ -80,7 +80,7 @@ func (v *Viewer) notModified(w http.ResponseWriter, r *http.Request, request str
 	for tag := range strings.SplitSeq(header, ",") {
 		text, ours := strings.CutSuffix(strings.TrimSpace(tag), v.tagSuffix(request))
 		var epoch rdfstore.Epoch
-		if ours && epoch.UnmarshalText([]byte(strings.TrimLeft(text, `W/"`))) == nil && (pinned || v.Archive.Store.Unchanged(epoch, reading)) {
+		if ours && epoch.UnmarshalText([]byte(strings.TrimLeft(text, `W/"`))) == nil && v.Archive.Store.Unchanged(epoch, reading) {
 			w.Header().Set("ETag", v.entityTag(request, epoch))
 			w.WriteHeader(http.StatusNotModified)
 			return true

@@ -76,13 +76,13 @@ type evaluation struct {
 
 // sendCached sends an answer that is known to hold at the epoch now, or at its own if that is later.
 func (e *evaluation) sendCached(a *cache.Answer, now rdfstore.Epoch) {
-	if a.Pinned || a.Epoch.Position > now.Position {
+	if a.Reading.Pinned || a.Epoch.Position > now.Position {
 		now = a.Epoch
 	}
 	h := e.w.Header()
 	h.Set(api.EpochHeader, now.String())
 	h.Set("Cache-Status", cacheHit)
-	if !e.notModified(e.w, e.r, e.key, a.Pinned, a.Reading) {
+	if !e.notModified(e.w, e.r, e.key, a.Reading) {
 		h.Set("ETag", e.entityTag(e.key, a.Epoch))
 		h.Set("Content-Type", a.MediaType)
 		sendWhole(e.w, a.Body, a.Encoding)
@@ -107,14 +107,14 @@ func (e *evaluation) run() error {
 	if err != nil {
 		return err
 	}
-	answer := &cache.Answer{MediaType: contentType(format.MediaType()), Epoch: snapshot.Epoch(), Pinned: e.isPinned()}
-	answer.Reading.AsOf = e.asOf
+	answer := &cache.Answer{MediaType: contentType(format.MediaType()), Epoch: snapshot.Epoch()}
+	answer.Reading.AsOf, answer.Reading.Pinned = e.asOf, e.isPinned()
 	answer.Reading.Predicates, answer.Reading.AllPredicates = query.Predicates()
 	h := e.w.Header()
 	h.Set(api.EpochHeader, answer.Epoch.String())
 	h.Set("Cache-Status", e.cacheStatus())
 	if repeatable {
-		if e.notModified(e.w, e.r, e.key, answer.Pinned, answer.Reading) {
+		if e.notModified(e.w, e.r, e.key, answer.Reading) {
 			return nil
 		}
 		h.Set("ETag", e.entityTag(e.key, answer.Epoch))

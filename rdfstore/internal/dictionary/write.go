@@ -86,6 +86,12 @@ func (w *writer) addPage(t *tail, from, to int) {
 	w.endPage(to - from)
 }
 
+func (w *writer) copyPage(f *File, i int) {
+	page := f.Section(i)
+	w.out.Append(page.Bytes(0, page.Len()))
+	w.endPage(int(f.bounds[i+1] - f.bounds[i]))
+}
+
 func (w *writer) endPage(terms int) {
 	w.out.EndSection()
 	w.bounds = append(w.bounds, w.bounds[len(w.bounds)-1]+uint64(terms))
@@ -161,7 +167,7 @@ func Merge(ctx context.Context, place blockfile.Place, files []*File) (_ *File, 
 	const exhausted = 1<<64 - 1
 	heads, read := make([]uint64, len(files)), make([]int, len(files))
 	advance := func(i int) {
-		if heads[i] = exhausted; read[i] < files[i].Terms() {
+		if heads[i] = exhausted; 8*read[i] < files[i].entries.Len() {
 			heads[i] = files[i].entries.Uint64(read[i]) + files[i].first - first
 			read[i]++
 		}
@@ -200,8 +206,7 @@ func (w *writer) copyPages(ctx context.Context, files []*File) error {
 				small = tail{}
 			}
 			if page.Len() >= smallPage {
-				w.out.Append(page.Bytes(0, page.Len()))
-				w.endPage(int(f.bounds[i+1] - f.bounds[i]))
+				w.copyPage(f, i)
 				continue
 			}
 			for number := f.bounds[i]; number < f.bounds[i+1]; number++ {

@@ -34,7 +34,8 @@ const (
 	CountStaged // of the attempt Documents[0]; gives Counts
 	Attempts    // gives Open and Aborted
 	Compact
-	Copy // gives the files of a checkpoint
+	Copy   // gives the files of a checkpoint, as Name, Stamp and Data
+	Verify // gives the Name of each file, its size in Counts, and any Fault
 )
 
 // A Request is a question for a shard at one moment.
@@ -54,6 +55,7 @@ type Request struct {
 // A Reply is an answer, or one item of it.
 type Reply struct {
 	Name          string // of a document or a file
+	Stamp, Fault  string
 	Versions      []segment.Version
 	Usage         *shard.Usage
 	Documents     []string

@@ -33,6 +33,8 @@ type Map struct {
 	ID         string `json:"id"`
 	Generation uint32 `json:"generation"`
 	Shards     int    `json:"shards"`
+	// Ancestors gives the last position of each generation that this one was restored from.
+	Ancestors map[uint32]uint64 `json:"ancestors,omitempty"`
 	// Start is the position after which this cluster's log began.
 	Start uint64 `json:"start"`
 

@@ -14,9 +14,14 @@ import (
 // rows that consecutive contents of a document share. Given a second place, it
 // writes the hidden rows there, as a segment that the present can skip.
 // It returns the segments that are not empty.
-func Merge(ctx context.Context, inputs []Current, places ...blockfile.Place) (merged []Current, err error) {
+func Merge(ctx context.Context, inputs []Current, places ...blockfile.Place) ([]Current, error) {
+	return MergeWithout(ctx, inputs, nil, places...)
+}
+
+// MergeWithout is Merge, but leaves out the rows and versions of some documents.
+func MergeWithout(ctx context.Context, inputs []Current, omit map[index.ID]bool, places ...blockfile.Place) (merged []Current, err error) {
 	defer blockfile.Catch(&err, &inputs)
-	m := &merger{inputs: inputs, targets: make(map[Span]target), unfolded: make([][]target, len(inputs))}
+	m := &merger{inputs: inputs, omit: omit, targets: make(map[Span]target), unfolded: make([][]target, len(inputs))}
 	segments := make([]*Segment, len(inputs))
 	for i, input := range inputs {
 		segments[i], m.unfolded[i] = input.Segment, make([]target, input.Spans())
@@ -35,12 +40,15 @@ func Merge(ctx context.Context, inputs []Current, places ...blockfile.Place) (me
 	for i, w := range m.outputs {
 		w.writeIndexes()
 		empty := len(w.spans) == 0
-		for walk := WalkVersions(segments); i == 0; empty = false {
+		for walk := WalkVersions(segments); i == 0; {
 			version, ok := walk.Next()
 			if !ok {
 				break
 			}
-			w.addVersion(&version)
+			if !omit[version.Document] {
+				w.addVersion(&version)
+				empty = false
+			}
 		}
 		if empty {
 			continue
@@ -58,6 +66,7 @@ func Merge(ctx context.Context, inputs []Current, places ...blockfile.Place) (me
 
 type merger struct {
 	inputs   []Current
+	omit     map[index.ID]bool
 	outputs  []*writer
 	hidden   []index.ID // spans of the last output
 	targets  map[Span]target
@@ -166,7 +175,7 @@ func (m *merger) fold() {
 }
 
 func (m *merger) targetOf(span visibleSpan) target {
-	if span.First == NoContent { // staged, and then not wanted
+	if unwanted := span.First == NoContent; unwanted || m.omit[span.Document] {
 		return target{output: nowhere, known: true}
 	}
 	to := m.targets[span.Span]

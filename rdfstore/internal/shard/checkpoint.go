@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/lodestone/lodestone/internal/sealed"
 	"github.com/lodestone/lodestone/internal/vfs"
 	"github.com/lodestone/lodestone/rdfstore/internal/dictionary"
-	"github.com/lodestone/lodestone/rdfstore/internal/sealed"
 	"github.com/lodestone/lodestone/rdfstore/internal/segment"
 	"github.com/lodestone/lodestone/rdfstore/internal/wire"
 )
@@ -183,4 +183,10 @@ func (s *Shard) manifest() *manifest {
 		m.Staged[name] = entry
 	}
 	return m
+}
+
+// Rewind has the shard go on from another position of the log, at or after its epoch.
+func (s *Shard) Rewind(position uint64) error {
+	s.position, s.dirty = position, true
+	return s.Checkpoint()
 }

@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/lodestone/lodestone/internal/vfs"
 	"github.com/lodestone/lodestone/rdfstore/internal/blockfile"
 )
@@ -29,20 +31,37 @@ func (s *Shard) Image() (*Image, error) {
 	return image, err
 }
 
-// Send verifies each file and passes it on in pieces, the manifest last.
-func (image *Image) Send(send func(name string, piece []byte) error) error {
+// A Piece is some bytes of a file. A file's pieces come in order and together.
+type Piece struct {
+	Name string
+	// Stamp is a hash of the whole file.
+	Stamp string
+	Data  []byte
+}
+
+// SendFile passes a file's bytes on in pieces.
+func SendFile(name string, content []byte, send func(Piece) error) error {
+	stamp := fmt.Sprintf("%x", xxh3.Hash128(content).Bytes())
+	for data := range slices.Chunk(content, 256<<10) {
+		if err := send(Piece{name, stamp, data}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Send verifies each file and passes it on, the manifest last.
+func (image *Image) Send(send func(Piece) error) error {
 	defer runtime.KeepAlive(image)
 	for _, file := range image.files {
 		if err := file.Verify(); err != nil {
 			return err
 		}
-		for piece := range slices.Chunk(file.Raw(), 256<<10) {
-			if err := send(filepath.Base(file.Name()), piece); err != nil {
-				return err
-			}
+		if err := SendFile(filepath.Base(file.Name()), file.Raw(), send); err != nil {
+			return err
 		}
 	}
-	return send(manifestName, image.manifest)
+	return send(Piece{manifestName, fmt.Sprintf("%x", xxh3.Hash128(image.manifest).Bytes()), image.manifest})
 }
 
 // A Receiver writes what an Image sends into a folder, which becomes a shard with the last piece.
@@ -54,7 +73,7 @@ type Receiver struct {
 	file vfs.File
 }
 
-// Receive takes the next piece.
+// Receive takes the next piece. The manifest comes as one.
 func (r *Receiver) Receive(name string, piece []byte) (err error) {
 	if name != filepath.Base(name) || !filepath.IsLocal(name) {
 		return fmt.Errorf("%q is not a name for a shard's file", name)

@@ -19,8 +19,6 @@ type Import struct {
 	// began before it may end after Epoch.
 	Position uint64
 	Aborted  []wire.Attempt
-	// Omit, if set, picks documents of which nothing is taken over, not even their terms.
-	Omit func(document string) bool
 }
 
 // Import fills an empty shard with its share of all versions and rows. Contents
@@ -28,14 +26,8 @@ type Import struct {
 // A crash before it returns leaves the shard empty.
 func (s *Shard) Import(ctx context.Context, from Import) (err error) {
 	defer blockfile.Catch(&err, s)
-	if from.Omit == nil {
-		from.Omit = func(string) bool { return false }
-	}
-	m := &importer{Shard: s, current: make(map[index.ID]segment.Content), numbers: make(map[segment.Span]index.ID)}
+	m := &importer{Shard: s, documents: make(map[index.ID]contents), numbers: make(map[segment.Span]index.ID)}
 	err = from.Shards[0].Histories(ctx, func(document string, versions []segment.Version) error {
-		if from.Omit(document) {
-			return nil
-		}
 		return m.addVersions(s.terms.Add(rdf.IRI(document)), versions)
 	})
 	for i := 0; err == nil && i < len(from.Shards); i++ {
@@ -48,9 +40,7 @@ func (s *Shard) Import(ctx context.Context, from Import) (err error) {
 				return nil
 			}
 			if f.Document != document {
-				if document, id = f.Document, index.None; !from.Omit(document) {
-					id = s.terms.Add(rdf.IRI(document))
-				}
+				document, id = f.Document, s.terms.Lookup(rdf.IRI(f.Document))
 			}
 			return m.addFact(id, &f)
 		})
@@ -67,29 +57,37 @@ func (s *Shard) Import(ctx context.Context, from Import) (err error) {
 
 type importer struct {
 	*Shard
-	current  map[index.ID]segment.Content
-	versions []segment.Version
-	rows     []table.Row
-	spans    []segment.Span
-	numbers  map[segment.Span]index.ID
+	documents map[index.ID]contents
+	versions  []segment.Version
+	rows      []table.Row
+	spans     []segment.Span
+	numbers   map[segment.Span]index.ID
 }
+
+// contents are those of a document that the present shows, and that it got last.
+type contents struct{ current, highest segment.Content }
 
 func (m *importer) addVersions(document index.ID, versions []segment.Version) error {
 	for _, v := range versions {
 		v.Document = document
-		m.versions, m.current[document] = append(m.versions, v), v.Content
+		m.versions = append(m.versions, v)
+		m.documents[document] = contents{v.Content, max(v.Content, m.documents[document].highest)}
 	}
 	return m.flushIfFull()
 }
 
 func (m *importer) addFact(document index.ID, f *Fact) error {
-	if document == index.None {
+	highest := m.documents[document].highest // the source may have later ones
+	if f.Runs[0].First > highest {
 		return nil
 	}
 	row := table.Row{m.terms.Add(f.Quad.Subject), m.terms.Add(f.Quad.Predicate), m.terms.Add(f.Quad.Object)}
 	graph := m.terms.Add(f.Quad.Graph)
 	for _, run := range f.Runs {
-		span := segment.Span{Document: document, Graph: graph, First: run.First, Last: run.Last}
+		if run.First > highest {
+			break
+		}
+		span := segment.Span{Document: document, Graph: graph, First: run.First, Last: min(run.Last, highest)}
 		number, known := m.numbers[span]
 		if !known {
 			number = index.ID(len(m.spans))
@@ -115,7 +113,7 @@ func (m *importer) flush() error {
 	}
 	var hidden []index.ID
 	for i, span := range m.spans {
-		if !span.Holds(m.current[span.Document]) {
+		if !span.Holds(m.documents[span.Document].current) {
 			hidden = append(hidden, index.ID(i))
 		}
 	}

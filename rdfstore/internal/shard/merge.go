@@ -47,7 +47,8 @@ type Merge struct {
 	terms       []*dictionary.File
 	mergedTerms *dictionary.File
 
-	err error
+	err       error
+	overtaken bool // by Forget, so that its result would bring back what is gone
 }
 
 func weight(c segment.Current) int { return c.Rows() + c.Versions() }
@@ -185,7 +186,7 @@ func (m *Merge) Run(ctx context.Context) {
 func (s *Shard) Install(m *Merge) (err error) {
 	defer blockfile.Catch(&err, s)
 	s.merges = slices.DeleteFunc(s.merges, func(other *Merge) bool { return other == m })
-	if m.err != nil {
+	if m.err != nil || m.overtaken {
 		for _, place := range m.places {
 			s.obsolete = append(s.obsolete, place.Name)
 		}

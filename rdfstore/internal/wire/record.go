@@ -7,6 +7,8 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+
+	"github.com/lodestone/lodestone/internal/weburl"
 )
 
 // formatVersion is the first byte of every part and record.
@@ -43,6 +45,8 @@ type Record struct {
 	// from a writer that was taken for dead. Every shard then ignores that record.
 	Final    bool      `json:"final,omitempty"`
 	Versions []Version `json:"versions,omitempty"`
+	// Forget, in a record with nothing else, erases documents with all their history.
+	Forget *weburl.Selection `json:"forget,omitempty"`
 }
 
 // A Version is what a document said at one event time.
