@@ -20,9 +20,9 @@ import (
 
 // What a data folder holds.
 const (
-	storeName    = "store"
-	catalogName  = "catalog.db"
-	capturesName = "captures"
+	StoreName    = "store"
+	CatalogName  = "catalog.db"
+	CapturesName = "captures"
 	tempName     = "tmp"
 )
 
@@ -50,7 +50,7 @@ func Open(ctx context.Context, dir string, opts Options) (*Archive, error) {
 		return nil, err
 	}
 	a := &Archive{Dir: dir}
-	a.Captures = warc.New(warc.Folder(a.path(capturesName)))
+	a.Captures = warc.New(warc.Folder(a.path(CapturesName)))
 	if opts.ToRead {
 		err := a.openToRead(ctx, opts)
 		if err == nil {
@@ -70,10 +70,10 @@ func Open(ctx context.Context, dir string, opts Options) (*Archive, error) {
 }
 
 // StoreDir returns the folder of the store within a data folder.
-func StoreDir(dir string) string { return filepath.Join(dir, storeName) }
+func StoreDir(dir string) string { return filepath.Join(dir, StoreName) }
 
 // CapturesDir returns the folder of the WARC files within a data folder.
-func CapturesDir(dir string) string { return filepath.Join(dir, capturesName) }
+func CapturesDir(dir string) string { return filepath.Join(dir, CapturesName) }
 
 func (a *Archive) path(name string) string { return filepath.Join(a.Dir, name) }
 
@@ -90,35 +90,35 @@ func (a *Archive) explain(err error) error {
 }
 
 func (a *Archive) openToRead(ctx context.Context, opts Options) (err error) {
-	if a.Store, err = rdfstore.Open(ctx, a.path(storeName), rdfstore.Options{Shards: opts.Shards, ReadOnly: true}); err != nil {
+	if a.Store, err = rdfstore.Open(ctx, a.path(StoreName), rdfstore.Options{Shards: opts.Shards, ReadOnly: true}); err != nil {
 		return err
 	}
-	if _, err := os.Stat(a.path(catalogName)); err != nil {
+	if _, err := os.Stat(a.path(CatalogName)); err != nil {
 		return err
 	}
-	a.Catalog, err = catalog.OpenReadOnly(ctx, a.path(catalogName))
+	a.Catalog, err = catalog.OpenReadOnly(ctx, a.path(CatalogName))
 	return err
 }
 
 // hold opens the store first, since its lock stands for the whole folder's.
 func (a *Archive) hold(ctx context.Context, opts Options) (err error) {
-	_, noStore := os.Stat(a.path(storeName))
-	_, noCatalog := os.Stat(a.path(catalogName))
+	_, noStore := os.Stat(a.path(StoreName))
+	_, noCatalog := os.Stat(a.path(CatalogName))
 	if noStore != nil && noCatalog == nil {
 		return fmt.Errorf("it has a catalog, but its store is missing: %w", noStore)
 	}
-	if a.Store, err = rdfstore.Open(ctx, a.path(storeName), rdfstore.Options{Shards: opts.Shards}); err != nil {
+	if a.Store, err = rdfstore.Open(ctx, a.path(StoreName), rdfstore.Options{Shards: opts.Shards}); err != nil {
 		return err
 	}
 	a.Held, a.TempDir = true, a.path(tempName)
-	if _, noCatalog = os.Stat(a.path(catalogName)); noCatalog != nil && a.Store.Now().Epoch().Position > 0 {
+	if _, noCatalog = os.Stat(a.path(CatalogName)); noCatalog != nil && a.Store.Now().Epoch().Position > 0 {
 		// A new catalog would give out the numbers of old captures again.
 		err = fmt.Errorf("it has a store, but its catalog is missing: %w", noCatalog)
 	} else {
-		err = errors.Join(os.RemoveAll(a.TempDir), os.Mkdir(a.TempDir, 0o755), warc.Folder(a.path(capturesName)).Sweep())
+		err = errors.Join(os.RemoveAll(a.TempDir), os.Mkdir(a.TempDir, 0o755), warc.Folder(a.path(CapturesName)).Sweep())
 	}
 	if err == nil {
-		a.Catalog, err = catalog.Open(ctx, a.path(catalogName))
+		a.Catalog, err = catalog.Open(ctx, a.path(CatalogName))
 	}
 	if err != nil {
 		return errors.Join(err, a.Store.Close())

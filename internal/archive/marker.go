@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -8,8 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/lodestone/lodestone/internal/vfs"
+	"github.com/lodestone/lodestone/rdfstore"
 )
 
 const (
@@ -28,6 +31,9 @@ func claim(dir string) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("reading the data folder: %w", err)
 	}
+	if slices.Contains(names, restoringName) {
+		return fmt.Errorf("the restore into %s has not finished: wait for it, or run it again", dir)
+	}
 	if slices.Contains(names, markerName) {
 		return checkMarker(marker)
 	}
@@ -37,15 +43,33 @@ func claim(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return fmt.Errorf("making the data folder: %w", err)
 	}
-	if err := vfs.Replace(vfs.Disk(), marker, fmt.Appendf(nil, markerText, formatVersion)); err != nil && checkMarker(marker) != nil {
+	if err := mark(dir); err != nil && checkMarker(marker) != nil {
 		return fmt.Errorf("making an archive in %s: %w", dir, err) // unless another process just did
 	}
 	return nil
 }
 
-// isClutter reports whether a name is one that a folder may have and still count as empty.
-func isClutter(name string) bool {
-	return strings.HasPrefix(name, markerName) || slices.Contains([]string{".DS_Store", ".gitkeep", "Thumbs.db", "desktop.ini", "lost+found"}, name)
+func mark(dir string) error {
+	return vfs.Replace(vfs.Disk(), filepath.Join(dir, markerName), fmt.Appendf(nil, markerText, formatVersion))
+}
+
+// isClutter also covers a marker that another process is just writing.
+func isClutter(name string) bool { return strings.HasPrefix(name, markerName) || vfs.IsClutter(name) }
+
+// Exists reports whether a folder has anything in it, so that Open would not make a new archive.
+func Exists(dir string) bool {
+	names, err := vfs.Disk().List(dir)
+	return err != nil && !errors.Is(err, fs.ErrNotExist) || slices.ContainsFunc(names, func(name string) bool { return !vfs.IsClutter(name) })
+}
+
+// MayBeDamaged reports whether dir is an archive, and damage may be why opening it gave err.
+func MayBeDamaged(dir string, err error) bool {
+	for _, other := range []error{rdfstore.ErrInUse, fs.ErrPermission, context.Canceled, syscall.EROFS, syscall.ENOSPC, syscall.EMFILE} {
+		if errors.Is(err, other) {
+			return false
+		}
+	}
+	return claim(dir) == nil && !strings.Contains(err.Error(), "use a newer Lodestone")
 }
 
 func checkMarker(path string) error {

@@ -17,7 +17,7 @@ func Reshard(ctx context.Context, dir string, shards int) error {
 	if err != nil {
 		return err
 	}
-	if err := rdfstore.Reshard(ctx, filepath.Join(dir, storeName), shards); err != nil {
+	if err := rdfstore.Reshard(ctx, filepath.Join(dir, StoreName), shards); err != nil {
 		return fmt.Errorf("resharding %s, which stays as it was: %w", dir, err)
 	}
 	return nil

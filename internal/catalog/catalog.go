@@ -117,17 +117,22 @@ func OnPostgres(ctx context.Context, db *sql.DB) (*Catalog, error) {
 	return c, nil
 }
 
-func openSQLite(path string, options ...string) (*sql.DB, error) {
+func sqliteName(path string, options ...string) (string, error) {
 	abs, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
-	}
 	name := url.URL{
 		Scheme:   "file",
 		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(abs), "/"),
-		RawQuery: "_pragma=busy_timeout(30000)&" + strings.Join(options, "&"),
+		RawQuery: strings.Join(append([]string{"_pragma=busy_timeout(30000)"}, options...), "&"),
 	}
-	db, err := sql.Open("sqlite", name.String())
+	return name.String(), err
+}
+
+func openSQLite(path string, options ...string) (*sql.DB, error) {
+	name, err := sqliteName(path, options...)
+	if err != nil {
+		return nil, err
+	}
+	db, err := sql.Open("sqlite", name)
 	if err != nil {
 		return nil, fmt.Errorf("open the catalog %s: %w", path, err)
 	}

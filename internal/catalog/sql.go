@@ -58,6 +58,13 @@ var ErrDatabase = errors.New("catalog")
 
 func failed(err error) error { return fmt.Errorf("%w: %w", ErrDatabase, err) }
 
+func failedIf(err error) error {
+	if err == nil {
+		return nil
+	}
+	return failed(err)
+}
+
 // query takes no context: statements are short, and one that can end costs each a goroutine.
 func (s *statements) query(query string, args []any) (rows *sql.Rows, err error) {
 	if s.dialect == postgres { // whose driver keeps statements prepared

@@ -13,6 +13,21 @@ import (
 // ownTables describe the processes around a database, and do not move with its contents.
 var ownTables = []string{"goose_db_version", "workers", "worker_labels", "members", "crawlers", "upgrades", "settings"}
 
+// movingTables lists the other tables of a SQLite catalog.
+func (r reader) movingTables(ctx context.Context) ([]string, error) {
+	tables, err := collect(ctx, r, itself[string], `SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'`)
+	return slices.DeleteFunc(tables, func(name string) bool { return slices.Contains(ownTables, name) }), err
+}
+
+// rowOf returns room for a row of any table, and the fields that scan into it.
+func rowOf(columns int) (values, fields []any) {
+	values, fields = make([]any, columns), make([]any, columns)
+	for i := range values {
+		fields[i] = &values[i]
+	}
+	return values, fields
+}
+
 // ErrNotEmpty refuses to import into a catalog that has been used.
 var ErrNotEmpty = errors.New("the cluster's catalog already has jobs or captures")
 
@@ -28,11 +43,10 @@ func (r reader) Unused(ctx context.Context) error {
 // Import copies a SQLite catalog, which nothing is writing to, into an unused
 // one on Postgres: all of it, or nothing. It returns the number of rows.
 func (c *Catalog) Import(ctx context.Context, from *Catalog) (rows int64, err error) {
-	tables, err := collect(ctx, from.reader, itself[string], `SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'`)
+	tables, err := from.movingTables(ctx)
 	if err != nil {
 		return 0, err
 	}
-	tables = slices.DeleteFunc(tables, func(name string) bool { return slices.Contains(ownTables, name) })
 	conn, err := c.writer.Conn(ctx)
 	if err != nil {
 		return 0, failed(err)
@@ -79,10 +93,7 @@ func copyTable(ctx context.Context, from *Catalog, to pgx.Tx, table string) (int
 	if _, err := to.Exec(ctx, `DELETE FROM `+name.Sanitize()); err != nil {
 		return 0, err
 	}
-	values, fields := make([]any, len(columns)), make([]any, len(columns))
-	for i := range values {
-		fields[i] = &values[i]
-	}
+	values, fields := rowOf(len(columns))
 	n, err := to.CopyFrom(ctx, name, columns, pgx.CopyFromFunc(func() ([]any, error) {
 		if !rows.Next() {
 			return nil, rows.Err()

@@ -23,17 +23,26 @@ type Tx struct {
 // as they do in SQLite. They read a row and then write it, and rely on that.
 const writeLock = 0x6c6f6465
 
-// Update runs f in a transaction, which is durable when Update returns nil.
-func (c *Catalog) Update(ctx context.Context, f func(*Tx) error) error {
+func (c *Catalog) takeTurn(ctx context.Context) error {
 	if c.writer == nil {
 		return ErrReadOnly
 	}
 	select {
 	case c.turn <- struct{}{}: // first come, first served, which a pool of one is not
-		defer func() { <-c.turn }()
+		return nil
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+func (c *Catalog) endTurn() { <-c.turn }
+
+// Update runs f in a transaction, which is durable when Update returns nil.
+func (c *Catalog) Update(ctx context.Context, f func(*Tx) error) error {
+	if err := c.takeTurn(ctx); err != nil {
+		return err
+	}
+	defer c.endTurn()
 	conn, err := c.writer.Conn(context.Background())
 	if err != nil {
 		return failed(err)

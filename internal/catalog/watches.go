@@ -163,3 +163,8 @@ func (r reader) WatchEvents(ctx context.Context, id WatchID, after int64, n int)
 	return collect(ctx, r, func(e *WatchEvent) []any { return []any{&e.ID, &e.Body} },
 		`SELECT id, body FROM watch_events WHERE watch = ? AND id > ? ORDER BY id LIMIT ?`, id, after, n)
 }
+
+// RewriteWatchEvent gives a kept event another body.
+func (tx *Tx) RewriteWatchEvent(id WatchID, e WatchEvent) error {
+	return tx.exec(`UPDATE watch_events SET body = ? WHERE watch = ? AND id = ?`, string(e.Body), id, e.ID)
+}

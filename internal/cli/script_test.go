@@ -1,7 +1,12 @@
 package cli_test
 
 import (
+	"bytes"
+	"compress/gzip"
+	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -19,7 +24,7 @@ func TestMain(m *testing.M) {
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:  "testdata/script",
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "holds": holds},
 		Setup: func(env *testscript.Env) error {
 			web, err := demo.Start()
 			if err == nil {
@@ -35,5 +40,26 @@ func TestScripts(t *testing.T) {
 func exits(ts *testscript.TestScript, _ bool, args []string) {
 	if err := ts.Exec(args[1], args[2:]...); err == nil || err.Error() != "exit status "+args[0] {
 		ts.Fatalf("got %v, want exit status %s", err, args[0])
+	}
+}
+
+// holds checks whether any file under a folder has some text, unzipped if need be: holds DIR TEXT.
+func holds(ts *testscript.TestScript, not bool, args []string) {
+	var found []string
+	ts.Check(filepath.WalkDir(ts.MkAbs(args[0]), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		content := []byte(ts.ReadFile(path))
+		if unzipped, notGzip := gzip.NewReader(bytes.NewReader(content)); notGzip == nil {
+			content, err = io.ReadAll(unzipped)
+		}
+		if bytes.Contains(content, []byte(args[1])) {
+			found = append(found, path)
+		}
+		return err
+	}))
+	if len(found) > 0 == not {
+		ts.Fatalf("%q is in %v", args[1], found)
 	}
 }

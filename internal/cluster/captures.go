@@ -93,3 +93,21 @@ func (l *lateStorage) Open(name string, offset int64) (io.ReadCloser, error) {
 	}
 	return storage.Open(name, offset)
 }
+
+func (l *lateStorage) List() ([]warc.Listed, error) {
+	storage, err := l.get()
+	if errors.Is(err, ErrNoCaptures) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return storage.List()
+}
+
+func (l *lateStorage) Edit(name string, edit func(io.WriterAt) error) error {
+	storage, err := l.get()
+	if err != nil {
+		return err
+	}
+	return storage.Edit(name, edit)
+}

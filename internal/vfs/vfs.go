@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"github.com/edsrzf/mmap-go"
 )
@@ -19,6 +20,7 @@ type FS interface {
 	// Map returns a file's bytes, which stay valid until unmap is called,
 	// even if the file is removed.
 	Map(name string) (data []byte, unmap func(), err error)
+	Open(name string) (io.ReadCloser, error)
 	ReadFile(name string) ([]byte, error)
 	Rename(from, to string) error
 	Remove(name string) error
@@ -55,16 +57,22 @@ func Replace(fs FS, name string, content []byte) error {
 	return fs.SyncDir(filepath.Dir(name))
 }
 
+// IsClutter reports whether a name is one that a folder may have and still count as empty.
+func IsClutter(name string) bool {
+	return slices.Contains([]string{".DS_Store", ".gitkeep", "Thumbs.db", "desktop.ini", "lost+found"}, name)
+}
+
 // Disk returns the operating system's file system.
 func Disk() FS { return disk{} }
 
 type disk struct{}
 
-func (disk) Create(name string) (File, error)     { return os.Create(name) }
-func (disk) ReadFile(name string) ([]byte, error) { return os.ReadFile(name) }
-func (disk) Rename(from, to string) error         { return os.Rename(from, to) }
-func (disk) Remove(name string) error             { return os.Remove(name) }
-func (disk) MkdirAll(dir string) error            { return os.MkdirAll(dir, 0o755) }
+func (disk) Create(name string) (File, error)        { return os.Create(name) }
+func (disk) Open(name string) (io.ReadCloser, error) { return os.Open(name) }
+func (disk) ReadFile(name string) ([]byte, error)    { return os.ReadFile(name) }
+func (disk) Rename(from, to string) error            { return os.Rename(from, to) }
+func (disk) Remove(name string) error                { return os.Remove(name) }
+func (disk) MkdirAll(dir string) error               { return os.MkdirAll(dir, 0o755) }
 
 func (disk) Map(name string) ([]byte, func(), error) {
 	file, err := os.Open(name)

@@ -14,6 +14,7 @@ import (
 	"github.com/lodestone/lodestone/internal/recipe"
 	"github.com/lodestone/lodestone/internal/standing"
 	"github.com/lodestone/lodestone/internal/standing/watermark"
+	"github.com/lodestone/lodestone/internal/upkeep"
 	"github.com/lodestone/lodestone/internal/warc"
 	"github.com/lodestone/lodestone/rdfstore"
 	"github.com/lodestone/lodestone/sparql"
@@ -49,9 +50,10 @@ func explain(err error) *api.Error {
 		status = http.StatusNotFound
 	case errors.Is(err, sparql.ErrServiceNotAllowed):
 		return &api.Error{Status: http.StatusForbidden, Message: err.Error() + ": add it with --allow-service"}
-	case errors.Is(err, crawl.ErrState), errors.Is(err, standing.ErrConflict), errors.Is(err, watermark.ErrRetreat):
+	case errors.Is(err, crawl.ErrState), errors.Is(err, catalog.ErrBusy), errors.Is(err, standing.ErrConflict), errors.Is(err, watermark.ErrRetreat):
 		status = http.StatusConflict
-	case errors.Is(err, rdfstore.ErrUnknownEpoch), errors.Is(err, crawl.ErrInvalid), errors.As(err, new(*recipe.Error)), errors.Is(err, standing.ErrInvalid):
+	case errors.Is(err, rdfstore.ErrUnknownEpoch), errors.Is(err, crawl.ErrInvalid), errors.As(err, new(*recipe.Error)), errors.Is(err, standing.ErrInvalid),
+		errors.Is(err, upkeep.ErrInvalid):
 		status = http.StatusBadRequest
 	case errors.As(err, new(*rdfstore.UnavailableError)), errors.Is(err, rdfstore.ErrClosed), errors.Is(err, context.Canceled),
 		errors.Is(err, catalog.ErrDatabase), errors.Is(err, warc.ErrUnavailable):

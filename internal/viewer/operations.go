@@ -5,10 +5,12 @@ import (
 
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/api"
+	"github.com/lodestone/lodestone/internal/backup"
 	"github.com/lodestone/lodestone/internal/catalog"
 	"github.com/lodestone/lodestone/internal/replay"
 	"github.com/lodestone/lodestone/internal/standing"
 	"github.com/lodestone/lodestone/internal/standing/watermark"
+	"github.com/lodestone/lodestone/internal/upkeep"
 )
 
 // operations describes the routes under /api/, by their patterns.
@@ -22,6 +24,13 @@ var operations = map[string]operation{
 		summary: "Store the body as a document, or each part of a multipart body under its Content-Location",
 		params:  "document time base input-format strict fold-schema fetch-contexts keep-raw", reply: reflect.TypeFor[api.LoadEvent](), lines: true,
 	},
+
+	"POST /api/check":  {summary: "Verify every stored file, and that they all agree", reply: reflect.TypeFor[upkeep.Event](), lines: true},
+	"POST /api/backup": {summary: "The archive's files at one moment, as multipart/mixed", request: reflect.TypeFor[backup.Request]()},
+	"POST /api/forgettings": {
+		summary: "Erase documents or hosts for good", request: reflect.TypeFor[upkeep.Request](), reply: reflect.TypeFor[upkeep.Forgotten](),
+	},
+	"GET /api/forgettings": {summary: "The record of what was forgotten", reply: reflect.TypeFor[[]catalog.Forgetting]()},
 
 	"GET /api/jobs": {summary: "Every job, the oldest first", reply: reflect.TypeFor[[]crawl.Status]()},
 	"POST /api/jobs": {

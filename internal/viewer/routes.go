@@ -62,4 +62,8 @@ func (v *Viewer) routes() {
 	v.route(writer, "POST /api/load", v.load)
 	v.route(writer, "POST /api/compact", v.compact)
 	v.route(writer, "POST /api/reshard", v.reshard)
+	v.route(writer, "POST /api/check", v.check)
+	v.route(writer, "POST /api/backup", v.backup)
+	v.route(writer, "POST /api/forgettings", v.forget)
+	v.route(writer, "GET /api/forgettings", v.forgettings) // it names what was to be forgotten
 }

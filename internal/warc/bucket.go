@@ -81,7 +81,9 @@ func (b *Bucket) unavailable(err error) error {
 }
 
 // Create implements Storage.
-func (b *Bucket) Create(name string) (File, error) {
+func (b *Bucket) Create(name string) (File, error) { return b.newUpload(name) }
+
+func (b *Bucket) newUpload(name string) (*upload, error) {
 	f, err := os.CreateTemp(b.temporaryFolder, "upload-*")
 	if err != nil {
 		return nil, err
@@ -107,6 +109,40 @@ func (b *Bucket) Open(name string, offset int64) (io.ReadCloser, error) {
 		return http.NoBody, nil
 	}
 	return nil, b.unavailable(err)
+}
+
+// List implements Storage.
+func (b *Bucket) List() (files []Listed, err error) {
+	prefix := strings.TrimPrefix(b.prefix+"/", "/")
+	for object := range b.client.ListObjectsIter(context.Background(), b.name, minio.ListObjectsOptions{Prefix: prefix}) {
+		if object.Err != nil {
+			return nil, b.unavailable(object.Err)
+		}
+		if name := strings.TrimPrefix(object.Key, prefix); isOurs(name) {
+			files = append(files, Listed{name, object.Size})
+		}
+	}
+	return files, nil
+}
+
+// Edit implements Storage, by replacing the object with an edited copy.
+func (b *Bucket) Edit(name string, edit func(io.WriterAt) error) error {
+	old, err := b.Open(name, 0)
+	if err != nil {
+		return err
+	}
+	defer old.Close()
+	edited, err := b.newUpload(name)
+	if err != nil {
+		return err
+	}
+	if _, err = io.Copy(edited, old); err == nil {
+		err = edit(edited.file)
+	}
+	if err == nil {
+		_, err = edited.Sync()
+	}
+	return errors.Join(err, edited.Close())
 }
 
 // A download tells a connection that broke from a file that is cut short.

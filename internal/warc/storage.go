@@ -6,8 +6,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
-	"runtime"
+
+	"github.com/lodestone/lodestone/internal/vfs"
 )
 
 // Storage keeps WARC files by name. All workers share it.
@@ -16,6 +18,22 @@ type Storage interface {
 	Create(name string) (File, error)
 	// Open reads a file from an offset.
 	Open(name string, offset int64) (io.ReadCloser, error)
+	// List returns the files that have been synced.
+	List() ([]Listed, error)
+	// Edit durably changes some bytes of a file.
+	Edit(name string, edit func(io.WriterAt) error) error
+}
+
+// Listed is a file in a list.
+type Listed struct {
+	Name string
+	Size int64
+}
+
+// isOurs tells our files from others that share their folder.
+func isOurs(name string) bool {
+	matched, _ := path.Match("lodestone-*.warc.gz", name) // the pattern is valid
+	return matched
 }
 
 // A File is a WARC file that is being written.
@@ -40,7 +58,7 @@ func (d Folder) Create(name string) (File, error) {
 		if err := os.MkdirAll(string(d), 0o755); err != nil {
 			return nil, err
 		}
-		if err := syncDir(filepath.Dir(string(d))); err != nil {
+		if err := vfs.Disk().SyncDir(filepath.Dir(string(d))); err != nil {
 			return nil, err
 		}
 	}
@@ -66,6 +84,33 @@ func (d Folder) Open(name string, offset int64) (io.ReadCloser, error) {
 		return nil, err
 	}
 	return f, nil
+}
+
+// List implements Storage.
+func (d Folder) List() (files []Listed, err error) {
+	entries, err := os.ReadDir(string(d))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, e := range entries {
+		if isOurs(e.Name()) {
+			info, err := os.Stat(filepath.Join(string(d), e.Name()))
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, Listed{e.Name(), info.Size()})
+		}
+	}
+	return files, err
+}
+
+// Edit implements Storage.
+func (d Folder) Edit(name string, edit func(io.WriterAt) error) error {
+	f, err := os.OpenFile(filepath.Join(string(d), filepath.Base(name)), os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(edit(f), f.Sync(), f.Close())
 }
 
 // Discard removes what a crash left of one unfinished file, if anything.
@@ -107,7 +152,7 @@ func (f *folderFile) Sync() (sealed bool, err error) {
 	if f.File, err = os.OpenFile(f.path, os.O_WRONLY|os.O_APPEND, 0); err != nil {
 		return false, err
 	}
-	return false, syncDir(filepath.Dir(f.path))
+	return false, vfs.Disk().SyncDir(filepath.Dir(f.path))
 }
 
 func (f *folderFile) Close() error {
@@ -116,16 +161,4 @@ func (f *folderFile) Close() error {
 		os.Remove(f.path + openSuffix)
 	}
 	return err
-}
-
-func syncDir(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil // it has no such call
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
 }

@@ -2,6 +2,8 @@ package worker
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -48,7 +50,9 @@ func (it *item) capture(a *polite.Answer) error {
 	var original catalog.Capture
 	var err error
 	if repeats {
-		if original, err = it.Catalog.Capture(it.writeCtx, before.Capture); err != nil {
+		if original, err = it.Catalog.Capture(it.writeCtx, before.Capture); errors.Is(err, catalog.ErrNotFound) { // forgotten meanwhile
+			return it.write(func(tx *catalog.Tx) error { return tx.Refetch(it.task) })
+		} else if err != nil {
 			return err
 		}
 		c.Repeats = &warc.Original{URL: original.Document, Time: original.Time, Digest: original.Digest}
@@ -214,10 +218,7 @@ func (it *item) relink() error {
 func (it *item) spare() error {
 	before := it.task.Before
 	reading, err := it.Catalog.Reading(it.ctx, before.Capture, 0)
-	if err != nil {
-		return err
-	}
-	if err := it.begin(); err != nil {
+	if err := cmp.Or(it.begin(), err); err != nil {
 		return it.lost(err)
 	}
 	if before.Leads || it.finder.Deeper() {

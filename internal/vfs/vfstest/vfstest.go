@@ -4,6 +4,7 @@ package vfstest
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"math/rand/v2"
@@ -80,6 +81,12 @@ func (f *FS) ReadFile(name string) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
 	}
 	return bytes.Clone(f.names[name].data), nil
+}
+
+// Open implements vfs.FS.
+func (f *FS) Open(name string) (io.ReadCloser, error) {
+	data, err := f.ReadFile(name)
+	return io.NopCloser(bytes.NewReader(data)), err
 }
 
 // Map implements vfs.FS.

@@ -1,0 +1,67 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+)
+
+// Faults returns what SQLite finds wrong with its pages and indexes. Postgres looks after its own.
+func (c *Catalog) Faults(ctx context.Context) ([]string, error) {
+	if c.dialect == postgres {
+		return nil, nil
+	}
+	faults, err := collect(ctx, c.reader, itself[string], `PRAGMA integrity_check(10)`)
+	if err != nil && ctx.Err() == nil {
+		return append(faults, strings.TrimPrefix(err.Error(), "catalog: ")), nil
+	}
+	if len(faults) == 1 && faults[0] == "ok" {
+		return nil, nil
+	}
+	return faults, err
+}
+
+// A Commitment is a reading whose version the store acknowledged.
+type Commitment struct {
+	Capture   int64
+	Run       int
+	Document  string // empty if the capture is missing
+	Committed time.Time
+}
+
+// CommitmentsAfter returns the n commitments that follow one.
+func (r reader) CommitmentsAfter(ctx context.Context, last Commitment, n int) ([]Commitment, error) {
+	return collect(ctx, r, func(c *Commitment) []any {
+		return []any{&c.Capture, &c.Run, optional(&c.Document), timeField{&c.Committed}}
+	},
+		`SELECT r.capture, r.run, c.document, r.committed FROM readings r LEFT JOIN captures c ON c.id = r.capture
+		WHERE (r.capture, r.run) > (?, ?) AND r.committed <> 0 ORDER BY r.capture, r.run LIMIT ?`, last.Capture, last.Run, n)
+}
+
+// EachWARC visits each file that captures are in, with those captures by their offsets.
+func (r reader) EachWARC(ctx context.Context, visit func(file string, captures []Capture) error) error {
+	rows, err := r.query(selectCaptures+`WHERE warc_file <> '' ORDER BY warc_file, warc_offset`, nil)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	var file []Capture
+	for rows.Next() && ctx.Err() == nil {
+		var c Capture
+		if err := rows.Scan(c.fields()...); err != nil {
+			return failed(err)
+		}
+		if len(file) > 0 && file[0].File != c.File {
+			if err := visit(file[0].File, file); err != nil {
+				return err
+			}
+			file = file[:0]
+		}
+		file = append(file, c)
+	}
+	if err := failedIf(rows.Err()); err != nil || ctx.Err() != nil || len(file) == 0 {
+		return cmp.Or(err, ctx.Err())
+	}
+	return visit(file[0].File, file)
+}

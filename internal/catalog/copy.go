@@ -1,0 +1,117 @@
+package catalog
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"strings"
+
+	sqlitedriver "modernc.org/sqlite"
+)
+
+// Copy writes the catalog to a new SQLite file, as it is while meanwhile runs.
+// Other writers wait for that call, and not for the copying.
+func (c *Catalog) Copy(ctx context.Context, path string, meanwhile func() error) error {
+	conn, err := c.readers.Conn(ctx)
+	if err != nil {
+		return failed(err)
+	}
+	defer conn.Close()
+	// The connection ends, and its transaction with it.
+	defer func() { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }()
+	begin := `BEGIN; SELECT COUNT(*) FROM counters`
+	if c.dialect == postgres {
+		begin = `SET idle_in_transaction_session_timeout = 0; BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1`
+	}
+	err = c.Update(ctx, func(tx *Tx) error {
+		if err := tx.pipeline.flush(); err != nil { // which takes the lock
+			return err
+		}
+		for statement := range strings.SplitSeq(begin, "; ") {
+			if _, err := conn.ExecContext(ctx, statement); err != nil {
+				return failed(err)
+			}
+		}
+		return meanwhile()
+	})
+	if err != nil {
+		return err
+	}
+	if c.dialect == sqlite {
+		if err := copyPages(ctx, conn, path); err != nil {
+			return fmt.Errorf("copying the catalog: %w", err)
+		}
+	}
+	copied, err := Open(ctx, path)
+	if err != nil {
+		return err
+	}
+	if c.dialect == postgres {
+		err = copied.Update(ctx, func(tx *Tx) error { return tx.copyRows(conn) })
+	} else if faults, _ := copied.Faults(ctx); len(faults) > 0 {
+		err = fmt.Errorf("the catalog is damaged: %s", faults[0])
+	}
+	return errors.Join(err, copied.Close())
+}
+
+func copyPages(ctx context.Context, from *sql.Conn, path string) error {
+	name, err := sqliteName(path)
+	if err != nil {
+		return err
+	}
+	return from.Raw(func(raw any) error {
+		pages, err := raw.(interface {
+			NewBackup(string) (*sqlitedriver.Backup, error)
+		}).NewBackup(name)
+		if err != nil {
+			return err
+		}
+		for more := true; more && err == nil; {
+			if more, err = pages.Step(4096); err == nil {
+				err = ctx.Err()
+			}
+		}
+		return errors.Join(err, pages.Finish())
+	})
+}
+
+func (tx *Tx) copyRows(from *sql.Conn) error {
+	tables, err := tx.movingTables(tx.ctx)
+	if err != nil {
+		return err
+	}
+	for _, table := range tables {
+		if err := tx.copyRowsOf(from, table); err != nil {
+			return fmt.Errorf("copying the table %s: %w", table, err)
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) copyRowsOf(from *sql.Conn, table string) error {
+	if err := tx.exec(`DELETE FROM ` + table); err != nil {
+		return err
+	}
+	rows, err := from.QueryContext(tx.ctx, `SELECT * FROM `+table)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	columns, err := rows.Columns()
+	if err != nil {
+		return err
+	}
+	values, fields := rowOf(len(columns))
+	insert := `INSERT INTO ` + table + ` VALUES (?` + strings.Repeat(", ?", len(columns)-1) + `)`
+	for rows.Next() {
+		if err := rows.Scan(fields...); err != nil {
+			return err
+		}
+		if err := tx.exec(insert, values...); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}

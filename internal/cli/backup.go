@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"mime"
+	"mime/multipart"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lodestone/lodestone/internal/api"
+	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/backup"
+	"github.com/lodestone/lodestone/internal/units"
+)
+
+func (a *app) backupCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "backup DEST",
+		Short: "Copy the archive into a folder, while it is in use",
+		Long: `Copy the archive, as it is at one moment, into a folder on this machine. Crawls
+and queries go on meanwhile. With --server it copies a server or a whole cluster.
+
+Run again on the same folder, it verifies what is there and copies only the rest.
+The earlier backup stays whole until the new one is.`,
+		Example: "  lodestone backup /backups/lodestone\n  lodestone backup /backups/cluster --server http://127.0.0.1:7878",
+		Args:    cobra.ExactArgs(1),
+		RunE: action(func(ctx context.Context, args []string) error {
+			if a.server == "" && !archive.Exists(a.data) {
+				return fmt.Errorf("there is no archive to back up in %s", a.data)
+			}
+			folder, err := backup.Create(args[0])
+			if err != nil {
+				return err
+			}
+			defer folder.Close()
+			return a.writing(ctx, func(c *api.Client) error {
+				report, err := a.update(ctx, c, folder)
+				if err != nil {
+					return err
+				}
+				if a.json {
+					return printJSON(a.stdout, report)
+				}
+				a.say("Backed up epoch %s to %s: %s of %s, of which %s were copied now.",
+					report.Epoch, args[0], units.Count(report.Files, "file"), units.Bytes(report.Bytes), units.Bytes(report.Copied))
+				return nil
+			})
+		}),
+	}
+}
+
+func (a *app) update(ctx context.Context, c *api.Client, folder *backup.Folder) (backup.Report, error) {
+	defer a.meterOf(folder, "verified or copied")()
+	stream := io.ReadCloser(http.NoBody)
+	defer func() { stream.Close() }()
+	return folder.Update(ctx, func(request backup.Request) (*multipart.Reader, error) {
+		body, err := json.Marshal(request)
+		if err != nil {
+			return nil, err
+		}
+		header := http.Header{"Content-Type": {"application/json"}, "Accept-Encoding": {"identity"}}
+		reply, err := c.Do(ctx, api.Request{Method: http.MethodPost, Path: "/api/backup", Header: header, Body: bytes.NewReader(body)})
+		if err != nil {
+			return nil, err
+		}
+		stream = reply.Body
+		_, params, err := mime.ParseMediaType(reply.Header.Get("Content-Type"))
+		return multipart.NewReader(stream, params["boundary"]), err
+	})
+}
+
+func (a *app) meterOf(folder *backup.Folder, done string) (stop func()) {
+	var bytes atomic.Int64
+	folder.Progress = func(n int64) { bytes.Add(n) }
+	return a.byteMeter(done, &bytes).Stop
+}
+
+func (a *app) restoreCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "restore SOURCE",
+		Short: "Make an archive of a backup",
+		Long: `Make an archive of a backup, in the new or empty folder that --data names. Every
+file is verified. Jobs and watches go on from where they were.
+
+A cluster is restored in two steps: restore into a folder, and then found a new
+cluster on it with 'controller --from FOLDER'.`,
+		Example: "  lodestone restore /backups/lodestone --data restored",
+		Args:    cobra.ExactArgs(1),
+		RunE: action(func(ctx context.Context, args []string) error {
+			if a.server != "" {
+				return usagef("a running server cannot be restored into: restore with --data FOLDER, and then serve it, or found a cluster on it with 'controller --from FOLDER'")
+			}
+			folder, err := backup.Open(args[0])
+			if err != nil {
+				return err
+			}
+			defer folder.Close()
+			stop := a.meterOf(folder, "restored")
+			summary, err := folder.Restore(ctx, a.data)
+			if stop(); err != nil {
+				return err
+			}
+			if a.json {
+				return printJSON(a.stdout, summary)
+			}
+			a.say("Restored epoch %s, as backed up at %s, to %s.", summary.Epoch, stamp(summary.Time), a.data)
+			return nil
+		}),
+	}
+}

@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lodestone/lodestone/internal/api"
+	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/backup"
+	"github.com/lodestone/lodestone/internal/node"
+	"github.com/lodestone/lodestone/internal/progress"
+	"github.com/lodestone/lodestone/internal/units"
+	"github.com/lodestone/lodestone/internal/upkeep"
+)
+
+type checkReport struct {
+	OK bool `json:"ok"`
+	upkeep.Totals
+	Findings []upkeep.Finding `json:"findings"`
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	var backupDir string
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "Verify every stored file, and that they all agree",
+		Long: `Read every stored file, verify its checksums, and compare the store, the catalog
+and the WARC files. It names each piece of damage and its repair, and then exits
+with 1. It repairs nothing itself, and the archive may be in use.`,
+		Example: "  lodestone check\n  lodestone check --backup /backups/lodestone",
+		Args:    cobra.NoArgs,
+		RunE: action(func(ctx context.Context, _ []string) (err error) {
+			report := checkReport{Findings: []upkeep.Finding{}}
+			var read atomic.Int64
+			meter := a.byteMeter("checked", &read)
+			take := func(e upkeep.Event) {
+				switch {
+				case e.Finding != nil:
+					report.Findings = append(report.Findings, *e.Finding)
+				case e.Progress != nil:
+					read.Store(e.Progress.Bytes)
+				case e.Result != nil:
+					report.Totals, report.OK = *e.Result, e.Result.Faults == 0
+				}
+			}
+			if backupDir != "" {
+				err = checkBackup(ctx, backupDir, &read, take)
+			} else {
+				err = a.checkArchive(ctx, take)
+			}
+			meter.Stop()
+			return a.printCheck(report, err)
+		}),
+	}
+	cmd.Flags().StringVar(&backupDir, "backup", "", "check the backup in this `folder`, and no archive")
+	return cmd
+}
+
+func (a *app) byteMeter(done string, bytes *atomic.Int64) *progress.Meter {
+	return progress.Start(a.stderr, func() progress.State { return progress.State{Text: done + " " + units.Bytes(bytes.Load())} })
+}
+
+func (a *app) checkArchive(ctx context.Context, take func(upkeep.Event)) error {
+	if a.server == "" && !archive.Exists(a.data) {
+		return fmt.Errorf("there is no archive to check in %s", a.data)
+	}
+	c, err := a.connect(ctx, node.Options{Archive: archive.Options{ToRead: true}})
+	if err != nil && a.server == "" && archive.MayBeDamaged(a.data, err) {
+		return upkeep.CheckUnopened(ctx, a.data, err, take)
+	} else if err != nil {
+		return err
+	}
+	err = api.Each(ctx, c.Client, api.Request{Method: http.MethodPost, Path: "/api/check"}, func(e upkeep.Event) error {
+		take(e)
+		return nil
+	})
+	return errors.Join(err, c.Close(ctx))
+}
+
+func checkBackup(ctx context.Context, dir string, read *atomic.Int64, take func(upkeep.Event)) error {
+	folder, err := backup.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	folder.Progress = func(n int64) { read.Add(n) }
+	var faults int64
+	summary, err := folder.Verify(ctx, func(file string, damage error) {
+		faults++
+		take(upkeep.Event{Finding: &upkeep.Finding{Where: file, Damage: damage.Error(), Repair: "back up again; if that is refused, into a new folder"}})
+	})
+	take(upkeep.Event{Result: &upkeep.Totals{Files: summary.Files, Bytes: summary.Bytes, Faults: faults}})
+	return err
+}
+
+// printCheck prints what was found, even if the check could not go on to its end.
+func (a *app) printCheck(r checkReport, err error) error {
+	if a.json && (err == nil || len(r.Findings) > 0) {
+		err = errors.Join(err, printJSON(a.stdout, r))
+	} else {
+		for i, f := range r.Findings {
+			a.say("%s", f)
+			if i+1 == len(r.Findings) || r.Findings[i+1].Repair != f.Repair {
+				a.say("  Repair: %s.", f.Repair)
+			}
+		}
+	}
+	switch {
+	case err != nil:
+		return err
+	case !r.OK:
+		return fmt.Errorf("the check found %s", units.Count(r.Faults, "fault"))
+	case !a.json && r.Versions == 0:
+		a.say("No damage in %s of %s.", units.Count(r.Files, "file"), units.Bytes(r.Bytes))
+	case !a.json:
+		a.say("No damage in %s of %s. %s and %s in WARC agree with the catalog.",
+			units.Count(r.Files, "file"), units.Bytes(r.Bytes), units.Count(r.Versions, "version"), units.Count(r.Captures, "capture"))
+	}
+	return nil
+}
