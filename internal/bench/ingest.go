@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -99,9 +100,9 @@ func (in Ingest) sourceRate(source dataset.Source) (float64, error) {
 		return 0, err
 	}
 	var made int64
-	start := time.Now()
+	sink, start := bufio.NewWriterSize(io.Discard, feedBuffer), time.Now()
 	for n := int64(0); made < min(in.Quads, requestQuads); n++ {
-		quads, err := source.Write(io.Discard, n)
+		quads, err := source.Write(sink, n)
 		if made += quads; err != nil {
 			return 0, err
 		}

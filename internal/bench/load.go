@@ -36,12 +36,15 @@ type feed struct {
 	stored ingest.Result
 }
 
-const unbounded = math.MaxInt64
+const (
+	feedBuffer = 256 << 10
+	unbounded  = math.MaxInt64
+)
 
 // send makes one request, which ends before the document numbered end, or with the one that reaches quads.
 func (f *feed) send(ctx context.Context, end, quads int64) error {
 	body, pipe := io.Pipe()
-	buffer := bufio.NewWriterSize(pipe, 256<<10)
+	buffer := bufio.NewWriterSize(pipe, feedBuffer)
 	parts := multipart.NewWriter(buffer)
 	first, written := f.next, make(chan struct{})
 	go func() {
