@@ -26,12 +26,13 @@ type Request struct {
 	Have map[string]string `json:"have,omitempty"`
 }
 
-// The headers of a stream's parts. The first part has the first two, and no body.
+// The headers of a stream's parts. The first part has the first two, and the last part the last.
 const (
 	archiveHeader = "Lodestone-Archive"
 	epochHeader   = "Lodestone-Epoch"
 	nameHeader    = "Lodestone-Name"
 	stampHeader   = "Lodestone-Stamp"
+	endHeader     = "Lodestone-End" // since a multipart stream that is cut within a header looks whole
 )
 
 type sender struct {
@@ -54,10 +55,12 @@ func Send(ctx context.Context, from *ingest.Pipeline, request Request, parts *mu
 	if err := s.captures(ctx, forgettings); err != nil {
 		return err
 	}
-	now, err := s.forgettings(ctx)
-	if err == nil && now != forgettings {
-		err = errors.New("something was forgotten during the backup: run it again")
+	if now, err := s.forgettings(ctx); err != nil {
+		return err
+	} else if now != forgettings {
+		return errors.New("something was forgotten during the backup: run it again")
 	}
+	_, err = parts.CreatePart(textproto.MIMEHeader{endHeader: {"true"}})
 	return err
 }
 

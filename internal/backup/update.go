@@ -72,10 +72,11 @@ func (f *Folder) receive(parts *multipart.Reader, archiveID string, sound map[st
 	}
 	for {
 		part, err := parts.NextRawPart()
-		if err == io.EOF { // a wrapped EOF is a stream that was cut off
+		if err != nil {
+			return nil, 0, fmt.Errorf("the backup broke off: %w", err)
+		}
+		if part.Header.Get(endHeader) != "" {
 			return m, copied, nil
-		} else if err != nil {
-			return nil, 0, err
 		}
 		e := entry{Stamp: part.Header.Get(stampHeader)}
 		if e.Name, err = url.PathUnescape(part.Header.Get(nameHeader)); err != nil || !filepath.IsLocal(filepath.FromSlash(e.Name)) {

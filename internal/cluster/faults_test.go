@@ -170,6 +170,8 @@ func TestCrawlThroughFaults(t *testing.T) {
 		t.Logf("%s: %s, over after %v", start.Format(time.StampMilli), fault.name, time.Since(start).Round(100*time.Millisecond))
 	}
 
+	c.lodestone("backup", c.path("backup")) // in the middle of the crawl
+	c.lodestone("check")
 	w.end()
 	pages := w.pages("h")
 	if done := c.awaitDone(job); done.Documents != pages || done.Failed != 0 {
@@ -191,6 +193,13 @@ func TestCrawlThroughFaults(t *testing.T) {
 	c.lodestone(append([]string{"crawl", "--data", calm, "--depth", "9999", "--delay", "0"}, seeds("h", hosts)...)...)
 	if got, want := sorted(c.lodestone("export")), sorted(c.lodestone("export", "--data", calm)); !slices.Equal(got, want) || len(want) < int(pages)*quadsPerPage {
 		t.Errorf("the cluster's %d quads are not the %d of an undisturbed crawl", len(got), len(want))
+	}
+
+	restored := c.path("restored")
+	c.lodestone("restore", c.path("backup"), "--data", restored)
+	c.lodestone("check", "--data", restored)
+	if status := c.lodestone("jobs", "--data", restored); !strings.Contains(status, "running") {
+		t.Errorf("the jobs of the backup are\n%s", status)
 	}
 
 	c.kill("store-1b") // and ask what the cache does not have

@@ -3,13 +3,17 @@
 package cluster_test
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -197,6 +201,28 @@ func TestOperations(t *testing.T) {
 			t.Errorf("a capture in the bucket reads %q", body)
 		}
 		w.checkDelay(t, delay)
+	})
+
+	step("a host is forgotten in the bucket too", func() {
+		c.lodestone("forget", "--host", "old.test")
+		if export := c.lodestone("export"); strings.Contains(export, "old.test 1 0") || !strings.Contains(bodyOf(20), "<urn:says>") {
+			t.Error("the export has the host, or another host's capture is gone")
+		}
+		c.lodestone("check")
+		c.lodestone("backup", c.path("backup"))
+		for _, name := range must(filepath.Glob(c.path("backup/*.warc.gz"))) {
+			records := must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(must(os.ReadFile(name)))))))
+			if bytes.Contains(records, []byte("URI: http://old.test")) {
+				t.Errorf("%s still has the host", name)
+			}
+		}
+		c.lodestone("restore", c.path("backup"), "--data", c.path("restored"))
+		c.lodestone("check", "--data", c.path("restored"))
+		for _, command := range [][]string{{"export"}, {"log", "--json"}, {"forget", "--list"}} {
+			if got, want := sorted(c.lodestone(append(command, "--data", c.path("restored"))...)), sorted(c.lodestone(command...)); !slices.Equal(got, want) {
+				t.Errorf("%s gives %d lines when restored, which are not the cluster's %d", command, len(got), len(want))
+			}
+		}
 	})
 }
 

@@ -1,10 +1,13 @@
 package warc
 
 import (
+	"bufio"
 	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -160,4 +163,64 @@ func FuzzReader(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestErasedRecordsKeepTheirSizes(t *testing.T) {
+	dir := t.TempDir()
+	a := New(Folder(dir))
+	var places []Place
+	noise := rand.NewChaCha8([32]byte{})
+	for _, size := range []int{0, 600, 65000, 65200, 200_000, 1} {
+		body := make([]byte, size)
+		_, _ = noise.Read(body)
+		place, err := a.Append(capture(t, 200, string(body)))
+		check(t, err)
+		places = append(places, place)
+	}
+	check(t, a.Close())
+	name := places[0].File
+	walk := func() (all []Stretch) {
+		check(t, a.Walk(name, func(s Stretch) error { all = append(all, s); return s.Damage }))
+		return all
+	}
+	before := walk()
+	check(t, a.Erase(name, before[1:len(before)-2]))
+	for i, s := range walk() {
+		if kept := i >= len(before)-2; s.Offset != before[i].Offset || (s.URL != "") != kept {
+			t.Errorf("record %d is at %d with the URL %q, and was at %d", i, s.Offset, s.URL, before[i].Offset)
+		}
+	}
+	r, err := gowarc.NewWarcFileReader(filepath.Join(dir, name), 0)
+	check(t, err)
+	defer r.Close()
+	records := 0
+	for record, err := range r.Records() {
+		check(t, errors.Join(err, record.Close()))
+		records++
+	}
+	if records != len(before) || records != 13 {
+		t.Errorf("gowarc reads %d of %d records", records, len(before))
+	}
+}
+
+func TestBlanksOfEverySize(t *testing.T) {
+	for _, around := range []int64{SmallestErasure + 20, 65540 + 18, 2*65540 + 18} {
+		for size := around - 20; size < around+20; size++ {
+			var member bytes.Buffer
+			out := bufio.NewWriter(&member)
+			writeBlank(out, size)
+			check(t, out.Flush())
+			if int64(member.Len()) != size {
+				t.Fatalf("a blank of %d bytes has %d", size, member.Len())
+			}
+			unzipped, err := gzip.NewReader(&member)
+			check(t, err)
+			records := NewReader(unzipped)
+			_, err = records.Next()
+			check(t, err)
+			if _, err := records.Next(); !errors.Is(err, io.EOF) {
+				t.Fatalf("after a blank of %d bytes: %v", size, err)
+			}
+		}
+	}
 }
