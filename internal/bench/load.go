@@ -52,8 +52,7 @@ func (f *feed) send(ctx context.Context, end, quads int64) error {
 		err := f.write(parts, min(end, first+requestDocuments), min(quads, requestQuads))
 		pipe.CloseWithError(cmp.Or(err, buffer.Flush()))
 	}()
-	// A request to a server pays for its own connection, as a load command does.
-	header := http.Header{"Content-Type": {parts.FormDataContentType()}, "Connection": {"close"}}
+	header := http.Header{"Content-Type": {parts.FormDataContentType()}}
 	call := api.Request{Method: http.MethodPost, Path: "/api/load", Header: header, Body: body}
 	if !f.time.IsZero() {
 		call.Params = url.Values{"time": {stamp(f.time)}}

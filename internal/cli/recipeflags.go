@@ -88,7 +88,7 @@ func (f namedFlag) Set(text string) (err error) {
 		name, value = parts[1], parts[2]
 	}
 	if _, taken := (*f.values)[name]; taken || name == "" || value == "" {
-		return errors.New("give each a name of its own, as NAME=...")
+		return errors.New("give each a name of its own, as in NAME=VALUE")
 	}
 	if *f.values == nil {
 		*f.values = map[string]string{}

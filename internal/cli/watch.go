@@ -31,10 +31,11 @@ func (a *app) watchCommand() *cobra.Command {
 		RunE: action(a.listWatches),
 	}
 	cmd.AddCommand(a.watchAddCommand(), a.watchTailCommand(),
-		&cobra.Command{Use: "list", Short: "List the watches", Args: cobra.NoArgs, RunE: action(a.listWatches)},
+		&cobra.Command{Use: "list", Short: "List the watches", Example: "  lodestone watch list", Args: cobra.NoArgs, RunE: action(a.listWatches)},
 		&cobra.Command{
 			Use: "remove NAME", Short: "End a watch and delete its events; a graph that it derived stays",
-			Args: cobra.ExactArgs(1), RunE: action(a.removeWatch),
+			Example: "  lodestone watch remove classes",
+			Args:    cobra.ExactArgs(1), RunE: action(a.removeWatch),
 		})
 	return cmd
 }

@@ -44,9 +44,10 @@ func (a *app) watermarkCommand() *cobra.Command {
 		}),
 	}
 	cmd.AddCommand(&cobra.Command{
-		Use:   "set SOURCE TIME",
-		Short: "Declare that a source has nothing more from before a time; later windows wait for it",
-		Args:  cobra.ExactArgs(2),
+		Use:     "set SOURCE TIME",
+		Short:   "Declare that a source has nothing more from before a time; later windows wait for it",
+		Example: "  lodestone watermark set backfill 2019-06-01",
+		Args:    cobra.ExactArgs(2),
 		RunE: action(func(ctx context.Context, args []string) error {
 			t, err := units.ParseTime(args[1], time.Now())
 			if err != nil {
@@ -59,9 +60,10 @@ func (a *app) watermarkCommand() *cobra.Command {
 			return a.writing(ctx, show(ctx, api.Request{Method: http.MethodPut, Path: sourcePath(args[0]), Body: bytes.NewReader(body)}))
 		}),
 	}, &cobra.Command{
-		Use:   "release SOURCE",
-		Short: "Declare that a source has nothing more at all",
-		Args:  cobra.ExactArgs(1),
+		Use:     "release SOURCE",
+		Short:   "Declare that a source has nothing more at all",
+		Example: "  lodestone watermark release backfill",
+		Args:    cobra.ExactArgs(1),
 		RunE: action(func(ctx context.Context, args []string) error {
 			return a.writing(ctx, show(ctx, api.Request{Method: http.MethodDelete, Path: sourcePath(args[0])}))
 		}),

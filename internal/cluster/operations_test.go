@@ -184,7 +184,7 @@ func TestOperations(t *testing.T) {
 			return c.save("recipe.star", "def filter(doc):\n    return doc.url.endswith('"+page+"')\n")
 		}
 		var crawled struct{ Job int }
-		check(t, json.Unmarshal([]byte(c.lodestone("crawl", "--json", "--delay", delay.String(), "--recipe", keeping("/2"), "http://cook.test/1")), &crawled))
+		check(t, json.Unmarshal([]byte(c.lodestone("crawl", "--json", "--proxy=", "--delay", delay.String(), "--recipe", keeping("/2"), "http://cook.test/1")), &crawled))
 		first := kept()
 		c.lodestone("replay", "--job", strconv.Itoa(crawled.Job), "--recipe", keeping("/3"))
 		if second := kept(); first != "g http://cook.test/2" || second != "g http://cook.test/3" {

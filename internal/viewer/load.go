@@ -79,6 +79,7 @@ func (v *Viewer) load(w http.ResponseWriter, r *http.Request) error {
 	defer v.writes.leave()
 	defer watermark.Hold(ctx, v.Archive.Catalog, "load")()
 	_ = http.NewResponseController(w).EnableFullDuplex()
+	defer r.Body.Close() // or, in full duplex, the server reads its tail and the next request at once
 	out := newStream(w, r, jsonLines)
 	events, flushed := json.NewEncoder(out), time.Now()
 	send := func(event api.LoadEvent) {
