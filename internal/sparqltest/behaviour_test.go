@@ -257,6 +257,18 @@ func TestExpressions(t *testing.T) {
 	}
 }
 
+func TestALongListForINIsComparedByValue(t *testing.T) {
+	f := fixture{T: t, dataset: storetest.New(t, 1).Now()}
+	const list = ` IN (1, 2, 3, 4, 5, "a", "b"@en-GB, :c, 7.0, "08"^^xsd:integer`
+	for sought, want := range map[string]string{
+		`1`: "true", `1+1`: "true", `3e0`: "true", `"04"^^xsd:integer`: "true", `7`: "true", `8`: "true", `LCASE("A")`: "true", `"b"@EN-gb`: "true",
+		`STRLANG("b", "en-gb")`: "true", `:c`: "true", `6`: "false", `"1"`: "false", `"b"`: "false", `:d`: "false", `1/0`: "", `"x"^^:unknown`: "",
+	} {
+		f.expect(`SELECT ((`+sought+`)`+list+`) AS ?v) {}`, want)
+	}
+	f.expect(`SELECT (6`+list+`, 1/0) AS ?v) {}`, "")
+}
+
 // Programs write queries like these. Planning them must not take exponential time.
 func TestLongAndDeepQueries(t *testing.T) {
 	repeat := func(n int, format string) string {

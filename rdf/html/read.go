@@ -73,12 +73,10 @@ func (r Reader) Read(ctx context.Context, source io.Reader, opts rdf.ReadOptions
 
 // readText returns a page as valid UTF-8 whose lines end in LF.
 func readText(source io.Reader, opts rdf.ReadOptions) ([]byte, error) {
-	var all bytes.Buffer
-	all.Grow(8 << 10)
-	if _, err := all.ReadFrom(io.LimitReader(source, int64(opts.Limits.TreeBytes)+1)); err != nil {
+	text, err := io.ReadAll(io.LimitReader(source, int64(opts.Limits.TreeBytes)+1))
+	if err != nil {
 		return nil, err
 	}
-	text := all.Bytes()
 	if len(text) > opts.Limits.TreeBytes {
 		return nil, &rdf.SyntaxError{Reason: fmt.Sprintf("the page is larger than the tree size limit of %d bytes", opts.Limits.TreeBytes)}
 	}

@@ -81,12 +81,27 @@ func (m *machine) compileIn(e *algebra.Expr) test {
 			return truthOf(listed[id], id != index.None)
 		}
 	}
-	compute, list := m.compile(subject), make([]expr, len(members))
+	compute, all := m.compile(subject), make([]expr, len(members))
+	var others []expr
+	listed := map[string]bool{}
 	for i, member := range members {
-		list[i] = m.compile(member)
+		if all[i] = m.compile(member); hasOneSpelling(member.Term) {
+			listed[string(member.Term)] = true
+		} else {
+			others = append(others, all[i])
+		}
 	}
+	const worthLookingUp = 8
+	var term rdf.Term
 	return memoized(e, func(b *batch, row int) truth {
-		result, sought := no, compute(b, row)
+		result, sought, list := no, compute(b, row), all
+		if len(listed) >= worthLookingUp {
+			if term = sought.AppendTerm(term[:0]); hasOneSpelling(term) {
+				if list = others; listed[string(term)] {
+					return yes
+				}
+			}
+		}
 		for _, member := range list {
 			if equal, ok := value.Equal(sought, member(b, row)); equal {
 				return yes
@@ -96,6 +111,15 @@ func (m *machine) compileIn(e *algebra.Expr) test {
 		}
 		return result
 	})
+}
+
+// hasOneSpelling reports whether a term is an IRI, a string or a canonical integer. Two such are equal only if they are the same.
+func hasOneSpelling(term rdf.Term) bool {
+	if len(term) == 0 {
+		return false
+	}
+	id, inline := index.Inline(term)
+	return inline && id.Tag() == index.TagInteger || term.Kind() == rdf.KindIRI || term.IsString()
 }
 
 func (m *machine) compileComparison(e *algebra.Expr, holds value.Outcome) test {

@@ -17,8 +17,8 @@ const RepairJSON = "json"
 
 const (
 	end = -1 // what peek returns when there is no more
-	// valueWeight is what a value counts for against the limits, beside its text.
-	valueWeight = 16
+	// valueWeight is what a value counts for against the limits, beside its text: the size of a Value.
+	valueWeight = 88
 )
 
 // errNextLine abandons a line of newline-delimited JSON that stops short.
