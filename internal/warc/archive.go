@@ -32,6 +32,7 @@ type Place struct {
 // An Archive writes and reads captures. It is safe for concurrent use.
 type Archive struct {
 	storage Storage
+	known   knownFiles
 
 	mu      sync.Mutex
 	current *output
@@ -174,6 +175,9 @@ func (a *Archive) Close() error {
 // Open reads the record at a place. Its Body fails, rather than ends, if the
 // record is damaged. The caller must close the record.
 func (a *Archive) Open(p Place) (*Record, error) {
+	if err := a.checkFormat(p.File); err != nil {
+		return nil, fmt.Errorf("read a capture: %w", err)
+	}
 	f, err := a.storage.Open(p.File, p.Offset)
 	if err != nil {
 		return nil, fmt.Errorf("read a capture: %w", err)

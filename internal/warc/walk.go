@@ -30,6 +30,9 @@ func (a *Archive) Raw(name string) (io.ReadCloser, error) { return a.storage.Ope
 
 // Walk reads a file to its end and visits each stretch. Its error is a failure to read, not damage.
 func (a *Archive) Walk(name string, visit func(Stretch) error) error {
+	if err := a.checkFormat(name); err != nil {
+		return err
+	}
 	w := &walker{storage: a.storage, name: name, in: bufio.NewReaderSize(nil, 256<<10), records: NewReader(nil)}
 	defer w.close()
 	if err := w.seek(0); err != nil {

@@ -107,7 +107,7 @@ func writeHeader(b *bytes.Buffer, h http.Header) {
 func writeInfo(w io.Writer, name string, now time.Time) error {
 	fields := newFields(gowarc.Warcinfo, now, gowarc.ApplicationWarcFields)
 	fields.Add(gowarc.WarcFilename, name)
-	const info = "software: Lodestone\r\nformat: WARC File Format 1.1\r\nlodestone-captures: 1\r\n"
+	info := fmt.Sprintf("software: Lodestone\r\nformat: WARC File Format 1.1\r\n%s%d\r\n", formatField, formatVersion)
 	return writeRecord(w, gzip.NoCompression, fields, []byte(info), nil, 0)
 }
 
