@@ -14,6 +14,7 @@ import (
 	"github.com/lodestone/lodestone/crawl/internal/polite"
 	"github.com/lodestone/lodestone/crawl/internal/worker"
 	"github.com/lodestone/lodestone/internal/ingest"
+	"github.com/lodestone/lodestone/internal/openfiles"
 	"github.com/lodestone/lodestone/internal/outside"
 	"github.com/lodestone/lodestone/internal/warc"
 )
@@ -29,7 +30,8 @@ type Options struct {
 	Contact string
 	// ModelURLs holds the HTTP services that recipes may call, by name.
 	ModelURLs map[string]string
-	// Connections bounds the requests in flight. The default is 256.
+	// Connections bounds the requests in flight. The default is 256. It is lowered
+	// to a sixteenth of the files that the process may have open.
 	Connections int
 	// Hosts bounds the hosts that are worked on at a time. The default is 4,096.
 	Hosts int
@@ -62,6 +64,8 @@ func NewWorker(p *ingest.Pipeline, opts Options) (*Worker, error) {
 		return nil, err
 	}
 	opts.Connections, opts.Hosts = cmp.Or(max(opts.Connections, 0), 256), cmp.Or(max(opts.Hosts, 0), 4096)
+	// For each request in flight there may be two idle connections, and a large body's file.
+	opts.Connections = max(openfiles.Quarter(4*opts.Connections)/4, 1)
 	opts.LeaseTerm = cmp.Or(max(opts.LeaseTerm, 0), 20*time.Second)
 	return &Worker{pipeline: p, opts: opts, clients: map[string]*fetch.Client{}}, nil
 }

@@ -71,7 +71,7 @@ func Open(ctx context.Context, path string) (*Catalog, error) {
 	}
 	if err != nil {
 		c.Close()
-		return nil, fmt.Errorf("open the catalog %s: %w", path, err)
+		return nil, fmt.Errorf("open the catalog %s: %w", path, advised(err))
 	}
 	return c, nil
 }

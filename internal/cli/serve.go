@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,9 +25,7 @@ func (s *serviceFlags) register(flags *pflag.FlagSet) {
 	withEnvironment(flags, "allow-service")
 }
 
-func (s *serviceFlags) apply(config *viewer.Config) {
-	config.Services, config.ServiceClient = s.services, &http.Client{Transport: new(http.Transport)}
-}
+func (s *serviceFlags) apply(config *viewer.Config) { config.Services = s.services }
 
 // listenFlags say how a viewer meets the network.
 type listenFlags struct {
@@ -125,7 +122,7 @@ func (a *app) serve(ctx context.Context, l *listenFlags, opts node.Options) erro
 		return err
 	}
 	defer listener.Close()
-	opts.Viewer, opts.Serving = l.config, true
+	opts.Viewer, opts.Serving, opts.Warn = l.config, true, func(err error) { a.note("%v", err) }
 	c, err := node.Connect(ctx, a.data, opts)
 	if err != nil {
 		return err
@@ -137,6 +134,6 @@ func (a *app) serve(ctx context.Context, l *listenFlags, opts node.Options) erro
 	if l.config.Access.Public && a.token == "" {
 		a.note("This address is not loopback and there is no --token, so the server takes no writes over the network.")
 	}
-	err = c.Node.Serve(ctx, listener, func(err error) { a.note("%v", err) })
+	err = node.Serve(ctx, listener, c.Node.Viewer)
 	return errors.Join(err, c.Close(ctx))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/lodestone/lodestone/internal/node"
+	"github.com/lodestone/lodestone/internal/weburl"
 )
 
 // A Monitor is /healthz and /metrics for a role that serves nothing else over HTTP.
@@ -32,7 +33,15 @@ func NewMonitor() *Monitor {
 // Serve answers in the background until stop is called. /healthz is 503 while health fails.
 func (m *Monitor) Serve(listener net.Listener, health func(context.Context) error) (stop func()) {
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}))
+	metrics := promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+	address, _ := listener.Addr().(*net.TCPAddr)
+	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
+		if address.IP.IsLoopback() && !weburl.IsFixed(weburl.HostName(r.Host)) { // as after DNS rebinding
+			http.Error(w, "this server answers only to localhost and to addresses", http.StatusForbidden)
+			return
+		}
+		metrics.ServeHTTP(w, r)
+	})
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), 5*time.Second)
 		defer cancel()

@@ -1,6 +1,7 @@
 package commitlog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,11 +44,11 @@ func Embedded(ctx context.Context, dir string, oldest, newest uint64) (_ *Log, e
 			err = fmt.Errorf("opening the commit log in %s: %w", dir, err)
 		}
 	}()
-	fatal := new(fatalLog)
-	srv.SetLogger(fatal, false, false)
+	broken, fail := context.WithCancelCause(context.Background())
+	srv.SetLogger(faultLog{fail}, false, false)
 	srv.Start()
-	if cause := fatal.cause.Load(); cause != nil {
-		return nil, errors.New(*cause)
+	if cause := context.Cause(broken); cause != nil {
+		return nil, cause
 	}
 	if !srv.ReadyForConnections(patience) {
 		return nil, errors.New("its server did not start")
@@ -58,11 +59,13 @@ func Embedded(ctx context.Context, dir string, oldest, newest uint64) (_ *Log, e
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
+	defer context.AfterFunc(broken, cancel)()
 	log, err := attach(ctx, conn, oldest, newest)
 	if err != nil {
 		conn.Close()
-		return nil, err
+		return nil, cmp.Or(context.Cause(broken), err)
 	}
+	log.broken = broken
 	log.stop = func() {
 		conn.Close()
 		stop()

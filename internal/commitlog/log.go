@@ -3,6 +3,7 @@
 package commitlog
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -63,6 +64,18 @@ type Log struct {
 	stream jetstream.Stream
 	stop   func()
 	shared bool // it is a cluster's, whose servers come and go
+	// broken, if the server is embedded, ends when that can write no more.
+	broken context.Context
+}
+
+// whileSound returns a context that also ends if the log breaks, and with that cause.
+func (l *Log) whileSound(ctx context.Context) (_ context.Context, release func()) {
+	if l.broken == nil {
+		return ctx, func() {}
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(l.broken, func() { cancel(context.Cause(l.broken)) })
+	return ctx, func() { stop(); cancel(nil) }
 }
 
 func streamConfig(copies int, after uint64) jetstream.StreamConfig {
@@ -112,6 +125,8 @@ var ErrAppend = errors.New("writing to the commit log")
 // they are sent again until a leader has them all, so they may be there twice.
 func (l *Log) Append(ctx context.Context, entries ...Entry) (last uint64, err error) {
 	const window = 16 // entries in flight; the server drops what it cannot queue
+	ctx, release := l.whileSound(ctx)
+	defer release()
 	for some := range slices.Chunk(entries, window) {
 		for start := time.Now(); ; {
 			if last, err = l.send(ctx, some); err == nil {
@@ -170,8 +185,10 @@ func (l *Log) publish(entry Entry) (jetstream.PubAckFuture, error) {
 
 // Trim drops the entries up to a position.
 func (l *Log) Trim(ctx context.Context, upTo uint64) error {
+	ctx, release := l.whileSound(ctx)
+	defer release()
 	if err := l.stream.Purge(ctx, jetstream.WithPurgeSequence(upTo+1)); err != nil {
-		return fmt.Errorf("trimming the commit log: %w", err)
+		return fmt.Errorf("trimming the commit log: %w", cmp.Or(context.Cause(ctx), err))
 	}
 	return nil
 }

@@ -1,20 +1,33 @@
 package commitlog
 
 import (
+	"context"
 	"fmt"
-	"sync/atomic"
+	"strings"
 )
 
-// A fatalLog keeps the reason why the embedded server gave up, and drops its chatter.
-type fatalLog struct{ cause atomic.Pointer[string] }
+// A faultLog listens to the embedded server for the reason why it gave up, and drops
+// its chatter. A server that cannot write says so only here, and answers no publisher.
+type faultLog struct{ fail context.CancelCauseFunc }
 
-func (l *fatalLog) Fatalf(format string, args ...any) {
-	cause := fmt.Sprintf(format, args...)
-	l.cause.CompareAndSwap(nil, &cause)
+func (l faultLog) Fatalf(format string, args ...any) {
+	for _, arg := range args {
+		if cause, ok := arg.(error); ok && strings.Contains(strings.ToLower(format), "writ") {
+			l.fail(cause) // which keeps its type, so that a full disk is known for one
+		}
+	}
+	l.fail(fmt.Errorf(format, args...))
 }
 
-func (*fatalLog) Errorf(string, ...any)  {}
-func (*fatalLog) Warnf(string, ...any)   {}
-func (*fatalLog) Noticef(string, ...any) {}
-func (*fatalLog) Debugf(string, ...any)  {}
-func (*fatalLog) Tracef(string, ...any)  {}
+func (l faultLog) Errorf(format string, args ...any) {
+	if text := strings.ToLower(format); strings.Contains(text, "critical write error") ||
+		strings.Contains(text, "will be disabled") || strings.Contains(text, "disabling jetstream") {
+		l.Fatalf(format, args...)
+	}
+}
+
+func (l faultLog) Warnf(format string, args ...any) { l.Errorf(format, args...) }
+
+func (faultLog) Noticef(string, ...any) {}
+func (faultLog) Debugf(string, ...any)  {}
+func (faultLog) Tracef(string, ...any)  {}

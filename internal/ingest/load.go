@@ -121,10 +121,28 @@ func (p *Pipeline) Load(ctx context.Context, f File, opts LoadOptions) (Result, 
 // Retract makes a document empty from an event time on, as a push would. The
 // default time is now.
 func (p *Pipeline) Retract(ctx context.Context, document string, at time.Time, reason string) (Result, error) {
-	it := &Item{Capture: catalog.Capture{Kind: catalog.Pushed, Document: document, Time: eventTime(cmp.Or(at, time.Now()))}}
+	at, err := p.timeFor(ctx, document, at)
+	if err != nil {
+		return Result{}, err
+	}
+	it := &Item{Capture: catalog.Capture{Kind: catalog.Pushed, Document: document, Time: at}}
 	it.Retract(catalog.Gone, reason)
 	l := &Loader{p: p, batch: []*Item{it}}
 	return l.Close(ctx)
+}
+
+// timeFor returns the event time of a document's new version. Unless one is given it
+// is now, but not before the last version, which the clock may have stepped back past.
+func (p *Pipeline) timeFor(ctx context.Context, document string, given time.Time) (time.Time, error) {
+	if !given.IsZero() {
+		return eventTime(given), nil
+	}
+	history, err := p.Store.Now().History(ctx, document)
+	now := eventTime(time.Now())
+	if last := len(history) - 1; last >= 0 && history[last].Time.After(now) {
+		return eventTime(history[last].Time), err
+	}
+	return now, err
 }
 
 // Add reads a file to its end. A WARC file gives a document for each record,
@@ -134,7 +152,11 @@ func (l *Loader) Add(ctx context.Context, f File) error {
 	if !rdf.IsAbsolute(f.Document) || !utf8.ValidString(f.Document) {
 		return &InputError{Document: f.Document, Err: fmt.Errorf("the document's name %q is not an absolute IRI", f.Document)}
 	}
-	it := &Item{Capture: catalog.Capture{Kind: catalog.Loaded, Document: f.Document, MediaType: f.MediaType, Time: eventTime(cmp.Or(f.Time, time.Now()))}}
+	at, err := l.p.timeFor(ctx, f.Document, f.Time)
+	if err != nil {
+		return err
+	}
+	it := &Item{Capture: catalog.Capture{Kind: catalog.Loaded, Document: f.Document, MediaType: f.MediaType, Time: at}}
 	body := &measured{source: f.Body, hash: sha256.New()}
 	if l.opts.Push {
 		it.Capture.Kind = catalog.Pushed

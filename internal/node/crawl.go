@@ -1,12 +1,47 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/lodestone/lodestone/crawl"
 )
+
+// keepCrawling runs every job, and starts again after a failure that may pass, such as a full disk.
+func (n *Node) keepCrawling() {
+	for pause := time.Second; ; pause = min(2*pause, time.Minute) {
+		start := time.Now()
+		worker, err := crawl.NewWorker(&n.Archive.Pipeline, n.opts.Crawl)
+		if err == nil {
+			err = worker.Run(n.ctx)
+		}
+		if n.ctx.Err() != nil {
+			return
+		}
+		if lasting := cmp.Or(n.Archive.Store.Err(), n.Archive.Captures.Sync()); lasting != nil {
+			n.warn(fmt.Errorf("crawling has stopped: %w; nothing is lost: mend that, and start the server again", lasting))
+			return
+		}
+		if time.Since(start) > time.Minute {
+			pause = time.Second
+		}
+		n.warn(fmt.Errorf("crawling is held up for %s: %w", pause, err))
+		select {
+		case <-time.After(pause):
+		case <-n.ctx.Done():
+			return
+		}
+	}
+}
+
+func (n *Node) warn(err error) {
+	if n.opts.Warn != nil {
+		n.opts.Warn(err)
+	}
+}
 
 // work runs a worker in the background. Its failure ends all background work.
 func (n *Node) work(run func(*crawl.Worker) error) {

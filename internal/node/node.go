@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"sync"
-	"time"
 
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/api"
@@ -28,6 +26,8 @@ type Options struct {
 	Lingering func()
 	// Serving runs every job. Otherwise only those run that a command waits for.
 	Serving bool
+	// Warn, if set, hears why a serving node has stopped crawling.
+	Warn func(error)
 }
 
 // A Node is an open archive and the roles that work on it.
@@ -36,7 +36,7 @@ type Node struct {
 	Viewer  *viewer.Viewer
 
 	opts     Options
-	guests   *http.Server // nil if the archive is only read
+	guests   *guests // nil if the archive is only read
 	contexts *crawl.Worker
 	watches  *watches // nil if the archive is only read
 
@@ -78,17 +78,16 @@ func (n *Node) start() (err error) {
 		return err
 	}
 	n.watches = n.startWatches()
-	config.FetchContext = n.contexts.ContextFetcher()
+	config.FetchContext, config.Health = n.contexts.ContextFetcher(), func(context.Context) error { return n.Archive.Captures.Sync() }
 	n.Viewer = viewer.New(config)
 
 	socket, err := n.Archive.Listen()
 	if err != nil {
 		return fmt.Errorf("opening the archive's socket: %w", err)
 	}
-	n.guests = &http.Server{Handler: n.Viewer.ForOwner(), ReadHeaderTimeout: time.Minute}
-	n.running.Go(func() { _ = n.guests.Serve(socket) })
+	n.guests = serveGuests(socket, n.Viewer.ForOwner())
 	if n.opts.Serving {
-		n.work(func(w *crawl.Worker) error { return w.Run(n.ctx) })
+		n.running.Go(n.keepCrawling)
 	}
 	return nil
 }
@@ -105,8 +104,8 @@ func (n *Node) Close(ctx context.Context) error {
 	n.cancel(errClosed)
 	n.mu.Unlock()
 	n.watches.settle(ctx) // which may take long, so guests are still served
-	if n.guests != nil && n.guests.Shutdown(ctx) != nil {
-		_ = n.guests.Close()
+	if n.guests != nil {
+		n.guests.close(ctx)
 	}
 	n.running.Wait()
 	if n.contexts != nil {

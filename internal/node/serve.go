@@ -10,16 +10,9 @@ import (
 // drainTime is how long requests may go on once a server is told to stop.
 const drainTime = 5 * time.Second
 
-// Serve serves the network until ctx ends. If crawling fails meanwhile, warn is
-// told, and queries go on being answered.
-func (n *Node) Serve(ctx context.Context, listener net.Listener, warn func(error)) error {
-	defer context.AfterFunc(n.ctx, func() { warn(context.Cause(n.ctx)) })()
-	return Serve(ctx, listener, n.Viewer)
-}
-
 // Serve serves a handler until ctx ends, and then lets its requests finish for a moment.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 20 * time.Second, IdleTimeout: 2 * time.Minute}
+	server := withDoor(&http.Server{Handler: handler, ReadHeaderTimeout: 20 * time.Second, IdleTimeout: 2 * time.Minute})
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {

@@ -4,13 +4,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
-	"net"
 	"net/http"
-	"net/netip"
 	"slices"
 	"strings"
 
 	"github.com/lodestone/lodestone/internal/api"
+	"github.com/lodestone/lodestone/internal/weburl"
 )
 
 // Access says who may do what over the network.
@@ -70,7 +69,7 @@ func (v *Viewer) route(needs role, pattern string, serve handler) {
 			}
 		}
 		if err == nil {
-			err = serve(w, r)
+			err = v.inTurn(needs, serve, w, r)
 		}
 		if err != nil {
 			writeError(w, r, err)
@@ -89,6 +88,9 @@ func (v *Viewer) admit(needs role, w http.ResponseWriter, r *http.Request) error
 		// Whoever owns that name may have pointed it at loopback, to make this server their page's own origin.
 		return refuse(http.StatusForbidden, "this server answers only to localhost, not to %q: add the name with --allow-host", r.Host)
 	}
+	if r.ContentLength > v.MaxUpload {
+		return &http.MaxBytesError{Limit: v.MaxUpload}
+	}
 	if r.Body != http.NoBody {
 		r.Body = http.MaxBytesReader(w, &patientBody{r.Body, http.NewResponseController(w)}, v.MaxUpload)
 	}
@@ -106,14 +108,8 @@ func (v *Viewer) admit(needs role, w http.ResponseWriter, r *http.Request) error
 }
 
 func (a *Access) answersTo(host string) bool {
-	if name, _, err := net.SplitHostPort(host); err == nil {
-		host = name
-	}
-	host = strings.ToLower(strings.Trim(host, "[]."))
-	if _, err := netip.ParseAddr(host); err == nil {
-		return true
-	}
-	return host == "" || host == "localhost" || strings.HasSuffix(host, ".localhost") || slices.Contains(a.Hosts, host)
+	name := weburl.HostName(host)
+	return name == "" || weburl.IsFixed(name) || slices.ContainsFunc(a.Hosts, func(allowed string) bool { return weburl.HostName(allowed) == name })
 }
 
 func tokenOf(r *http.Request) string {

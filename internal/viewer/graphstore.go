@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/lodestone/lodestone/internal/api"
 	"github.com/lodestone/lodestone/internal/ingest"
@@ -74,15 +73,6 @@ func (v *Viewer) withPush(r *http.Request, graph string, write func(*push) error
 		return refuse(http.StatusConflict, "the graph has statements from the document <%s>, which a write here cannot replace", feeders[i])
 	}
 	p.existed = len(feeders) > 0
-	if p.file.Time.IsZero() { // it must follow the last version, even if the clock has stepped back
-		history, err := snapshot.History(r.Context(), graph)
-		if err != nil {
-			return err
-		}
-		if p.file.Time = time.Now(); len(history) > 0 && history[len(history)-1].Time.After(p.file.Time) {
-			p.file.Time = history[len(history)-1].Time
-		}
-	}
 	return write(p)
 }
 

@@ -29,6 +29,10 @@ func (v *Viewer) submitJob(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	if err := v.writes.enter(r.Context()); err != nil {
+		return err
+	}
+	defer v.writes.leave()
 	// After the job, a long list may go on with more seeds, as one JSON string after another.
 	body := &io.LimitedReader{R: r.Body, N: maxJobBytes}
 	values := json.NewDecoder(body)

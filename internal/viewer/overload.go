@@ -14,6 +14,8 @@ const (
 	waitingPerSlot = 32
 	// stallTimeout is how long a client may send or take nothing in mid-body.
 	stallTimeout = time.Minute
+	// A larger request takes a turn before it is read, since queries and forms are held in memory and parsed.
+	smallRequest = 64 << 10
 )
 
 // A gate lets a fixed number of requests run at once.
@@ -45,6 +47,22 @@ func (g *gate) enter(ctx context.Context) error {
 }
 
 func (g *gate) leave() { <-g.slots }
+
+type hasTurnKey struct{}
+
+// inTurn serves a request, and bounds how many large ones from readers are in memory.
+// A page's own calls are part of its turn.
+func (v *Viewer) inTurn(needs role, serve handler, w http.ResponseWriter, r *http.Request) error {
+	small := r.ContentLength >= 0 && r.ContentLength+int64(len(r.URL.RawQuery)) <= smallRequest
+	if small || needs == writer || isOwner(r) || r.Context().Value(hasTurnKey{}) != nil {
+		return serve(w, r)
+	}
+	if err := v.large.enter(r.Context()); err != nil {
+		return err
+	}
+	defer v.large.leave()
+	return serve(w, r.WithContext(context.WithValue(r.Context(), hasTurnKey{}, true)))
+}
 
 // A patientBody allows a request any time, as long as it keeps coming.
 type patientBody struct {

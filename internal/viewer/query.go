@@ -193,7 +193,7 @@ func (e *evaluation) withinLimits(f func(context.Context, sparql.Options) error)
 			refuse(http.StatusGatewayTimeout, "the query timed out: it passed its time limit of %s", timeout))
 		defer cancel()
 	}
-	err := f(ctx, sparql.Options{Graphs: e.graphs, Memory: memory, Services: e.Services, Client: e.ServiceClient})
+	err := f(ctx, sparql.Options{Graphs: e.graphs, Memory: memory, Services: e.Services, Client: e.services})
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

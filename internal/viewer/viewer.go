@@ -37,7 +37,7 @@ type Config struct {
 	Attend func(crawl.JobID) error
 	// FetchContext fetches the remote JSON-LD contexts of a load that asks for them.
 	FetchContext ingest.ContextFetcher
-	// Network says how a recipe that is tried out reaches models.
+	// Network says how SERVICE reaches endpoints, and a recipe that is tried out reaches models.
 	Network crawl.Options
 
 	// Cluster, Health and Metrics, if set, add to /api/status, /healthz and /metrics.
@@ -54,9 +54,8 @@ type Config struct {
 	MaxQueries int
 	// MaxUpload is the size of the largest request body from the network; 0 takes the default.
 	MaxUpload int64
-	// Services are the endpoints that SERVICE may call, with ServiceClient.
-	Services      []string
-	ServiceClient *http.Client
+	// Services are the endpoints that SERVICE may call.
+	Services []string
 
 	Access Access
 }
@@ -71,6 +70,8 @@ type Viewer struct {
 	jobs        *crawl.Jobs
 	reads       *gate
 	writes      *gate
+	large       *gate
+	services    *http.Client
 	pushing     graphLocks
 	feeds       feeds
 	trendCounts trendCounts
@@ -85,6 +86,7 @@ func New(config Config) *Viewer {
 	config.MaxUpload = cmp.Or(config.MaxUpload, DefaultMaxUpload)
 	config.MaxQueries = cmp.Or(config.MaxQueries, max(8, 2*runtime.GOMAXPROCS(0)))
 	v := &Viewer{Config: config, mux: http.NewServeMux(), roles: make(map[string]role), reads: newGate(config.MaxQueries), writes: newGate(config.MaxQueries)}
+	v.large, v.services = newGate(config.MaxQueries), newServiceClient(config.Network)
 	if config.CacheSize > 0 {
 		v.cache = cache.New(config.Archive.Store, config.CacheSize)
 	}

@@ -46,6 +46,9 @@ type reply struct {
 func (it *item) capture(a *polite.Answer) error {
 	defer a.Body.Release()
 	c, before := a.Capture(), it.task.Before
+	if c.Time.Before(before.Checked) { // the clock has stepped back, and this must still be the latest version
+		c.Time = before.Checked
+	}
 	repeats := before.Capture != 0 && (a.Status == http.StatusNotModified || a.Status == http.StatusOK && a.Cut == nil && bytes.Equal(a.Body.Digest(), before.Digest))
 	var original catalog.Capture
 	var err error
