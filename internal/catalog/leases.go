@@ -124,6 +124,11 @@ func (tx *Tx) Release(w WorkerID, l Lease, notBefore time.Time) error {
 	return nil
 }
 
+// Hasten makes the queues that wait until after a time due at once. Their hosts and URLs keep their own waits.
+func (tx *Tx) Hasten(after time.Time) error {
+	return tx.exec(`UPDATE queues SET due = 0 WHERE due > ?`, micros(after))
+}
+
 // AddPending makes a capture of a URL, which AddCaptures has recorded, the
 // worker's to read, by a version of the job's recipe. The URL leaves its queue.
 func (tx *Tx) AddPending(w WorkerID, c *Capture, recipe int64) error {

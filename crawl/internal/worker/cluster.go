@@ -33,6 +33,9 @@ type portion struct {
 }
 
 func (s *session) join(tx *catalog.Tx, now time.Time) (err error) {
+	if err := forgiveClock(tx, now); err != nil {
+		return err
+	}
 	if s.id, err = tx.Join(now); err != nil || s.Cluster == nil {
 		return err
 	}

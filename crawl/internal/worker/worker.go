@@ -149,6 +149,11 @@ func (s *session) heartbeat() {
 	for polite.Sleep(s.ctx, s.LeaseTerm/4) == nil {
 		now := time.Now()
 		beat := func(tx *catalog.Tx) error {
+			if now.Round(0).Sub(s.beat.Load().Round(0)) < now.Sub(*s.beat.Load())-time.Second { // by the wall, and by the monotonic clock
+				if err := forgiveClock(tx, now); err != nil {
+					return err
+				}
+			}
 			return errors.Join(tx.Heartbeat(s.id, now, s.LeaseTerm), tx.ReportFetches(s.id, s.flights.oldest()))
 		}
 		if s.check(s.Catalog.Update(s.ctx, beat)) {
@@ -159,6 +164,9 @@ func (s *session) heartbeat() {
 		}
 	}
 }
+
+// forgiveClock frees the hosts that were put off by a clock that has since stepped back.
+func forgiveClock(tx *catalog.Tx, now time.Time) error { return tx.Hasten(now.Add(2 * longestAbsence)) }
 
 // overdue reports whether the leases may have run out.
 func (s *session) overdue() bool { return time.Since(*s.beat.Load()) > s.LeaseTerm*3/4 }

@@ -1,0 +1,29 @@
+package crawl_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/lodestone/lodestone/internal/catalog"
+)
+
+func TestACrawlGoesOnAfterTheClockHasSteppedBack(t *testing.T) {
+	t.Parallel()
+	a := newArchive(t)
+	a.data("http://a.test/d")
+	job := a.submit(spec(0, "http://a.test/d"))
+	// A worker held the host and gave it back, by a clock that was a year ahead.
+	ahead := time.Now().AddDate(1, 0, 0)
+	hosts, err := a.Catalog.FreeHosts(t.Context(), job, ahead, 1)
+	check(t, err)
+	check(t, a.Catalog.Update(t.Context(), func(tx *catalog.Tx) error {
+		worker, err := tx.Join(ahead)
+		check(t, err)
+		leases, err := tx.Acquire(worker, hosts)
+		check(t, err)
+		check(t, tx.Release(worker, leases[0], ahead))
+		return tx.Leave(worker)
+	}))
+	a.finish(job)
+	a.expect("http://a.test/d stored")
+}
