@@ -37,6 +37,8 @@ type Options struct {
 	Hosts int
 	// LeaseTerm is how long a worker may be silent before others take its work. The default is 20 s.
 	LeaseTerm time.Duration
+	// Querying, if set, reports whether this process is answering queries. Fetches then start less often.
+	Querying func() bool
 	// Resolver and Dial, if set, replace the system's. Dial is given addresses, never names.
 	Resolver Resolver
 	Dial     func(ctx context.Context, network, address string) (net.Conn, error)
@@ -96,7 +98,7 @@ func (w *Worker) run(ctx context.Context, only JobID) error {
 	defer w.Close()
 	return worker.Run(ctx, worker.Config{
 		Pipeline: w.pipeline, Plan: w.plan, Only: only, Cluster: w.cluster,
-		Connections: w.opts.Connections, Hosts: w.opts.Hosts, LeaseTerm: w.opts.LeaseTerm,
+		Connections: w.opts.Connections, Hosts: w.opts.Hosts, LeaseTerm: w.opts.LeaseTerm, Querying: w.opts.Querying,
 	})
 }
 

@@ -81,6 +81,8 @@ func (n *Node) start() (err error) {
 	config.FetchContext, config.Health = n.contexts.ContextFetcher(), func(context.Context) error { return n.Archive.Captures.Sync() }
 	n.Viewer = viewer.New(config)
 
+	n.opts.Crawl.Querying = n.Viewer.Querying
+
 	socket, err := n.Archive.Listen()
 	if err != nil {
 		return fmt.Errorf("opening the archive's socket: %w", err)

@@ -22,6 +22,7 @@ const (
 type gate struct {
 	slots   chan struct{}
 	waiting atomic.Int64
+	left    atomic.Pointer[time.Time] // when a request last ended
 }
 
 func newGate(slots int) *gate { return &gate{slots: make(chan struct{}, slots)} }
@@ -46,7 +47,16 @@ func (g *gate) enter(ctx context.Context) error {
 	return refuse(http.StatusServiceUnavailable, "the server is busy with %d requests of this kind: try again shortly", cap(g.slots))
 }
 
-func (g *gate) leave() { <-g.slots }
+func (g *gate) leave() {
+	g.left.Store(new(time.Now()))
+	<-g.slots
+}
+
+// Querying reports whether a query is running, or one ended so lately that the next may follow.
+func (v *Viewer) Querying() bool {
+	left := v.reads.left.Load()
+	return len(v.reads.slots) > 0 || left != nil && time.Since(*left) < 100*time.Millisecond
+}
 
 type hasTurnKey struct{}
 

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -87,4 +88,21 @@ func (w *waiter) precedes(earlier *waiter) bool {
 		return w.share.active < earlier.share.active
 	}
 	return w.priority > earlier.priority
+}
+
+// busyGap is the time between two fetches, on one core, while queries are answered.
+// Go's scheduler has no priorities, and a query that finds every core busy waits
+// some 10 ms to be noticed. A small page costs under 1 ms, so this leaves most of each core idle.
+const busyGap = 5 * time.Millisecond
+
+// giveWay holds a fetch back while queries are being answered.
+func (s *session) giveWay() {
+	if s.Querying == nil || !s.Querying() {
+		return
+	}
+	s.givingWay.Lock()
+	defer s.givingWay.Unlock()
+	if s.Querying() && s.ctx.Err() == nil {
+		time.Sleep(busyGap / time.Duration(runtime.GOMAXPROCS(0)))
+	}
 }

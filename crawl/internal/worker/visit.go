@@ -61,6 +61,7 @@ func (h *host) step(l *lane) (wait time.Duration, err error) {
 	if wait := time.Until(h.manners.Ready(permit.Delay)); wait > 0 {
 		return wait, nil
 	}
+	h.giveWay()
 	if cost.Pages > 0 {
 		if due, err := h.awaitMerit(j, priority); !due {
 			return 0, err

@@ -35,6 +35,8 @@ type Config struct {
 	Connections, Hosts int
 	// LeaseTerm is how long a worker may be silent before it is taken for dead.
 	LeaseTerm time.Duration
+	// Querying, if set, reports whether people are waiting for this process's cores.
+	Querying func() bool
 	// Cluster is nil on one machine.
 	Cluster *Membership
 }
@@ -70,6 +72,7 @@ type session struct {
 	polite    polite.Hosts
 	slots     slots
 	flights   flights
+	givingWay sync.Mutex
 	memory    *semaphore.Weighted
 	readers   [2]chan struct{} // for small bodies and for large, so that a dump starves no page
 	recorder  *batcher[func(*catalog.Tx) error]

@@ -26,6 +26,7 @@ func MergeWithout(ctx context.Context, inputs []Current, omit map[index.ID]bool,
 	for i, input := range inputs {
 		segments[i], m.unfolded[i] = input.Segment, make([]target, input.Spans())
 	}
+	m.findKin()
 	for _, place := range places {
 		w := newWriter(place)
 		defer w.out.Abandon()
@@ -72,9 +73,10 @@ type merger struct {
 	targets  map[Span]target
 	unfolded [][]target // by input and span: where a row goes that has no twin
 
-	row     table.Row // the triple that is being gathered
-	sources []source  // its rows
-	folding []visibleSpan
+	row      table.Row // the triple that is being gathered
+	sources  []source  // its rows
+	folding  []visibleSpan
+	gathered []uint64 // their targets, as numbers that sort
 }
 
 // A target is a span of an output. The zero target is not yet known.
@@ -82,6 +84,7 @@ type target struct {
 	span   uint32
 	output uint8
 	known  bool
+	hasKin bool // in unfolded: another span has the same document and graph, so their rows may fold
 }
 
 const nowhere = 0xFF
@@ -132,21 +135,57 @@ func (m *merger) mergeRows(ctx context.Context, order index.Order) error {
 	return nil
 }
 
-// flush writes the rows of the gathered triple.
-func (m *merger) flush() {
-	switch len(m.sources) {
-	case 0:
-	case 1:
-		from := m.sources[0]
-		to := &m.unfolded[from.input][from.span]
-		if !to.known {
-			*to = m.targetOf(m.spanOf(from))
+func (m *merger) findKin() {
+	type family struct{ document, graph index.ID }
+	first := make(map[family]*target)
+	for i, input := range m.inputs {
+		for j := range m.unfolded[i] {
+			span, to := input.Span(index.ID(j)), &m.unfolded[i][j]
+			if kin, ok := first[family{span.Document, span.Graph}]; ok {
+				kin.hasKin, to.hasKin = true, true
+			} else {
+				first[family{span.Document, span.Graph}] = to
+			}
 		}
-		m.write(*to)
-	default:
+	}
+}
+
+// flush writes the rows of the gathered triple, by ascending span.
+func (m *merger) flush() {
+	if len(m.sources) == 1 {
+		m.write(m.unfoldedTarget(m.sources[0]))
+		m.sources = m.sources[:0]
+		return
+	}
+	m.folding, m.gathered = m.folding[:0], m.gathered[:0]
+	for _, from := range m.sources {
+		if m.unfolded[from.input][from.span].hasKin {
+			m.folding = append(m.folding, m.spanOf(from))
+		} else {
+			m.gather(m.unfoldedTarget(from))
+		}
+	}
+	if len(m.folding) > 0 {
 		m.fold()
 	}
+	slices.Sort(m.gathered)
+	for _, to := range m.gathered {
+		m.write(target{span: uint32(to >> 8), output: uint8(to)})
+	}
 	m.sources = m.sources[:0]
+}
+
+func (m *merger) gather(to target) {
+	m.gathered = append(m.gathered, uint64(to.span)<<8|uint64(to.output))
+}
+
+func (m *merger) unfoldedTarget(from source) target {
+	to := &m.unfolded[from.input][from.span]
+	if !to.known {
+		found := m.targetOf(m.spanOf(from), to.hasKin)
+		to.span, to.output, to.known = found.span, found.output, true
+	}
+	return *to
 }
 
 func (m *merger) spanOf(from source) visibleSpan {
@@ -155,10 +194,6 @@ func (m *merger) spanOf(from source) visibleSpan {
 }
 
 func (m *merger) fold() {
-	m.folding = m.folding[:0]
-	for _, from := range m.sources {
-		m.folding = append(m.folding, m.spanOf(from))
-	}
 	slices.SortFunc(m.folding, func(a, b visibleSpan) int {
 		return cmp.Or(cmp.Compare(a.Document, b.Document), cmp.Compare(a.Graph, b.Graph), cmp.Compare(a.First, b.First))
 	})
@@ -168,25 +203,30 @@ func (m *merger) fold() {
 			run.Last, run.hidden = max(run.Last, next.Last), run.hidden && next.hidden
 			continue
 		}
-		m.write(m.targetOf(run))
+		m.gather(m.targetOf(run, true))
 		run = next
 	}
-	m.write(m.targetOf(run))
+	m.gather(m.targetOf(run, true))
 }
 
-func (m *merger) targetOf(span visibleSpan) target {
+func (m *merger) targetOf(span visibleSpan, hasKin bool) (to target) {
 	if unwanted := span.First == NoContent; unwanted || m.omit[span.Document] {
 		return target{output: nowhere, known: true}
 	}
-	to := m.targets[span.Span]
-	if !to.known {
-		if span.hidden {
-			to.output = uint8(len(m.outputs) - 1)
+	if hasKin {
+		if to = m.targets[span.Span]; to.known {
+			return to
 		}
-		to.span, to.known = uint32(m.outputs[to.output].addSpan(span.Span)), true
-		if m.targets[span.Span] = to; span.hidden {
-			m.hidden = append(m.hidden, index.ID(to.span))
-		}
+	}
+	if span.hidden {
+		to.output = uint8(len(m.outputs) - 1)
+	}
+	to.span, to.known = uint32(m.outputs[to.output].addSpan(span.Span)), true
+	if span.hidden {
+		m.hidden = append(m.hidden, index.ID(to.span))
+	}
+	if hasKin {
+		m.targets[span.Span] = to
 	}
 	return to
 }

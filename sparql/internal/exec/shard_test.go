@@ -1,4 +1,4 @@
-package exec
+package exec_test
 
 import (
 	"bytes"
@@ -14,12 +14,13 @@ import (
 
 	"github.com/lodestone/lodestone/internal/storetest"
 	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/sparql/internal/exec"
 	"github.com/lodestone/lodestone/sparql/internal/syntax"
 )
 
 // encodedShard passes each request and reply through bytes, as a network would.
 type encodedShard struct {
-	Shard
+	exec.Shard
 	calls   *atomic.Int32
 	failure error
 }
@@ -32,9 +33,9 @@ func recoded[T any](value T) (decoded T) {
 	return decoded
 }
 
-func (s encodedShard) Evaluate(ctx context.Context, f *Fragment, bindings [][]rdf.Term, emit func(*Rows) error) error {
+func (s encodedShard) Evaluate(ctx context.Context, f *exec.Fragment, bindings [][]rdf.Term, emit func(*exec.Rows) error) error {
 	s.calls.Add(1)
-	return errors.Join(s.Shard.Evaluate(ctx, recoded(f), recoded(bindings), func(rows *Rows) error { return emit(recoded(rows)) }), s.failure)
+	return errors.Join(s.Shard.Evaluate(ctx, recoded(f), recoded(bindings), func(rows *exec.Rows) error { return emit(recoded(rows)) }), s.failure)
 }
 
 func TestFragmentsSurviveEncodingAndAFailedShardFailsTheQuery(t *testing.T) {
@@ -56,12 +57,12 @@ func TestFragmentsSurviveEncodingAndAFailedShardFailsTheQuery(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			run, err := Prepare(t.Context(), query, store.Now().Shards(), Options{Dataset: query.Dataset, Budget: &Budget{Limit: 1 << 30}, Why: true})
+			run, err := exec.Prepare(t.Context(), query, store.Now().Shards(), exec.Options{Dataset: query.Dataset, Budget: &exec.Budget{Limit: 1 << 30}, Why: true})
 			if err != nil {
 				t.Fatal(err)
 			}
-			for i := 0; i < len(run.shards) && encode; i++ {
-				run.shards[i], failure = encodedShard{run.shards[i], &calls, failure}, nil
+			for i := 0; i < len(run.Shards()) && encode; i++ {
+				run.Shards()[i], failure = encodedShard{run.Shards()[i], &calls, failure}, nil
 			}
 			err = run.Rows(func(row []rdf.Term) bool {
 				lines = append(lines, fmt.Sprint(row, len(run.Sources())))

@@ -1,0 +1,3 @@
+package exec
+
+func (r *Run) Shards() []Shard { return r.shards }
