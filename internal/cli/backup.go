@@ -65,7 +65,7 @@ func (a *app) update(ctx context.Context, c *api.Client, folder *backup.Folder) 
 			return nil, err
 		}
 		header := http.Header{"Content-Type": {"application/json"}, "Accept-Encoding": {"identity"}}
-		reply, err := c.Do(ctx, api.Request{Method: http.MethodPost, Path: "/api/backup", Header: header, Body: bytes.NewReader(body)})
+		reply, err := c.Do(ctx, api.Request{Method: http.MethodPost, Path: "/api/backup", Header: header, Body: bytes.NewReader(body)}) //nolint:bodyclose // it is, as stream
 		if err != nil {
 			return nil, err
 		}
