@@ -133,9 +133,6 @@ func (in *Input) AppendLangString(dst, text, tag []byte, dir rdf.Direction, at i
 	return rdf.AppendLangString(dst, text, mended, dir), in.Repair(at, RepairLanguage, reason)
 }
 
-// IsLanguageTag reports whether tag is one by Turtle's grammar.
-func IsLanguageTag(tag []byte) bool { return languageLength(tag) > 0 }
-
 // languageLength returns the length of the first subtag, or 0 if tag is not one
 // by Turtle's grammar.
 func languageLength(tag []byte) int {
