@@ -165,12 +165,12 @@ func testLeases(f *fixture) {
 	equal(t, "a silent worker is fenced off", "true", errors.Is(err, ErrEvicted))
 	f.update(func(tx *Tx) error {
 		taken := must(tx.Acquire(second, hosts))
-		equal(t, "the heir", "slow false true [{1 1}]", taken[0].Manners, taken[0].Abandoned, taken[1].Abandoned, must(tx.Adopt(second, f.job.ID, 10)))
+		equal(t, "the heir", "slow false true [{1 0 1}]", taken[0].Manners, taken[0].Abandoned, taken[1].Abandoned, must(tx.Adopt(second, f.job.ID, 10)))
 		return errors.Join(tx.Release(first, leases[1], f.now), tx.Conclude(must(tx.Task(ctx, 3)), Verdict{Outcome: Gone}), tx.Release(second, taken[0], f.now))
 	})
 	equal(t, "a stale release frees nothing, and an empty queue needs no worker", "[]", free(later))
 	f.update(func(tx *Tx) error { return tx.Leave(second) })
-	equal(t, "leaving is no death", "[{1 1}]", must(f.Orphans(ctx, 0, 10)))
+	equal(t, "leaving is no death", "[{1 0 1}]", must(f.Orphans(ctx, 0, 10)))
 
 	file := RobotsFile{Origin: "http://a.test", Fetched: f.now, Expires: later, Body: []byte("\x00\xff")}
 	f.update(func(tx *Tx) error {
