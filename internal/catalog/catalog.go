@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	_ "modernc.org/sqlite" // the driver "sqlite"
 )
@@ -40,6 +41,7 @@ type Catalog struct {
 	writer  *sql.DB // nil if read-only
 
 	turn     chan struct{} // held by the one transaction that may write
+	shrunk   time.Time     // when the writer last emptied its cache; it belongs to whoever has the turn
 	mu       sync.Mutex
 	watchers map[*func(Change)]struct{}
 }

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"time"
 )
 
 // A Tx is one transaction that writes. It gathers changes to counts and queues
@@ -85,6 +86,11 @@ func (c *Catalog) Update(ctx context.Context, f func(*Tx) error) error {
 		return failed(err)
 	}
 	c.announce(tx.change)
+	// SQLite's cache is sized for a large crawl, and a quiet server would fill it with pages that it never reads again.
+	if c.dialect == sqlite && time.Since(c.shrunk) > time.Minute {
+		c.shrunk = time.Now()
+		_, _ = conn.ExecContext(context.Background(), `PRAGMA shrink_memory`) // the transaction stands either way
+	}
 	return nil
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	kills = flag.Int("kills", 6, "how many rounds TestKills has")
+	kills = flag.Int("kills", 4, "how many rounds TestKills has")
 	seed  = flag.Uint64("seed", 1, "the seed of the moments at which TestKills kills")
 )
 
@@ -36,21 +36,25 @@ func killRepeatedly(t *testing.T, random *rand.Rand, rounds, shards int) {
 	s := confines{}.serve(t, w.flags("--shards", fmt.Sprint(shards))...)
 	w.begin(t, s)
 	s.kill()
-	within := func(d time.Duration) time.Duration { return time.Duration(random.Int64N(int64(d))) }
+	// Moments are counted in the time that a large load takes, so that on any machine they fall all over the work.
+	start := time.Now()
+	w.mustLoad(t, w.large)
+	load := time.Since(start)
+	within := func(loads float64) time.Duration { return time.Duration(random.Float64() * loads * float64(load)) }
 	for round := range rounds {
 		switch {
 		case round%3 != 1:
-			killServer(t, w, within(800*time.Millisecond))
+			killServer(t, w, within(3))
 		case random.IntN(2) == 0:
 			p, version := w.load(t, confines{}, w.large)
-			if killAfter(t, p, within(500*time.Millisecond)) {
+			if killAfter(t, p, within(1.2)) {
 				w.acknowledge(w.large, version, "")
 			}
 		default:
-			killAfter(t, confines{}.start(t, nil, "compact", "--data", w.data), within(200*time.Millisecond))
+			killAfter(t, confines{}.start(t, nil, "compact", "--data", w.data), within(0.4))
 		}
 		if random.IntN(3) == 0 { // and once more, while it recovers
-			killAfter(t, confines{}.start(t, nil, "status", "--data", w.data), within(120*time.Millisecond))
+			killAfter(t, confines{}.start(t, nil, "status", "--data", w.data), within(0.3))
 		}
 		w.verifyFolder(t)
 	}

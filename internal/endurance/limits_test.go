@@ -44,7 +44,7 @@ func TestReadingPastALimit(t *testing.T) {
 	}{
 		{name: "unpacked size", says: "more than 1000000 bytes", input: forever("", gzipped(times(triple, 100), 1)), flags: "--limit unpacked-size=1MB"},
 		{name: "ratio", says: "1000 times", input: text(gzipped(times(gzipped(times("#"+times(" ", 999)+"\n", 1000), 1), 10_000), 1)), flags: "--input-format ntriples"},
-		{name: "members", says: "1000000 members", large: true, input: forever("", tarMembers("", 1))},
+		{name: "members", says: "1000000 archive members", large: true, input: forever("", tarMembers("", 1))},
 		{name: "layers", says: "8 layers", input: text(gzipped(triple, 9))},
 		{name: "zstd window", says: "window size", input: forever("\x28\xb5\x2f\xfd\x00\xa0", "\x02\x00\x10 ")},
 		{name: "nested lists", says: "nesting limit", input: forever(turtle+":s :p ", "( ")},

@@ -61,7 +61,7 @@ var shapes = []shape{
 	{name: "RDFa prefixes", command: "convert", n: 5000, start: htmlRoot + `<div prefix="`, unit: "n§: a:§ ", middle: `">`, closer: `<i prefix="m: a:" property="n§:p">§</i>`},
 	{name: "HTML attributes", command: "convert", n: 10_000, start: htmlRoot + itemRoot, unit: ` a§="x"`, end: `><i itemprop="name">x</i>`},
 	{name: "unclosed HTML", command: "convert", n: 5000, start: htmlRoot + itemRoot + ">", unit: `<b id="§"><meta itemprop="name" content="§">`},
-	{name: "stray end tags", command: "convert", n: 5000, start: htmlRoot + itemRoot + `><meta itemprop="name" content="x">`, unit: "<span>", closer: "</b>"},
+	{name: "stray end tags", command: "convert", n: 50_000, start: htmlRoot + itemRoot + `><meta itemprop="name" content="x">`, unit: "<span>", closer: "</b>"},
 	{name: "HTML text in pieces", command: "convert", n: 20_000, start: htmlRoot + itemRoot + `><p itemprop="name">`, unit: "text §</x>"},
 	{name: "VALUES", command: "query", n: 30_000, start: "SELECT * { ?s ?p ?o VALUES ?s {", unit: " <a:s§>", end: "} }"},
 	{name: "IN", command: "query", n: 30_000, start: "SELECT * { ?s ?p ?o FILTER(?o NOT IN (", unit: "§,", end: "0)) }"},

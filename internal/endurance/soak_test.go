@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"regexp"
 	"slices"
@@ -61,6 +62,8 @@ func TestSoak(t *testing.T) {
 	})
 	var answers atomic.Int64
 	for i := range queryClients {
+		s := &server{url: s.url, client: &http.Client{Transport: new(http.Transport), Timeout: patience}} // a connection each, all along
+		defer s.client.CloseIdleConnections()
 		repeat(500*time.Millisecond, func() error {
 			answers.Add(1)
 			if i%2 == 0 {

@@ -58,6 +58,17 @@ func (j *journal) next(r reader, after, limit uint64) (commits []*commit, reache
 	return commits, reached, nil
 }
 
+// trim forgets the commits up to a position, unless the journal is in use.
+func (j *journal) trim(passed uint64) {
+	if !j.mu.TryLock() {
+		return
+	}
+	defer j.mu.Unlock()
+	for len(j.commits) > 0 && j.commits[0].position <= passed {
+		j.from, j.versions, j.commits = j.commits[0].position, j.versions-len(j.commits[0].versions), j.commits[1:]
+	}
+}
+
 func (j *journal) extend(ctx context.Context, now *rdfstore.Snapshot, after rdfstore.Epoch) error {
 	err := now.Since(ctx, after, func(s rdfstore.Sighting) error {
 		if s.Epoch.Position > j.to {

@@ -70,6 +70,11 @@ func (s *scheduler) round(settling bool) (idle bool, err error) {
 		s.dispatch(marks, clock)
 	}
 	s.dispatch(marks, clock)
+	passed := s.now.Position
+	for _, r := range s.order {
+		passed = min(passed, r.progress.Position)
+	}
+	s.journal.trim(passed)
 	if settling || clock.Sub(s.moved) >= tickInterval/2 || clock.Sub(s.savedAt) >= saveInterval {
 		s.savedAt, err = clock, s.savePositions(s.ctx)
 	}
