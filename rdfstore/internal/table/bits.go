@@ -75,10 +75,20 @@ func unpack(values []index.ID, in []byte) []byte {
 		return in
 	}
 	words, mask := in[:size+8], uint64(1)<<width-1
-	bit := uint(0)
+	bit, w := uint(0), width&63
+	load := func() uint64 { return binary.LittleEndian.Uint64(words[bit>>3:][:8]) >> (bit & 7) }
+	for ; 4*width <= maxNarrow && len(values) >= 4; values, bit = values[4:], bit+4*width {
+		word := load()
+		values[0], values[1] = base+index.ID(word&mask), base+index.ID(word>>w&mask)
+		word >>= 2 * w & 63
+		values[2], values[3] = base+index.ID(word&mask), base+index.ID(word>>w&mask)
+	}
+	for ; 2*width <= maxNarrow && len(values) >= 2; values, bit = values[2:], bit+2*width {
+		word := load()
+		values[0], values[1] = base+index.ID(word&mask), base+index.ID(word>>w&mask)
+	}
 	for i := range values {
-		at := bit >> 3
-		values[i] = base + index.ID(binary.LittleEndian.Uint64(words[at:at+8])>>(bit&7)&mask)
+		values[i] = base + index.ID(load()&mask)
 		bit += width
 	}
 	return in[size:]

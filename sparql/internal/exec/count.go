@@ -1,6 +1,9 @@
 package exec
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/lodestone/lodestone/internal/index"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
 )
@@ -20,6 +23,9 @@ func (c *count) push(*batch) error {
 		all = make([]index.Statistics, 1)
 		all[0], err = c.store.Predicate(id)
 		all[0].Predicate = id
+	}
+	if err == nil && object == index.None && isMostlyInexact(all) {
+		all, err = c.tally(all)
 	}
 	if err != nil {
 		return err
@@ -50,15 +56,53 @@ func (c *count) exactly(order index.Order, within index.Range) (int64, error) {
 	if exact || err != nil {
 		return n, err
 	}
+	n = 0
+	err = c.scan(order, within, func(rows *index.Batch) { n += int64(rows.Len()) })
+	return n, err
+}
+
+func isMostlyInexact(all []index.Statistics) bool {
+	var balance int64
+	for _, stats := range all {
+		if stats.Exact {
+			balance -= stats.Triples
+		} else {
+			balance += stats.Triples
+		}
+	}
+	return len(all) > 1 && balance > 0
+}
+
+// tally counts the triples of all predicates in one scan. In the order of subjects,
+// segments take turns far less often than within each predicate.
+func (c *count) tally(all []index.Statistics) ([]index.Statistics, error) {
+	counted := make([]index.Statistics, len(all))
+	for i, stats := range all {
+		counted[i] = index.Statistics{Predicate: stats.Predicate, Exact: true}
+	}
+	var recent [1024]int32 // places in counted, by a hash of the predicate
+	err := c.scan(index.SPO, index.Prefix(), func(rows *index.Batch) {
+		for _, predicate := range rows.Keys[1] {
+			place := &recent[uint64(predicate)*0x9E3779B97F4A7C15>>54]
+			if counted[*place].Predicate != predicate {
+				i, _ := slices.BinarySearchFunc(counted, predicate, func(s index.Statistics, id index.ID) int { return cmp.Compare(s.Predicate, id) })
+				*place = int32(i)
+			}
+			counted[*place].Triples++
+		}
+	})
+	return counted, err
+}
+
+func (c *count) scan(order index.Order, within index.Range, visit func(*index.Batch)) (err error) {
 	cursor := c.store.Cursor(index.Scan{Order: order})
 	cursor.Seek(within)
 	var rows index.Batch
-	n = 0
-	for more := true; more && err == nil; n += int64(rows.Len()) {
-		rows.Reset()
+	for more := true; more && err == nil; rows.Reset() {
 		if more, err = cursor.Next(&rows, batchRows); err == nil {
+			visit(&rows)
 			err = c.check()
 		}
 	}
-	return n, err
+	return err
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/lodestone/lodestone/internal/index"
@@ -18,8 +19,8 @@ import (
 type operator interface {
 	// push takes rows. It neither changes nor keeps them.
 	push(b *batch) error
-	// flush says that the rows have ended. Only an operator that starts a
-	// subquery holds rows back until then.
+	// flush says that the rows have ended. Only a pool, or an operator that
+	// starts a subquery, holds rows back until then.
 	flush() error
 }
 
@@ -143,10 +144,18 @@ func (o *outlet) kept() []algebra.Var {
 	return o.step.Keep
 }
 
-// build returns the first operator of a pipeline that ends in last.
+// build returns the first operator of a pipeline that ends in last, which may soon have enough.
 func (m *machine) build(steps plan.Pipeline, last operator) operator {
-	for i := len(steps) - 1; i >= 0; i-- {
-		last = newOperator(outlet{m, steps[i], last})
+	return m.buildFor(steps, last, true)
+}
+
+func (m *machine) buildFor(steps plan.Pipeline, last operator, hurried bool) operator {
+	for i, step := range slices.Backward(steps) {
+		last = newOperator(outlet{m, step, last})
+		hurried = step.Kind == plan.Slice || hurried && step.Kind != plan.Group && step.Kind != plan.Order
+		if m.needsPool(steps, i) {
+			last = &pool{machine: m, next: last, vars: steps[i-1].Keep, hurried: hurried}
+		}
 	}
 	return last
 }

@@ -102,7 +102,7 @@ func (r *Run) evaluate(end sink) error {
 		return errors.New("a result can be read only once")
 	}
 	r.started = true
-	if err := feed(r.build(r.steps, end), r.start(nil)); err != nil {
+	if err := feed(r.buildFor(r.steps, end, r.query.Form == algebra.Ask), r.start(nil)); err != nil {
 		return err
 	}
 	return r.check()

@@ -1,0 +1,85 @@
+package exec
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/sparql/internal/algebra"
+	"github.com/lodestone/lodestone/sparql/internal/plan"
+)
+
+const (
+	poolRows = 8 * batchRows
+	// poolColumns is the width from which a pool would cost too much memory.
+	poolColumns = 16
+)
+
+// A pool gathers the rows between two matches into large batches. The first match
+// sends few rows at a time if it is selective, and the second may have to pass over
+// its whole range for each batch.
+type pool struct {
+	*machine
+	next operator
+	vars []algebra.Var
+	held *batch
+	// If later steps may soon have enough, it holds no more rows than it has sent.
+	hurried bool
+	sent    int
+}
+
+// needsPool reports whether a pool belongs before a step of a pipeline.
+func (m *machine) needsPool(steps plan.Pipeline, i int) bool {
+	if i == 0 || steps[i].Kind != plan.Match || steps[i-1].Kind != plan.Match || len(steps[i-1].Keep) > poolColumns || m.lineage != nil {
+		return false
+	}
+	// These may send passing ids, which do not outlast the push that brings them.
+	return !slices.ContainsFunc(steps[:i], func(s *plan.Step) bool {
+		return s.Kind == plan.Extend || s.Kind == plan.Fragment || s.Kind == plan.Union || s.Kind == plan.Optional
+	})
+}
+
+type poolColumn [poolRows + batchRows]index.ID
+
+var spareColumns = sync.Pool{New: func() any { return new(poolColumn) }}
+
+func (p *pool) push(b *batch) error {
+	enough := poolRows
+	if p.hurried {
+		enough = min(p.sent, enough)
+	}
+	if p.held == nil {
+		if b.n >= enough {
+			p.sent += b.n
+			return p.next.push(b)
+		}
+		p.held = p.newBatch()
+		for _, v := range p.vars {
+			p.held.cols[v] = spareColumns.Get().(*poolColumn)[:0]
+		}
+	}
+	p.held.extend(b, p.vars)
+	if p.charge(b.n * len(p.vars) * idBytes); p.held.n < enough {
+		return p.check()
+	}
+	return p.release()
+}
+
+func (p *pool) release() error {
+	held := p.held
+	if p.held = nil; held == nil {
+		return nil
+	}
+	p.sent += held.n
+	err := p.next.push(held)
+	p.charge(-held.n * len(p.vars) * idBytes)
+	for _, v := range p.vars {
+		spareColumns.Put((*poolColumn)(held.cols[v][:len(poolColumn{})]))
+	}
+	return err
+}
+
+func (p *pool) flush() error {
+	o := outlet{next: p.next}
+	return o.finish(p.release())
+}
