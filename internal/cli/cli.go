@@ -82,6 +82,7 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 
 // execute runs a program's command. The first Ctrl-C asks it to stop, and a second kills it.
 func (a *app) execute(root *cobra.Command, args []string) int {
+	collectLessOften()
 	ctx, interrupt := context.WithCancelCause(context.Background())
 	defer interrupt(nil)
 	signals, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
 
@@ -13,20 +12,6 @@ import (
 	"github.com/lodestone/lodestone/internal/catalog"
 	"github.com/lodestone/lodestone/internal/weburl"
 )
-
-// A Scout is what one worker knows about the links of one job, in one round.
-type Scout struct {
-	Rules
-	Yields
-	// recent holds fingerprints of links that have been handed on. Most links
-	// repeat, and this spares the catalog them; forgetting one does no harm.
-	recent [1 << 16]atomic.Uint64
-}
-
-// isNew reports whether a fingerprint is not among the recent ones, and adds it.
-func (s *Scout) isNew(fingerprint uint64) bool {
-	return s.recent[fingerprint%uint64(len(s.recent))].Swap(fingerprint) != fingerprint
-}
 
 // linksInMemory is how many links a Finder holds before it hands them on.
 const linksInMemory = 2000
@@ -84,9 +69,10 @@ func (f *Finder) add(l catalog.Link, iri, declaredType string) {
 		return
 	}
 	iri, _, _ = strings.Cut(iri, "#")
-	how := uint64(l.Depth)<<32 | uint64(l.Relation)<<24 | uint64(l.Flags)<<8 | uint64(min(l.Listed, 1))<<2 |
+	how := uint64(l.Relation)<<24 | uint64(l.Flags)<<8 | uint64(min(l.Listed, 1))<<2 |
 		uint64(min(len(l.Refusal), 1))<<1 | uint64(min(len(declaredType), 1))
-	if iri == f.from.URL || !f.scout.isNew(xxh3.HashStringSeed(iri, how)) {
+	fingerprint := xxh3.HashStringSeed(iri, how)
+	if iri == f.from.URL || f.scout.isSettled(fingerprint, l.Depth) || !f.scout.isNew(fingerprint+uint64(l.Depth)) {
 		return
 	}
 	var err error
@@ -103,6 +89,9 @@ func (f *Finder) add(l catalog.Link, iri, declaredType string) {
 	if l.Refusal == "" && !f.scout.BreadthFirst {
 		l.Priority = f.scout.Adjust(l.URL, prior(&l, declaredType))
 		f.promising = f.promising || l.Priority >= likelyPriority
+	}
+	if f.scout.BreadthFirst || l.Priority >= learnedLimit {
+		f.scout.settle(fingerprint, l.Depth)
 	}
 	l.Priority -= depthCost * l.Depth
 	if f.Links = append(f.Links, l); len(f.Links) >= linksInMemory && f.err == nil {

@@ -14,6 +14,9 @@ import (
 const (
 	seedPriority   = 2000
 	likelyPriority = 600
+	// learnedLimit is the most that learning makes of a priority. If it crept on upwards,
+	// the newest links would always go first, and their depths need correcting later.
+	learnedLimit = 750
 	// depthCost breaks ties in favour of shallow URLs, which also spares reading links twice.
 	depthCost = 5
 )
@@ -101,5 +104,5 @@ func (y *Yields) Adjust(url string, priority int) int {
 		return (guess*weight + seen.worth) / (weight + seen.visits)
 	}
 	priority = (2*priority + blend(priority, host, 8)) / 3
-	return (priority + 3*blend(priority, shape, 2)) / 4
+	return min((priority+3*blend(priority, shape, 2))/4, learnedLimit)
 }

@@ -1,0 +1,33 @@
+package discover
+
+import "sync/atomic"
+
+// A Scout is what one worker knows about the links of one job, in one round.
+type Scout struct {
+	Rules
+	Yields
+	// recent holds fingerprints of links that have been handed on. Most links
+	// repeat, and this spares the catalog them; forgetting one does no harm.
+	recent [1 << 16]atomic.Uint64
+	// settled holds those whose priority cannot rise, each with its depth in the
+	// low bits. Only a shorter path makes such a link worth handing on again.
+	settled [settledSlots]atomic.Uint64
+}
+
+const settledSlots = 1 << 17
+
+func (s *Scout) isSettled(fingerprint uint64, depth int) bool {
+	known := s.settled[fingerprint%settledSlots].Load()
+	return known/settledSlots == fingerprint/settledSlots && known%settledSlots <= uint64(depth)
+}
+
+func (s *Scout) settle(fingerprint uint64, depth int) {
+	if slot := fingerprint % settledSlots; depth < settledSlots {
+		s.settled[slot].Store(fingerprint - slot + uint64(depth))
+	}
+}
+
+// isNew reports whether a fingerprint is not among the recent ones, and adds it.
+func (s *Scout) isNew(fingerprint uint64) bool {
+	return s.recent[fingerprint%uint64(len(s.recent))].Swap(fingerprint) != fingerprint
+}
