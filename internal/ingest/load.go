@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
 	"net/http"
 	"sync"
@@ -205,38 +204,13 @@ func (l *Loader) describe(it *Item, body *measured, isWARC bool) error {
 		return nil
 	}
 	c := &it.Capture
-	c.Size, c.Digest = body.size, body.hash.Sum(nil)
+	c.Size, c.Digest = body.size, body.digest()
 	if body.kept == nil || isWARC {
 		return nil
 	}
 	place, err := l.p.Captures.Append(&warc.Capture{URL: c.Document, Time: c.Time, Header: http.Header{"Content-Type": {c.MediaType}}, Body: body.kept})
 	c.File, c.Offset = place.File, place.Offset
 	return err
-}
-
-// measured counts and hashes what is read through it, and may keep it.
-type measured struct {
-	source  io.Reader
-	hash    hash.Hash
-	kept    *spool.Buffer
-	size    int64
-	ended   bool
-	diskErr error
-}
-
-func (m *measured) Read(p []byte) (int, error) {
-	if m.ended {
-		return 0, io.EOF
-	}
-	n, err := m.source.Read(p)
-	m.size, m.ended = m.size+int64(n), errors.Is(err, io.EOF)
-	m.hash.Write(p[:n])
-	if m.kept != nil {
-		if _, m.diskErr = m.kept.Write(p[:n]); m.diskErr != nil {
-			return n, m.diskErr
-		}
-	}
-	return n, err
 }
 
 func (l *Loader) reporter(document string) func(catalog.Problem) {

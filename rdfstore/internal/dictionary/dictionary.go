@@ -106,7 +106,9 @@ func (d *Dictionary) Flush(place blockfile.Place) error {
 	if err != nil {
 		return err
 	}
+	text, slots := len(d.tail.text), len(d.tail.slots)
 	*d = New(append(slices.Clip(d.files), file))
+	d.tail.lastText, d.tail.lastSlots = text+text/16, slots
 	return nil
 }
 

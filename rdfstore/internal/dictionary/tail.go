@@ -3,10 +3,10 @@ package dictionary
 import (
 	"bytes"
 	"math/bits"
-	"slices"
 	"sync/atomic"
 
 	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdfstore/internal/roomy"
 )
 
 // A tail holds the terms that are not yet in a file. It is only ever appended
@@ -20,7 +20,11 @@ type tail struct {
 	// it, a term's place plus one. A fingerprint's top bits choose its slot.
 	slots []atomic.Uint64
 	shift uint
+	// Once it is not small, it grows at once to the sizes that the tail before it reached.
+	lastText, lastSlots int
 }
+
+const smallText = 4 << 20
 
 func (t *tail) term(i int) rdf.Term {
 	start := uint32(0)
@@ -49,10 +53,11 @@ func (t *tail) add(term rdf.Term, hash uint32) uint64 {
 	if 2*len(t.ends) >= len(t.slots) {
 		t.grow()
 	}
-	if cap(t.text)-len(t.text) < len(term) { // append would grow large text by too little
-		t.text = slices.Grow(t.text, len(t.text)+len(term))
+	room := len(term)
+	if len(t.text) > smallText && len(t.text)+room > cap(t.text) {
+		room = max(room, t.lastText-len(t.text))
 	}
-	t.text = append(t.text, term...)
+	t.text = append(roomy.Grow(t.text, room), term...)
 	t.ends = append(t.ends, uint32(len(t.text)))
 	t.insert(uint64(hash)<<32 | uint64(len(t.ends)))
 	return t.first + uint64(len(t.ends)) - 1
@@ -68,7 +73,11 @@ func (t *tail) insert(slot uint64) {
 
 func (t *tail) grow() {
 	old := t.slots
-	t.slots = make([]atomic.Uint64, max(4*len(old), 1024))
+	size := max(4*len(old), 1024)
+	if len(t.text) > smallText {
+		size = max(size, t.lastSlots)
+	}
+	t.slots = roomy.Make[atomic.Uint64](size, size)
 	t.shift = uint(32 - bits.TrailingZeros(uint(len(t.slots))))
 	for i := range old {
 		if slot := old[i].Load(); slot != 0 {

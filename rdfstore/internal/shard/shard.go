@@ -12,6 +12,7 @@ import (
 	"github.com/lodestone/lodestone/internal/vfs"
 	"github.com/lodestone/lodestone/rdfstore/internal/blockfile"
 	"github.com/lodestone/lodestone/rdfstore/internal/dictionary"
+	"github.com/lodestone/lodestone/rdfstore/internal/roomy"
 	"github.com/lodestone/lodestone/rdfstore/internal/segment"
 	"github.com/lodestone/lodestone/rdfstore/internal/table"
 	"github.com/lodestone/lodestone/rdfstore/internal/wire"
@@ -93,7 +94,7 @@ func (s *Shard) newFile(suffix string) blockfile.Place {
 // scratchFor returns room to sort n rows in.
 func (s *Shard) scratchFor(n int) []table.Row {
 	if len(s.scratch) < n {
-		s.scratch = make([]table.Row, n+n/16)
+		s.scratch = roomy.Make[table.Row](n+n/16, n+n/16)
 	}
 	return s.scratch
 }

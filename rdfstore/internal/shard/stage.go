@@ -7,6 +7,7 @@ import (
 
 	"github.com/lodestone/lodestone/internal/index"
 	"github.com/lodestone/lodestone/rdfstore/internal/blockfile"
+	"github.com/lodestone/lodestone/rdfstore/internal/roomy"
 	"github.com/lodestone/lodestone/rdfstore/internal/segment"
 	"github.com/lodestone/lodestone/rdfstore/internal/table"
 	"github.com/lodestone/lodestone/rdfstore/internal/wire"
@@ -57,9 +58,7 @@ func (s *Shard) Stage(to Place, part *wire.Part) (err error) {
 }
 
 func (a *staging) addRows(slot int, ids []index.ID, quads [][4]uint32) {
-	if cap(a.rows)-len(a.rows) < len(quads) { // append would grow many rows by too little
-		a.rows = slices.Grow(a.rows, len(a.rows)+len(quads))
-	}
+	a.rows = roomy.Grow(a.rows, len(quads))
 	graph, span := index.None, index.None
 	for _, quad := range quads {
 		if ids[quad[3]] != graph {
