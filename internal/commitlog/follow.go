@@ -16,6 +16,10 @@ import (
 // the caller that the log is not trimmed ahead of it. Otherwise a gap is an error.
 func (l *Log) Follow(ctx context.Context, after uint64, only []Address, deliver func(Entry)) error {
 	f := &follower{after: after, deliver: deliver}
+	if l.shared {
+		// The client's own retries keep the consumer's name, and with it a server that may be dead.
+		f.resets = 1
+	}
 	for _, address := range only {
 		f.subjects = append(f.subjects, address.subject())
 	}
@@ -43,6 +47,7 @@ var errUnreadable = errors.New("the commit log cannot be read")
 type follower struct {
 	after    uint64
 	subjects []string
+	resets   int // tries at replacing a lost consumer; 0 for no limit
 	deliver  func(Entry)
 	assembly fragments
 }
@@ -53,7 +58,7 @@ func (f *follower) follow(ctx context.Context, stream jetstream.Stream) error {
 	opening, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	consumer, err := stream.OrderedConsumer(opening, jetstream.OrderedConsumerConfig{
-		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: f.after + 1, FilterSubjects: f.subjects,
+		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: f.after + 1, FilterSubjects: f.subjects, MaxResetAttempts: f.resets,
 	})
 	if err != nil {
 		return err
