@@ -16,6 +16,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/lodestone/lodestone/internal/testenv"
 )
 
 func (s *server) limit(t testing.TB, resource int, value uint64) {
@@ -196,9 +198,10 @@ func errorOf(_ string, _ http.Header, err error) error { return err }
 
 func TestAReadOnlyFolder(t *testing.T) {
 	t.Parallel()
+	program := testenv.Program(t, "chmod")
 	w, user := newWorld(t), confines{ordinaryUser: true}
 	chmod := func(mode string) {
-		if out, err := exec.Command("chmod", "-R", mode, filepath.Dir(w.data)).CombinedOutput(); err != nil {
+		if out, err := exec.Command(program, "-R", mode, filepath.Dir(w.data)).CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, out)
 		}
 	}
