@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:  "testdata/script",
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "holds": holds},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"empty": empty, "exits": exits, "holds": holds},
 		Setup: func(env *testscript.Env) error {
 			web, err := demo.Start()
 			if err == nil {
@@ -34,6 +34,15 @@ func TestScripts(t *testing.T) {
 			return err
 		},
 	})
+}
+
+// empty checks that a folder has nothing in it: empty DIR.
+func empty(ts *testscript.TestScript, _ bool, args []string) {
+	entries, err := os.ReadDir(ts.MkAbs(args[0]))
+	ts.Check(err)
+	if len(entries) > 0 {
+		ts.Fatalf("%s holds %v", args[0], entries)
+	}
 }
 
 // exits runs a command and checks its exit status: exits 2 lodestone nonsense.
