@@ -6,45 +6,57 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
 
-func TestImportsPointDownTheArchitecturesTable(t *testing.T) {
-	const module = "github.com/lodestone/lodestone/"
-	page, err := os.ReadFile("docs/architecture.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, table, _ := strings.Cut(string(page), "| Package | Job |")
-	rows := make(map[string]int)
-	for i, row := range regexp.MustCompile(`(?m)^\| (.*?) \|`).FindAllStringSubmatch(table, -1) {
-		for name := range strings.SplitSeq(row[1], ", ") {
-			rows[strings.Trim(name, "`")] = i
+// layers lists the folders from the bottom up. A package may import its own layer and those before it.
+var layers = []string{
+	"rdf",
+	"internal/base",
+	"sparql", "filters",
+	"internal/store",
+	"rdfstore", "cache",
+	"internal/archive",
+	"internal/crawler",
+	"crawl",
+	"internal/service",
+	"internal/server",
+	"internal/roles",
+	".",
+	"internal/cli",
+	"cmd", "scripts",
+	"internal/testing",
+}
+
+// layerOf returns the place in layers of the package in dir, or -1.
+func layerOf(dir string) int {
+	return slices.IndexFunc(layers, func(layer string) bool { return dir == layer || strings.HasPrefix(dir, layer+"/") })
+}
+
+func TestImportsPointDownTheLayers(t *testing.T) {
+	const module = "github.com/lodestone/lodestone"
+	err := fs.WalkDir(os.DirFS("."), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == "testdata" {
+			return fs.SkipDir
 		}
-	}
-	listed := func(dir string) string {
-		for name := dir; name != "." || dir == "."; name = path.Dir(name) {
-			if _, ok := rows[name]; ok {
-				return name
-			}
-		}
-		t.Fatalf("the table lacks %s", dir)
-		return ""
-	}
-	err = fs.WalkDir(os.DirFS("."), ".", func(name string, _ fs.DirEntry, err error) error {
 		if err != nil || path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go") {
 			return err
+		}
+		from := layerOf(path.Dir(name))
+		if from < 0 {
+			t.Errorf("%s is in no layer", name)
+			return nil
 		}
 		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ImportsOnly)
 		if err != nil {
 			return err
 		}
-		from := listed(path.Dir(name))
 		for _, spec := range file.Imports {
-			if dir, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), module); ours && listed(dir) != from && rows[listed(dir)] <= rows[from] {
-				t.Errorf("%s imports %s, which is not below it", name, dir)
+			rest, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), module)
+			if dir := path.Clean("./" + rest); ours && layerOf(dir) > from {
+				t.Errorf("%s imports %s, which is in a higher layer", name, dir)
 			}
 		}
 		return nil

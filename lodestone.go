@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
-	"github.com/lodestone/lodestone/internal/ingest"
-	"github.com/lodestone/lodestone/internal/node"
+	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/roles/node"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
 	"github.com/lodestone/lodestone/sparql"

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/lodestone/lodestone/cache"
-	"github.com/lodestone/lodestone/internal/storetest"
+	"github.com/lodestone/lodestone/internal/testing/storetest"
 )
 
 func TestSimultaneousQueriesShareOneEvaluation(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog"
 )
 
 func TestACrawlGoesOnAfterTheClockHasSteppedBack(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lodestone/lodestone/internal/testenv"
+	"github.com/lodestone/lodestone/internal/testing/testenv"
 )
 
 func TestCorpus(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
-	"github.com/lodestone/lodestone/internal/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog"
 )
 
 // tree serves a binary tree of n documents, spread over some hosts, and returns a job for it.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
-	"github.com/lodestone/lodestone/internal/ingest"
+	"github.com/lodestone/lodestone/internal/archive/ingest"
 )
 
 func TestCrawlStoresDataAndAccountsForTheRest(t *testing.T) {

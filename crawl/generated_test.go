@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
-	"github.com/lodestone/lodestone/internal/testweb"
+	"github.com/lodestone/lodestone/internal/testing/testweb"
 	"github.com/lodestone/lodestone/rdf"
 )
 

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog"
 )
 
 // A JobID names a job. Where one is asked for, 0 stands for the newest.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog"
 )
 
 // An Outcome says what became of a URL. docs/crawling.md explains each.

@@ -16,9 +16,9 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/lodestone/lodestone/crawl/internal/seeds"
-	"github.com/lodestone/lodestone/internal/outside"
-	"github.com/lodestone/lodestone/internal/weburl"
+	"github.com/lodestone/lodestone/internal/archive/outside"
+	"github.com/lodestone/lodestone/internal/base/weburl"
+	"github.com/lodestone/lodestone/internal/crawler/seeds"
 	"github.com/lodestone/lodestone/rdf"
 )
 

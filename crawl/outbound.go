@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/lodestone/lodestone/crawl/internal/guard"
+	"github.com/lodestone/lodestone/internal/crawler/guard"
 )
 
 // Transport returns a way to make requests that are no part of a crawl, such as

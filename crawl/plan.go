@@ -9,11 +9,11 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/lodestone/lodestone/crawl/internal/discover"
-	"github.com/lodestone/lodestone/crawl/internal/polite"
-	"github.com/lodestone/lodestone/crawl/internal/worker"
-	"github.com/lodestone/lodestone/internal/catalog"
-	"github.com/lodestone/lodestone/internal/ingest"
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/crawler/discover"
+	"github.com/lodestone/lodestone/internal/crawler/polite"
+	"github.com/lodestone/lodestone/internal/crawler/worker"
 )
 
 // plan joins a job's stored request to the worker's options.

@@ -8,10 +8,10 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/catalog"
-	"github.com/lodestone/lodestone/internal/ingest"
-	"github.com/lodestone/lodestone/internal/outside"
-	"github.com/lodestone/lodestone/internal/recipe"
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/archive/outside"
+	"github.com/lodestone/lodestone/internal/archive/recipe"
 )
 
 // SetRecipe has a job use another recipe for the captures that it has yet to

@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
-	"github.com/lodestone/lodestone/internal/catalog"
-	"github.com/lodestone/lodestone/internal/ingest"
-	"github.com/lodestone/lodestone/internal/replay"
-	"github.com/lodestone/lodestone/internal/storetest"
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/service/replay"
+	"github.com/lodestone/lodestone/internal/testing/storetest"
 )
 
 func with(recipe string, s crawl.Spec) crawl.Spec {

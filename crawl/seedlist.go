@@ -11,7 +11,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/lodestone/lodestone/internal/spool"
+	"github.com/lodestone/lodestone/internal/base/spool"
 )
 
 // seedsAtOnce is how many seeds are in memory, or in a transaction, at a time.

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/lodestone/lodestone/crawl/internal/seeds"
 	"github.com/lodestone/lodestone/filters"
+	"github.com/lodestone/lodestone/internal/crawler/seeds"
 )
 
 // A BadSeed is a line of a seed list that cannot be used.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/catalog"
-	"github.com/lodestone/lodestone/internal/outside"
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/outside"
 )
 
 // A State is "queued", "running", "paused", "done", "failed" or "cancelled".

@@ -10,13 +10,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lodestone/lodestone/crawl/internal/fetch"
-	"github.com/lodestone/lodestone/crawl/internal/polite"
-	"github.com/lodestone/lodestone/crawl/internal/worker"
-	"github.com/lodestone/lodestone/internal/ingest"
-	"github.com/lodestone/lodestone/internal/openfiles"
-	"github.com/lodestone/lodestone/internal/outside"
-	"github.com/lodestone/lodestone/internal/warc"
+	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/archive/outside"
+	"github.com/lodestone/lodestone/internal/archive/warc"
+	"github.com/lodestone/lodestone/internal/base/openfiles"
+	"github.com/lodestone/lodestone/internal/crawler/fetch"
+	"github.com/lodestone/lodestone/internal/crawler/polite"
+	"github.com/lodestone/lodestone/internal/crawler/worker"
 )
 
 // Options are the operator's choices, which hold for every job.

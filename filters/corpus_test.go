@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/lodestone/lodestone/filters"
-	"github.com/lodestone/lodestone/internal/rdftest"
-	"github.com/lodestone/lodestone/internal/testenv"
+	"github.com/lodestone/lodestone/internal/testing/rdftest"
+	"github.com/lodestone/lodestone/internal/testing/testenv"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdf/jsonld"
 )

@@ -8,7 +8,7 @@ import (
 	"github.com/lodestone/lodestone/filters/internal/lines"
 	"github.com/lodestone/lodestone/filters/internal/peek"
 	"github.com/lodestone/lodestone/filters/internal/sniff"
-	"github.com/lodestone/lodestone/internal/rdfio"
+	"github.com/lodestone/lodestone/internal/base/rdfio"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdf/html"
 	"github.com/lodestone/lodestone/rdf/jsonld"

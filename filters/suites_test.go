@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/lodestone/lodestone/filters"
-	"github.com/lodestone/lodestone/internal/rdfio"
-	"github.com/lodestone/lodestone/internal/rdftest"
-	"github.com/lodestone/lodestone/internal/testenv"
+	"github.com/lodestone/lodestone/internal/base/rdfio"
+	"github.com/lodestone/lodestone/internal/testing/rdftest"
+	"github.com/lodestone/lodestone/internal/testing/testenv"
 	"github.com/lodestone/lodestone/rdf"
 )
 

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/rdfio"
-	"github.com/lodestone/lodestone/internal/testenv"
+	"github.com/lodestone/lodestone/internal/base/rdfio"
+	"github.com/lodestone/lodestone/internal/testing/testenv"
 	"github.com/lodestone/lodestone/rdf"
 )
 

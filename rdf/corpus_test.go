@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lodestone/lodestone/internal/rdfio"
-	"github.com/lodestone/lodestone/internal/rdftest"
-	"github.com/lodestone/lodestone/internal/testenv"
+	"github.com/lodestone/lodestone/internal/base/rdfio"
+	"github.com/lodestone/lodestone/internal/testing/rdftest"
+	"github.com/lodestone/lodestone/internal/testing/testenv"
 	"github.com/lodestone/lodestone/rdf"
 )
 

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/lodestone/lodestone/internal/rdfio"
-	"github.com/lodestone/lodestone/internal/rdftest"
+	"github.com/lodestone/lodestone/internal/base/rdfio"
+	"github.com/lodestone/lodestone/internal/testing/rdftest"
 	"github.com/lodestone/lodestone/rdf"
 )
 

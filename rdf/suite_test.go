@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lodestone/lodestone/internal/rdftest"
-	"github.com/lodestone/lodestone/internal/testenv"
+	"github.com/lodestone/lodestone/internal/testing/rdftest"
+	"github.com/lodestone/lodestone/internal/testing/testenv"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdf/nquads"
 	"github.com/lodestone/lodestone/rdf/ntriples"

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lodestone/lodestone/internal/rdftest"
+	"github.com/lodestone/lodestone/internal/testing/rdftest"
 	"github.com/lodestone/lodestone/rdf"
 )
 

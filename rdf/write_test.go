@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lodestone/lodestone/internal/rdfio"
-	"github.com/lodestone/lodestone/internal/rdftest"
+	"github.com/lodestone/lodestone/internal/base/rdfio"
+	"github.com/lodestone/lodestone/internal/testing/rdftest"
 	"github.com/lodestone/lodestone/rdf"
 )
 

@@ -7,10 +7,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/commitlog"
+	"github.com/lodestone/lodestone/internal/store/commitlog"
+	"github.com/lodestone/lodestone/internal/store/shard"
+	"github.com/lodestone/lodestone/internal/store/wire"
 	"github.com/lodestone/lodestone/rdf"
-	"github.com/lodestone/lodestone/rdfstore/internal/shard"
-	"github.com/lodestone/lodestone/rdfstore/internal/wire"
 )
 
 // limits bound the store's memory, and the time that a replay takes.

@@ -6,10 +6,10 @@ import (
 	"math"
 	"unicode/utf8"
 
-	"github.com/lodestone/lodestone/internal/commitlog"
+	"github.com/lodestone/lodestone/internal/store/commitlog"
+	"github.com/lodestone/lodestone/internal/store/segment"
+	"github.com/lodestone/lodestone/internal/store/wire"
 	"github.com/lodestone/lodestone/rdf"
-	"github.com/lodestone/lodestone/rdfstore/internal/segment"
-	"github.com/lodestone/lodestone/rdfstore/internal/wire"
 )
 
 // A batch is a record and the parts that go before it.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lodestone/lodestone/internal/storetest"
+	"github.com/lodestone/lodestone/internal/testing/storetest"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
 	"github.com/lodestone/lodestone/sparql"

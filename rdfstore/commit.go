@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/commitlog"
-	"github.com/lodestone/lodestone/rdfstore/internal/wire"
+	"github.com/lodestone/lodestone/internal/store/commitlog"
+	"github.com/lodestone/lodestone/internal/store/wire"
 )
 
 // ErrUnknownContent is the error for a Content that has only a Digest, of

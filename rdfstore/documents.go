@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lodestone/lodestone/internal/store/segment"
+	"github.com/lodestone/lodestone/internal/store/shard"
 	"github.com/lodestone/lodestone/rdf"
-	"github.com/lodestone/lodestone/rdfstore/internal/segment"
-	"github.com/lodestone/lodestone/rdfstore/internal/shard"
 )
 
 // A Sighting is a stored version of a document. One without quads is a retraction.

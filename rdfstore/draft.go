@@ -9,11 +9,11 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/lodestone/lodestone/internal/commitlog"
-	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/internal/base/index"
+	"github.com/lodestone/lodestone/internal/store/blanks"
+	"github.com/lodestone/lodestone/internal/store/commitlog"
+	"github.com/lodestone/lodestone/internal/store/wire"
 	"github.com/lodestone/lodestone/rdf"
-	"github.com/lodestone/lodestone/rdfstore/internal/blanks"
-	"github.com/lodestone/lodestone/rdfstore/internal/wire"
 )
 
 // A Digest identifies one of a document's contents by its quads, in whatever

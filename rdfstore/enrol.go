@@ -12,13 +12,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/commitlog"
-	"github.com/lodestone/lodestone/internal/index"
-	"github.com/lodestone/lodestone/internal/sealed"
-	"github.com/lodestone/lodestone/internal/vfs"
-	"github.com/lodestone/lodestone/rdfstore/internal/remote"
-	"github.com/lodestone/lodestone/rdfstore/internal/roster"
-	"github.com/lodestone/lodestone/rdfstore/internal/shard"
+	"github.com/lodestone/lodestone/internal/base/atomicfile"
+	"github.com/lodestone/lodestone/internal/base/index"
+	"github.com/lodestone/lodestone/internal/base/vfs"
+	"github.com/lodestone/lodestone/internal/store/commitlog"
+	"github.com/lodestone/lodestone/internal/store/remote"
+	"github.com/lodestone/lodestone/internal/store/roster"
+	"github.com/lodestone/lodestone/internal/store/shard"
 )
 
 // openReplicaFolder locks a replica's folder, and names the replica if it is new.
@@ -32,7 +32,7 @@ func openReplicaFolder(opts ReplicaOptions, m roster.Map) (_ *folder, err error)
 			err = errors.Join(err, f.unlock())
 		}
 	}()
-	found, err := sealed.Read[layout](f.fs, filepath.Join(f.dir, layoutName), layoutVersion)
+	found, err := atomicfile.Read[layout](f.fs, filepath.Join(f.dir, layoutName), layoutVersion)
 	switch shards := cmp.Or(opts.Shards, m.Shards); {
 	case errors.Is(err, fs.ErrNotExist) && (opts.Shard < 0 || opts.Shard >= shards || shards > index.Buckets):
 		return nil, fmt.Errorf("there is no shard %d of %d: they are numbered from 0", opts.Shard, shards)

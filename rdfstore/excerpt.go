@@ -3,9 +3,9 @@ package rdfstore
 import (
 	"context"
 
-	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/internal/base/index"
+	"github.com/lodestone/lodestone/internal/store/shard"
 	"github.com/lodestone/lodestone/rdf"
-	"github.com/lodestone/lodestone/rdfstore/internal/shard"
 	"github.com/lodestone/lodestone/sparql"
 )
 

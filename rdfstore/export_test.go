@@ -1,8 +1,8 @@
 package rdfstore
 
 import (
-	"github.com/lodestone/lodestone/internal/vfs"
-	"github.com/lodestone/lodestone/rdfstore/internal/shard"
+	"github.com/lodestone/lodestone/internal/base/vfs"
+	"github.com/lodestone/lodestone/internal/store/shard"
 )
 
 // Cramped returns options under which a few rows make a checkpoint.

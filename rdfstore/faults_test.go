@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/lodestone/lodestone/internal/storetest"
-	"github.com/lodestone/lodestone/internal/vfs/vfstest"
+	"github.com/lodestone/lodestone/internal/testing/storetest"
+	"github.com/lodestone/lodestone/internal/testing/vfstest"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 

@@ -12,9 +12,9 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/lodestone/lodestone/internal/sealed"
-	"github.com/lodestone/lodestone/internal/vfs"
-	"github.com/lodestone/lodestone/rdfstore/internal/shard"
+	"github.com/lodestone/lodestone/internal/base/atomicfile"
+	"github.com/lodestone/lodestone/internal/base/vfs"
+	"github.com/lodestone/lodestone/internal/store/shard"
 )
 
 const (
@@ -96,7 +96,7 @@ func (f *folder) openShards() (shards []*shard.Shard, err error) {
 }
 
 func (f *folder) readLayout(opts Options) error {
-	found, err := sealed.Read[layout](f.fs, filepath.Join(f.dir, layoutName), layoutVersion)
+	found, err := atomicfile.Read[layout](f.fs, filepath.Join(f.dir, layoutName), layoutVersion)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && !opts.ReadOnly:
 		return f.create(max(opts.Shards, 1))
@@ -163,7 +163,7 @@ func (f *folder) markClosed() error { return f.mark(true) }
 func (f *folder) mark(closed bool) error {
 	next := f.layout
 	next.Closed = closed
-	return sealed.Write(f.fs, filepath.Join(f.dir, layoutName), layoutVersion, &next)
+	return atomicfile.Write(f.fs, filepath.Join(f.dir, layoutName), layoutVersion, &next)
 }
 
 func (f *folder) unlock() error { return f.lock.Unlock() }

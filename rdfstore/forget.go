@@ -3,8 +3,8 @@ package rdfstore
 import (
 	"context"
 
-	"github.com/lodestone/lodestone/internal/weburl"
-	"github.com/lodestone/lodestone/rdfstore/internal/wire"
+	"github.com/lodestone/lodestone/internal/base/weburl"
+	"github.com/lodestone/lodestone/internal/store/wire"
 )
 
 // Forget erases documents, and all documents of some hosts, from every epoch and

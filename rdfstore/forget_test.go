@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lodestone/lodestone/internal/storetest"
+	"github.com/lodestone/lodestone/internal/testing/storetest"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
 )

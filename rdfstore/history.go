@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/internal/base/index"
+	"github.com/lodestone/lodestone/internal/store/shard"
 	"github.com/lodestone/lodestone/rdf"
-	"github.com/lodestone/lodestone/rdfstore/internal/shard"
 )
 
 // A Revision is a version of a document, and how it differs from the one before.

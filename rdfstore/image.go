@@ -10,10 +10,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/sealed"
-	"github.com/lodestone/lodestone/internal/vfs"
-	"github.com/lodestone/lodestone/rdfstore/internal/remote"
-	"github.com/lodestone/lodestone/rdfstore/internal/shard"
+	"github.com/lodestone/lodestone/internal/base/atomicfile"
+	"github.com/lodestone/lodestone/internal/base/vfs"
+	"github.com/lodestone/lodestone/internal/store/remote"
+	"github.com/lodestone/lodestone/internal/store/shard"
 )
 
 // An Image is the store at one epoch, as files for a backup. It stays readable while the store goes on.
@@ -86,7 +86,7 @@ func (image *Image) Send(ctx context.Context, send func(name, stamp string, piec
 			return err
 		}
 	}
-	content, err := sealed.Encode(layoutVersion, &image.layout)
+	content, err := atomicfile.Encode(layoutVersion, &image.layout)
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func Restore(ctx context.Context, dir string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, f.unlock()) }()
-	found, err := sealed.Read[layout](f.fs, filepath.Join(dir, layoutName), layoutVersion)
+	found, err := atomicfile.Read[layout](f.fs, filepath.Join(dir, layoutName), layoutVersion)
 	if err != nil {
 		return err
 	}

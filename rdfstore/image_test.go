@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/storetest"
+	"github.com/lodestone/lodestone/internal/testing/storetest"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/index"
-	"github.com/lodestone/lodestone/internal/storetest"
-	"github.com/lodestone/lodestone/internal/vfs"
+	"github.com/lodestone/lodestone/internal/base/index"
+	"github.com/lodestone/lodestone/internal/base/vfs"
+	"github.com/lodestone/lodestone/internal/testing/storetest"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
 )

@@ -7,9 +7,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/lodestone/lodestone/internal/commitlog"
-	"github.com/lodestone/lodestone/rdfstore/internal/shard"
-	"github.com/lodestone/lodestone/rdfstore/internal/wire"
+	"github.com/lodestone/lodestone/internal/store/commitlog"
+	"github.com/lodestone/lodestone/internal/store/shard"
+	"github.com/lodestone/lodestone/internal/store/wire"
 )
 
 // start opens the log, applies what the shards lack, and aborts the attempts of

@@ -13,12 +13,12 @@ import (
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/lodestone/lodestone/internal/commitlog"
-	"github.com/lodestone/lodestone/internal/rpc"
-	"github.com/lodestone/lodestone/rdfstore/internal/remote"
-	"github.com/lodestone/lodestone/rdfstore/internal/roster"
-	"github.com/lodestone/lodestone/rdfstore/internal/shard"
-	"github.com/lodestone/lodestone/rdfstore/internal/wire"
+	"github.com/lodestone/lodestone/internal/store/commitlog"
+	"github.com/lodestone/lodestone/internal/store/remote"
+	"github.com/lodestone/lodestone/internal/store/roster"
+	"github.com/lodestone/lodestone/internal/store/rpc"
+	"github.com/lodestone/lodestone/internal/store/shard"
+	"github.com/lodestone/lodestone/internal/store/wire"
 )
 
 const (

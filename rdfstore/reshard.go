@@ -9,12 +9,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/commitlog"
-	"github.com/lodestone/lodestone/internal/index"
-	"github.com/lodestone/lodestone/internal/vfs"
-	"github.com/lodestone/lodestone/rdfstore/internal/remote"
-	"github.com/lodestone/lodestone/rdfstore/internal/shard"
-	"github.com/lodestone/lodestone/rdfstore/internal/wire"
+	"github.com/lodestone/lodestone/internal/base/index"
+	"github.com/lodestone/lodestone/internal/base/vfs"
+	"github.com/lodestone/lodestone/internal/store/commitlog"
+	"github.com/lodestone/lodestone/internal/store/remote"
+	"github.com/lodestone/lodestone/internal/store/shard"
+	"github.com/lodestone/lodestone/internal/store/wire"
 )
 
 // Reshard writes the store in dir anew with another number of shards, its history

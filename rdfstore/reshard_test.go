@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lodestone/lodestone/internal/storetest"
+	"github.com/lodestone/lodestone/internal/testing/storetest"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/index"
-	"github.com/lodestone/lodestone/rdfstore/internal/shard"
+	"github.com/lodestone/lodestone/internal/base/index"
+	"github.com/lodestone/lodestone/internal/store/shard"
 )
 
 // ErrUnknownEpoch is the error for an epoch that the store has not had.

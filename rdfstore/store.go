@@ -13,9 +13,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/lodestone/lodestone/internal/commitlog"
-	"github.com/lodestone/lodestone/internal/vfs"
-	"github.com/lodestone/lodestone/rdfstore/internal/shard"
+	"github.com/lodestone/lodestone/internal/base/vfs"
+	"github.com/lodestone/lodestone/internal/store/commitlog"
+	"github.com/lodestone/lodestone/internal/store/shard"
 )
 
 // Errors that callers act on.

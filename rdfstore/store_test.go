@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/lodestone/lodestone/internal/storetest"
+	"github.com/lodestone/lodestone/internal/testing/storetest"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdf/turtle"
 	"github.com/lodestone/lodestone/rdfstore"

@@ -8,8 +8,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/lodestone/lodestone/rdfstore/internal/roster"
-	"github.com/lodestone/lodestone/rdfstore/internal/wire"
+	"github.com/lodestone/lodestone/internal/store/roster"
+	"github.com/lodestone/lodestone/internal/store/wire"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/lodestone/lodestone/rdfstore/internal/shard"
+	"github.com/lodestone/lodestone/internal/store/shard"
 )
 
 // maxMerges is two, so that small merges need not wait for a large one.

@@ -8,12 +8,12 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/lodestone/lodestone/internal/commitlog"
-	"github.com/lodestone/lodestone/internal/sealed"
-	"github.com/lodestone/lodestone/internal/vfs"
-	"github.com/lodestone/lodestone/rdfstore/internal/remote"
-	"github.com/lodestone/lodestone/rdfstore/internal/segment"
-	"github.com/lodestone/lodestone/rdfstore/internal/shard"
+	"github.com/lodestone/lodestone/internal/base/atomicfile"
+	"github.com/lodestone/lodestone/internal/base/vfs"
+	"github.com/lodestone/lodestone/internal/store/commitlog"
+	"github.com/lodestone/lodestone/internal/store/remote"
+	"github.com/lodestone/lodestone/internal/store/segment"
+	"github.com/lodestone/lodestone/internal/store/shard"
 )
 
 // A Verdict is what Verify found of one file, or of the shards together.
@@ -83,7 +83,7 @@ func (s *Store) verifyFiles(ctx context.Context, report func(Verdict) error) err
 
 func (f *folder) inspect() []shard.Found {
 	name := filepath.Join(f.dir, layoutName)
-	stored, err := sealed.Read[layout](f.fs, name, layoutVersion)
+	stored, err := atomicfile.Read[layout](f.fs, name, layoutVersion)
 	files := []shard.Found{{Name: name, Err: err}}
 	if err != nil {
 		return files

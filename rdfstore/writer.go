@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/lodestone/lodestone/internal/commitlog"
-	"github.com/lodestone/lodestone/rdfstore/internal/shard"
-	"github.com/lodestone/lodestone/rdfstore/internal/wire"
+	"github.com/lodestone/lodestone/internal/store/commitlog"
+	"github.com/lodestone/lodestone/internal/store/shard"
+	"github.com/lodestone/lodestone/internal/store/wire"
 )
 
 // A writer is what differs between writing to shards in this process, which an

@@ -7,7 +7,7 @@ import (
 	"iter"
 	"net/http"
 
-	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
 	"github.com/lodestone/lodestone/sparql/internal/exec"

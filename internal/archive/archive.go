@@ -12,9 +12,9 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/lodestone/lodestone/internal/catalog"
-	"github.com/lodestone/lodestone/internal/ingest"
-	"github.com/lodestone/lodestone/internal/warc"
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 

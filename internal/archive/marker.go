@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/lodestone/lodestone/internal/vfs"
+	"github.com/lodestone/lodestone/internal/base/vfs"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 

@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestone/lodestone/internal/api"
 	"github.com/lodestone/lodestone/internal/archive"
-	"github.com/lodestone/lodestone/internal/backup"
-	"github.com/lodestone/lodestone/internal/units"
+	"github.com/lodestone/lodestone/internal/base/units"
+	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/backup"
 )
 
 func (a *app) backupCommand() *cobra.Command {

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lodestone/lodestone/internal/bench"
-	"github.com/lodestone/lodestone/internal/bench/report"
-	"github.com/lodestone/lodestone/internal/progress"
-	"github.com/lodestone/lodestone/internal/units"
+	"github.com/lodestone/lodestone/internal/base/units"
+	"github.com/lodestone/lodestone/internal/cli/bench"
+	"github.com/lodestone/lodestone/internal/cli/bench/report"
+	"github.com/lodestone/lodestone/internal/cli/progress"
 )
 
 // benchFlags are those that all benchmarks share.

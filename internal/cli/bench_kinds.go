@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestone/lodestone/internal/bench"
-	"github.com/lodestone/lodestone/internal/bench/dataset"
-	"github.com/lodestone/lodestone/internal/node"
+	"github.com/lodestone/lodestone/internal/cli/bench"
+	"github.com/lodestone/lodestone/internal/cli/bench/dataset"
+	"github.com/lodestone/lodestone/internal/roles/node"
 )
 
 func (a *app) benchIngestCommand(f *benchFlags) *cobra.Command {

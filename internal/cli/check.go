@@ -9,13 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestone/lodestone/internal/api"
 	"github.com/lodestone/lodestone/internal/archive"
-	"github.com/lodestone/lodestone/internal/backup"
-	"github.com/lodestone/lodestone/internal/node"
-	"github.com/lodestone/lodestone/internal/progress"
-	"github.com/lodestone/lodestone/internal/units"
-	"github.com/lodestone/lodestone/internal/upkeep"
+	"github.com/lodestone/lodestone/internal/base/units"
+	"github.com/lodestone/lodestone/internal/cli/progress"
+	"github.com/lodestone/lodestone/internal/roles/node"
+	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/backup"
+	"github.com/lodestone/lodestone/internal/service/upkeep"
 )
 
 type checkReport struct {

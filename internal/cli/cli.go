@@ -16,7 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestone/lodestone/internal/progress"
+	"github.com/lodestone/lodestone/internal/cli/progress"
 )
 
 // Exit statuses.

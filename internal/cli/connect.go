@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lodestone/lodestone/crawl"
-	"github.com/lodestone/lodestone/internal/api"
 	"github.com/lodestone/lodestone/internal/archive"
-	"github.com/lodestone/lodestone/internal/node"
+	"github.com/lodestone/lodestone/internal/roles/node"
+	"github.com/lodestone/lodestone/internal/service/api"
 )
 
 // connect reaches the archive that the flags name.

@@ -11,12 +11,12 @@ import (
 
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/filters"
-	"github.com/lodestone/lodestone/internal/api"
-	"github.com/lodestone/lodestone/internal/ingest"
-	"github.com/lodestone/lodestone/internal/progress"
-	"github.com/lodestone/lodestone/internal/rdfio"
-	"github.com/lodestone/lodestone/internal/spool"
-	"github.com/lodestone/lodestone/internal/units"
+	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/base/rdfio"
+	"github.com/lodestone/lodestone/internal/base/spool"
+	"github.com/lodestone/lodestone/internal/base/units"
+	"github.com/lodestone/lodestone/internal/cli/progress"
+	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/rdf"
 )
 

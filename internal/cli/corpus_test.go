@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/lodestone/lodestone/internal/testenv"
+	"github.com/lodestone/lodestone/internal/testing/testenv"
 )
 
 const corpusSeed = "http://corpus.test/"

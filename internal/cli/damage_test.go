@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lodestone/lodestone/internal/demo"
+	"github.com/lodestone/lodestone/internal/cli/demo"
 )
 
 func check(t *testing.T, err error) {

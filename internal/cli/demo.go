@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lodestone/lodestone/crawl"
-	"github.com/lodestone/lodestone/internal/api"
-	"github.com/lodestone/lodestone/internal/demo"
-	"github.com/lodestone/lodestone/internal/node"
+	"github.com/lodestone/lodestone/internal/cli/demo"
+	"github.com/lodestone/lodestone/internal/roles/node"
+	"github.com/lodestone/lodestone/internal/service/api"
 )
 
 func (a *app) demoCommand() *cobra.Command {

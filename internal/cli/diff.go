@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestone/lodestone/internal/api"
-	"github.com/lodestone/lodestone/internal/units"
+	"github.com/lodestone/lodestone/internal/base/units"
+	"github.com/lodestone/lodestone/internal/service/api"
 )
 
 type diffFlags struct {

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
-	"github.com/lodestone/lodestone/internal/api"
-	"github.com/lodestone/lodestone/internal/node"
-	"github.com/lodestone/lodestone/internal/progress"
-	"github.com/lodestone/lodestone/internal/units"
+	"github.com/lodestone/lodestone/internal/base/units"
+	"github.com/lodestone/lodestone/internal/cli/progress"
+	"github.com/lodestone/lodestone/internal/roles/node"
+	"github.com/lodestone/lodestone/internal/service/api"
 )
 
 // A jobSummary is what crawl --json prints.

@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestone/lodestone/internal/api"
-	"github.com/lodestone/lodestone/internal/catalog"
-	"github.com/lodestone/lodestone/internal/progress"
-	"github.com/lodestone/lodestone/internal/units"
-	"github.com/lodestone/lodestone/internal/upkeep"
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/base/units"
+	"github.com/lodestone/lodestone/internal/cli/progress"
+	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/upkeep"
 )
 
 func (a *app) forgetCommand() *cobra.Command {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"github.com/lodestone/lodestone/internal/testenv"
+	"github.com/lodestone/lodestone/internal/testing/testenv"
 )
 
 // later is the line of a guide from which on its web serves the files NAME@later.

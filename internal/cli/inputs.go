@@ -12,8 +12,8 @@ import (
 	"sync/atomic"
 
 	"github.com/lodestone/lodestone/filters"
-	"github.com/lodestone/lodestone/internal/progress"
-	"github.com/lodestone/lodestone/internal/units"
+	"github.com/lodestone/lodestone/internal/base/units"
+	"github.com/lodestone/lodestone/internal/cli/progress"
 )
 
 // An input is a file to read.

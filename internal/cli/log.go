@@ -13,10 +13,10 @@ import (
 
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/filters"
-	"github.com/lodestone/lodestone/internal/api"
-	"github.com/lodestone/lodestone/internal/catalog"
-	"github.com/lodestone/lodestone/internal/progress"
-	"github.com/lodestone/lodestone/internal/weburl"
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/base/weburl"
+	"github.com/lodestone/lodestone/internal/cli/progress"
+	"github.com/lodestone/lodestone/internal/service/api"
 )
 
 func (a *app) logCommand() *cobra.Command {

@@ -16,8 +16,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/lodestone/lodestone/internal/outside"
-	"github.com/lodestone/lodestone/internal/recipe"
+	"github.com/lodestone/lodestone/internal/archive/outside"
+	"github.com/lodestone/lodestone/internal/archive/recipe"
 )
 
 // recipeFlags make up a recipe: a file, rules that need no script, or both.

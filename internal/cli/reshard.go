@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestone/lodestone/internal/api"
 	"github.com/lodestone/lodestone/internal/archive"
-	"github.com/lodestone/lodestone/internal/index"
-	"github.com/lodestone/lodestone/internal/progress"
-	"github.com/lodestone/lodestone/internal/units"
+	"github.com/lodestone/lodestone/internal/base/index"
+	"github.com/lodestone/lodestone/internal/base/units"
+	"github.com/lodestone/lodestone/internal/cli/progress"
+	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 

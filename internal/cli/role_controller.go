@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestone/lodestone/internal/catalog"
-	"github.com/lodestone/lodestone/internal/cluster"
-	"github.com/lodestone/lodestone/internal/controller"
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/roles/cluster"
+	"github.com/lodestone/lodestone/internal/roles/controller"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestone/lodestone/internal/cluster"
-	"github.com/lodestone/lodestone/internal/supervisor"
+	"github.com/lodestone/lodestone/internal/roles/cluster"
+	"github.com/lodestone/lodestone/internal/roles/supervisor"
 )
 
 // Crawler runs the crawler command and returns its exit status.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestone/lodestone/internal/cluster"
+	"github.com/lodestone/lodestone/internal/roles/cluster"
 )
 
 // Viewer runs the viewer command and returns its exit status.

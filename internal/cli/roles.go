@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lodestone/lodestone/internal/cluster"
+	"github.com/lodestone/lodestone/internal/roles/cluster"
 )
 
 // runRole runs the command of one of a cluster's programs, and returns its exit status.

@@ -12,7 +12,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/lodestone/lodestone/internal/cli"
-	"github.com/lodestone/lodestone/internal/demo"
+	"github.com/lodestone/lodestone/internal/cli/demo"
 )
 
 // TestMain puts the test binary on PATH as lodestone, so that tests run real processes.

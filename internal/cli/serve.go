@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lodestone/lodestone/internal/archive"
-	"github.com/lodestone/lodestone/internal/node"
-	"github.com/lodestone/lodestone/internal/viewer"
+	"github.com/lodestone/lodestone/internal/roles/node"
+	"github.com/lodestone/lodestone/internal/server/viewer"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 

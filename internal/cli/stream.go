@@ -5,7 +5,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/lodestone/lodestone/internal/progress"
+	"github.com/lodestone/lodestone/internal/cli/progress"
 )
 
 // openInput opens a file, or standard input for "-". Ctrl-C ends a read that is waiting.

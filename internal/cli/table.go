@@ -6,7 +6,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/lodestone/lodestone/internal/progress"
+	"github.com/lodestone/lodestone/internal/cli/progress"
 )
 
 // A table lines up rows of text, once it is flushed.

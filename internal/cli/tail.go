@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestone/lodestone/internal/api"
 	"github.com/lodestone/lodestone/internal/archive"
-	"github.com/lodestone/lodestone/internal/node"
-	"github.com/lodestone/lodestone/internal/standing"
+	"github.com/lodestone/lodestone/internal/roles/node"
+	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/watch"
 )
 
 // A tail prints a watch's events, over as many connections as it takes.
@@ -28,7 +28,7 @@ type tail struct {
 	exit  bool
 	left  int // events still to print; negative for any number
 
-	watch standing.Status // as last seen
+	watch watch.Status // as last seen
 }
 
 // tailPause is how long a tail leaves a folder to others between two looks.
@@ -114,7 +114,7 @@ func (t *tail) look(ctx context.Context, hold bool) (done bool, err error) {
 	if t.left > 0 {
 		p.text("limit", strconv.Itoa(t.left))
 	}
-	err = api.Each(ctx, c.Client, api.Request{Path: watchPath(t.name) + "/events", Params: p.values()}, func(e standing.Event) error {
+	err = api.Each(ctx, c.Client, api.Request{Path: watchPath(t.name) + "/events", Params: p.values()}, func(e watch.Event) error {
 		t.after, t.left = strconv.FormatInt(e.ID, 10), t.left-1
 		return t.print(e)
 	})
@@ -126,7 +126,7 @@ func (t *tail) look(ctx context.Context, hold bool) (done bool, err error) {
 
 // check reads the watch's state, and tells of a new fault.
 func (t *tail) check(ctx context.Context, c *api.Client) error {
-	watch, err := api.Call[standing.Status](ctx, c, api.Request{Path: watchPath(t.name)})
+	watch, err := api.Call[watch.Status](ctx, c, api.Request{Path: watchPath(t.name)})
 	if err != nil {
 		return err
 	}
@@ -142,7 +142,7 @@ func (t *tail) check(ctx context.Context, c *api.Client) error {
 	return nil
 }
 
-func (t *tail) print(e standing.Event) error {
+func (t *tail) print(e watch.Event) error {
 	if t.json {
 		return printJSON(t.stdout, e)
 	}
@@ -155,7 +155,7 @@ func (t *tail) print(e standing.Event) error {
 	}
 	explained := map[string]int{}
 	for i, c := range e.Changes {
-		text := map[standing.Op]string{standing.Added: "+ ", standing.Removed: "- "}[c.Op] + rowText(e.Variables, c.Row)
+		text := map[watch.Op]string{watch.Added: "+ ", watch.Removed: "- "}[c.Op] + rowText(e.Variables, c.Row)
 		if e.Boolean != nil {
 			text = strconv.FormatBool(*e.Boolean)
 		}
@@ -173,7 +173,7 @@ func (t *tail) print(e standing.Event) error {
 	return root.print(t.stdout)
 }
 
-func causesText(c standing.Change) string {
+func causesText(c watch.Change) string {
 	const shown = 3
 	var causes []string
 	for _, cause := range c.Captures[:min(len(c.Captures), shown)] {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/lodestone/lodestone/internal/progress"
+	"github.com/lodestone/lodestone/internal/cli/progress"
 )
 
 // A tree is a line of text with others beneath it.

@@ -16,9 +16,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lodestone/lodestone/internal/api"
-	"github.com/lodestone/lodestone/internal/standing"
-	"github.com/lodestone/lodestone/internal/units"
+	"github.com/lodestone/lodestone/internal/base/units"
+	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/watch"
 )
 
 func (a *app) watchCommand() *cobra.Command {
@@ -43,7 +43,7 @@ func (a *app) watchCommand() *cobra.Command {
 func watchPath(name string) string { return "/api/watches/" + url.PathEscape(name) }
 
 func (a *app) watchAddCommand() *cobra.Command {
-	var spec standing.Spec
+	var spec watch.Spec
 	var network networkFlags
 	var file string
 	cmd := &cobra.Command{
@@ -90,7 +90,7 @@ Events are kept for "watch tail", and sent to a webhook or a NATS subject if one
 	return cmd
 }
 
-func (a *app) addWatch(ctx context.Context, spec standing.Spec, network networkFlags) error {
+func (a *app) addWatch(ctx context.Context, spec watch.Spec, network networkFlags) error {
 	body, err := json.Marshal(spec)
 	if err != nil {
 		return err
@@ -100,7 +100,7 @@ func (a *app) addWatch(ctx context.Context, spec standing.Spec, network networkF
 		call.Params = params{}.flag("allow-private", network.allowPrivate).text("proxy", network.proxy).text("contact", network.contact).values()
 	}
 	return a.writing(ctx, func(c *api.Client) error {
-		watch, err := api.Call[standing.Status](ctx, c, call)
+		watch, err := api.Call[watch.Status](ctx, c, call)
 		if refusal := new(api.Error); errors.As(err, &refusal) && refusal.Status == http.StatusBadRequest {
 			return usage(err)
 		} else if err != nil {
@@ -126,7 +126,7 @@ func (a *app) removeWatch(ctx context.Context, args []string) error {
 
 func (a *app) listWatches(ctx context.Context, _ []string) error {
 	return a.reading(ctx, func(c *api.Client) error {
-		watches, err := api.Call[[]standing.Status](ctx, c, api.Request{Path: "/api/watches"})
+		watches, err := api.Call[[]watch.Status](ctx, c, api.Request{Path: "/api/watches"})
 		switch {
 		case err != nil:
 			return err
@@ -147,7 +147,7 @@ func (a *app) listWatches(ctx context.Context, _ []string) error {
 	})
 }
 
-func watchState(w standing.Status) string {
+func watchState(w watch.Status) string {
 	state := "up to date"
 	if w.Fault != "" {
 		state = "stuck: " + w.Fault
@@ -166,7 +166,7 @@ func watchState(w standing.Status) string {
 	return state
 }
 
-func watchKind(w standing.Status) string {
+func watchKind(w watch.Status) string {
 	kind := "changes"
 	switch {
 	case w.Trends:
@@ -204,7 +204,7 @@ func (f *watchFlags) register(flags *pflag.FlagSet) {
 }
 
 // options connects to NATS, if it was asked for, and goes on trying if that is down. Close the connection, which may be nil.
-func (f *watchFlags) options(a *app) (opts standing.Options, err error) {
+func (f *watchFlags) options(a *app) (opts watch.Options, err error) {
 	opts.Warn = func(err error) { a.note("Watches are held up: %v", err) }
 	if f.nats != "" {
 		if opts.NATS, err = nats.Connect(f.nats, nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.ReconnectBufSize(-1)); err != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lodestone/lodestone/internal/api"
+	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/sparql/results"
 )
 

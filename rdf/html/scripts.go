@@ -13,7 +13,7 @@ import (
 
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdf/html/internal/dom"
-	"github.com/lodestone/lodestone/rdf/internal/mend"
+	"github.com/lodestone/lodestone/rdf/internal/lenient"
 	"github.com/lodestone/lodestone/rdf/jsonld"
 )
 
@@ -147,7 +147,7 @@ func (s *scripts) read(text string) error {
 	}
 	s.count++
 	var refusal error
-	err := s.reader.Read(s.ctx, strings.NewReader(text), opts, mend.Scoped("script"+strconv.Itoa(s.count)+"_", func(q rdf.Quad) error {
+	err := s.reader.Read(s.ctx, strings.NewReader(text), opts, lenient.Scoped("script"+strconv.Itoa(s.count)+"_", func(q rdf.Quad) error {
 		refusal = s.emit(q)
 		return refusal
 	}))

@@ -10,7 +10,7 @@ import (
 	"strconv"
 
 	"github.com/lodestone/lodestone/rdf"
-	"github.com/lodestone/lodestone/rdf/internal/mend"
+	"github.com/lodestone/lodestone/rdf/internal/lenient"
 	"github.com/lodestone/lodestone/rdf/jsonld/internal/contexts"
 	"github.com/lodestone/lodestone/rdf/jsonld/internal/expand"
 	"github.com/lodestone/lodestone/rdf/jsonld/internal/quads"
@@ -57,7 +57,7 @@ func (r Reader) Read(ctx context.Context, document io.Reader, opts rdf.ReadOptio
 	scope := 0
 	err := parser.Each(func(v *tree.Value, text int, element bool) error {
 		if text != scope {
-			scope, emitter.Emit = text, mend.Scoped("0x-_d"+strconv.Itoa(text)+"_", emit)
+			scope, emitter.Emit = text, lenient.Scoped("0x-_d"+strconv.Itoa(text)+"_", emit)
 		}
 		items, err := expander.Top(active, v)
 		if err != nil {

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/lodestone/lodestone/internal/rdftest"
+	"github.com/lodestone/lodestone/internal/testing/rdftest"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdf/jsonld"
 )

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lodestone/lodestone/internal/rdftest"
-	"github.com/lodestone/lodestone/internal/testenv"
+	"github.com/lodestone/lodestone/internal/testing/rdftest"
+	"github.com/lodestone/lodestone/internal/testing/testenv"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdf/html"
 	"github.com/lodestone/lodestone/rdf/jsonld"

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lodestone/lodestone/internal/rdfio"
+	"github.com/lodestone/lodestone/internal/base/rdfio"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/sparql"
 )

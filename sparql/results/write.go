@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/lodestone/lodestone/internal/rdfio"
+	"github.com/lodestone/lodestone/internal/base/rdfio"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/sparql"
 )

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/lodestone/lodestone/internal/rdfio"
+	"github.com/lodestone/lodestone/internal/base/rdfio"
 	"github.com/lodestone/lodestone/rdf"
 )
 

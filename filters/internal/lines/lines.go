@@ -10,7 +10,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/lodestone/lodestone/internal/rdfio"
+	"github.com/lodestone/lodestone/internal/base/rdfio"
 	"github.com/lodestone/lodestone/rdf"
 )
 

@@ -4,7 +4,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/lodestone/lodestone/internal/rdfio"
+	"github.com/lodestone/lodestone/internal/base/rdfio"
 	"github.com/lodestone/lodestone/rdf"
 )
 

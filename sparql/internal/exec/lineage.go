@@ -1,7 +1,7 @@
 package exec
 
 import (
-	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/rdf"
 )
 

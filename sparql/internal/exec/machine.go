@@ -9,7 +9,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
 	"github.com/lodestone/lodestone/sparql/internal/plan"
 	"github.com/lodestone/lodestone/sparql/internal/value"

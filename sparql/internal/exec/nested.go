@@ -3,7 +3,7 @@ package exec
 import (
 	"errors"
 
-	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/internal/base/index"
 )
 
 // A relay ends a pipeline within an operator. That pipeline's own limit must not

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
 	"github.com/lodestone/lodestone/sparql/internal/plan"
 )

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
 )

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
 	"github.com/lodestone/lodestone/sparql/internal/plan"

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/storetest"
+	"github.com/lodestone/lodestone/internal/testing/storetest"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/sparql/internal/exec"
 	"github.com/lodestone/lodestone/sparql/internal/syntax"

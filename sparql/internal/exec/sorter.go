@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/internal/base/index"
 )
 
 // A sorter sorts row numbers by columns of ids. It keeps its buffer between calls.

@@ -3,7 +3,7 @@ package plan
 import (
 	"math"
 
-	"github.com/lodestone/lodestone/internal/index"
+	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
 	"github.com/lodestone/lodestone/sparql/internal/value"

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/lodestone/lodestone/rdf"
-	"github.com/lodestone/lodestone/rdf/internal/mend"
+	"github.com/lodestone/lodestone/rdf/internal/lenient"
 )
 
 // A Page is a parsed page, and the means of making terms from it.
@@ -17,7 +17,7 @@ type Page struct {
 	Address         string // the base that the caller gave
 	Root            *html.Node
 	XHTML           bool
-	Terms           *mend.Terms
+	Terms           *lenient.Terms
 	// Near is text of the source that the next problem is about.
 	Near string
 
@@ -31,7 +31,7 @@ type Page struct {
 func NewPage(source []byte, xhtml bool, opts rdf.ReadOptions) *Page {
 	p := &Page{ReadOptions: opts, Address: opts.Base, source: source, position: rdf.Position{Line: 1, Column: 1}}
 	p.Root, p.XHTML = parse(source, xhtml)
-	p.Terms = mend.New(opts.Strict, opts.Limits, func(repair, reason string) {
+	p.Terms = lenient.New(opts.Strict, opts.Limits, func(repair, reason string) {
 		p.Report(rdf.Problem{Position: p.Locate(p.Near), Repair: repair, Reason: reason})
 	})
 	return p

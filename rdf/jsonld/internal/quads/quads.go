@@ -4,7 +4,7 @@ package quads
 
 import (
 	"github.com/lodestone/lodestone/rdf"
-	"github.com/lodestone/lodestone/rdf/internal/mend"
+	"github.com/lodestone/lodestone/rdf/internal/lenient"
 	"github.com/lodestone/lodestone/rdf/internal/scan"
 	"github.com/lodestone/lodestone/rdf/jsonld/internal/contexts"
 	"github.com/lodestone/lodestone/rdf/jsonld/internal/expand"
@@ -22,14 +22,14 @@ type Emitter struct {
 	Emit rdf.Handler
 
 	opts  rdf.ReadOptions
-	terms *mend.Terms
+	terms *lenient.Terms
 	at    rdf.Position
 }
 
 // New returns an emitter. opts has its Report set.
 func New(opts rdf.ReadOptions) *Emitter {
 	e := &Emitter{opts: opts}
-	e.terms = mend.New(opts.Strict, opts.Limits, e.problem)
+	e.terms = lenient.New(opts.Strict, opts.Limits, e.problem)
 	return e
 }
 

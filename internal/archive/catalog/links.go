@@ -1,0 +1,298 @@
+package catalog
+
+import (
+	"errors"
+	"time"
+
+	"github.com/lodestone/lodestone/internal/base/weburl"
+)
+
+// Flags are what a job knows about one of its URLs. Their values are stored.
+type Flags int
+
+// The flags.
+const (
+	// Seed marks a seed, and the URLs that it redirects through.
+	Seed Flags = 1 << iota
+	// IsSitemap marks a URL that should hold a sitemap.
+	IsSitemap
+	// IsEndpoint marks a page of a SPARQL endpoint.
+	IsEndpoint
+	// IsListing marks a URL without which a list of documents is incomplete.
+	IsListing
+	// Barred marks a URL that was turned away when it was found.
+	Barred
+	// Relink marks a URL that is queued only to have the links of its capture
+	// followed again, because a shorter path to it has been found.
+	Relink
+	// Moved marks a redirect whose own earlier version has yet to be retracted.
+	Moved
+	// Unlisted marks a document that its source has stopped listing.
+	Unlisted
+	// Chained marks a next page, or a sitemap in an index. A later round fetches
+	// it only if it is led to again.
+	Chained
+
+	// Roles are the flags that a URL hands on to the target of its redirect.
+	Roles = Seed | IsSitemap | IsEndpoint | IsListing | Chained
+)
+
+// The values of urls.state. Statements spell them out, so that partial indexes apply.
+const (
+	stateQueued   = 0
+	stateCaptured = 1
+	stateDone     = 2
+)
+
+// A Link is a URL that a job has come across.
+type Link struct {
+	URL       string // in normal form
+	Via       URLID
+	Relation  Relation
+	Predicate string
+	Depth     int
+	// Hops counts the steps at no cost in depth that led here.
+	Hops     int
+	Priority int
+	Flags    Flags
+	// Hint is a sitemap's lastmod in microseconds, or for a next page a
+	// fingerprint of the page before it.
+	Hint int64
+	// Listed is the round in which a sitemap or catalogue listed the URL, or 0.
+	Listed int
+	// Scope is the name that must be in the job's scope, if any.
+	Scope string
+	// Refusal is why the URL is not to be fetched, if it is not.
+	Refusal string
+}
+
+type scopeKey struct {
+	job  JobID
+	name string
+}
+
+// Widen adds a host or a registrable domain to a job's scope, and queues the
+// URLs that were turned away for want of it.
+func (tx *Tx) Widen(job JobID, name string, isDomain bool) error {
+	if tx.scopes[scopeKey{job, name}] {
+		return nil
+	}
+	tx.scopes[scopeKey{job, name}] = true
+	added, err := tx.affect(`INSERT INTO scopes VALUES (?, ?) ON CONFLICT DO NOTHING`, job, name)
+	switch {
+	case err != nil || added == 0:
+	case isDomain:
+		_, err = tx.requeue(job, `outcome = 'out-of-scope' AND host IN (SELECT id FROM hosts WHERE domain = ?)`, name)
+	default:
+		_, err = tx.requeue(job, `outcome = 'out-of-scope' AND host = ?`, HostOf(name))
+	}
+	return err
+}
+
+func (tx *Tx) inScope(job JobID, name string) (bool, error) {
+	in, known := tx.scopes[scopeKey{job, name}]
+	if name == "" || known {
+		return name == "" || in, nil
+	}
+	in, err := tx.exists(tx.ctx, `SELECT 1 FROM scopes WHERE job = ? AND name = ?`, job, name)
+	tx.scopes[scopeKey{job, name}] = in
+	return in, err
+}
+
+// AddLinks adds URLs to a job. One that the job knows already keeps the
+// shortest path and the best priority that any link gave it, so adding a link
+// twice changes nothing.
+func (tx *Tx) AddLinks(job JobID, links []Link) error {
+	if len(links) == 0 {
+		return nil
+	}
+	// Each pass is one round trip to Postgres.
+	arrivals := make([]arrival, len(links))
+	for i := range links {
+		if err := tx.insert(job, &links[i], &arrivals[i]); err != nil {
+			return err
+		}
+	}
+	if err := tx.pipeline.flush(); err != nil {
+		return err
+	}
+	for i := range arrivals {
+		if a := &arrivals[i]; a.added > 0 {
+			tx.countArrival(a)
+		} else if err := tx.recall(a); err != nil {
+			return err
+		}
+	}
+	return tx.improveAll(arrivals)
+}
+
+// An arrival is a link on its way into the table of URLs.
+type arrival struct {
+	*Link
+	queue           Queue
+	hash, predicate int64
+	outcome         Outcome
+	added           int64
+
+	// The row that its URL already had, if none was added.
+	was     known
+	capture int64
+	visited time.Time
+}
+
+func (tx *Tx) insert(job JobID, l *Link, a *arrival) (err error) {
+	name := weburl.Host(l.URL)
+	*a = arrival{Link: l, queue: Queue{job, HostOf(name)}, hash: hashOf(l.URL), outcome: Queued}
+	if err := tx.addHost(a.queue.Host, name); err != nil {
+		return err
+	}
+	if a.predicate, err = tx.addPredicate(l.Predicate); err != nil {
+		return err
+	}
+	in, err := tx.inScope(job, l.Scope)
+	if err != nil {
+		return err
+	}
+	state, flags := stateQueued, l.Flags
+	if l.Refusal != "" {
+		state, a.outcome, flags = stateDone, Skipped, flags|Barred
+	} else if !in {
+		state, a.outcome, flags = stateDone, OutOfScope, flags|Barred
+	}
+	return tx.affectLater(&a.added, `INSERT INTO urls (job, host, hash, url, depth, hops, priority, flags, via, relation, predicate, hint, listed, state, outcome, reason)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+		int64(job), int64(a.queue.Host), a.hash, l.URL, l.Depth, l.Hops, l.Priority, int64(flags), int64(l.Via), int64(l.Relation), a.predicate,
+		l.Hint, l.Listed, state, string(a.outcome), clean(l.Refusal))
+}
+
+func (tx *Tx) countArrival(a *arrival) {
+	tx.count(a.queue, string(a.outcome), 1)
+	if a.Via == 0 && a.Flags&Seed != 0 {
+		tx.Add(a.queue, SumSeeds, 1)
+	}
+	if a.outcome == Queued {
+		tx.wake(a.queue, a.Priority)
+	}
+}
+
+// A known is the part of a URL's row that another link to it can change.
+type known struct {
+	id, via, predicate, hint             int64
+	depth, hops, priority, listed, state int
+	relation                             Relation
+	flags                                Flags
+	outcome                              Outcome
+	reason                               string
+}
+
+func (tx *Tx) recall(a *arrival) error {
+	was := &a.was
+	return tx.oneLater(`SELECT id, via, predicate, hint, depth, hops, priority, listed, state, relation, flags, outcome, reason, capture, visited
+		FROM urls WHERE job = ? AND host = ? AND hash = ?`, []any{int64(a.queue.Job), int64(a.queue.Host), a.hash},
+		&was.id, &was.via, &was.predicate, &was.hint, &was.depth, &was.hops, &was.priority, &was.listed, &was.state,
+		&was.relation, &was.flags, &was.outcome, &was.reason, &a.capture, timeField{&a.visited})
+}
+
+func (tx *Tx) improveAll(arrivals []arrival) error {
+	if err := tx.pipeline.flush(); err != nil {
+		return err
+	}
+	improved := map[int64]known{} // for a URL that has several links here
+	for i := range arrivals {
+		a := &arrivals[i]
+		if a.added > 0 {
+			continue
+		}
+		if row, ok := improved[a.was.id]; ok {
+			a.was = row
+		}
+		if now := a.merged(); now != a.was {
+			improved[now.id] = now
+			if err := tx.improve(a, now); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// merged returns the row that a link makes of the one that its URL had.
+func (a *arrival) merged() known {
+	l, was, admitted := a.Link, a.was, a.outcome == Queued
+	barred := was.flags&Barred != 0
+	if !admitted && !barred {
+		return was
+	}
+	now := was
+	now.flags |= l.Flags &^ Chained // one that was found by another kind of link stays in every round
+	now.listed = max(was.listed, l.Listed)
+	if l.Depth < was.depth || barred && admitted {
+		now.depth, now.hops, now.via, now.relation, now.predicate = l.Depth, l.Hops, int64(l.Via), l.Relation, a.predicate
+	}
+	if l.Relation == now.relation && (l.Relation == BySitemapEntry || l.Listed > was.listed) {
+		now.hint = l.Hint
+	}
+	if was.state == stateQueued || barred {
+		now.priority = max(was.priority, l.Priority)
+	}
+	modified := l.Relation == BySitemapEntry && now.hint != was.hint && now.hint > micros(a.visited)
+	relisted := was.flags&Unlisted != 0 && l.Listed > 0 || was.flags&Chained != 0 && l.Listed > was.listed
+	switch {
+	case was.state != stateDone || !admitted:
+	case barred || modified || relisted:
+		now.state, now.outcome, now.reason, now.flags = stateQueued, Queued, "", now.flags&^(Barred|Unlisted)
+	case a.capture != 0 && (now.depth < was.depth || now.flags&Seed != was.flags&Seed):
+		now.state, now.flags = stateQueued, now.flags|Relink
+	}
+	return now
+}
+
+func (tx *Tx) improve(a *arrival, now known) error {
+	tx.move(a.queue, a.was.outcome, now.outcome, 1)
+	if now.state == stateQueued {
+		tx.wake(a.queue, now.priority)
+	}
+	return tx.exec(`UPDATE urls SET via = ?, predicate = ?, hint = ?, depth = ?, hops = ?, priority = ?, listed = ?, state = ?,
+		relation = ?, flags = ?, outcome = ?, reason = ? WHERE id = ?`,
+		now.via, now.predicate, now.hint, now.depth, now.hops, now.priority, now.listed, now.state,
+		now.relation, now.flags, now.outcome, now.reason, now.id)
+}
+
+func (tx *Tx) addHost(id HostID, name string) error {
+	if name == "" {
+		return errors.New("catalog: a link has no host")
+	}
+	if tx.hosts[id] {
+		return nil
+	}
+	tx.hosts[id] = true
+	return tx.exec(`INSERT INTO hosts (id, name, domain) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`, id, name, weburl.Domain(name))
+}
+
+func (tx *Tx) addPredicate(iri string) (int64, error) {
+	id, ok := tx.predicates[iri]
+	if ok || iri == "" {
+		return id, nil
+	}
+	id = hashOf(iri)
+	tx.predicates[iri] = id
+	return id, tx.exec(`INSERT INTO predicates VALUES (?, ?) ON CONFLICT DO NOTHING`, id, clean(iri))
+}
+
+// wake notes that a queue has gained a URL.
+func (tx *Tx) wake(q Queue, priority int) {
+	if best, ok := tx.change.Queues[q]; !ok || priority > best {
+		tx.change.Queues[q] = priority
+	}
+}
+
+func (tx *Tx) writeQueues() error {
+	for q, priority := range tx.change.Queues {
+		err := tx.exec(`INSERT INTO queues VALUES (?, ?, 0, ?) ON CONFLICT (host, job) DO UPDATE SET due = 0, priority = excluded.priority
+			WHERE queues.due IS NULL OR queues.due > 0 OR queues.priority < excluded.priority`, q.Host, q.Job, priority)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,101 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/lodestone/lodestone/filters"
+	"github.com/lodestone/lodestone/internal/archive/warc"
+	"github.com/lodestone/lodestone/rdf"
+)
+
+// Convert reads a file as a Loader does, and passes its statements to emit instead
+// of storing them. Those of a WARC record are in the graph of the record's URL,
+// which report is given too.
+func Convert(ctx context.Context, in filters.Input, base string, opts Options, emit rdf.Handler, report func(url string, p filters.Problem)) (filters.Summary, error) {
+	c := &conversion{opts: opts, emit: emit, report: report}
+	summary, err := filters.Read(ctx, in, c.options(base), filters.Sink{
+		Quad:    emit,
+		Problem: func(p filters.Problem) { report("", p) },
+		WARC:    func(r io.Reader) error { return c.records(ctx, warc.NewReader(r)) },
+	})
+	summary.Quads += c.total.Quads
+	summary.Rejected += c.total.Rejected
+	summary.Repaired += c.total.Repaired
+	return summary, err
+}
+
+type conversion struct {
+	opts   Options
+	emit   rdf.Handler
+	report func(string, filters.Problem)
+	read   int
+	total  filters.Summary
+}
+
+func (c *conversion) options(base string) filters.Options {
+	o := c.opts
+	return filters.Options{
+		ReadOptions: rdf.ReadOptions{Base: base, Strict: o.Strict, Limits: o.Limits},
+		Syntax:      o.Syntax, Contexts: o.Contexts, FoldSchema: o.FoldSchema, Unpacking: o.Unpacking,
+	}
+}
+
+func (c *conversion) records(ctx context.Context, records *warc.Reader) error {
+	for {
+		record, err := records.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if rdf.IsAbsolute(record.URL) && (record.Type == "resource" || record.Type == "response" && record.Status == http.StatusOK) {
+			if err := c.record(ctx, record); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// record converts one record. Its fault costs the others nothing, unless reading is strict.
+func (c *conversion) record(ctx context.Context, record *warc.Record) error {
+	c.read++
+	graph, prefix := rdf.IRI(record.URL), fmt.Sprintf("r%d.", c.read)
+	var ours error
+	summary, fault := filters.Read(ctx, Reply(record.URL, record.Header, record.Body), c.options(record.URL), filters.Sink{
+		Quad: func(q rdf.Quad) error {
+			ours = c.emit(rdf.Quad{Subject: Apart(prefix, q.Subject), Predicate: q.Predicate, Object: Apart(prefix, q.Object), Graph: graph})
+			return ours
+		},
+		Problem: func(p filters.Problem) { c.report(record.URL, p) },
+	})
+	c.total.Quads += summary.Quads
+	c.total.Rejected += summary.Rejected
+	c.total.Repaired += summary.Repaired
+	if fault == nil && record.Truncated != "" && summary.Quads > 0 {
+		fault = fmt.Errorf("the record was truncated (%s)", record.Truncated)
+	}
+	if fault == nil || ours != nil || c.opts.Strict || ctx.Err() != nil {
+		return fault
+	}
+	c.total.Rejected++
+	c.report(record.URL, filters.Problem{Problem: rdf.Problem{Reason: "the rest of the record: " + fault.Error()}})
+	return nil
+}
+
+// Apart puts a prefix on the labels of a term's blank nodes, to keep them apart from another source's.
+func Apart(prefix string, t rdf.Term) rdf.Term {
+	switch t.Kind() {
+	case rdf.KindBlank:
+		return rdf.Blank(prefix + string(t.Value()))
+	case rdf.KindTriple:
+		s, p, o := t.Triple()
+		return rdf.Triple(Apart(prefix, s), p, Apart(prefix, o))
+	default:
+		return t
+	}
+}

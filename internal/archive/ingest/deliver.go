@@ -1,0 +1,88 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/outside"
+	"github.com/lodestone/lodestone/internal/base/spool"
+	"github.com/lodestone/lodestone/rdf"
+)
+
+// Destinations are where a job's documents go besides the archive.
+type Destinations struct {
+	ByName map[string]outside.Destination
+	// Key is equal for equal destinations.
+	Key string
+}
+
+// A parcel is a document's statements as N-Triples.
+type parcel struct {
+	*spool.Buffer
+	salt uint64 // keeps its blank nodes apart from those of any other body
+	line []byte
+}
+
+func newParcel(tempDir string, c *catalog.Capture) *parcel {
+	return &parcel{Buffer: spool.New(tempDir), salt: xxh3.HashString(c.Document + string(c.Digest))}
+}
+
+func (p *parcel) add(q rdf.Quad) error {
+	p.line = rdf.Quad{Subject: p.relabel(q.Subject), Predicate: q.Predicate, Object: p.relabel(q.Object)}.AppendNQuads(p.line[:0])
+	p.line = append(p.line, '\n')
+	_, err := p.Write(p.line)
+	return err
+}
+
+func (p *parcel) relabel(t rdf.Term) rdf.Term {
+	switch t.Kind() {
+	case rdf.KindBlank:
+		return rdf.Blank(fmt.Sprintf("b%x", xxh3.Hash128Seed(t, p.salt).Bytes()))
+	case rdf.KindTriple:
+		subject, predicate, object := t.Triple()
+		return rdf.Triple(p.relabel(subject), predicate, p.relabel(object))
+	}
+	return t
+}
+
+// Deliver sends the version that an item has to its destinations. If the document
+// was known before, it is removed from those that it does not go to now.
+func (it *Item) Deliver(ctx context.Context, to Destinations, known bool) (err error) {
+	if it.parcel != nil {
+		defer it.parcel.Release()
+	}
+	if !it.versioned || it.Reading.Outcome == catalog.Unchanged {
+		return nil
+	}
+	for _, name := range it.destinations {
+		if to.ByName[name] == nil {
+			err = fmt.Errorf("the recipe chose the destination %q, which the job does not have", name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(to.ByName)) {
+		var triples *spool.Buffer
+		if it.Reading.Content != nil && (!it.routed || slices.Contains(it.destinations, name)) {
+			triples = it.parcel.Buffer
+		} else if !known {
+			continue
+		}
+		if failure := to.ByName[name].Send(ctx, it.Capture.Document, triples); failure != nil {
+			err = cmp.Or(err, fmt.Errorf("the destination %q: %w", name, failure))
+		} else if triples != nil {
+			it.Decide(catalog.Decision{Operator: "send", Input: "the document", Output: name, Reason: "a destination of the job"})
+		}
+	}
+	return err
+}
+
+// Unfinished fails an item that has its reading, so that it can be retried. Any version that it has is still stored.
+func (it *Item) Unfinished(cause error) {
+	it.Document.Method = 0
+	it.conclude("park", catalog.Failed, fmt.Sprintf("parked: %v; for the archive: %s, %s", cause, it.Reading.Outcome, it.Reading.Reason))
+}

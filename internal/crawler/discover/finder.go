@@ -1,0 +1,242 @@
+package discover
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/lodestone/lodestone/filters"
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/base/weburl"
+	"github.com/lodestone/lodestone/internal/crawler/sitemap"
+)
+
+// linksInMemory is how many links a Finder holds before it hands them on.
+const linksInMemory = 2000
+
+// A Finder gathers the links of one document. Every link that it has gathered
+// must reach the catalog, for no other Finder of the Scout may report it again.
+type Finder struct {
+	// Links are those that have not been handed to spill.
+	Links []catalog.Link
+	// Leads is set if the document matters to the frontier even at the job's last depth.
+	Leads bool
+	// Lists is set if it lists documents, as a sitemap or a catalogue does.
+	Lists bool
+
+	scout *Scout
+	from  catalog.Task
+	spill func([]catalog.Link) error
+	err   error
+
+	alternates []filters.Link
+	nextPages  []catalog.Link
+	promising  bool // some link is likely to be RDF
+	statements
+}
+
+// Finder returns a Finder for the document at a URL. It hands links to spill when it has too many.
+func (s *Scout) Finder(from catalog.Task, spill func([]catalog.Link) error) *Finder {
+	return &Finder{scout: s, from: from, spill: spill}
+}
+
+// Deeper reports whether links that cost a step are within the job's depth.
+func (f *Finder) Deeper() bool { return f.from.Depth < f.scout.Depth }
+
+// step returns a link that is one step deeper.
+func (f *Finder) step(relation catalog.Relation) catalog.Link {
+	return catalog.Link{Relation: relation, Depth: f.from.Depth + 1}
+}
+
+// page returns a link that costs no depth.
+func (f *Finder) page(relation catalog.Relation, flags catalog.Flags) catalog.Link {
+	f.Leads = true
+	return catalog.Link{Relation: relation, Depth: f.from.Depth, Hops: (f.from.Hops/pageHop + 1) * pageHop, Flags: flags}
+}
+
+// chained returns a link to the next part of a listing.
+func (f *Finder) chained(relation catalog.Relation, flags catalog.Flags) catalog.Link {
+	l := f.page(relation, flags|catalog.Chained)
+	f.Lists, l.Listed = true, f.scout.Round
+	return l
+}
+
+// add completes a link with an absolute IRI, and keeps it if it is within depth and new.
+func (f *Finder) add(l catalog.Link, iri, declaredType string) {
+	if l.Depth > f.scout.Depth {
+		return
+	}
+	iri, _, _ = strings.Cut(iri, "#")
+	how := uint64(l.Relation)<<24 | uint64(l.Flags)<<8 | uint64(min(l.Listed, 1))<<2 |
+		uint64(min(len(l.Refusal), 1))<<1 | uint64(min(len(declaredType), 1))
+	fingerprint := xxh3.HashStringSeed(iri, how)
+	if iri == f.from.URL || f.scout.isSettled(fingerprint, l.Depth) || !f.scout.isNew(fingerprint+uint64(l.Depth)) {
+		return
+	}
+	var err error
+	if l.URL, err = weburl.Normalize(iri); err != nil || l.URL == f.from.URL {
+		return
+	}
+	l.Via = f.from.ID
+	if l.Relation != catalog.BySitemap { // sites keep them on other hosts
+		l.Scope = f.scout.ScopeOf(l.URL)
+	}
+	if l.Refusal == "" {
+		l.Refusal = f.scout.refusal(&l)
+	}
+	if l.Refusal == "" && !f.scout.BreadthFirst {
+		l.Priority = f.scout.Adjust(l.URL, prior(&l, declaredType))
+		f.promising = f.promising || l.Priority >= likelyPriority
+	}
+	if f.scout.BreadthFirst || l.Priority >= learnedLimit {
+		f.scout.settle(fingerprint, l.Depth)
+	}
+	l.Priority -= depthCost * l.Depth
+	if f.Links = append(f.Links, l); len(f.Links) >= linksInMemory && f.err == nil {
+		f.err, f.Links = f.spill(f.Links), f.Links[:0]
+	}
+}
+
+// Redirect takes the Location of a redirect, and returns the URL that it names.
+// A redirect is followed out of scope too: the document that was wanted is there.
+func (f *Finder) Redirect(location string) (target string, err error) {
+	if strings.TrimSpace(location) == "" {
+		return "", errors.New("a redirect with no Location")
+	}
+	if target, err = weburl.Resolve(f.from.URL, location); err != nil {
+		return "", fmt.Errorf("a redirect to %q: %w", location, err)
+	}
+	if f.from.Hops%pageHop >= maxRedirects {
+		return "", fmt.Errorf("more than %d redirects in a row", maxRedirects)
+	}
+	l := catalog.Link{
+		URL: target, Via: f.from.ID, Relation: catalog.ByRedirect, Depth: f.from.Depth, Hops: f.from.Hops + 1,
+		Priority: f.from.Priority + 1, Flags: f.from.Flags & catalog.Roles, Hint: f.from.Hint, Listed: f.from.Listed,
+	}
+	l.Refusal = f.scout.refusal(&l)
+	f.Links = append(f.Links, l)
+	return target, nil
+}
+
+// RobotsSitemaps takes the sitemaps that the host's robots.txt names.
+func (f *Finder) RobotsSitemaps(urls []string) {
+	if f.scout.NoSitemaps || len(urls) == 0 {
+		return
+	}
+	l := catalog.Link{Relation: catalog.BySitemap, Depth: f.from.Depth, Flags: catalog.IsSitemap}
+	switch target, isSeed := weburl.Target(f.from.URL), f.from.Flags&catalog.Seed != 0; {
+	case isSeed && target == "/robots.txt":
+	case f.scout.AllSitemaps && (isSeed || f.from.Relation != catalog.ByRedirect):
+	case isSeed && target == "/":
+		l.Depth++
+	default:
+		return
+	}
+	for _, url := range urls {
+		if url, err := weburl.Resolve(weburl.Origin(f.from.URL)+"/", url); err == nil {
+			f.add(l, url, "")
+		}
+	}
+}
+
+// Entry takes an entry of a sitemap.
+func (f *Finder) Entry(e sitemap.Entry) error {
+	url, err := weburl.Resolve(f.from.URL, e.URL)
+	if err != nil {
+		return nil
+	}
+	l := f.chained(catalog.BySitemap, catalog.IsSitemap)
+	if !e.Nested && !namesSitemap(url) {
+		l = catalog.Link{Relation: catalog.BySitemapEntry, Depth: f.from.Depth, Listed: f.scout.Round}
+		if !e.Modified.IsZero() {
+			l.Hint = e.Modified.UnixMicro()
+		}
+	}
+	f.add(l, url, "")
+	return f.err
+}
+
+// Headers takes the values of a reply's Link headers.
+func (f *Finder) Headers(values []string) {
+	for _, l := range weburl.Links(f.from.URL, values) {
+		if l.HasRel("next") {
+			f.nextPage(l.URL, "")
+		} else {
+			f.HTML(filters.Link{URL: l.URL, Element: "link", Rel: strings.Join(strings.Fields(l.Rel), " "), Type: l.Type})
+		}
+	}
+}
+
+// HTML takes a link of a page.
+func (f *Finder) HTML(l filters.Link) {
+	describes := l.HasRel("describedby") || l.HasRel("meta")
+	switch isRDF := l.Type != "" && rdfFormat.MatchString(l.Type); {
+	case describes && (isRDF || l.Type == "" || vagueFormat.MatchString(l.Type)),
+		l.HasRel("alternate") && (isRDF || l.Type == "" && HasRDFExtension(l.URL)):
+		if f.Leads = true; len(f.alternates) < linksInMemory {
+			f.alternates = append(f.alternates, l)
+		}
+	case !f.Deeper() || len(f.scout.Follow) > 0:
+	case l.HasRel("sitemap") && l.Element == "link":
+		link := f.step(catalog.BySitemap)
+		link.Flags = catalog.IsSitemap
+		if !f.scout.NoSitemaps {
+			f.add(link, l.URL, "")
+		}
+	case l.Element != "link" || isRDF || l.HasRel("next") || l.HasRel("item"):
+		link := f.step(catalog.ByAnchor)
+		if l.NoFollow {
+			link.Refusal = "the link is marked nofollow"
+		}
+		f.add(link, l.URL, l.Type)
+	}
+}
+
+func (f *Finder) nextPage(iri, predicate string) {
+	l := f.chained(catalog.ByNextPage, catalog.IsListing)
+	l.URL, l.Predicate = iri, predicate
+	if len(f.nextPages) < linksInMemory {
+		f.nextPages = append(f.nextPages, l)
+	}
+}
+
+// Finish adds the links that depend on the whole document, and returns the first error of spill.
+func (f *Finder) Finish(hasData bool) error {
+	for _, alternate := range f.alternates {
+		// For a page with no data, they are the answer to our Accept header, one
+		// request late, and cost no more depth than a redirect would.
+		l := f.step(catalog.ByAlternate)
+		if !hasData && f.from.Relation != catalog.ByAlternate {
+			l = f.page(catalog.ByAlternate, 0)
+		}
+		f.add(l, alternate.URL, alternate.Type)
+	}
+	f.finishDistributions()
+	if f.from.Flags&catalog.IsEndpoint != 0 {
+		f.finishEndpointPage()
+	}
+	for _, l := range f.nextPages {
+		if l.Hint = f.fingerprint(); !hasData {
+			l.Depth++ // pages without data are turned like any others
+		} else if l.Hint == f.from.Hint && f.from.Flags&catalog.IsListing != 0 {
+			l.Refusal = "endless paging: the two pages before it said the same"
+		}
+		f.add(l, l.URL, "")
+	}
+	return f.err
+}
+
+// Learn records what the document turned out to be worth.
+func (f *Finder) Learn(hasData bool) {
+	switch {
+	case f.scout.BreadthFirst:
+	case hasData:
+		f.scout.learn(f.from.URL, 1000)
+	case f.promising:
+		f.scout.learn(f.from.URL, 500)
+	default:
+		f.scout.learn(f.from.URL, 0)
+	}
+}

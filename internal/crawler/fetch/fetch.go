@@ -1,0 +1,156 @@
+// Package fetch makes one HTTP exchange at a time and keeps its body as it was
+// sent. It follows no redirect and knows nothing of politeness.
+package fetch
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/gocolly/colly/v2"
+
+	"github.com/lodestone/lodestone/internal/base/spool"
+	"github.com/lodestone/lodestone/internal/crawler/guard"
+)
+
+// Options are the same for every request of a Client.
+type Options struct {
+	// Proxy, if set, carries every request, and no name but its own is resolved.
+	Proxy    *url.URL
+	Resolver guard.Resolver
+	Dial     guard.DialFunc
+	// TempDir is where large bodies are kept.
+	TempDir string
+	// IdleConnections is how many connections are kept open for later.
+	IdleConnections int
+}
+
+// A Client is safe for concurrent use.
+type Client struct {
+	opts      Options
+	collector *colly.Collector
+	// Connections are pooled apart, so that none that was opened for an exempt
+	// request serves one that is not.
+	guarded, open *http.Transport
+}
+
+// New returns a Client. The environment's proxy settings are ignored.
+func New(opts Options) *Client {
+	if opts.Resolver == nil {
+		opts.Resolver = net.DefaultResolver
+	}
+	if opts.Dial == nil {
+		opts.Dial = new(net.Dialer).DialContext
+	}
+	c := &Client{opts: opts, guarded: opts.transport(opts.Proxy != nil), open: opts.transport(true)}
+	// NewCollector would read COLLY_* from the environment.
+	c.collector = &colly.Collector{}
+	c.collector.Init()
+	c.collector.AllowURLRevisit = true
+	c.collector.SetClient(&http.Client{Transport: capturer{c}})
+	return c
+}
+
+func (o Options) transport(open bool) *http.Transport {
+	dialer := guard.Dialer{Resolver: o.Resolver, Dial: o.Dial, Open: open}
+	return &http.Transport{
+		Proxy: http.ProxyURL(o.Proxy),
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			// net/http lets a dial outlive its request.
+			ctx, cancel := context.WithTimeout(ctx, time.Minute)
+			defer cancel()
+			return dialer.DialContext(ctx, network, address)
+		},
+		DisableCompression:     true,
+		TLSHandshakeTimeout:    time.Minute,
+		MaxIdleConns:           o.IdleConnections,
+		MaxIdleConnsPerHost:    o.IdleConnections, // a proxy is one host to the pool
+		IdleConnTimeout:        30 * time.Second,
+		MaxResponseHeaderBytes: 256 << 10,
+	}
+}
+
+// Close closes the connections that are not in use.
+func (c *Client) Close() {
+	c.guarded.CloseIdleConnections()
+	c.open.CloseIdleConnections()
+}
+
+// A Request is a GET of a URL in normal form.
+type Request struct {
+	URL    string
+	Header http.Header
+	// Secret holds further headers, which must not be archived.
+	Secret http.Header
+	// Private exempts the request from the address guard.
+	Private bool
+	// Timeout bounds the wait for the reply to start, and each silence within it.
+	Timeout time.Duration
+	// MaxBytes, if not 0, is where a body is cut.
+	MaxBytes int64
+	// Unwanted, if set, says from a reply's head that its body is not to be downloaded.
+	Unwanted func(status int, h http.Header) bool
+	// Received, if set, hears of each piece of the body, and may hold up the next.
+	Received func(ctx context.Context, n int) error
+}
+
+// A Response is a reply, whole or not. Whoever gets one releases its Body.
+type Response struct {
+	Status int
+	Header http.Header
+	Body   *spool.Buffer
+	// Time is when the request was made.
+	Time time.Time
+	// Cut is why Body is not whole, if it is not.
+	Cut error
+}
+
+// The reasons for Response.Cut that are not the network's.
+var (
+	ErrTooLarge = errors.New("the body is larger than the limit")
+	ErrUnwanted = errors.New("the body was not wanted")
+)
+
+// Get makes a request. An error means that no reply came.
+func (c *Client) Get(ctx context.Context, req Request) (*Response, error) {
+	return c.run(ctx, &exchange{Request: req})
+}
+
+// Resume asks for the rest of a reply that is Resumable. It returns that reply
+// with more of its body, or another if the server starts again or refuses. If
+// it fails, cut is as it was.
+func (c *Client) Resume(ctx context.Context, req Request, cut *Response) (*Response, error) {
+	return c.run(ctx, &exchange{Request: req, earlier: cut})
+}
+
+type exchangeKey struct{}
+
+func (c *Client) run(ctx context.Context, x *exchange) (*Response, error) {
+	collector := c.collector.Clone()
+	collector.Context = context.WithValue(ctx, exchangeKey{}, x)
+	err := collector.Request(http.MethodGet, x.URL, nil, nil, http.Header{})
+	if x.err != nil {
+		return nil, x.err
+	}
+	if err != nil {
+		return nil, err
+	}
+	return x.response, nil
+}
+
+// capturer is the transport beneath colly. Colly would re-spell the URL, hold
+// the body in memory, unzip it and transcode it, so the exchange is made and
+// kept here, and colly is shown an empty reply.
+type capturer struct{ *Client }
+
+func (c capturer) RoundTrip(r *http.Request) (*http.Response, error) {
+	x := r.Context().Value(exchangeKey{}).(*exchange)
+	if x.err = x.run(r.Context(), c.Client); x.err != nil {
+		return nil, x.err
+	}
+	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Body: io.NopCloser(http.NoBody), Uncompressed: true, Request: r}, nil
+}

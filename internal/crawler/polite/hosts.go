@@ -1,0 +1,218 @@
+// Package polite fetches as a guest should: one request to a host at a time,
+// spaced by its delay, within its robots.txt, and backing off when it strains.
+package polite
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/warc"
+)
+
+// Hosts holds the clock and the robots.txt of each host that a process talks
+// to. Every request goes through it, whichever job it serves.
+type Hosts struct {
+	// Recall and Remember, if set, keep robots.txt files beyond this process.
+	Recall   func(ctx context.Context, origin string) (catalog.RobotsFile, error)
+	Remember func(catalog.RobotsFile)
+	// Aside, if set, is shown the exchanges that no caller gets: robots.txt, and
+	// replies that were asked for again.
+	Aside func(*warc.Capture)
+
+	mu    sync.Mutex
+	hosts map[string]*Host
+	swept time.Time
+}
+
+// A Host is one host's state.
+type Host struct {
+	name    string
+	holders int // guarded by Hosts.mu
+
+	turn       chan struct{} // held through a request and the wait before it
+	robotsTurn chan struct{} // held while robots.txt is looked up or fetched
+	sites      map[string]*site
+
+	mu sync.Mutex
+	manners
+	strikes     int // failures in a row
+	struck      time.Time
+	lastFailure error
+	downFor     *Policy // the job that has given up on the host
+	downUntil   time.Time
+}
+
+// manners is what outlives a lease of the host.
+type manners struct {
+	// Last is when the last request ended, and Gap the wait that it asked for.
+	Last time.Time     `json:"last,omitzero"`
+	Gap  time.Duration `json:"gap,omitempty"`
+	// Paused is the end of a Retry-After.
+	Paused time.Time `json:"paused,omitzero"`
+	// Penalty is added to the delay while the host is under strain.
+	Penalty time.Duration `json:"penalty,omitempty"`
+	// Narrow is set if the host fails on an Accept header with several types.
+	Narrow bool `json:"narrow,omitempty"`
+	// Each counts the times in a row that asking again that way did not help.
+	NarrowMisses int `json:"narrow_misses,omitempty"`
+	RDFMisses    int `json:"rdf_misses,omitempty"`
+	// HidesRDF is set once the host has sent RDF only when asked for nothing else.
+	HidesRDF bool `json:"hides_rdf,omitempty"`
+}
+
+// Hold returns a host's state, which stays in memory until release is called.
+func (hs *Hosts) Hold(name string) (h *Host, release func()) {
+	hs.mu.Lock()
+	defer hs.mu.Unlock()
+	if h = hs.hosts[name]; h == nil {
+		hs.sweep()
+		h = &Host{name: name, turn: make(chan struct{}, 1), robotsTurn: make(chan struct{}, 1), sites: map[string]*site{}}
+		hs.hosts[name] = h
+	}
+	h.holders++
+	return h, func() {
+		hs.mu.Lock()
+		defer hs.mu.Unlock()
+		h.holders--
+	}
+}
+
+// sweep forgets the hosts that nobody holds or has to wait for.
+func (hs *Hosts) sweep() {
+	const linger = 10 * time.Second
+	if hs.hosts == nil {
+		hs.hosts = map[string]*Host{}
+	}
+	if time.Since(hs.swept) < linger {
+		return
+	}
+	hs.swept = time.Now()
+	for name, h := range hs.hosts {
+		if h.holders == 0 && time.Since(h.Ready(0)) > linger {
+			delete(hs.hosts, name)
+		}
+	}
+}
+
+// Inherit takes over what the last holder of the host's lease knew.
+func (h *Host) Inherit(l catalog.Lease) {
+	var m manners
+	_ = json.Unmarshal([]byte(l.Manners), &m) // a new host has none
+	if now := time.Now(); l.Abandoned || m.Last.After(now) {
+		m.Last = now
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.Last.After(m.Last) {
+		m.Last, m.Gap = h.Last, h.Gap
+	}
+	if h.Paused.After(m.Paused) {
+		m.Paused = h.Paused
+	}
+	h.manners = m
+}
+
+// Bequeath returns what the next holder should know.
+func (h *Host) Bequeath() string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	text, _ := json.Marshal(h.manners) // it fails only for a year past 9999
+	return string(text)
+}
+
+// Ready returns when the next request may start, if it asks for the given delay.
+func (h *Host) Ready(delay time.Duration) time.Time {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	ready := h.Last.Add(max(delay, h.Gap) + h.Penalty)
+	if h.Paused.After(ready) {
+		return h.Paused
+	}
+	return ready
+}
+
+// Unavailable returns why a job should not wait for the host at all, or nil.
+func (h *Host) Unavailable(p *Policy) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if time.Until(h.Paused) > p.MaxWait {
+		return fmt.Errorf("the host asked not to be disturbed until %s, which is more than %v away", h.Paused.UTC().Format(time.RFC3339), p.MaxWait)
+	}
+	if h.downFor == p && time.Now().Before(h.downUntil) {
+		return fmt.Errorf("not tried, because the host keeps failing: %w", h.lastFailure)
+	}
+	return nil
+}
+
+const (
+	firstPenalty = 250 * time.Millisecond
+	longestPause = 24 * time.Hour
+	// longestGap bounds how long one job's delay makes another job wait.
+	longestGap = 10 * time.Second
+	// downtime is how long a host that keeps failing is left alone.
+	downtime = time.Minute
+)
+
+// finished sets the clock after a request. strain is why it suggests that the
+// host, and not just one URL, is in trouble.
+func (h *Host) finished(p *Policy, gap time.Duration, started time.Time, pause time.Duration, strain error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	now := time.Now()
+	h.Last, h.Gap = now, min(gap, longestGap)
+	if pause > 0 {
+		h.Paused = now.Add(min(pause, longestPause))
+	}
+	if strain == nil {
+		if h.strikes, h.Penalty = 0, h.Penalty*2/3; h.Penalty < 10*time.Millisecond {
+			h.Penalty = 0
+		}
+		return
+	}
+	h.Penalty = min(max(2*h.Penalty, firstPenalty), max(2*time.Second, 4*gap))
+	if h.strikes++; h.strikes == 1 {
+		h.struck = started
+	}
+	if failing := now.Sub(h.struck); h.strikes >= 8 && failing >= 20*time.Second || h.strikes >= 3 && failing >= time.Minute {
+		h.lastFailure, h.downFor, h.downUntil = strain, p, now.Add(downtime)
+	}
+}
+
+// RetryAfter returns the wait that a 429 or a 503 asks for, or 0.
+func RetryAfter(status int, header http.Header) time.Duration {
+	value := header.Get("Retry-After")
+	if value == "" || status != http.StatusTooManyRequests && status != http.StatusServiceUnavailable {
+		return 0
+	}
+	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
+		return time.Duration(min(seconds, longestPause.Seconds()) * float64(time.Second))
+	}
+	until, err := http.ParseTime(value)
+	if err != nil {
+		return 0
+	}
+	// The server's own clock, if it gives it, is the one that the date goes by.
+	if date, err := http.ParseTime(header.Get("Date")); err == nil {
+		return max(0, until.Sub(date))
+	}
+	return max(0, time.Until(until))
+}
+
+// Sleep waits for d, or until ctx ends.
+func Sleep(ctx context.Context, d time.Duration) error {
+	if d > 0 {
+		timer := time.NewTimer(d)
+		defer timer.Stop()
+		select {
+		case <-timer.C:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,122 @@
+// Package sitemap reads sitemaps and their indexes, as XML or as text.
+package sitemap
+
+import (
+	"bufio"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/lodestone/lodestone/internal/base/weburl"
+)
+
+// An Entry is a URL that a sitemap lists.
+type Entry struct {
+	// URL is as the sitemap spells it, and may be relative.
+	URL string
+	// Nested is set if the URL is another sitemap.
+	Nested bool
+	// Modified is the latest time that lastmod can mean, or zero.
+	Modified time.Time
+}
+
+// IsRoot reports whether an XML document with this root element is a sitemap.
+func IsRoot(local string) bool { return local == "urlset" || local == "sitemapindex" }
+
+// ReadXML reads a sitemap or an index in UTF-8. Prefixes and namespaces are
+// ignored, as are a bare ampersand and space before the declaration.
+func ReadXML(r io.Reader, each func(Entry) error) error {
+	d := xml.NewDecoder(r)
+	d.Strict = false
+	d.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
+	var e Entry
+	var text []byte
+	for depth := 0; ; {
+		token, err := d.Token()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		switch t := token.(type) {
+		case xml.StartElement:
+			depth, text = depth+1, text[:0]
+		case xml.CharData:
+			text = append(text, t...)
+		case xml.EndElement:
+			// An image or a video has a loc of its own, one level further down.
+			switch name := strings.ToLower(t.Name.Local); {
+			case depth == 3 && name == "loc":
+				e.URL = strings.TrimSpace(string(text))
+			case depth == 3 && name == "lastmod":
+				e.Modified = parseLastmod(strings.TrimSpace(string(text)))
+			case depth == 2:
+				if e.Nested = name == "sitemap"; e.URL != "" {
+					if err := each(e); err != nil {
+						return err
+					}
+				}
+				e = Entry{}
+			}
+			depth--
+		}
+	}
+}
+
+// parseLastmod returns the end of the period that a W3C date stands for. Where
+// the zone is not given, that is its end in the last zone to reach it.
+func parseLastmod(text string) time.Time {
+	const anyZone = 12 * time.Hour
+	for _, form := range []struct {
+		layout string
+		length time.Duration
+	}{
+		{time.RFC3339, time.Second},
+		{"2006-01-02T15:04:05Z0700", time.Second},
+		{"2006-01-02T15:04Z07:00", time.Minute},
+		{"2006-01-02T15:04:05", anyZone},
+		{time.DateTime, anyZone},
+		{time.DateOnly, 24*time.Hour + anyZone},
+	} {
+		if t, err := time.Parse(form.layout, text); err == nil {
+			return t.Add(form.length)
+		}
+	}
+	return time.Time{}
+}
+
+// ErrNotList says that a text is not a list of URLs.
+var ErrNotList = errors.New("it is not a list of URLs")
+
+// ReadText reads a sitemap that has a URL on each line. It returns ErrNotList
+// if the first line is something else, and passes over any later one that is.
+func ReadText(r io.Reader, each func(Entry) error) error {
+	lines := bufio.NewScanner(r)
+	found := false
+	for lines.Scan() {
+		for line := range strings.SplitSeq(lines.Text(), "\r") {
+			if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+				continue
+			}
+			if _, err := weburl.Normalize(line); err == nil {
+				found = true
+				if err := each(Entry{URL: line}); err != nil {
+					return err
+				}
+			} else if !found {
+				return ErrNotList
+			}
+		}
+	}
+	if err := lines.Err(); err != nil && (found || !errors.Is(err, bufio.ErrTooLong)) {
+		return fmt.Errorf("read the list: %w", err)
+	}
+	if !found {
+		return ErrNotList
+	}
+	return nil
+}

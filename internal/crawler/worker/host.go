@@ -1,0 +1,212 @@
+package worker
+
+import (
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/crawler/polite"
+)
+
+const (
+	// lookahead is how many URLs of a queue are taken into memory at a time.
+	lookahead = 64
+	// linger is how long a host with nothing to fetch is kept, in case its pages link to more.
+	linger = time.Second
+	// A host that must wait longer than this does its waiting in the catalog.
+	longestHeldWait = 5 * time.Second
+	// It is looked at again after this long at most, since its job may be given another delay.
+	longestAbsence = 15 * time.Second
+	// hostTurn is how long a host keeps its place while others wait for one.
+	hostTurn = 30 * time.Second
+)
+
+// A host is a leased host. Its goroutine is the only one that takes URLs from
+// the host's queues, so it need not mark them in the catalog.
+type host struct {
+	*session
+	lease   catalog.Lease
+	manners *polite.Host
+
+	lanes   []*lane                // one for each job, the next in turn first
+	listed  time.Time              // when lanes was made
+	taken   map[catalog.URLID]bool // handed on, but perhaps still queued in the catalog
+	handed  sync.WaitGroup         // the same, for waiting on
+	retries []time.Time            // when postponed URLs are due
+	nudge   chan struct{}
+	// coveted is set while a job that only other workers serve waits for the host.
+	coveted bool
+	shed    bool // guarded by the session's mu
+
+	inbox    sync.Mutex
+	returned []catalog.URLID
+	changed  map[catalog.JobID]bool
+}
+
+// A lane is the head of one job's queue.
+type lane struct {
+	job  *job
+	head []catalog.URLID
+	read time.Time // when head was read; zero if it is out of date
+}
+
+func newHost(s *session, l catalog.Lease) *host {
+	return &host{session: s, lease: l, taken: map[catalog.URLID]bool{}, changed: map[catalog.JobID]bool{}, nudge: make(chan struct{}, 1)}
+}
+
+// notify tells the host that a job's queue has changed or, with 0, that the jobs have.
+func (h *host) notify(job catalog.JobID) {
+	h.inbox.Lock()
+	h.changed[job] = true
+	h.inbox.Unlock()
+	signal(h.nudge)
+}
+
+// take marks a URL as handed on. giveBack is called once the catalog shows what became of it.
+func (h *host) take(l *lane) (giveBack func()) {
+	id := l.head[0]
+	l.head, h.taken[id] = l.head[1:], true
+	h.lanes = append(slices.DeleteFunc(h.lanes, func(other *lane) bool { return other == l }), l)
+	h.handed.Add(1)
+	return sync.OnceFunc(func() {
+		h.inbox.Lock()
+		h.returned = append(h.returned, id)
+		h.inbox.Unlock()
+		signal(h.nudge)
+		h.handed.Done()
+	})
+}
+
+func (h *host) run() {
+	var release func()
+	h.manners, release = h.polite.Hold(h.lease.Name)
+	defer release()
+	h.manners.Inherit(h.lease)
+	notBefore, err := h.serve()
+	h.check(err)
+	h.handed.Wait()
+
+	h.mu.Lock()
+	delete(h.hosts, h.lease.Host)
+	if h.shed {
+		h.shedding--
+	}
+	h.mu.Unlock()
+	h.lease.Manners = h.manners.Bequeath()
+	if h.recorder.do(func(tx *catalog.Tx) error { return tx.Release(h.id, h.lease, notBefore) }) == nil {
+		h.want()
+	}
+}
+
+// serve fetches until the host has nothing to do soon, and returns when it may have.
+func (h *host) serve() (notBefore time.Time, err error) {
+	start, lastBusy := time.Now(), time.Now()
+	for h.ctx.Err() == nil && (time.Since(start) < hostTurn || !h.crowded()) && !h.yields(start) {
+		l, err := h.next()
+		if err != nil {
+			return time.Now(), err
+		}
+		wait := min(pollInterval, h.untilRetry())
+		if l != nil {
+			if wait, err = h.step(l); err != nil && l.job.ctx.Err() == nil {
+				return time.Now(), err
+			}
+			lastBusy = time.Now()
+		} else if len(h.taken) == 0 && len(h.retries) == 0 && (time.Since(lastBusy) > linger || h.crowded()) {
+			break
+		}
+		if wait > longestHeldWait {
+			return time.Now().Add(min(wait, longestAbsence)), nil
+		}
+		h.pause(wait, l == nil)
+	}
+	return time.Now(), nil
+}
+
+// pause waits, if idle only until something changes.
+func (h *host) pause(d time.Duration, idle bool) {
+	if d <= 0 {
+		return
+	}
+	var nudge chan struct{}
+	if idle {
+		nudge = h.nudge
+	}
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-nudge:
+	case <-h.ctx.Done():
+	}
+}
+
+func (h *host) untilRetry() time.Duration {
+	if len(h.retries) == 0 {
+		return pollInterval
+	}
+	return time.Until(slices.MinFunc(h.retries, time.Time.Compare))
+}
+
+// next returns the lane whose turn it is, with a URL at its head, or nil.
+func (h *host) next() (*lane, error) {
+	// A URL is forgotten before its queue is read, never between the reading and the use.
+	h.inbox.Lock()
+	for _, id := range h.returned {
+		delete(h.taken, id)
+	}
+	changed := slices.Collect(maps.Keys(h.changed))
+	anyReturned := len(h.returned) > 0
+	h.returned = h.returned[:0]
+	clear(h.changed)
+	h.inbox.Unlock()
+
+	now, retries := time.Now(), len(h.retries)
+	h.retries = slices.DeleteFunc(h.retries, func(due time.Time) bool { return !due.After(now) })
+	for _, l := range h.lanes {
+		if slices.Contains(changed, l.job.ID) || len(h.retries) < retries || anyReturned && len(l.head) == 0 {
+			l.read, changed = time.Time{}, slices.DeleteFunc(changed, func(id catalog.JobID) bool { return id == l.job.ID })
+		}
+	}
+	if len(changed) > 0 || now.Sub(h.listed) > 10*pollInterval {
+		if err := h.listLanes(); err != nil {
+			return nil, err
+		}
+	}
+	for _, l := range h.lanes {
+		if l.job.ctx.Err() != nil {
+			continue
+		}
+		if l.read.IsZero() || len(l.head) == 0 && now.Sub(l.read) >= pollInterval {
+			head, err := h.Catalog.Head(h.ctx, catalog.Queue{Job: l.job.ID, Host: h.lease.Host}, now, lookahead+len(h.taken))
+			if err != nil {
+				return nil, err
+			}
+			l.head, l.read = slices.DeleteFunc(head, func(id catalog.URLID) bool { return h.taken[id] }), now
+		}
+		if len(l.head) > 0 {
+			if len(l.head) == 1 {
+				l.read = time.Time{}
+			}
+			return l, nil
+		}
+	}
+	return nil, nil
+}
+
+// listLanes gives each running job that wants something of the host a lane.
+// Its place is by lot, for a host with a long delay makes one request to a lease.
+func (h *host) listLanes() error {
+	ids, err := h.Catalog.WaitingJobs(h.ctx, h.lease.Host)
+	h.listed, h.coveted = time.Now(), h.anyForeign(ids)
+	h.lanes = slices.DeleteFunc(h.lanes, func(l *lane) bool { return l.job.ctx.Err() != nil })
+	for _, id := range ids {
+		if j := h.job(id); j != nil && !slices.ContainsFunc(h.lanes, func(l *lane) bool { return l.job == j }) {
+			h.lanes = slices.Insert(h.lanes, rand.IntN(len(h.lanes)+1), &lane{job: j})
+		}
+	}
+	return err
+}

@@ -1,0 +1,240 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/lodestone/lodestone/filters"
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/base/weburl"
+	"github.com/lodestone/lodestone/internal/crawler/polite"
+	"github.com/lodestone/lodestone/internal/crawler/sitemap"
+	"github.com/lodestone/lodestone/rdf/jsonld"
+)
+
+// largeBody is the size from which a body waits for a reader of its own kind.
+const largeBody = 1 << 20
+
+// read gives the item its reading, and finds its links.
+func (it *item) read(r reply, mayRepeat bool) error {
+	how := "linked as " + it.task.Relation.String()
+	if it.task.Relation == catalog.BySeed {
+		how = "a seed"
+	}
+	it.Decide(catalog.Decision{Operator: "visit", Input: "the URL", Output: "fetched", Reason: fmt.Sprintf("%s, at depth %d; robots.txt allows it", how, it.task.Depth)})
+	if it.Capture.Note != "" {
+		it.Decide(catalog.Decision{Operator: "fetch", Input: "the URL", Output: fmt.Sprint("HTTP ", it.Capture.Status), Reason: it.Capture.Note})
+	}
+	it.finder.RobotsSitemaps(it.sitemaps)
+
+	notModified := r.status == http.StatusNotModified && it.Capture.Original != 0
+	switch {
+	case polite.IsRedirect(r.status):
+		it.redirect(r)
+		return nil
+	case !notModified && it.JudgeStatus(r.status):
+		it.finder.Learn(false)
+		return nil
+	case r.truncated == polite.Unwanted:
+		it.Decline(catalog.NotRDF, it.Capture.Note)
+		it.finder.Headers(r.header.Values("Link"))
+		return it.finder.Finish(false)
+	case r.truncated != "":
+		it.Decline(catalog.Failed, it.Capture.Note)
+		return nil
+	}
+
+	header, why := r.header, "the same bytes"
+	if notModified {
+		header, why = nil, "not modified: the same"
+	}
+	repeats := mayRepeat && it.reading.Repeats(it.Document, header)
+	if repeats && !it.Document.Leads && !it.finder.Deeper() && len(r.header["Link"]) == 0 {
+		it.Repeat(it.Document.Standing, it.Capture.Original, why)
+		it.noteBody(r)
+		return nil
+	}
+	var err error
+	if notModified {
+		if r, err = it.archived(it.Capture); err != nil {
+			return err
+		}
+	}
+	if repeats {
+		it.Repeat(it.Document.Standing, it.Capture.Original, why)
+		err = it.scan(r)
+	} else {
+		err = it.parse(r)
+	}
+	it.Document.Leads = it.finder.Leads || it.finder.Lists
+	it.noteBody(r)
+	it.finder.Learn(it.Reading.Outcome.HasData())
+	return err
+}
+
+// noteBody remembers a whole body, for the next visit to compare with.
+func (it *item) noteBody(r reply) {
+	d, c := &it.Document, &it.Capture
+	d.Checked, d.Capture, d.Digest = c.Time, cmp.Or(c.Original, c.ID), c.Digest
+	if c.Status != http.StatusNotModified {
+		d.ETag, d.Modified = r.header.Get("ETag"), reliableDate(r.header)
+	}
+}
+
+// reliableDate returns Last-Modified, unless the document could have changed again within that second.
+func reliableDate(h http.Header) string {
+	if modified := h.Get("Last-Modified"); modified != h.Get("Date") {
+		return modified
+	}
+	return ""
+}
+
+func (it *item) redirect(r reply) {
+	var err error
+	if it.target, err = it.finder.Redirect(r.header.Get("Location")); err != nil {
+		it.Decline(catalog.Failed, err.Error())
+		return
+	}
+	it.Decline(catalog.Redirect, fmt.Sprintf("HTTP %d to %s", r.status, it.target))
+}
+
+// parse reads a body as a sitemap or as data.
+func (it *item) parse(r reply) error {
+	return it.withReader(func(opts ingest.Options) error {
+		it.Document.Method = 0
+		entries, fault, err := it.readSitemap(r)
+		switch {
+		case err != nil:
+			return err
+		case fault == nil:
+			it.Decline(catalog.Sitemap, fmt.Sprintf("a sitemap; entries: %d", entries))
+			return nil
+		case !errors.Is(fault, errNoSitemap):
+			it.Decline(catalog.Failed, "a sitemap that cannot be read: "+fault.Error())
+			return nil
+		}
+		err = it.withSource(r, func(src ingest.Source) error {
+			src.MayBeEmpty = it.task.Flags&catalog.IsEndpoint != 0 // the data has shrunk to before this page
+			src.Again = func() (filters.Input, io.Closer, error) {
+				body, err := r.open()
+				return ingest.Reply(it.task.URL, r.header, body), body, err
+			}
+			fault, err := it.Read(it.ctx, &it.Item, src, opts)
+			if isOutage(fault) {
+				return fault
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if it.task.Flags&catalog.IsSitemap != 0 && it.Reading.Outcome == catalog.NotRDF {
+			it.Decline(catalog.Failed, "not a sitemap: "+it.Reading.Reason)
+		}
+		return it.finder.Finish(it.Reading.Outcome.HasData())
+	})
+}
+
+// scan finds the links of a reply, and stores nothing.
+func (it *item) scan(r reply) error {
+	it.finder.RobotsSitemaps(it.sitemaps)
+	if polite.IsRedirect(r.status) {
+		it.target, _ = it.finder.Redirect(r.header.Get("Location")) // the first reading reported any fault
+		return nil
+	}
+	if r.status != http.StatusOK && r.status != http.StatusNonAuthoritativeInfo || r.truncated != "" {
+		return nil
+	}
+	return it.withReader(func(opts ingest.Options) error {
+		if _, fault, err := it.readSitemap(r); err != nil || !errors.Is(fault, errNoSitemap) {
+			return err
+		}
+		hasData := false
+		err := it.withSource(r, func(src ingest.Source) (err error) {
+			hasData, err = it.Scan(it.ctx, src, opts)
+			return err
+		})
+		return cmp.Or(err, it.finder.Finish(hasData))
+	})
+}
+
+// withReader runs f in its turn for the processors. The turn is given up while
+// a remote context is fetched or the recipe runs, so that a slow host holds up no other.
+func (it *item) withReader(f func(ingest.Options) error) error {
+	turn := it.readers[0]
+	if it.Capture.Size >= largeBody {
+		turn = it.readers[1]
+	}
+	turn <- struct{}{}
+	defer func() { <-turn }()
+	if err := it.ctx.Err(); err != nil {
+		return err
+	}
+	opts := it.reading
+	opts.Aside = func() (back func()) {
+		<-turn
+		return func() { turn <- struct{}{} }
+	}
+	opts.Contexts = func(ctx context.Context, url string) (jsonld.Remote, error) {
+		defer opts.Aside()()
+		return it.job.contexts(ctx, url)
+	}
+	return f(opts)
+}
+
+func (it *item) withSource(r reply, f func(ingest.Source) error) error {
+	body, err := r.open()
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	it.finder.Headers(r.header.Values("Link"))
+	return f(ingest.Source{Input: ingest.Reply(it.task.URL, r.header, body), Base: it.task.URL, Quad: it.finder.Quad, Link: it.finder.HTML})
+}
+
+var errNoSitemap = errors.New("no sitemap")
+
+// readSitemap reads the body as a sitemap. The fault is errNoSitemap if it is something else.
+func (it *item) readSitemap(r reply) (entries int, fault, err error) {
+	expected := it.task.Flags&catalog.IsSitemap != 0
+	named := it.task.Flags&catalog.Seed != 0 || strings.Contains(strings.ToLower(it.task.URL), "sitemap")
+	if t := weburl.MediaType(r.header.Get("Content-Type")); !expected && !named && t != "application/xml" && t != "text/xml" {
+		return 0, errNoSitemap, nil
+	}
+	body, err := r.open()
+	if err != nil {
+		return 0, nil, err
+	}
+	defer body.Close()
+	each := func(e sitemap.Entry) error {
+		entries++
+		err = it.finder.Entry(e)
+		return err
+	}
+	found := false
+	fault = filters.Unpack(it.ctx, ingest.Reply(it.task.URL, r.header, body), filters.Options{TempDir: it.TempDir}, func(f filters.File) error {
+		switch {
+		case f.Kind == filters.KindXML && sitemap.IsRoot(f.Root):
+			found = true
+			return sitemap.ReadXML(f.Body, each)
+		case f.Kind == filters.KindHTML && expected:
+			found = true
+			return errors.New("it is an HTML page")
+		case f.Kind == filters.KindText && (expected || named):
+			err := sitemap.ReadText(f.Body, each)
+			found = entries > 0
+			return err
+		}
+		return errNoSitemap
+	})
+	if !found {
+		fault = errNoSitemap
+	}
+	return entries, fault, cmp.Or(err, it.ctx.Err())
+}

@@ -1,0 +1,61 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/archive/warc"
+	"github.com/lodestone/lodestone/rdfstore"
+)
+
+// An Archive is a member's way to all that the cluster keeps.
+type Archive struct {
+	ingest.Pipeline
+	Conn *nats.Conn
+}
+
+// OpenArchive reaches the store over conn, waiting for a controller to found it
+// if it must. Temporary files go into a folder of their own within tempDir.
+func (m *Member) OpenArchive(ctx context.Context, conn *nats.Conn, tempDir string) (_ *Archive, err error) {
+	a := &Archive{Conn: conn, Pipeline: ingest.Pipeline{Catalog: m.Catalog}}
+	if a.TempDir, err = os.MkdirTemp(tempDir, "lodestone-"); err != nil {
+		return nil, err
+	}
+	storage := &lateStorage{open: func() (warc.Storage, error) { return m.OpenCaptures(context.WithoutCancel(ctx), a.TempDir) }}
+	if m.Captures != "" {
+		_, err = storage.get()
+	}
+	if err == nil {
+		a.Store, err = m.awaitStore(ctx, conn)
+	}
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(a.TempDir))
+	}
+	a.Captures = warc.New(storage)
+	return a, nil
+}
+
+// FindStore is rdfstore.Connect, but waits only a moment for the store to be founded.
+func FindStore(ctx context.Context, conn *nats.Conn) (*rdfstore.Store, error) {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	return rdfstore.Connect(ctx, conn)
+}
+
+func (m *Member) awaitStore(ctx context.Context, conn *nats.Conn) (store *rdfstore.Store, err error) {
+	err = Persist(ctx, m.Log, "waiting for a controller to found the store", func() error {
+		store, err = FindStore(ctx, conn)
+		return err
+	})
+	return store, err
+}
+
+// Close ends the use of the store and the captures. The catalog and the connection stay open.
+func (a *Archive) Close() error {
+	return errors.Join(a.Captures.Close(), a.Store.Close(), os.RemoveAll(a.TempDir))
+}

@@ -1,0 +1,67 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"net"
+	"time"
+
+	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/roles/node"
+	"github.com/lodestone/lodestone/internal/server/viewer"
+)
+
+// Front says how a member serves the HTTP interface.
+type Front struct {
+	Listener net.Listener
+	// Viewer is completed with the cluster's parts.
+	Viewer viewer.Config
+	// Crawl says how remote JSON-LD contexts are fetched.
+	Crawl crawl.Options
+}
+
+// RunViewer serves the HTTP interface until ctx ends.
+func RunViewer(ctx context.Context, config Config, front Front) error {
+	m, err := Join(ctx, config, Identity{Role: catalog.RoleViewer, Address: front.Listener.Addr().String()})
+	if err != nil {
+		return err
+	}
+	defer m.Leave()
+	conn, err := m.DialNATS(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	a, err := m.OpenArchive(ctx, conn, "")
+	if err != nil {
+		return err
+	}
+	// Queries need no catalog, so a viewer stays in its balancer while Postgres is away.
+	front.Viewer.Health = func(context.Context) error { return NATSHealth(conn) }
+	m.SetState("serving")
+	return errors.Join(a.Serve(ctx, front), a.Close())
+}
+
+// Serve serves the HTTP interface until ctx ends, or the captures can no longer be written.
+func (a *Archive) Serve(ctx context.Context, front Front) error {
+	contexts, err := crawl.NewWorker(&a.Pipeline, front.Crawl)
+	if err != nil {
+		return err
+	}
+	defer contexts.Close()
+	config := front.Viewer
+	config.Network = front.Crawl
+	config.Archive, config.Cluster, config.FetchContext = &a.Pipeline, a.Status, contexts.ContextFetcher()
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		// Once a write has failed, all later ones do. Only a new process mends that, and Close says why.
+		for Sleep(ctx, time.Second) && a.Captures.Sync() == nil {
+			continue
+		}
+		stop()
+	}()
+	return node.Serve(ctx, front.Listener, viewer.New(config))
+}

@@ -1,0 +1,112 @@
+// Package controller is the role that accepts jobs and steers a cluster. Any
+// number may run. The one that holds a lock in Postgres leads: it says how many
+// workers are wanted, tends the commit log, and runs the standing queries.
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/roles/cluster"
+	"github.com/lodestone/lodestone/internal/service/watch"
+	"github.com/lodestone/lodestone/rdfstore"
+)
+
+// Config says what a controller does.
+type Config struct {
+	cluster.Config
+	// Store is the shape of the store, if this controller is the one to found it.
+	Store rdfstore.ClusterOptions
+	// From, if set, is the data folder of an archive that a new cluster goes on from.
+	From  string
+	Front cluster.Front
+}
+
+type controller struct {
+	*cluster.Member
+	archive *cluster.Archive
+	front   cluster.Front
+	leading atomic.Bool
+}
+
+// Run runs a controller until ctx ends.
+func Run(ctx context.Context, config Config) error {
+	m, err := cluster.Join(ctx, config.Config, cluster.Identity{Role: catalog.RoleController, Address: config.Front.Listener.Addr().String()})
+	if err != nil {
+		return err
+	}
+	defer m.Leave()
+	conn, err := m.DialNATS(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if config.From == "" {
+		err = found(ctx, m, conn, config.Store)
+	} else if err = moveIn(ctx, m, conn, config.From, config.Store); err != nil {
+		err = fmt.Errorf("moving %s into the cluster: %w", config.From, err)
+	}
+	if err != nil {
+		return err
+	}
+	c := &controller{Member: m, front: config.Front}
+	if c.archive, err = m.OpenArchive(ctx, conn, ""); err != nil {
+		return err
+	}
+	if shards := c.archive.Store.Shards(); config.Store.Shards != 0 && shards != config.Store.Shards {
+		m.Log.Warn("the store keeps its number of shards, which only resharding changes", "shards", shards, "asked", config.Store.Shards)
+	}
+	return errors.Join(c.serve(ctx), c.archive.Close())
+}
+
+func (c *controller) serve(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	var campaign sync.WaitGroup
+	defer campaign.Wait()
+	defer stop()
+	campaign.Go(func() { c.campaign(ctx) })
+	c.front.Viewer.Metrics = collector{c}
+	c.front.Viewer.Health = func(ctx context.Context) error {
+		return errors.Join(cluster.NATSHealth(c.archive.Conn), c.Catalog.Ping(ctx))
+	}
+	return c.archive.Serve(ctx, c.front)
+}
+
+// campaign leads whenever no other controller does. A leader whose duties fail steps down.
+func (c *controller) campaign(ctx context.Context) {
+	trouble := cluster.Trouble{Log: c.Log, What: "cannot stand for leader"}
+	for c.SetState("standing by"); ctx.Err() == nil; cluster.Sleep(ctx, time.Second) {
+		led, err := c.Catalog.Lead(ctx, c.LeaseTerm, c.lead)
+		switch {
+		case ctx.Err() != nil:
+		case led:
+			c.Log.Warn("no longer leading", "error", err)
+		default:
+			trouble.Note(err)
+		}
+	}
+}
+
+func (c *controller) lead(ctx context.Context) error {
+	c.Log.Info("leading")
+	c.leading.Store(true)
+	defer c.leading.Store(false)
+	c.SetState("leading")
+	defer c.SetState("standing by")
+
+	duties, ctx := errgroup.WithContext(ctx)
+	duties.Go(func() error { return publishWanted(ctx, c.Member) })
+	duties.Go(func() error { return rdfstore.Tend(ctx, c.archive.Conn) })
+	duties.Go(func() error {
+		warn := func(err error) { c.Log.Warn("watches are held up", "error", err) }
+		return watch.NewEngine(&c.archive.Pipeline, watch.Options{Network: c.front.Crawl, NATS: c.archive.Conn, Warn: warn}).Run(ctx)
+	})
+	return duties.Wait()
+}

@@ -1,0 +1,118 @@
+// Package node runs every role in one process, on one data folder: a cluster of one.
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/server/viewer"
+	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/watch"
+)
+
+// Options say what a node is for.
+type Options struct {
+	Archive archive.Options
+	// Viewer is completed with the node's own parts.
+	Viewer viewer.Config
+	Crawl  crawl.Options
+	// Watches is completed with Crawl.
+	Watches watch.Options
+	// Lingering, if set, is called when Close has to wait for watches to catch up.
+	Lingering func()
+	// Serving runs every job. Otherwise only those run that a command waits for.
+	Serving bool
+	// Warn, if set, hears why a serving node has stopped crawling.
+	Warn func(error)
+}
+
+// A Node is an open archive and the roles that work on it.
+type Node struct {
+	Archive *archive.Archive
+	Viewer  *viewer.Viewer
+
+	opts     Options
+	guests   *guests // nil if the archive is only read
+	contexts *crawl.Worker
+	watches  *watches // nil if the archive is only read
+
+	ctx     context.Context // ends the background work; its cause says why
+	cancel  context.CancelCauseFunc
+	running sync.WaitGroup
+
+	mu       sync.Mutex
+	attended map[crawl.JobID]bool
+}
+
+var errClosed = errors.New("the process that holds the archive is ending")
+
+// Open opens a data folder. If it is held for writing, other commands are served on its socket.
+func Open(ctx context.Context, dir string, opts Options) (*Node, error) {
+	a, err := archive.Open(ctx, dir, opts.Archive)
+	if err != nil {
+		return nil, err
+	}
+	n := &Node{Archive: a, opts: opts, attended: make(map[crawl.JobID]bool)}
+	n.ctx, n.cancel = context.WithCancelCause(context.Background())
+	if err := n.start(); err != nil {
+		return nil, errors.Join(err, n.Close(ctx))
+	}
+	return n, nil
+}
+
+func (n *Node) start() (err error) {
+	config := n.opts.Viewer
+	config.Archive, config.DiskUsage, config.Network = &n.Archive.Pipeline, n.Archive.Size, n.opts.Crawl
+	if !n.opts.Serving {
+		config.Attend = n.attend
+	}
+	if !n.Archive.Held {
+		n.Viewer = viewer.New(config)
+		return nil
+	}
+	if n.contexts, err = crawl.NewWorker(config.Archive, n.opts.Crawl); err != nil {
+		return err
+	}
+	n.watches = n.startWatches()
+	config.FetchContext, config.Health = n.contexts.ContextFetcher(), func(context.Context) error { return n.Archive.Captures.Sync() }
+	n.Viewer = viewer.New(config)
+
+	n.opts.Crawl.Querying = n.Viewer.Querying
+
+	socket, err := n.Archive.Listen()
+	if err != nil {
+		return fmt.Errorf("opening the archive's socket: %w", err)
+	}
+	n.guests = serveGuests(socket, n.Viewer.ForOwner())
+	if n.opts.Serving {
+		n.running.Go(n.keepCrawling)
+	}
+	return nil
+}
+
+// Client returns a client for the archive's own user.
+func (n *Node) Client() *api.Client {
+	return &api.Client{Transport: api.InProcess(n.Viewer.ForOwner()), URL: "http://localhost"}
+}
+
+// Close stops the work, lets the requests of other commands finish until ctx
+// ends, and closes the archive.
+func (n *Node) Close(ctx context.Context) error {
+	n.mu.Lock()
+	n.cancel(errClosed)
+	n.mu.Unlock()
+	n.watches.settle(ctx) // which may take long, so guests are still served
+	if n.guests != nil {
+		n.guests.close(ctx)
+	}
+	n.running.Wait()
+	if n.contexts != nil {
+		n.contexts.Close()
+	}
+	n.watches.settle(ctx)
+	return errors.Join(n.watches.stop(), n.Archive.Close())
+}

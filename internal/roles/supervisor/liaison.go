@@ -1,0 +1,74 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/roles/cluster"
+)
+
+// A report is what the supervisor has to tell the catalog.
+type report struct {
+	dead []*process
+	// turns is how many workers it would like to be replacing.
+	turns int
+	// finished is the last upgrade that it is through with, and failure why that stopped.
+	finished int64
+	failure  string
+}
+
+// An answer is what the catalog wants of the supervisor.
+type answer struct {
+	wanted  int
+	upgrade catalog.Upgrade
+	turns   int
+	buried  int // of the report's dead
+	err     error
+}
+
+// confer makes one exchange with the catalog.
+func confer(ctx context.Context, m *cluster.Member, config Config, r report) (a answer) {
+	for _, w := range r.dead {
+		if a.err = bury(ctx, m.Catalog, w); a.err != nil {
+			return a
+		}
+		a.buried++
+	}
+	self, err := m.Catalog.Crawler(ctx, m.Name)
+	if errors.Is(err, catalog.ErrNotFound) {
+		self = catalog.Crawler{
+			Name: m.Name, MinWorkers: config.MinWorkers, MaxWorkers: config.MaxWorkers, Connections: config.Connections,
+			Wanted: config.MinWorkers, Upgraded: r.finished,
+		}
+		err = m.Catalog.AddCrawler(ctx, self)
+	}
+	switch machine, _ := os.Hostname(); {
+	case err != nil:
+	case self.Upgraded < r.finished:
+		if r.failure != "" {
+			r.failure = "on " + machine + ", " + r.failure
+		}
+		err = m.Catalog.Update(ctx, func(tx *catalog.Tx) error { return tx.EndUpgrade(m.Name, r.finished, r.failure) })
+	case r.turns > 0:
+		err = m.Catalog.Update(ctx, func(tx *catalog.Tx) (err error) {
+			a.turns, err = tx.TakeTurns(m.Name, r.turns, time.Now())
+			return err
+		})
+	}
+	if a.wanted, a.err = self.Wanted, err; err == nil {
+		a.upgrade, a.err = m.Catalog.LatestUpgrade(ctx, time.Now())
+	}
+	return a
+}
+
+// bury frees what a worker held, so that nobody waits for its leases to run out.
+func bury(ctx context.Context, c *catalog.Catalog, w *process) error {
+	_, _, leases := w.heard()
+	if err := c.Update(ctx, func(tx *catalog.Tx) error { return tx.Evict(leases) }); err != nil {
+		return err
+	}
+	return c.RemoveMember(ctx, w.name)
+}

@@ -1,0 +1,136 @@
+package pages
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+)
+
+type jobPage struct {
+	frame
+	Job crawl.Status
+	// Settled counts the URLs that have an outcome, of Met.
+	Settled, Met int64
+	Elapsed      time.Duration
+	Rate         *chart
+	Sampled      bool
+	Outcomes     []share
+	Hosts        []hostRow
+	OtherHosts   int64
+
+	Search catalog.LogSearch
+	Log    []catalog.Visit
+	Pager  pager
+}
+
+// A share is one outcome's part of a bar that is 100 long.
+type share struct {
+	Outcome  crawl.Outcome
+	N        int64
+	X, Width float64
+}
+
+type hostRow struct {
+	crawl.HostCounts
+	Shares []share
+}
+
+func sharesOf(counts crawl.Counts) (shares []share, total int64) {
+	for _, n := range counts.Outcomes {
+		total += n
+	}
+	x := 0.0
+	for _, outcome := range crawl.Outcomes() {
+		if n := counts.Outcomes[outcome]; n > 0 {
+			width := float64(10_000*n/total) / 100
+			shares, x = append(shares, share{outcome, n, x, width}), x+width
+		}
+	}
+	return shares, total
+}
+
+func (s *Site) job(w http.ResponseWriter, r *http.Request) error {
+	const hostsShown = 12
+	id, err := pathID(r, "job")
+	if err != nil {
+		return err
+	}
+	page := &jobPage{frame: s.frame("jobs", "Job "+r.PathValue("id"))}
+	if page.Job, err = s.jobs.Status(r.Context(), crawl.JobID(id)); err != nil {
+		return err
+	}
+	if !page.Job.State.Ended() {
+		page.Live = 1
+	}
+	page.Outcomes, page.Met = sharesOf(page.Job.Counts)
+	page.Settled = page.Met - page.Job.Queued
+	hosts, err := s.jobs.Hosts(r.Context(), page.Job.ID)
+	if err != nil {
+		return err
+	}
+	for _, host := range hosts[:min(len(hosts), hostsShown)] {
+		shares, _ := sharesOf(host.Counts)
+		page.Hosts = append(page.Hosts, hostRow{host, shares})
+	}
+	page.OtherHosts = int64(len(hosts) - len(page.Hosts))
+	if err := s.chartRate(r.Context(), page); err != nil {
+		return err
+	}
+	if err := s.searchLog(r, page); err != nil {
+		return err
+	}
+	return render(w, http.StatusOK, "job", page)
+}
+
+// chartRate draws the job's fetches from its start to its end, or to now.
+func (s *Site) chartRate(ctx context.Context, page *jobPage) error {
+	const samples, maxColumns = 600, 40
+	from, until := page.Job.Created, page.Job.Finished
+	if !page.Job.State.Ended() {
+		until = time.Now()
+	}
+	page.Elapsed = max(0, until.Sub(from))
+	times, weight, err := s.Archive.Catalog.SampleFetches(ctx, page.Job.ID, from, until, samples)
+	if err != nil || len(times) == 0 {
+		return err
+	}
+	values := make([]float64, min(maxColumns, max(8, len(times)/3)))
+	step := page.Elapsed/time.Duration(len(values)) + 1
+	unit, per := "fetches a second", time.Second
+	if step > time.Minute {
+		unit, per = "fetches an hour", time.Hour
+	}
+	for _, t := range times {
+		values[min(max(0, int(t.Sub(from)/step)), len(values)-1)] += float64(weight) * per.Seconds() / step.Seconds()
+	}
+	page.Rate, page.Sampled = columnChart("Rate, in "+unit, unit, from, step, values), weight > 1
+	return nil
+}
+
+// searchLog fills a page of the log. A search that finds little stops after a
+// moment, and offers to go on.
+func (s *Site) searchLog(r *http.Request, page *jobPage) error {
+	const size, patience = 40, 200 * time.Millisecond
+	page.Search = catalog.LogSearch{
+		Outcome: crawl.Outcome(r.FormValue("outcome")), Host: r.FormValue("host"),
+		Text: strings.TrimSpace(r.FormValue("q")), Rejected: r.FormValue("rejected") != "",
+	}
+	after, _ := strconv.ParseInt(r.FormValue("after"), 10, 64)
+	if after > 0 {
+		page.Pager.Previous = relink(r, "after", "") + "#log"
+	}
+	job, next := catalog.Job{ID: page.Job.ID, State: page.Job.State}, catalog.URLID(after)
+	for start := time.Now(); len(page.Log) < size && time.Since(start) < patience; {
+		found, place, err := s.Archive.Catalog.SearchLog(r.Context(), job, page.Search, next, size-len(page.Log))
+		if page.Log, next = append(page.Log, found...), place; err != nil || next == 0 {
+			return err
+		}
+	}
+	page.Pager.Next = relink(r, "after", strconv.FormatInt(int64(next), 10)) + "#log"
+	return nil
+}

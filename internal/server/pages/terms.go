@@ -1,0 +1,203 @@
+package pages
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/lodestone/lodestone/internal/base/units"
+	"github.com/lodestone/lodestone/internal/service/summary"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdfstore"
+)
+
+// maxText is how many bytes of a term or a line are shown.
+const maxText = 2000
+
+// errEnough ends a visit that has all that a page shows.
+var errEnough = errors.New("enough")
+
+func unlessEnough(err error) error {
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return err
+}
+
+// A term is an RDF term as a page shows it.
+type term struct {
+	Text string
+	// Full is the whole name of a resource, or an evident datatype. Href is a resource's page, if it may be linked.
+	Full, Href string
+	// Note is a literal's language or other datatype.
+	Note    string
+	Literal bool
+}
+
+// evident lists the datatypes that go without saying.
+var evident = []string{rdf.XSD + "integer", rdf.XSD + "decimal", rdf.XSD + "double", rdf.XSD + "boolean"}
+
+// A namer turns terms into what is shown of them.
+type namer struct {
+	prefixes summary.Prefixes
+	labels   map[string]string // by the bytes of a term
+	asOf     string            // handed on in links
+}
+
+func (s *Site) namer(asOf string) *namer {
+	return &namer{prefixes: s.survey.Summary.Latest().Prefixes, asOf: asOf}
+}
+
+func isWeb(iri string) bool {
+	scheme, _, ok := strings.Cut(iri[:min(len(iri), len("https://"))], "://")
+	return ok && (strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https"))
+}
+
+// clip cuts a text that is longer than limit bytes, and says so.
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:limit] + "… (" + units.Bytes(int64(len(text)-limit)) + " more)"
+}
+
+// brief shortens a document's name: without its scheme, and a file without its folders.
+func brief(name string) string {
+	if isWeb(name) {
+		if _, name, _ = strings.Cut(name, "://"); strings.Count(name, "/") == 1 {
+			name = strings.TrimSuffix(name, "/")
+		}
+	} else if parts := strings.Split(name, "/"); parts[0] == "file:" && len(parts) > 5 {
+		name = "…/" + strings.Join(parts[len(parts)-2:], "/")
+	}
+	return clip(name, 300)
+}
+
+func (n *namer) short(iri string) string {
+	if name, ok := n.prefixes.Shorten(iri); ok {
+		return name
+	}
+	return clip(iri, maxText)
+}
+
+// nameOf writes a resource as the page /resource takes it.
+func nameOf(t rdf.Term) string {
+	if t.Kind() == rdf.KindBlank {
+		return "_:" + string(t.Value())
+	}
+	return string(t.Value())
+}
+
+func (n *namer) page(t rdf.Term) string { return link("/resource", "iri", nameOf(t), "as-of", n.asOf) }
+
+func (n *namer) iri(iri string) term { return n.term(rdf.IRI(iri)) }
+
+func (n *namer) term(t rdf.Term) term {
+	switch {
+	case len(t) == 0:
+		return term{}
+	case t.Kind() == rdf.KindTriple:
+		return term{Text: clip(t.String(), maxText)}
+	case t.Kind() == rdf.KindLiteral:
+		shown := term{Text: clip(string(t.Value()), maxText), Literal: true}
+		if language := t.Language(); len(language) > 0 {
+			shown.Note = "@" + string(language)
+		} else if datatype := string(t.Datatype()); slices.Contains(evident, datatype) {
+			shown.Full = datatype
+		} else if !t.IsString() {
+			shown.Note = n.short(datatype)
+		}
+		return shown
+	}
+	name := nameOf(t)
+	shown := term{Text: n.labels[string(t)], Full: clip(name, maxText)}
+	if shown.Text == "" {
+		shown.Text = n.short(name)
+	}
+	if t.Kind() == rdf.KindBlank || isWeb(name) {
+		shown.Href = n.page(t)
+	}
+	return shown
+}
+
+// A statement is a triple as a page shows it.
+type statement struct {
+	Subject, Predicate, Object term
+	// Opens is set unless the statement before it has the same subject.
+	Opens bool
+}
+
+func (n *namer) statement(q rdf.Quad) statement {
+	return statement{n.term(q.Subject), n.term(q.Predicate), n.term(q.Object), true}
+}
+
+func (n *namer) appendStatement(list []statement, q rdf.Quad) []statement {
+	next := n.statement(q)
+	next.Opens = len(list) == 0 || list[len(list)-1].Subject != next.Subject
+	return append(list, next)
+}
+
+// labelRank orders the statements that could name a thing, the best lowest. It is negative for any other.
+func labelRank(predicate, object rdf.Term) int {
+	rank := slices.IndexFunc(summary.LabelPredicates, predicate.Is)
+	if rank < 0 || object.Kind() != rdf.KindLiteral || len(object.Value()) == 0 {
+		return -1
+	}
+	if language, _, _ := strings.Cut(string(object.Language()), "-"); language != "" && language != "en" {
+		rank += len(summary.LabelPredicates)
+	}
+	return rank
+}
+
+// learnLabels looks up the labels of some resources. It is a courtesy, so it gives up early.
+func (n *namer) learnLabels(ctx context.Context, snapshot *rdfstore.Snapshot, resources []rdf.Term) error {
+	const maxBlanks, maxFacts, maxRows = 20, 50, "1000"
+	n.labels = make(map[string]string)
+	ranks := make(map[string]int)
+	offer := func(subject, predicate, object rdf.Term) {
+		rank := labelRank(predicate, object)
+		if best, known := ranks[string(subject)]; rank >= 0 && (!known || rank < best) {
+			ranks[string(subject)], n.labels[string(subject)] = rank, clip(string(object.Value()), 200)
+		}
+	}
+	var iris, blanks []rdf.Term
+	for _, t := range resources {
+		if t.Kind() == rdf.KindIRI && summary.Quotable(string(t.Value())) && !slices.ContainsFunc(iris, t.Equal) {
+			iris = append(iris, t)
+		} else if t.Kind() == rdf.KindBlank && len(blanks) < maxBlanks {
+			blanks = append(blanks, t)
+		}
+	}
+	for _, blank := range blanks { // which a query cannot name
+		seen := 0
+		err := snapshot.Facts(ctx, rdf.Quad{Subject: blank}, func(f rdfstore.Fact) error {
+			if f.Holds() {
+				offer(blank, f.Quad.Predicate, f.Quad.Object)
+			}
+			if seen++; seen == maxFacts {
+				return errEnough
+			}
+			return nil
+		})
+		if unlessEnough(err) != nil {
+			return err
+		}
+	}
+	if len(iris) == 0 {
+		return nil
+	}
+	query := []byte("SELECT ?s ?p ?label { VALUES ?s { ")
+	for _, iri := range iris {
+		query = iri.AppendNTriples(query)
+	}
+	query = append(query, "} VALUES ?p { <"+strings.Join(summary.LabelPredicates, "> <")+"> } ?s ?p ?label } LIMIT "+maxRows...)
+	return summary.Select(ctx, snapshot, string(query), func(row []rdf.Term) bool {
+		offer(row[0], row[1], row[2])
+		return true
+	})
+}

@@ -1,0 +1,141 @@
+package viewer
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/lodestone/lodestone/internal/base/weburl"
+	"github.com/lodestone/lodestone/internal/service/api"
+)
+
+// Access says who may do what over the network.
+type Access struct {
+	// Token, if set, is needed for every write.
+	Token string
+	// PrivateReads makes reads need the token too.
+	PrivateReads bool
+	// Public is set if the server listens on more than loopback. Without a token it then takes no writes.
+	Public bool
+	// Hosts are names that a loopback server answers to, besides localhost.
+	Hosts []string
+}
+
+// A role is what a route asks of its caller.
+type role int
+
+const (
+	anyone       role = iota
+	reader            // may read; pages of other origins cannot see the reply
+	sharedReader      // may read; pages of any origin can see the reply
+	writer
+)
+
+// A handler serves a request, or returns why it could not before it wrote anything.
+type handler func(http.ResponseWriter, *http.Request) error
+
+type ownerKey struct{}
+
+// ServeHTTP serves a request from the network.
+func (v *Viewer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	v.mux.ServeHTTP(w, withEmbeddedURL(r))
+}
+
+// ForOwner returns the handler for the data folder's own user, in this process or
+// on its socket, who needs no token and is held to no limits.
+func (v *Viewer) ForOwner() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		v.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), ownerKey{}, true)))
+	})
+}
+
+func isOwner(r *http.Request) bool { return r.Context().Value(ownerKey{}) != nil }
+
+func (v *Viewer) route(needs role, pattern string, serve handler) {
+	v.roles[pattern] = needs
+	v.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		if needs == sharedReader && r.Header.Get("Origin") != "" {
+			w.Header().Set("Access-Control-Allow-Origin", "*")
+			w.Header().Set("Access-Control-Expose-Headers", "ETag, Cache-Status, Memento-Datetime, "+api.EpochHeader)
+		}
+		err := v.admit(needs, w, r)
+		if err == nil && needs != anyone {
+			if err = v.Archive.Store.Sync(r.Context()); err != nil {
+				err = refuse(http.StatusServiceUnavailable, "%v", err)
+			}
+		}
+		if err == nil {
+			err = v.inTurn(needs, serve, w, r)
+		}
+		if err != nil {
+			writeError(w, r, err)
+		}
+	})
+}
+
+var crossOrigin = http.NewCrossOriginProtection()
+
+func (v *Viewer) admit(needs role, w http.ResponseWriter, r *http.Request) error {
+	if needs == anyone || isOwner(r) {
+		return nil
+	}
+	a := &v.Access
+	if !a.Public && !a.answersTo(r.Host) {
+		// Whoever owns that name may have pointed it at loopback, to make this server their page's own origin.
+		return refuse(http.StatusForbidden, "this server answers only to localhost, not to %q: add the name with --allow-host", r.Host)
+	}
+	if r.ContentLength > v.MaxUpload {
+		return &http.MaxBytesError{Limit: v.MaxUpload}
+	}
+	if r.Body != http.NoBody {
+		r.Body = http.MaxBytesReader(w, &patientBody{r.Body, http.NewResponseController(w)}, v.MaxUpload)
+	}
+	switch {
+	case needs == writer && crossOrigin.Check(r) != nil:
+		return refuse(http.StatusForbidden, "a page of another origin may not write to this server")
+	case needs == writer && a.Public && a.Token == "":
+		return refuse(http.StatusForbidden, "this server takes no writes, since it listens on a public address and was started without --token")
+	case (needs == writer && a.Token != "" || a.PrivateReads) && !a.isToken(tokenOf(r)):
+		w.Header().Add("WWW-Authenticate", `Bearer realm="lodestone"`)
+		w.Header().Add("WWW-Authenticate", `Basic realm="lodestone: any name, and the token as password"`)
+		return refuse(http.StatusUnauthorized, "this needs the server's token: give it with --token, or as \"Authorization: Bearer TOKEN\"")
+	}
+	return nil
+}
+
+func (a *Access) answersTo(host string) bool {
+	name := weburl.HostName(host)
+	return name == "" || weburl.IsFixed(name) || slices.ContainsFunc(a.Hosts, func(allowed string) bool { return weburl.HostName(allowed) == name })
+}
+
+func tokenOf(r *http.Request) string {
+	if _, password, ok := r.BasicAuth(); ok {
+		return password
+	}
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return ""
+}
+
+func (a *Access) isToken(given string) bool {
+	want, got := sha256.Sum256([]byte(a.Token)), sha256.Sum256([]byte(given))
+	return given != "" && subtle.ConstantTimeCompare(want[:], got[:]) == 1
+}
+
+// preflight lets pages of other origins use the methods that only read.
+func preflight(methods string) handler {
+	return func(w http.ResponseWriter, _ *http.Request) error {
+		h := w.Header()
+		h.Set("Access-Control-Allow-Origin", "*")
+		h.Set("Access-Control-Allow-Methods", methods)
+		h.Set("Access-Control-Allow-Headers", "Accept, Accept-Datetime, Authorization, Content-Type, If-None-Match")
+		h.Set("Access-Control-Max-Age", "86400")
+		w.WriteHeader(http.StatusNoContent)
+		return nil
+	}
+}

@@ -1,0 +1,83 @@
+package viewer
+
+import (
+	"net/http"
+
+	"github.com/lodestone/lodestone/internal/base/rdfio"
+	"github.com/lodestone/lodestone/internal/service/lineage"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdfstore"
+)
+
+// export serves the whole archive, or one graph, with the graphs' names where the syntax can hold them.
+func (v *Viewer) export(w http.ResponseWriter, r *http.Request) error {
+	return v.sendQuads(w, r, r.URL.Query().Get("graph"), rdf.NQuads, true)
+}
+
+func (v *Viewer) sendQuads(w http.ResponseWriter, r *http.Request, name string, usual rdf.Syntax, withGraphs bool) error {
+	syntax, err := syntaxFor(r, usual)
+	if err != nil {
+		return err
+	}
+	snapshot, at, err := v.snapshot(w, r)
+	if err != nil {
+		return err
+	}
+	if name == lineage.GraphName {
+		return v.sendLineage(w, r, v.lineageGraph(snapshot, at), syntax, withGraphs)
+	}
+	var graph rdf.Term
+	if name != "" {
+		graph = rdf.IRI(name)
+		if exists, err := graphExists(r, snapshot, name); err != nil {
+			return err
+		} else if !exists && !withGraphs {
+			return noSuchGraph(name)
+		}
+	}
+	setRevalidation(w)
+	request := r.URL.Path + " " + string(syntax) + " " + at.identity() + " " + name
+	if v.notModified(w, r, request, rdfstore.Reading{AsOf: at.asOf, AllPredicates: true, Pinned: at.isPinned()}) {
+		return nil
+	}
+	w.Header().Set("ETag", v.entityTag(request, snapshot.Epoch()))
+	read := snapshot.Triples
+	if withGraphs && syntax.HoldsGraphs() {
+		read = snapshot.Quads
+	}
+	return v.writeQuads(w, r, syntax, withGraphs, func(emit rdf.Handler) error { return read(r.Context(), graph, emit) })
+}
+
+// writeQuads answers with what read emits, in a reader's turn.
+func (v *Viewer) writeQuads(w http.ResponseWriter, r *http.Request, syntax rdf.Syntax, withGraphs bool, read func(rdf.Handler) error) error {
+	out := newStream(w, r, contentType(syntax.MediaType()))
+	writer, err := rdfio.NewWriter(syntax, out)
+	if err != nil || r.Method == http.MethodHead {
+		return badRequest(err)
+	}
+	if err := v.reads.enter(r.Context()); err != nil {
+		return err
+	}
+	defer v.reads.leave()
+	emit := writer.Write
+	if !withGraphs || !syntax.HoldsGraphs() {
+		emit = func(q rdf.Quad) error {
+			q.Graph = nil
+			return writer.Write(q)
+		}
+	}
+	if err = read(emit); err == nil {
+		err = writer.Close()
+	}
+	return out.end(err)
+}
+
+// graphExists reports whether a graph has quads. The archive does not keep empty graphs.
+func graphExists(r *http.Request, snapshot *rdfstore.Snapshot, name string) (bool, error) {
+	feeders, err := snapshot.Feeders(r.Context(), rdf.IRI(name))
+	return len(feeders) > 0, err
+}
+
+func noSuchGraph(name string) error {
+	return refuse(http.StatusNotFound, "the archive has no graph <%s> at that time", name)
+}

@@ -1,0 +1,48 @@
+package viewer_test
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/lodestone/lodestone/internal/server/viewer"
+)
+
+func TestOverloadIsA503WithRetryAfter(t *testing.T) {
+	s := newSite(t, viewer.Config{MaxQueries: 1})
+	s.put("d", numbers(10_001))
+	const endless = prefix + `SELECT (SUM(?b*?d*?f) AS ?n) { ?a :n ?b . ?c :n ?d . ?e :n ?f }`
+	for _, kind := range []struct{ method, path, whole string }{
+		{"POST", "/sparql", endless}, {"POST", "/sparql", ""}, {"POST", "/query", ""}, {"PUT", graphPath("e"), ""}, {"POST", "/api/jobs", ""},
+	} {
+		ctx, leave := context.WithCancel(t.Context())
+		var clients sync.WaitGroup
+		replies := make(chan *http.Response, 34) // one runs and 32 wait
+		for range cap(replies) {
+			var body io.Reader = strings.NewReader(kind.whole)
+			if kind.whole == "" {
+				stalled, _ := io.Pipe()
+				context.AfterFunc(ctx, func() { stalled.Close() })
+				body = stalled
+			}
+			request, _ := http.NewRequestWithContext(ctx, kind.method, s.URL+kind.path, body)
+			request.Header.Set("Content-Type", map[bool]string{true: "application/x-www-form-urlencoded", false: "application/sparql-query"}[kind.path == "/query"])
+			request.Close = true // so that the server does not wait for the body that it refuses
+			clients.Go(func() {
+				if r, err := s.Client().Do(request); err == nil {
+					r.Body.Close()
+					replies <- r
+				}
+			})
+		}
+		if r := <-replies; r.StatusCode != http.StatusServiceUnavailable || r.Header.Get("Retry-After") == "" {
+			t.Errorf("%s %s: %s, %v", kind.method, kind.path, r.Status, r.Header)
+		}
+		s.expect(s.do("GET", "/healthz", ""), 200, "ok")
+		leave()
+		clients.Wait()
+	}
+}

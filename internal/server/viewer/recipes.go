@@ -1,0 +1,74 @@
+package viewer
+
+import (
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/recipe"
+	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/replay"
+)
+
+// maxRecipeBytes leaves room for JSON's escapes.
+const maxRecipeBytes = 8 * recipe.MaxSource
+
+func (v *Viewer) listRecipes(w http.ResponseWriter, r *http.Request) error {
+	recipes, err := v.Archive.Catalog.Recipes(r.Context())
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, append([]catalog.Recipe{}, recipes...))
+}
+
+func (v *Viewer) getRecipe(w http.ResponseWriter, r *http.Request) error {
+	version, err := strconv.ParseInt(r.PathValue("version"), 10, 64)
+	if err != nil {
+		return refuse(http.StatusNotFound, "there is no recipe %q: recipes are named by number", r.PathValue("version"))
+	}
+	kept, err := v.Archive.Catalog.Recipe(r.Context(), version)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, kept)
+}
+
+func (v *Viewer) setRecipe(w http.ResponseWriter, r *http.Request) error {
+	id, err := jobID(r)
+	if err != nil {
+		return err
+	}
+	change, err := readJSON[struct{ Recipe *string }](w, r, maxRecipeBytes)
+	if err != nil {
+		return err
+	}
+	if change.Recipe == nil {
+		return refuse(http.StatusBadRequest, `send {"recipe": TEXT}; the empty text takes the job's recipe away`)
+	}
+	if _, err := v.jobs.SetRecipe(r.Context(), id, *change.Recipe); err != nil {
+		return err
+	}
+	return v.sendJob(w, r, http.StatusOK, id, api.Job{})
+}
+
+// replay answers with a line for each failure, the counts about once a second, and then the result.
+func (v *Viewer) replay(w http.ResponseWriter, r *http.Request) error {
+	request, err := readJSON[replay.Request](w, r, maxRecipeBytes)
+	if err != nil {
+		return err
+	}
+	if err := v.writes.enter(r.Context()); err != nil {
+		return err
+	}
+	defer v.writes.leave()
+	out := newStream(w, r, jsonLines)
+	events, flushed := json.NewEncoder(out), time.Now()
+	return out.end(replay.Run(r.Context(), v.Archive, request, func(event replay.Event) {
+		due := time.Since(flushed) > time.Second
+		if (due || event.Progress == nil) && events.Encode(event) == nil && due { // a client that has left ends the context
+			_, flushed = out.flush(), time.Now()
+		}
+	}))
+}

@@ -1,0 +1,166 @@
+package viewer
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/lodestone/lodestone/internal/service/api"
+)
+
+const (
+	// usualHold is how much of a reply is held back, so that an early failure
+	// still gets its status.
+	usualHold = 256 << 10
+	// A smaller body is not worth compressing.
+	minCompressed = 1 << 10
+
+	jsonLines = "application/x-ndjson"
+)
+
+func writeJSON[T any](w http.ResponseWriter, status int, value T) error {
+	body, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(append(body, '\n')) // a client that has left needs no error
+	return nil
+}
+
+// A stream is the body of a reply of any size, whose making may fail. It never
+// lets a reply that failed in the middle pass for a whole one.
+type stream struct {
+	w     http.ResponseWriter
+	r     *http.Request
+	hold  int
+	held  []byte
+	out   io.Writer // nil until the reply has begun
+	zip   *gzip.Writer
+	begun func() // if set, called just before the reply begins without being whole
+}
+
+func newStream(w http.ResponseWriter, r *http.Request, mediaType string) *stream {
+	w.Header().Set("Content-Type", mediaType)
+	return &stream{w: w, r: r, hold: usualHold}
+}
+
+var zippers = sync.Pool{New: func() any {
+	zip, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed)
+	return zip
+}}
+
+func zipper(w io.Writer) *gzip.Writer {
+	zip := zippers.Get().(*gzip.Writer)
+	zip.Reset(w)
+	return zip
+}
+
+func (s *stream) Write(p []byte) (int, error) {
+	if s.out == nil && len(s.held)+len(p) <= s.hold {
+		s.held = append(s.held, p...)
+		return len(p), nil
+	}
+	if s.out == nil {
+		if err := s.begin(); err != nil {
+			return 0, err
+		}
+	}
+	if !isOwner(s.r) {
+		_ = http.NewResponseController(s.w).SetWriteDeadline(time.Now().Add(stallTimeout))
+		defer func() { _ = http.NewResponseController(s.w).SetWriteDeadline(time.Time{}) }()
+	}
+	return s.out.Write(p)
+}
+
+func (s *stream) begin() error {
+	if s.begun != nil {
+		s.begun()
+	}
+	if s.r.Header.Get(api.ErrorTrailer) != "" {
+		s.w.Header().Set("Trailer", api.ErrorTrailer)
+	}
+	if s.out = s.w; acceptsGzip(s.r) {
+		s.w.Header().Set("Content-Encoding", "gzip")
+		s.zip = zipper(s.w)
+		s.out = s.zip
+	}
+	held := s.held
+	s.held = nil
+	_, err := s.Write(held)
+	return err
+}
+
+// flush sends what was written so far.
+func (s *stream) flush() error {
+	if s.out == nil {
+		if err := s.begin(); err != nil {
+			return err
+		}
+	}
+	if s.zip != nil {
+		if err := s.zip.Flush(); err != nil {
+			return err
+		}
+	}
+	return http.NewResponseController(s.w).Flush()
+}
+
+// whole returns the body as it will be sent, if all of it was held back.
+func (s *stream) whole() (body []byte, encoding string, ok bool) {
+	if s.out != nil || len(s.held) < minCompressed || !acceptsGzip(s.r) {
+		return s.held, "", s.out == nil
+	}
+	var packed bytes.Buffer
+	zip := zipper(&packed)
+	defer zippers.Put(zip)
+	_, _ = zip.Write(s.held) // into memory
+	_ = zip.Close()
+	return packed.Bytes(), "gzip", true
+}
+
+// end ends the reply, as a failure if err is not nil. It returns the error if nothing has been sent.
+func (s *stream) end(err error) error {
+	if s.out == nil {
+		if err == nil {
+			body, encoding, _ := s.whole()
+			sendWhole(s.w, body, encoding)
+		}
+		return err
+	}
+	if err != nil && s.r.Header.Get(api.ErrorTrailer) == "" {
+		fmt.Fprintf(s, "\n\nERROR: this result is incomplete: %v\n", explain(err))
+		_ = s.flush()
+		panic(http.ErrAbortHandler) // cuts the connection, which every HTTP client takes for a failure
+	}
+	if err != nil {
+		s.w.Header().Set(http.TrailerPrefix+api.ErrorTrailer, url.PathEscape(explain(err).Message))
+	}
+	if s.zip != nil {
+		_ = s.zip.Close()
+		zippers.Put(s.zip)
+	}
+	return nil
+}
+
+func sendWhole(w http.ResponseWriter, body []byte, encoding string) {
+	if encoding != "" {
+		w.Header().Set("Content-Encoding", encoding)
+	}
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	if len(body) > usualHold {
+		connection := http.NewResponseController(w)
+		_ = connection.SetWriteDeadline(time.Now().Add(10 * stallTimeout))
+		defer func() { _ = connection.SetWriteDeadline(time.Time{}) }()
+	}
+	_, _ = w.Write(body) // a client that has left needs no error
+}

@@ -1,0 +1,132 @@
+package viewer
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"time"
+
+	"github.com/lodestone/lodestone/filters"
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/archive/outside"
+	"github.com/lodestone/lodestone/internal/archive/recipe"
+	"github.com/lodestone/lodestone/internal/base/rdfio"
+	"github.com/lodestone/lodestone/internal/base/weburl"
+	"github.com/lodestone/lodestone/internal/service/api"
+)
+
+const maxTrialBytes = 64 << 20
+
+// testRecipe tries a recipe, and stores nothing.
+func (v *Viewer) testRecipe(w http.ResponseWriter, r *http.Request) error {
+	ctx := r.Context()
+	models, err := v.trialModels(r)
+	if err != nil {
+		return err
+	}
+	trial, err := readJSON[api.Trial](w, r, maxTrialBytes)
+	if err != nil {
+		return err
+	}
+	if err := v.writes.enter(ctx); err != nil {
+		return err
+	}
+	defer v.writes.leave()
+	compiled, err := recipe.Compile(ctx, trial.Recipe, 0)
+	if err != nil {
+		return fmt.Errorf("the recipe: %w", err)
+	}
+	defer compiled.Rest()
+
+	var result api.TrialResult
+	for _, url := range trial.Links {
+		tried := api.TriedLink{URL: url, Follow: true}
+		if compiled.Visits() {
+			refusals, _ := compiled.Visit(ctx, []recipe.Link{{URL: url, Via: trial.Document, Relation: catalog.ByAnchor.String(), Depth: 1}})
+			tried.Follow, tried.Reason = refusals[0] == "", refusals[0]
+		}
+		result.Links = append(result.Links, tried)
+	}
+	if trial.Capture != 0 || trial.Document != "" || trial.Body != nil {
+		opts := ingest.Options{Recipe: compiled, Models: models, Contexts: v.Archive.Contexts(nil)}
+		if err := v.tryDocument(ctx, trial, opts, &result); err != nil {
+			return err
+		}
+	}
+	return writeJSON(w, http.StatusOK, result)
+}
+
+func (v *Viewer) trialModels(r *http.Request) (*recipe.Models, error) {
+	access, err := accessFor(r)
+	if err != nil {
+		return nil, err
+	}
+	transport, err := v.Network.Transport(access)
+	models := &recipe.Models{URLs: map[string]string{}, Client: outside.NewClient(transport), Catalog: v.Archive.Catalog, Trial: true}
+	maps.Copy(models.URLs, v.Network.ModelURLs)
+	maps.Copy(models.URLs, access.Models)
+	return models, err
+}
+
+func (v *Viewer) tryDocument(ctx context.Context, trial api.Trial, opts ingest.Options, result *api.TrialResult) error {
+	capture, open, err := v.specimen(ctx, trial)
+	if err != nil {
+		return err
+	}
+	summary, made, fault := v.Archive.Try(ctx, capture, open, opts)
+	if made == nil {
+		made = &recipe.Result{}
+	}
+	result.Document, result.Decisions, result.Printed = capture.Document, made.Decisions, made.Printed
+	for _, triple := range made.Triples {
+		result.Triples = append(result.Triples, triple.String())
+	}
+	switch {
+	case fault != nil:
+		result.Outcome, result.Reason = catalog.Failed, fault.Error()
+	case made.Rejection != "":
+		result.Outcome, result.Reason = catalog.Filtered, made.Rejection
+	case summary.Quads > 0 || len(made.Triples) > 0:
+		result.Outcome, result.Reason = catalog.Stored, "read as "+cmp.Or(string(summary.Syntax), "text")
+	case summary.Outcome == filters.Unreadable:
+		result.Outcome, result.Reason = catalog.Failed, summary.Reason
+	default:
+		result.Outcome, result.Reason = catalog.NotRDF, cmp.Or(summary.Reason, "it holds no statements")
+	}
+	return ctx.Err()
+}
+
+// specimen returns the capture that a trial names, or one that stands for its body.
+func (v *Viewer) specimen(ctx context.Context, trial api.Trial) (c catalog.Capture, open ingest.Opener, err error) {
+	c = catalog.Capture{Document: trial.Document, Time: time.Now(), Status: http.StatusOK, Size: int64(len(trial.Body))}
+	if url, err := weburl.Normalize(c.Document); err == nil {
+		c.Document = url
+	}
+	switch {
+	case trial.Capture != 0:
+		c, err = v.Archive.Catalog.Capture(ctx, trial.Capture)
+	case !isIRI(c.Document):
+		err = refuse(http.StatusBadRequest, "name the document with an absolute IRI, not %q", c.Document)
+	case trial.Body == nil:
+		if c, err = v.Archive.Catalog.ReplyBefore(ctx, c); err != nil {
+			err = fmt.Errorf("a capture of %s: %w", trial.Document, err)
+		}
+	default:
+		digest := sha256.Sum256(trial.Body)
+		if syntax, known := rdfio.ByExtension(trial.Name); known {
+			c.MediaType = syntax.MediaType()
+		}
+		c.Digest = digest[:]
+		return c, func() (filters.Input, io.Closer, error) {
+			body := io.NopCloser(bytes.NewReader(trial.Body))
+			return filters.Input{Body: body, Name: cmp.Or(trial.Name, c.Document)}, body, nil
+		}, nil
+	}
+	return c, v.Archive.Opener(ctx, c), err
+}

@@ -1,0 +1,110 @@
+package lineage
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdfstore"
+	"github.com/lodestone/lodestone/sparql"
+)
+
+// A Page picks some of a row's sources.
+type Page struct{ Offset, Limit int }
+
+// Rows traces the rows of one query.
+type Rows struct {
+	*Tracer
+	Detours
+	page Page
+	// defaults holds the graphs that make up the default graph, or is nil for all.
+	defaults map[string]bool
+	triples  memo[string, []Statement]
+	key      []byte
+}
+
+// Rows prepares to trace a query whose dataset is graphs, or nil for the union of all.
+func (t *Tracer) Rows(graphs *sparql.Graphs, page Page) *Rows {
+	r := &Rows{Tracer: t, page: page}
+	if graphs != nil {
+		r.defaults = make(map[string]bool)
+		for _, name := range graphs.Default {
+			r.defaults[string(rdf.IRI(name))] = true
+		}
+	}
+	return r
+}
+
+// Trace returns a page of the lineage of the row that came from some triples,
+// as sparql.Result.Sources gave them. It sorts them.
+func (r *Rows) Trace(ctx context.Context, triples []rdf.Quad) (api.Lineage, error) {
+	slices.SortFunc(triples, compareQuads)
+	l := api.Lineage{Sources: []api.Source{}, Reasons: []api.Reason{}, Triples: len(triples)}
+	explained, listed := make(map[*origin]bool), make(map[listing]bool)
+	for _, triple := range triples {
+		r.key = triple.AppendNQuads(r.key[:0])
+		statements, err := r.triples.get(string(r.key), func() ([]Statement, error) { return r.origins(ctx, triple) })
+		if err != nil {
+			return l, err
+		}
+		for _, s := range statements {
+			// A row may use a triple both in a graph and in the union.
+			key := s.listing()
+			if listed[key] {
+				continue
+			}
+			if listed[key] = true; len(listed) <= r.page.Offset {
+				continue
+			}
+			if len(l.Sources) == r.page.Limit {
+				l.Next = r.page.Offset + r.page.Limit
+				return l, nil
+			}
+			o, err := r.origin(ctx, s.Version)
+			if err != nil {
+				return l, err
+			}
+			source := o.source
+			source.Quad = key.quad
+			if l.Sources = append(l.Sources, source); !explained[o] {
+				explained[o], l.Reasons = true, append(l.Reasons, o.reasons...)
+			}
+		}
+	}
+	return l, nil
+}
+
+func compareQuads(a, b rdf.Quad) int {
+	return cmp.Or(bytes.Compare(a.Subject, b.Subject), bytes.Compare(a.Predicate, b.Predicate),
+		bytes.Compare(a.Object, b.Object), bytes.Compare(a.Graph, b.Graph))
+}
+
+var errEnough = errors.New("enough")
+
+// statements finds who states a triple within the dataset, as far as the page can need them.
+func (r *Rows) statements(ctx context.Context, triple rdf.Quad) (found []Statement, err error) {
+	if triple.Graph.Is(GraphName) {
+		return []Statement{{Quad: triple.Clone(), Version: rdfstore.Sighting{Document: GraphName}}}, nil
+	}
+	err = r.snapshot.Facts(ctx, triple, func(f rdfstore.Fact) error {
+		if !f.Holds() || len(triple.Graph) == 0 && r.defaults != nil && !r.defaults[string(f.Quad.Graph)] {
+			return nil
+		}
+		if found = append(found, Statement{f.Quad.Clone(), f.Latest}); len(found) > r.page.Offset+r.page.Limit {
+			return errEnough
+		}
+		return nil
+	})
+	if errors.Is(err, errEnough) {
+		return found, nil
+	}
+	if err == nil && len(found) == 0 && r.defaults[string(rdf.IRI(GraphName))] {
+		triple.Graph = rdf.IRI(GraphName)
+		return r.statements(ctx, triple)
+	}
+	return found, err
+}

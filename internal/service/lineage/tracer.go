@@ -1,0 +1,227 @@
+// Package lineage says where the archive's statements came from, and why they
+// were kept. It joins what the store knows of versions with what the catalog
+// knows of captures, links and decisions, and records nothing of its own.
+package lineage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/rdfstore"
+)
+
+// A Tracer follows lineage in one snapshot, and reads each node of it once.
+// It belongs to one request.
+type Tracer struct {
+	archive  *ingest.Pipeline
+	snapshot *rdfstore.Snapshot
+
+	origins  memo[readingID, *origin]
+	readings memo[readingID, catalog.Reading]
+	hops     memo[catalog.URLID, catalog.Hop]
+}
+
+// New returns a Tracer of a snapshot of the archive's store.
+func New(archive *ingest.Pipeline, snapshot *rdfstore.Snapshot) *Tracer {
+	return &Tracer{archive: archive, snapshot: snapshot}
+}
+
+type readingID struct {
+	document string
+	capture  int64
+	run      int
+}
+
+// A memo remembers what has been read. It starts afresh when it is full, so
+// that an answer drawn from millions of documents needs no more memory.
+type memo[K comparable, V any] map[K]V
+
+func (m *memo[K, V]) get(key K, read func() (V, error)) (V, error) {
+	const capacity = 1 << 16
+	value, known := (*m)[key]
+	if known {
+		return value, nil
+	}
+	value, err := read()
+	if err == nil {
+		if *m == nil || len(*m) == capacity {
+			*m = make(memo[K, V])
+		}
+		(*m)[key] = value
+	}
+	return value, err
+}
+
+// optional drops the error for something that the catalog lacks. A reading is
+// recorded just after its version, and a version that a program committed
+// straight to the store has no capture.
+func optional[T any](value T, err error) (T, error) {
+	if errors.Is(err, catalog.ErrNotFound) {
+		return value, nil
+	}
+	return value, err
+}
+
+func (t *Tracer) reading(ctx context.Context, id readingID) (catalog.Reading, error) {
+	return t.readings.get(id, func() (catalog.Reading, error) {
+		return optional(t.archive.Catalog.Reading(ctx, id.capture, id.run))
+	})
+}
+
+// recipeOf returns the version of the recipe that a reading followed.
+func recipeOf(r catalog.Reading) string {
+	if r.Recipe == 0 {
+		return "default"
+	}
+	return fmt.Sprint(r.Recipe)
+}
+
+// describe joins a version with its capture and its reading.
+func (t *Tracer) describe(ctx context.Context, v rdfstore.Sighting) (api.Sighting, catalog.Capture, error) {
+	s := api.Sighting{
+		Document: v.Document, Time: v.Time, Committed: v.Committed, Epoch: v.Epoch, Content: v.Digest.String(), Capture: v.Capture, Run: v.Run,
+	}
+	c, err := optional(t.archive.Catalog.Capture(ctx, v.Capture))
+	if err != nil || c.ID == 0 {
+		return s, c, err
+	}
+	s.Ingested, s.Digest, s.Kind, s.Job, s.Status = c.Ingested, c.Digest.String(), c.Kind, c.Job, c.Status
+	s.WARC, s.Original, s.Memento = api.Place{File: c.File, Offset: c.Offset}, c.Original, MementoPath(c.ID)
+	r, err := t.reading(ctx, readingID{v.Document, v.Capture, v.Run})
+	s.Processed, s.Outcome, s.Reason, s.Recipe = r.Processed, r.Outcome, r.Reason, recipeOf(r)
+	return s, c, err
+}
+
+// An origin is all that lies upstream of a version.
+type origin struct {
+	source  api.Source // without a quad
+	reasons []api.Reason
+}
+
+func (t *Tracer) origin(ctx context.Context, v rdfstore.Sighting) (*origin, error) {
+	id := readingID{v.Document, v.Capture, v.Run}
+	return t.origins.get(id, func() (*origin, error) {
+		sighting, capture, err := t.describe(ctx, v)
+		if err != nil {
+			return nil, err
+		}
+		o := &origin{source: api.Source{Sighting: sighting}}
+		if o.source.Links, err = t.links(ctx, capture.URL); err != nil {
+			return nil, err
+		}
+		for _, link := range o.source.Links {
+			o.source.Path = append(o.source.Path, link.URL)
+		}
+		if o.source.Path == nil {
+			o.source.Path = []string{v.Document}
+		}
+		o.reasons, err = t.reasons(ctx, capture, id)
+		return o, err
+	})
+}
+
+// links returns the chain of links and redirects from a seed to a job's record of a URL.
+func (t *Tracer) links(ctx context.Context, id catalog.URLID) ([]api.Link, error) {
+	var links []api.Link
+	for seen := map[catalog.URLID]bool{0: true}; !seen[id]; {
+		seen[id] = true
+		v, err := t.hops.get(id, func() (catalog.Hop, error) { return t.archive.Catalog.Hop(ctx, id) })
+		if err != nil {
+			return nil, fmt.Errorf("following links back to the seed: %w", err)
+		}
+		links, id = append(links, api.Link{URL: v.URL, Link: v.Relation.String(), Predicate: v.Predicate, Depth: v.Depth}), v.Via
+	}
+	slices.Reverse(links)
+	return links, nil
+}
+
+// reasons returns the decisions of a reading, and then those of the one that it repeats.
+func (t *Tracer) reasons(ctx context.Context, c catalog.Capture, id readingID) ([]api.Reason, error) {
+	r, err := t.reading(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	reasons, err := t.appendReasons(ctx, nil, id.document, r)
+	if err != nil || c.Original == 0 || !isRepeat(r) {
+		return reasons, err
+	}
+	if r, err = t.repeated(ctx, c, r); err != nil {
+		return nil, err
+	}
+	return t.appendReasons(ctx, reasons, id.document, r)
+}
+
+// isRepeat reports whether a reading took over an earlier one's content, and parsed nothing.
+func isRepeat(r catalog.Reading) bool { return r.Syntax == "" && r.Content != nil }
+
+// Parsed returns the capture and run under which a reading's problems are
+// listed: its own, or those of the reading that it repeats.
+func (t *Tracer) Parsed(ctx context.Context, c catalog.Capture, run int) (int64, int, error) {
+	r, err := t.reading(ctx, readingID{c.Document, c.ID, run})
+	if err != nil || c.Original == 0 || !isRepeat(r) {
+		return c.ID, run, err
+	}
+	r, err = t.repeated(ctx, c, r)
+	return r.Capture, r.Run, err
+}
+
+// repeated finds the reading that parsed the bytes which an unchanged refetch
+// did not. That is the original capture's, unless they were read again since
+// in another way.
+func (t *Tracer) repeated(ctx context.Context, c catalog.Capture, repeat catalog.Reading) (catalog.Reading, error) {
+	parsed := func(r catalog.Reading) bool {
+		return r.Syntax != "" && slices.Equal(r.Content, repeat.Content) && recipeOf(r) == recipeOf(repeat)
+	}
+	if r, err := t.reading(ctx, readingID{c.Document, c.Original, 0}); err != nil || parsed(r) {
+		return r, err
+	}
+	history, err := t.snapshot.History(ctx, c.Document)
+	for _, v := range slices.Backward(history) {
+		if v.Time.After(c.Time) || !slices.Equal(v.Digest[:], repeat.Content) {
+			continue
+		}
+		if r, err := t.reading(ctx, readingID{c.Document, v.Capture, v.Run}); err != nil || parsed(r) {
+			return r, err
+		}
+	}
+	return catalog.Reading{}, err
+}
+
+// listedProblems is how many repairs and rejections of a reading are given as reasons.
+const listedProblems = 20
+
+func (t *Tracer) appendReasons(ctx context.Context, dst []api.Reason, document string, r catalog.Reading) ([]api.Reason, error) {
+	add := func(d catalog.Decision) {
+		dst = append(dst, api.Reason{Decision: d, Recipe: recipeOf(r), Document: document, Capture: r.Capture})
+	}
+	for _, d := range r.Decisions {
+		add(d)
+	}
+	if r.Repaired+r.Rejected == 0 || isRepeat(r) {
+		return dst, nil
+	}
+	problems, err := t.archive.Catalog.Problems(ctx, r.Capture, r.Run, 0, listedProblems)
+	for _, p := range problems {
+		d := catalog.Decision{Operator: "repair", Input: cmp.Or(p.Member, "the document"), Output: p.Repair, Reason: p.Reason}
+		if p.Line > 0 {
+			d.Input += ", " + p.Position.String()
+		}
+		if p.Rejected() {
+			d.Operator, d.Output = "reject", "left out"
+		}
+		add(d)
+	}
+	if rest := r.Repaired + r.Rejected - int64(len(problems)); rest > 0 {
+		add(catalog.Decision{
+			Operator: "repair", Input: "the document", Output: fmt.Sprintf("%d more repairs and rejections", rest),
+			Reason: fmt.Sprintf("they are listed at /api/captures/%d/problems?run=%d", r.Capture, r.Run),
+		})
+	}
+	return dst, err
+}

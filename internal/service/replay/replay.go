@@ -1,0 +1,278 @@
+// Package replay takes kept captures through a recipe again, with no network.
+// A replay is a new run: each of its versions has its capture's event time, and
+// takes the place of the one that the capture had.
+package replay
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/archive/recipe"
+	"github.com/lodestone/lodestone/internal/base/weburl"
+)
+
+// pageSize is the most captures that share a commit.
+const pageSize = 256
+
+// A Request chooses captures, and a recipe. A zero field leaves none out.
+type Request struct {
+	// Recipe is a recipe's text, and the empty text is no recipe at all.
+	// If it is nil, each capture gets the present recipe of its job.
+	Recipe *string       `json:"recipe,omitempty"`
+	Job    catalog.JobID `json:"job,omitempty"`
+	// Hosts are names, with a port if it is not the usual one.
+	Hosts []string `json:"hosts,omitempty"`
+	// From and To bound the event time, and are both included.
+	From time.Time `json:"from,omitzero"`
+	To   time.Time `json:"to,omitzero"`
+}
+
+func (q *Request) chooses(c catalog.Capture) bool {
+	isHost := func(host string) bool { return strings.EqualFold(host, weburl.Host(c.Document)) }
+	return (q.Job == 0 || c.Job == q.Job) && (len(q.Hosts) == 0 || slices.ContainsFunc(q.Hosts, isHost)) &&
+		!c.Time.Before(q.From) && (q.To.IsZero() || !c.Time.After(q.To))
+}
+
+// A Result counts captures.
+type Result struct {
+	Run int `json:"run"`
+	// Recipe is the version of the request's recipe, if it has one.
+	Recipe   int64 `json:"recipe,omitempty"`
+	Captures int64 `json:"captures"`
+	// Documents counts the captures that gave data, and Quads their quads.
+	Documents int64 `json:"documents"`
+	Quads     int64 `json:"quads"`
+	// Changed counts those that now say something else than they did.
+	Changed  int64 `json:"changed"`
+	Filtered int64 `json:"filtered"`
+	// Failed ones keep the version that they had.
+	Failed int64 `json:"failed"`
+}
+
+// A Failure is a capture that could not be replayed.
+type Failure struct {
+	Capture  int64  `json:"capture"`
+	Document string `json:"document"`
+	Reason   string `json:"reason"`
+}
+
+// An Event is one line of a replay's report: a failure, the counts so far, or the last counts.
+type Event struct {
+	Failure  *Failure `json:"failure,omitempty"`
+	Progress *Result  `json:"progress,omitempty"`
+	Result   *Result  `json:"result,omitempty"`
+}
+
+type replay struct {
+	*ingest.Pipeline
+	Request
+	result  Result
+	report  func(Event)
+	started time.Time
+	offline ingest.Options
+	jobs    map[catalog.JobID]ingest.Options
+	recipes map[int64]*recipe.Recipe
+}
+
+// Run does a replay. If it is cut short, what it has committed stays, and running it again does no harm.
+func Run(ctx context.Context, p *ingest.Pipeline, q Request, report func(Event)) error {
+	r := &replay{
+		Pipeline: p, Request: q, report: report, started: time.Now(), jobs: map[catalog.JobID]ingest.Options{}, recipes: map[int64]*recipe.Recipe{},
+		offline: ingest.Options{Contexts: p.Contexts(nil), Models: &recipe.Models{Catalog: p.Catalog}},
+	}
+	defer func() {
+		for _, compiled := range r.recipes {
+			compiled.Rest()
+		}
+	}()
+	if err := r.begin(ctx); err != nil {
+		return err
+	}
+	for last := (catalog.Capture{}); ; {
+		page, err := p.Catalog.RepliesAfter(ctx, last, pageSize)
+		if err != nil {
+			return err
+		}
+		if len(page) == 0 {
+			report(Event{Result: &r.result})
+			return nil
+		}
+		last = page[len(page)-1]
+		for _, wave := range waves(slices.DeleteFunc(page, func(c catalog.Capture) bool { return !q.chooses(c) || c.Ingested.After(r.started) })) {
+			if err := r.replay(ctx, wave); err != nil {
+				return err
+			}
+		}
+		report(Event{Progress: &r.result})
+	}
+}
+
+func (r *replay) begin(ctx context.Context) error {
+	if r.Job != 0 {
+		if _, err := r.Catalog.Job(ctx, r.Job); err != nil {
+			return err
+		}
+	}
+	source := *cmp.Or(r.Request.Recipe, new(""))
+	if source != "" {
+		if err := recipe.Check(ctx, source); err != nil {
+			return fmt.Errorf("the recipe: %w", err)
+		}
+	}
+	return r.Catalog.Update(ctx, func(tx *catalog.Tx) (err error) {
+		if r.result.Run, err = tx.NewRun(); err == nil {
+			r.result.Recipe, err = tx.AddRecipe(source, r.started)
+		}
+		return err
+	})
+}
+
+// waves deals captures out so that a document's nth is in the nth wave. Each
+// then has its new outcome before the next is read.
+func waves(captures []catalog.Capture) (all [][]catalog.Capture) {
+	seen := map[string]int{}
+	for _, c := range captures {
+		n := seen[c.Document]
+		if seen[c.Document]++; n == len(all) {
+			all = append(all, nil)
+		}
+		all[n] = append(all[n], c)
+	}
+	return all
+}
+
+// options returns how a job's captures are read.
+func (r *replay) options(ctx context.Context, id catalog.JobID) (opts ingest.Options, err error) {
+	if opts, known := r.jobs[id]; known {
+		return opts, nil
+	}
+	var job catalog.Job
+	var spec crawl.Spec
+	if id != 0 {
+		if job, err = r.Catalog.Job(ctx, id); err == nil {
+			err = json.Unmarshal([]byte(job.Spec), &spec)
+		}
+	}
+	version := job.Recipe
+	if r.Request.Recipe != nil {
+		version = r.result.Recipe
+	}
+	if err == nil && r.recipes[version] == nil {
+		r.recipes[version], err = r.Pipeline.Recipe(ctx, version)
+	}
+	opts = r.offline
+	opts.Strict, opts.KeepGraphs, opts.FoldSchema, opts.Recipe = spec.Strict, spec.KeepGraphs, spec.FoldSchema, r.recipes[version]
+	r.jobs[id] = opts
+	return opts, err
+}
+
+// A redone is a capture's new reading, and the content that it had.
+type redone struct {
+	ingest.Item
+	had []byte
+}
+
+func (r *replay) replay(ctx context.Context, wave []catalog.Capture) error {
+	for _, c := range wave {
+		if _, err := r.options(ctx, c.Job); err != nil {
+			return err
+		}
+	}
+	done := make([]*redone, len(wave))
+	var readers errgroup.Group
+	readers.SetLimit(2 * runtime.GOMAXPROCS(0))
+	for i, c := range wave {
+		readers.Go(func() (err error) {
+			done[i], err = r.read(ctx, c)
+			return err
+		})
+	}
+	err := readers.Wait()
+	done = slices.DeleteFunc(done, func(it *redone) bool { return it == nil })
+	var items []*ingest.Item
+	for _, it := range done {
+		if it.Reading.Outcome != catalog.Failed { // the capture keeps its last reading too
+			items = append(items, &it.Item)
+		}
+	}
+	// Even after an error, since only a commit frees what has been read.
+	if err := cmp.Or(r.Commit(context.WithoutCancel(ctx), items, nil), err); err != nil {
+		return err
+	}
+	for _, it := range done {
+		r.count(it)
+	}
+	return nil
+}
+
+func (r *replay) count(it *redone) {
+	n, reading := &r.result, &it.Reading
+	switch n.Captures++; {
+	case reading.Outcome == catalog.Failed:
+		n.Failed++
+		r.report(Event{Failure: &Failure{it.Capture.ID, it.Capture.Document, strings.TrimPrefix(reading.Reason, "parked: ")}})
+		return
+	case reading.Outcome == catalog.Filtered:
+		n.Filtered++
+	case reading.Outcome.HasData():
+		n.Documents, n.Quads = n.Documents+1, n.Quads+reading.Quads
+	}
+	if !slices.Equal(it.had, reading.Content) {
+		n.Changed++
+	}
+}
+
+// read gives a capture a new reading. It returns nil for one that holds no document.
+func (r *replay) read(ctx context.Context, c catalog.Capture) (*redone, error) {
+	hasBody := c.Status == 0 || c.Status == http.StatusOK || c.Status == http.StatusNonAuthoritativeInfo || c.Status == http.StatusNotModified && c.Original != 0
+	if !hasBody {
+		return nil, nil
+	}
+	last, err := r.Catalog.LatestReading(ctx, c.ID)
+	if errors.Is(err, catalog.ErrNotFound) || last.Outcome == catalog.Sitemap { // a pending capture is its worker's
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	it := &redone{Item: ingest.Item{Capture: c, Reading: catalog.Reading{Run: r.result.Run}}, had: last.Content}
+	if it.Document, err = r.Catalog.Document(ctx, c.Document); err != nil {
+		return nil, err
+	}
+	known := it.Document
+	record, err := r.Original(ctx, c)
+	if err != nil {
+		it.Decline(catalog.Failed, err.Error())
+		return it, ctx.Err()
+	}
+	defer record.Close()
+	if record.Truncated != "" {
+		return nil, nil
+	}
+	source := ingest.Source{Input: ingest.Reply(c.Document, record.Header, record.Body), Again: r.Opener(ctx, c)}
+	if _, err := r.Read(ctx, &it.Item, source, r.jobs[c.Job]); err != nil {
+		return nil, err
+	}
+	if it.Reading.Outcome == catalog.NotRDF && it.had != nil {
+		it.Retract(catalog.NotRDF, "its statements were all an earlier recipe's")
+	}
+	// The next visit keeps its validators, and must not take this content for that of another body.
+	known.Standing, known.Rejected, known.Method = it.Document.Standing, it.Document.Rejected, 0
+	if known.Capture == cmp.Or(c.Original, c.ID) {
+		known.Method = it.Document.Method
+	}
+	it.Document = known
+	return it, nil
+}

@@ -1,0 +1,157 @@
+// Package summary keeps what a page cannot afford to work out for itself: a
+// summary of the archive and an index of its labels. Each is made in the
+// background, when it is asked for and the archive has changed.
+package summary
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdfstore"
+	"github.com/lodestone/lodestone/sparql"
+)
+
+const (
+	// After work that took some time, a view rests for so many times as long.
+	restFactor = 9
+	// Work as quick as this needs no rest, and callers wait for it.
+	quick = 50 * time.Millisecond
+	// patience is the longest that a caller waits.
+	patience  = 300 * time.Millisecond
+	timeLimit = 30 * time.Minute
+)
+
+// A Survey holds the views of one store. It does nothing until one is asked for.
+type Survey struct {
+	Summary *View[Summary]
+	Labels  *View[Labels]
+}
+
+// New returns the survey of a store.
+func New(store *rdfstore.Store) *Survey {
+	var labelled rdfstore.Reading
+	for _, iri := range LabelPredicates {
+		labelled.Predicates = append(labelled.Predicates, rdf.IRI(iri))
+	}
+	return &Survey{
+		Summary: NewView(store, summarize, func(at rdfstore.Epoch, _ time.Time) bool { return at == store.Now().Epoch() }),
+		Labels: NewView(store,
+			func(ctx context.Context, s *rdfstore.Snapshot) (*Labels, error) {
+				return indexLabels(ctx, s, labelBudget)
+			},
+			func(at rdfstore.Epoch, _ time.Time) bool { return store.Unchanged(at, labelled) }),
+	}
+}
+
+// Freshness says how a view's value relates to the present.
+type Freshness struct {
+	// Taken is when the snapshot behind the value was; zero if there is no value yet.
+	Taken time.Time
+	// Current is set if the value is known to hold now.
+	Current bool
+	// Err is why the last attempt to make a value failed.
+	Err error
+}
+
+// A View is a value that is derived from the whole store.
+type View[T any] struct {
+	store *rdfstore.Store
+	build func(context.Context, *rdfstore.Snapshot) (*T, error)
+	holds func(rdfstore.Epoch, time.Time) bool
+
+	mu      sync.Mutex
+	value   *T
+	epoch   rdfstore.Epoch
+	state   Freshness
+	cost    time.Duration
+	restEnd time.Time
+	working chan struct{} // closed when the work under way ends; nil if there is none
+}
+
+// NewView returns a View that build makes. Holds says whether what was made of an epoch, at some time, is still good.
+func NewView[T any](store *rdfstore.Store, build func(context.Context, *rdfstore.Snapshot) (*T, error), holds func(rdfstore.Epoch, time.Time) bool) *View[T] {
+	return &View[T]{store: store, build: build, holds: holds}
+}
+
+// Latest returns the last value that was made, or an empty one, and starts nothing.
+func (v *View[T]) Latest() *T {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.value == nil {
+		return new(T)
+	}
+	return v.value
+}
+
+// Get is Latest, but has a value that is out of date made again. It waits for
+// that only if it should be quick.
+func (v *View[T]) Get(ctx context.Context) (*T, Freshness) {
+	if done := v.refresh(); done != nil {
+		select {
+		case <-done:
+		case <-ctx.Done():
+		case <-time.After(patience):
+		}
+	}
+	v.mu.Lock()
+	value, epoch, state := v.value, v.epoch, v.state
+	v.mu.Unlock()
+	if value == nil {
+		return new(T), state
+	}
+	state.Current = v.holds(epoch, state.Taken)
+	return value, state
+}
+
+// refresh starts the work if it is due, and returns its end if that is worth waiting for.
+func (v *View[T]) refresh() <-chan struct{} {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.working != nil || time.Now().Before(v.restEnd) || v.value != nil && v.holds(v.epoch, v.state.Taken) {
+		return nil
+	}
+	v.working = make(chan struct{})
+	go v.work()
+	if v.cost > quick {
+		return nil
+	}
+	return v.working
+}
+
+func (v *View[T]) work() {
+	ctx, cancel := context.WithTimeout(context.Background(), timeLimit)
+	defer cancel()
+	start, snapshot := time.Now(), v.store.Now()
+	value, err := v.build(ctx, snapshot)
+
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.state.Err = err; err == nil {
+		v.value, v.epoch, v.state.Taken = value, snapshot.Epoch(), start
+	}
+	if v.cost = time.Since(start); v.cost > quick {
+		v.restEnd = time.Now().Add(restFactor * v.cost)
+	}
+	close(v.working)
+	v.working = nil
+}
+
+// Select passes each row of a query to visit, until that returns false.
+func Select(ctx context.Context, snapshot *rdfstore.Snapshot, text string, visit func([]rdf.Term) bool) error {
+	query, err := sparql.Parse(text, "")
+	if err != nil {
+		return err
+	}
+	result, err := query.Run(ctx, snapshot, sparql.Options{Memory: 256 << 20})
+	if err != nil {
+		return err
+	}
+	for row, err := range result.Rows() {
+		if err != nil || !visit(row) {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+package summary
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/lodestone/lodestone/internal/testing/storetest"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdfstore"
+)
+
+func TestSummaryFollowsEventTime(t *testing.T) {
+	store, day := storetest.New(t, 2), func(n int) time.Time { return time.Date(2020, 1, n, 0, 0, 0, 0, time.UTC) }
+	const a, b = "<x:a> <" + rdf.NS + "type> <http://v.test/rocks#Basalt> .\n", "<x:b> <x:p> <x:c> .\n"
+	storetest.Put(t, store, "http://a.test/1", day(3), storetest.Parse(t, a))
+	storetest.Put(t, store, "http://a.test/1", day(1), storetest.Parse(t, a+b))
+	storetest.Put(t, store, "http://a.test/1", day(9), storetest.Parse(t, a))
+	storetest.Put(t, store, "http://gone.test/", day(2), storetest.Parse(t, b))
+	storetest.Put(t, store, "http://gone.test/", day(4), nil)
+	s, err := summarize(t.Context(), store.Now())
+	if err != nil {
+		t.Fatal(err)
+	}
+	name, _ := s.Prefixes.Shorten(s.Classes[0].Name)
+	got := []any{s.Documents, s.Quads, s.Versions, s.Hosts, s.Predicates, name, s.Growth}
+	want := []any{
+		int64(1), int64(1), int64(5), []Count{{"a.test", 1}}, []Count{{rdf.NS + "type", 1}}, "rocks:Basalt",
+		[]Size{{day(1), 2}, {day(2), 3}, {day(3), 2}, {day(4), 1}},
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestSearch(t *testing.T) {
+	store := storetest.New(t, 2)
+	var quads []rdf.Quad
+	for i, text := range []string{"Mount Etna", "Etna", "Etnahorn", "Piton de la Fournaise", "Popocatépetl", "富士山", "La Palma, Piton"} {
+		quads = append(quads, rdf.Quad{Subject: rdf.IRI(fmt.Sprint("x:", i)), Predicate: rdf.IRI(LabelPredicates[i]), Object: rdf.String(text)})
+	}
+	storetest.Put(t, store, "x:doc", time.Now(), quads)
+	labels, err := indexLabels(t.Context(), store.Now(), labelBudget)
+	if err != nil || labels.Partial {
+		t.Fatal(err, labels)
+	}
+	for text, want := range map[string][]string{
+		"etna": {"Etna", "Etnahorn", "Mount Etna"}, "POPOCATEP": {"Popocatépetl"}, "士山": {"富士山"},
+		"piton de": {"Piton de la Fournaise"}, "la pit": {"La Palma, Piton", "Piton de la Fournaise"}, "tna": nil, "?": nil,
+	} {
+		found, more := labels.Search(text, 3)
+		if more || !slices.EqualFunc(found, want, func(l Label, text string) bool { return l.Text == text }) {
+			t.Errorf("%q finds %v (more: %t), not %v", text, found, more, want)
+		}
+	}
+	if _, more := labels.Search("etna", 2); !more {
+		t.Error("a list that is cut does not say so")
+	}
+	if labels, err = indexLabels(t.Context(), store.Now(), 400); err != nil || !labels.Partial || labels.Len() != 2 {
+		t.Errorf("within 400 bytes: %+v, %v", labels, err)
+	}
+}
+
+func TestSlowWorkTakesATenthOfTheTime(t *testing.T) {
+	store := storetest.New(t, 1)
+	synctest.Test(t, func(t *testing.T) {
+		builds := 0
+		view := NewView(store, func(context.Context, *rdfstore.Snapshot) (*int, error) {
+			time.Sleep(time.Second)
+			builds++
+			return new(builds), nil
+		}, func(rdfstore.Epoch, time.Time) bool { return false })
+		if _, freshness := view.Get(t.Context()); !freshness.Taken.IsZero() {
+			t.Error("the first caller waited for slow work")
+		}
+		for start := time.Now(); time.Since(start) < 95*time.Second; time.Sleep(10 * time.Millisecond) {
+			if _, freshness := view.Get(t.Context()); freshness.Current {
+				t.Fatal("a stale value passes for current")
+			}
+		}
+		if n := *view.Latest(); n != 10 {
+			t.Errorf("%d builds of a second in 95 s", n)
+		}
+	})
+}

@@ -1,0 +1,80 @@
+//go:build unix
+
+package watch_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"runtime"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/lodestone/lodestone/internal/service/watch"
+)
+
+func cpuTime(t testing.TB) time.Duration {
+	var usage syscall.Rusage
+	check(t, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// BenchmarkUntouchedWatches crawls 5,000 documents, by turns with no engine and
+// with 1,000 watches that the crawl does not concern. It reports what the watches
+// add, as the median over the pairs. Run it with -benchtime 7x.
+func BenchmarkUntouchedWatches(b *testing.B) {
+	const documents, watches = 5000, 1000
+	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var n int
+		if _, err := fmt.Sscanf(r.URL.Path, "/%d", &n); err != nil {
+			http.NotFound(w, r)
+			return
+		}
+		w.Header().Set("Content-Type", "text/turtle")
+		for i := range 20 {
+			fmt.Fprintf(w, "<#it> <x:p%d> \"value %d of document %d\" .\n", i%10, i, n)
+		}
+		for child := 8*n + 1; child <= 8*n+8 && child < documents; child++ {
+			fmt.Fprintf(w, "<#it> <x:child> <http://h%d.tree.test/%d#it> .\n", child%16, child)
+		}
+	}))
+	defer web.Close()
+	measure := func(watched bool) (cpu, wall float64) {
+		f := newFixture(b)
+		if watched {
+			for i := range watches {
+				f.add(watch.Spec{Query: fmt.Sprintf(`SELECT * { ?s :q%d ?o OPTIONAL { ?o :r%d ?z } }`, i, i)})
+			}
+			f.start()
+			f.settle()
+		}
+		runtime.GC()
+		used, start := cpuTime(b), time.Now()
+		if check(b, f.crawl(b.Context(), web.URL, 0, "http://h0.tree.test/0")); watched {
+			f.settle()
+		}
+		cpu, wall = (cpuTime(b) - used).Seconds(), time.Since(start).Seconds()
+		stats, err := f.Store.Now().Stats(b.Context())
+		if check(b, err); stats.Documents != documents || watched && (f.engine.Evaluations() > 0 || f.status("1000").Behind) {
+			b.Fatalf("%d documents, or the watches were not passed by", stats.Documents)
+		}
+		f.stop()
+		return cpu, wall
+	}
+	var cpu, wall []float64
+	for b.Loop() {
+		watchedFirst := len(cpu)%2 == 1
+		cpu1, wall1 := measure(watchedFirst)
+		cpu2, wall2 := measure(!watchedFirst)
+		if watchedFirst {
+			cpu1, wall1, cpu2, wall2 = cpu2, wall2, cpu1, wall1
+		}
+		cpu, wall = append(cpu, cpu2/cpu1), append(wall, wall2/wall1)
+	}
+	slices.Sort(cpu)
+	slices.Sort(wall)
+	b.ReportMetric(100*(cpu[len(cpu)/2]-1), "%cpu")
+	b.ReportMetric(100*(wall[len(wall)/2]-1), "%time")
+}

@@ -1,0 +1,87 @@
+// Package push delivers a watch's events to a webhook or a NATS subject: in
+// order, at least once, and each under an id that stays the same.
+package push
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+)
+
+// A Receiver takes messages. It may get one again after a failure or a crash.
+type Receiver interface {
+	Send(ctx context.Context, id string, body []byte) error
+}
+
+const (
+	sendTimeout           = 30 * time.Second
+	firstRetry, lastRetry = 250 * time.Millisecond, 5 * time.Minute
+	batch                 = 32
+)
+
+// A Courier takes one watch's events to its receiver.
+type Courier struct {
+	Catalog  *catalog.Catalog
+	Watch    catalog.WatchID
+	Receiver Receiver
+	// IDPrefix comes before an event's number, to make an id that no other watch or archive has.
+	IDPrefix string
+	// Wake tells of new events.
+	Wake chan struct{}
+}
+
+// Run delivers until ctx ends. It never gives an event up, and sends no later one before it.
+func (c *Courier) Run(ctx context.Context) {
+	for wait := firstRetry; ctx.Err() == nil; {
+		sent, err := c.deliver(ctx)
+		if sent > 0 {
+			wait = firstRetry
+		}
+		switch refused := new(refusal); {
+		case err != nil:
+			errors.As(err, &refused)
+			select {
+			case <-time.After(max(wait, refused.wait)):
+			case <-ctx.Done():
+			}
+			wait = min(2*wait, lastRetry)
+		case sent == 0:
+			select {
+			case <-c.Wake:
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+// deliver sends the next few events, and records how that went.
+func (c *Courier) deliver(ctx context.Context) (sent int64, err error) {
+	progress, err := c.Catalog.Progress(ctx, c.Watch)
+	if err != nil {
+		return 0, err
+	}
+	events, err := c.Catalog.WatchEvents(ctx, c.Watch, progress.Delivered, batch)
+	if err != nil || len(events) == 0 {
+		return 0, err
+	}
+	fault := ""
+	for _, event := range events {
+		sending, cancel := context.WithTimeout(ctx, sendTimeout)
+		err = c.Receiver.Send(sending, c.IDPrefix+strconv.FormatInt(event.ID, 10), event.Body)
+		if cancel(); err != nil {
+			break
+		}
+		sent++
+	}
+	if err != nil && ctx.Err() == nil {
+		fault = err.Error()
+	}
+	if sent == 0 && (fault == "" || fault == progress.DeliveryFault) {
+		return 0, err
+	}
+	record := func(tx *catalog.Tx) error { return tx.SetDelivered(c.Watch, progress.Delivered+sent, fault) }
+	return sent, errors.Join(err, c.Catalog.Update(context.WithoutCancel(ctx), record))
+}

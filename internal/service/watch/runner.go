@@ -1,0 +1,136 @@
+package watch
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/service/watch/push"
+	"github.com/lodestone/lodestone/internal/service/watch/watermark"
+)
+
+// A runner is what the scheduler knows of a watch.
+type runner struct {
+	*watch
+	memo
+	ctx    context.Context // ends with the watch
+	cancel context.CancelFunc
+	wake   chan struct{} // its courier's, if it has one
+
+	progress      catalog.Progress // as of its last turn
+	savedPosition uint64
+	limit         uint64
+	mark          mark
+	// complete is the event time before which its windows will derive nothing more, but for corrections.
+	complete time.Time
+
+	busy              bool
+	lastTurn, retryAt time.Time
+	wait              time.Duration
+}
+
+// reach returns the position up to which a watch's graph is up to date.
+func (r *runner) reach() uint64 {
+	if r.progress.Phase == phaseInitial {
+		return r.progress.Position - 1
+	}
+	return r.progress.Position
+}
+
+// passMark lets go of a mark that has been reached.
+func (r *runner) passMark() {
+	if r.progress.Position >= r.mark.position {
+		r.complete, r.mark = watermark.Earlier(r.mark.watermark, r.progress.Due), mark{}
+	}
+}
+
+// load takes in the watches that were added, and drops those that were removed.
+func (s *scheduler) load() error {
+	revision, err := s.archive.Catalog.WatchRevision(s.ctx)
+	if err != nil || revision == s.revision {
+		return err
+	}
+	rows, err := s.archive.Catalog.Watches(s.ctx)
+	if err != nil {
+		return err
+	}
+	p, err := newPlan(rows)
+	if err != nil {
+		return err
+	}
+	if s.runners == nil {
+		s.runners = map[catalog.WatchID]*runner{}
+	}
+	var order []*runner
+	for _, w := range p.order {
+		if s.runners[w.row.ID] == nil {
+			if err := s.start(w); errors.Is(err, catalog.ErrNotFound) {
+				return s.load() // it was removed meanwhile
+			} else if err != nil {
+				return err
+			}
+		}
+		order = append(order, s.runners[w.row.ID])
+	}
+	for id, r := range s.runners {
+		if r.watch = p.byID[id]; r.removed() {
+			r.cancel()
+			delete(s.runners, id)
+		}
+	}
+	s.revision, s.order = revision, order
+	return nil
+}
+
+func (s *scheduler) start(w *watch) error {
+	p, err := s.archive.Catalog.Progress(s.ctx, w.row.ID)
+	if err != nil {
+		return err
+	}
+	if p.Generation != s.archive.Store.Now().Epoch().Generation {
+		if p, err = s.rewind(w, p); err != nil {
+			return err
+		}
+	}
+	receiver, err := s.receiver(w)
+	if err != nil {
+		return fmt.Errorf("watch %s: %w", w.Name, err)
+	}
+	r := &runner{watch: w, progress: p, savedPosition: p.Position}
+	r.ctx, r.cancel = context.WithCancel(s.ctx)
+	if s.runners[w.row.ID] = r; receiver != nil {
+		r.wake = make(chan struct{}, 1)
+		prefix := fmt.Sprintf("%s_%d_", s.archive.Store.ID(), w.row.ID)
+		courier := push.Courier{Catalog: s.archive.Catalog, Watch: w.row.ID, Receiver: receiver, IDPrefix: prefix, Wake: r.wake}
+		s.running.Go(func() { courier.Run(r.ctx) })
+	}
+	return nil
+}
+
+// rewind fits a watch to a store that was restored from a backup, whose catalog
+// may be a little ahead of it. A derived graph is then derived afresh.
+func (s *scheduler) rewind(w *watch, old catalog.Progress) (catalog.Progress, error) {
+	p, now := old, s.archive.Store.Now().Epoch()
+	if p.Generation, p.Position = now.Generation, min(p.Position, now.Position); w.instant() {
+		p.Phase = phaseUnborn
+	}
+	return p, s.archive.Catalog.Update(s.ctx, func(tx *catalog.Tx) error {
+		return errors.Join(tx.Advance(old, p, nil), tx.Rewind(w.row.ID, p.Position))
+	})
+}
+
+// receiver returns who is sent a watch's events, or nil.
+func (s *scheduler) receiver(w *watch) (push.Receiver, error) {
+	if w.Subject != "" {
+		return push.Subject{Name: w.Subject, Conn: s.opts.NATS}, nil
+	}
+	var a access
+	if err := json.Unmarshal([]byte(w.row.Access), &a); err != nil || a.Webhook == "" {
+		return nil, err
+	}
+	transport, err := s.opts.Network.Transport(a.Network)
+	return push.Webhook{URL: a.Webhook, Secret: a.Secret, Transport: transport}, err
+}

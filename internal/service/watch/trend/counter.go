@@ -1,0 +1,219 @@
+// Package trend counts an archive's changes by host, class and predicate in
+// windows of event time, and finds the windows that break with the earlier ones.
+// It keeps nothing on disk: the counts follow from the store's history.
+package trend
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/lodestone/lodestone/internal/base/weburl"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdfstore"
+)
+
+// A Dimension is what changes are counted by.
+type Dimension string
+
+// Hosts and predicates count quads; classes count rdf:type statements.
+const (
+	Host      Dimension = "host"
+	Class     Dimension = "class"
+	Predicate Dimension = "predicate"
+)
+
+// ParseDimension reads a dimension's name. The empty one stands for all three.
+func ParseDimension(name string) (Dimension, error) {
+	if d := Dimension(name); slices.Contains([]Dimension{"", Host, Class, Predicate}, d) {
+		return d, nil
+	}
+	return "", fmt.Errorf("trends are counted by host, class or predicate, not by %q", name)
+}
+
+// A Subject is one host, class or predicate.
+type Subject struct {
+	By  Dimension `json:"by"`
+	Key string    `json:"key"`
+}
+
+// A slot numbers a window, from the start of 1970.
+type slot int64
+
+type flow struct{ added, removed int64 }
+
+// maxCells bounds a Counter's memory to about 250 MB.
+const maxCells = 4 << 20
+
+// A Counter holds the counts for one size of window, and belongs to one goroutine.
+type Counter struct {
+	store  *rdfstore.Store
+	Window time.Duration
+
+	epoch  rdfstore.Epoch // counted so far; zero if nothing is
+	flows  map[Subject]map[slot]flow
+	cells  int
+	latest time.Time // the last event time of any statement or change
+}
+
+// NewCounter returns a Counter that has counted nothing yet.
+func NewCounter(store *rdfstore.Store, window time.Duration) *Counter {
+	return &Counter{store: store, Window: window}
+}
+
+func (c *Counter) slotOf(t time.Time) slot {
+	micros, size := t.UnixMicro(), c.Window.Microseconds()
+	return slot((micros - (micros%size+size)%size) / size)
+}
+
+func (c *Counter) start(s slot) time.Time {
+	return time.UnixMicro(int64(s) * c.Window.Microseconds()).UTC()
+}
+
+// Floor returns the start of the window that holds a time.
+func (c *Counter) Floor(t time.Time) time.Time { return c.start(c.slotOf(t)) }
+
+// Latest returns the end of the last window in which anything was captured, or the zero time.
+func (c *Counter) Latest() time.Time {
+	if c.latest.IsZero() {
+		return time.Time{}
+	}
+	return c.start(c.slotOf(c.latest) + 1)
+}
+
+// Update brings the counts up to a snapshot of the present, at a cost that grows
+// with what has changed since the last one. A version that arrived out of order
+// replaces the change that it splits, so the counts never depend on that order.
+func (c *Counter) Update(ctx context.Context, now *rdfstore.Snapshot) error {
+	counted := c.epoch
+	if counted.Generation != now.Epoch().Generation || counted.Position > now.Epoch().Position {
+		counted = rdfstore.Epoch{Generation: now.Epoch().Generation}
+		c.flows, c.cells, c.latest = map[Subject]map[slot]flow{}, 0, time.Time{}
+	}
+	c.epoch = rdfstore.Epoch{} // a failure leaves the counts half done
+	documents := map[string]bool{}
+	err := now.Since(ctx, counted, func(s rdfstore.Sighting) error {
+		if documents[s.Document] = true; s.Quads > 0 && s.Time.After(c.latest) {
+			c.latest = s.Time
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for document := range documents {
+		history, err := now.History(ctx, document)
+		if err != nil {
+			return err
+		}
+		old := slices.DeleteFunc(slices.Clone(history), func(s rdfstore.Sighting) bool { return s.Epoch.Position > counted.Position })
+		before, after := transitions(old), transitions(history)
+		if err := c.count(ctx, document, counted, before, after, -1); err != nil {
+			return err
+		}
+		if err := c.count(ctx, document, now.Epoch(), after, before, +1); err != nil {
+			return err
+		}
+	}
+	c.epoch = now.Epoch()
+	return nil
+}
+
+// A transition is a change of a document's content at an event time.
+type transition struct {
+	time     int64
+	from, to rdfstore.Digest
+}
+
+func transitions(history []rdfstore.Sighting) map[transition]bool {
+	all := map[transition]bool{}
+	var shown rdfstore.Digest
+	for i, s := range history {
+		if lostTie := i+1 < len(history) && history[i+1].Time.Equal(s.Time); !lostTie && s.Digest != shown {
+			all[transition{s.Time.UnixMicro(), shown, s.Digest}] = true
+			shown = s.Digest
+		}
+	}
+	return all
+}
+
+// count adds the transitions that a document had at an epoch, but for some, or takes them away.
+func (c *Counter) count(ctx context.Context, document string, epoch rdfstore.Epoch, these, except map[transition]bool, sign int64) error {
+	for t := range these {
+		if except[t] {
+			continue
+		}
+		at := time.UnixMicro(t.time)
+		if at.After(c.latest) {
+			c.latest = at
+		}
+		before, err := c.store.At(at.Add(-time.Microsecond), epoch)
+		if err != nil {
+			return err
+		}
+		after, err := c.store.At(at, epoch)
+		if err != nil {
+			return err
+		}
+		predicates, classes := tally{}, tally{}
+		err = after.Diff(ctx, before, document, func(q rdf.Quad, added bool) error {
+			if predicates.note(q.Predicate.Value(), added); q.Predicate.Is(rdf.NS+"type") && q.Object.Kind() == rdf.KindIRI {
+				classes.note(q.Object.Value(), added)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		for key, f := range predicates {
+			c.add(Subject{Predicate, key}, at, *f, sign)
+			c.add(Subject{Host, hostOf(document)}, at, *f, sign)
+		}
+		for key, f := range classes {
+			c.add(Subject{Class, key}, at, *f, sign)
+		}
+		if c.cells > maxCells {
+			return fmt.Errorf("windows of %v give more than %d counts: choose longer ones", c.Window, maxCells)
+		}
+	}
+	return nil
+}
+
+// hostOf returns a document's host. One that has none stands for itself.
+func hostOf(document string) string {
+	if host := weburl.Host(document); host != "" {
+		return host
+	}
+	return document
+}
+
+type tally map[string]*flow
+
+func (t tally) note(key []byte, added bool) {
+	f := t[string(key)]
+	if f == nil {
+		f = new(flow)
+		t[string(key)] = f
+	}
+	if added {
+		f.added++
+	} else {
+		f.removed++
+	}
+}
+
+func (c *Counter) add(subject Subject, at time.Time, f flow, sign int64) {
+	flows, s := c.flows[subject], c.slotOf(at)
+	if flows == nil {
+		flows = map[slot]flow{}
+		c.flows[subject] = flows
+	}
+	c.cells -= len(flows)
+	if flows[s] = (flow{flows[s].added + sign*f.added, flows[s].removed + sign*f.removed}); flows[s] == (flow{}) {
+		delete(flows, s)
+	}
+	if c.cells += len(flows); len(flows) == 0 {
+		delete(c.flows, subject)
+	}
+}

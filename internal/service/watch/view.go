@@ -1,0 +1,199 @@
+package watch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/base/memgraph"
+	"github.com/lodestone/lodestone/internal/base/units"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdfstore"
+	"github.com/lodestone/lodestone/sparql"
+)
+
+// A moment is the archive as of an event time, which may be zero, at a position of
+// its log. In the zero moment it is empty.
+type moment struct {
+	asOf     time.Time
+	position uint64
+}
+
+// justBefore returns the last event time before t.
+func justBefore(t time.Time) time.Time { return t.Add(-time.Microsecond) }
+
+// A reader reads an archive for one watch.
+type reader struct {
+	*watch
+	*ingest.Pipeline
+	ctx    context.Context
+	memory int64
+}
+
+func (r reader) epoch(position uint64) rdfstore.Epoch {
+	return rdfstore.Epoch{Generation: r.Store.Now().Epoch().Generation, Position: position}
+}
+
+func (r reader) at(m moment) (*rdfstore.Snapshot, error) {
+	return r.Store.At(m.asOf, r.epoch(m.position))
+}
+
+// An edit is what a version made of its document between two moments.
+type edit struct {
+	version       rdfstore.Sighting
+	before, after moment
+}
+
+// errEnough ends a visit early.
+var errEnough = errors.New("enough has been seen")
+
+// changed visits the quads that an edit added or removed, and that the watch may read.
+func (r reader) changed(e edit, visit rdf.Handler) error {
+	before, err1 := r.at(e.before)
+	after, err2 := r.at(e.after)
+	if err := cmp.Or(err1, err2); err != nil {
+		return err
+	}
+	return after.Diff(r.ctx, before, e.version.Document, func(q rdf.Quad, _ bool) error {
+		if !r.mayRead(q) {
+			return nil
+		}
+		return visit(q)
+	})
+}
+
+// relevant returns those of the edits that can affect the watch.
+func (r reader) relevant(edits []edit) (kept []edit, err error) {
+	for _, e := range edits {
+		if err := r.changed(e, func(rdf.Quad) error { return errEnough }); errors.Is(err, errEnough) {
+			kept = append(kept, e)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return kept, nil
+}
+
+// A view is what a watch sees: a moment without some documents, and further
+// versions, each as an edit from nothing.
+type view struct {
+	moment
+	without map[string]bool
+	with    []edit
+}
+
+// A derived graph is committed after the commit that it follows from, and other
+// commits may come between. Watches see it as part of that commit all the same,
+// so that none sees half an update. A ledger has the derivations to move so.
+type ledger []catalog.Derivation
+
+// ledger returns the derivations that matter to the views from one position to another.
+func (r reader) ledger(from, to uint64) (ledger, error) {
+	if len(r.inputs) == 0 {
+		return nil, nil
+	}
+	all, err := r.Catalog.DerivationsAcross(r.ctx, from, to)
+	return slices.DeleteFunc(all, func(d catalog.Derivation) bool { return r.graphOf(d) == "" }), err
+}
+
+func (r reader) graphOf(d catalog.Derivation) string {
+	for _, input := range r.inputs {
+		if input.row.ID == d.Watch {
+			return input.Into
+		}
+	}
+	return ""
+}
+
+// ahead returns, by graph, the last derivations that belong to a position but were committed after it.
+func (r reader) ahead(l ledger, position uint64) map[string]catalog.Derivation {
+	ahead := map[string]catalog.Derivation{}
+	for _, d := range l {
+		if d.Position <= position && position < d.Written {
+			ahead[r.graphOf(d)] = d
+		}
+	}
+	return ahead
+}
+
+// viewAt returns what a watch without windows sees at a moment.
+func (r reader) viewAt(m moment, l ledger) (view, error) {
+	v, last := view{moment: m, without: map[string]bool{}}, m.position
+	ahead := r.ahead(l, m.position)
+	for _, graph := range slices.Sorted(maps.Keys(ahead)) {
+		if err := r.include(&v, graph, moment{m.asOf, ahead[graph].Written}); err != nil {
+			return v, err
+		}
+		v.without[graph], last = true, max(last, ahead[graph].Written)
+	}
+	if r.blind {
+		v.without[r.Into] = true
+	}
+	if r.blind || last == m.position {
+		return v, nil
+	}
+	// If nothing came between, the store has that very view.
+	later, err := r.at(moment{position: last})
+	if err != nil {
+		return v, err
+	}
+	err = later.Since(r.ctx, r.epoch(m.position), func(s rdfstore.Sighting) error {
+		if d, ok := ahead[s.Document]; !ok || s.Capture > d.Capture {
+			return errEnough
+		}
+		return nil
+	})
+	if errors.Is(err, errEnough) {
+		return v, nil
+	}
+	return view{moment: moment{m.asOf, last}}, err
+}
+
+// include adds to a view the version that a document shows at a moment, if any.
+func (r reader) include(v *view, document string, m moment) error {
+	snapshot, err := r.at(m)
+	if err != nil {
+		return err
+	}
+	history, err := snapshot.History(r.ctx, document)
+	if n := len(history); n > 0 {
+		v.with = append(v.with, edit{version: history[n-1], after: m})
+	}
+	return err
+}
+
+// dataset returns a view for queries. Unless the store has it, that is a copy of the quads that the watch may read.
+func (r reader) dataset(v view) (sparql.Dataset, error) {
+	snapshot, err := r.at(v.moment)
+	if err != nil || len(v.without) == 0 && len(v.with) == 0 {
+		return snapshot, err
+	}
+	quads := memgraph.New(r.Into)
+	add := func(q rdf.Quad) error {
+		if quads.Add(q); int64(quads.Bytes()) > r.memory {
+			return fmt.Errorf("the statements that it reads take more than %s", units.Bytes(r.memory))
+		}
+		return nil
+	}
+	for i := 0; err == nil && v.position > 0 && i < len(r.reads); i++ {
+		err = snapshot.Facts(r.ctx, r.reads[i], func(f rdfstore.Fact) error {
+			if !f.Holds() || v.without[f.Document] {
+				return nil
+			}
+			return add(f.Quad)
+		})
+	}
+	for i := 0; err == nil && i < len(v.with); i++ {
+		err = r.changed(v.with[i], add)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return quads, nil
+}

@@ -1,0 +1,96 @@
+package dictionary
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/lodestone/lodestone/internal/base/index"
+	"github.com/lodestone/lodestone/rdf"
+)
+
+// window is how many terms are looked up together.
+const window = 128
+
+// AddAll appends what Add would return for each term.
+//
+// A lookup is a chain of loads that each miss the processor's caches. So this
+// first walks the chains of a window of terms side by side, a link at a time,
+// which lets the misses overlap; the real lookups then find all they need at hand.
+func (d *Dictionary) AddAll(ids []index.ID, terms []rdf.Term) []index.ID {
+	var room [window]uint32
+	for some := range slices.Chunk(terms, window) {
+		start, hashes := len(ids), room[:0]
+		for _, term := range some {
+			id, inline := index.Inline(term)
+			if ids = append(ids, id); !inline {
+				hashes = append(hashes, fingerprint(term))
+			}
+		}
+		d.touched += d.tail.touch(hashes)
+		for _, f := range d.files {
+			d.touched += f.touch(hashes)
+		}
+		for i, term := range some {
+			if ids[start+i] == index.None {
+				ids[start+i], hashes = d.add(term, hashes[0]), hashes[1:]
+			}
+		}
+	}
+	return ids
+}
+
+// touch loads what find will, and returns some sum of it.
+func (t *tail) touch(hashes []uint32) (sum byte) {
+	if len(t.slots) == 0 {
+		return 0
+	}
+	var slots [window]uint64
+	for i, hash := range hashes {
+		slots[i] = t.slots[hash>>t.shift].Load()
+	}
+	found := 0
+	for i, hash := range hashes {
+		if slot := slots[i]; slot != 0 && uint32(slot>>32) == hash {
+			slots[found], found = uint64(uint32(slot)-1), found+1
+		}
+	}
+	for i, place := range slots[:found] {
+		slots[i] = uint64(t.ends[place])
+	}
+	for _, end := range slots[:found] {
+		sum += t.text[end-1] + t.text[max(end, 48)-48]
+	}
+	return sum
+}
+
+func (f *File) touch(hashes []uint32) (sum byte) {
+	var spans [window]struct{ from, to int }
+	var numbers [window]uint64
+	for i, hash := range hashes {
+		spans[i].from, spans[i].to = f.bucket(hash)
+	}
+	for _, span := range spans[:len(hashes)] {
+		if span.from < span.to {
+			entries := f.entries.Bytes(span.from, span.to)
+			sum += entries[0] + entries[len(entries)-1]
+		}
+	}
+	found := 0
+	for i, hash := range hashes {
+		for entries := f.entries.Bytes(spans[i].from, spans[i].to); len(entries) >= 8; entries = entries[8:] {
+			if entry := binary.LittleEndian.Uint64(entries); uint32(entry>>32) == hash {
+				numbers[found], found = f.first+uint64(uint32(entry)), found+1
+				break
+			}
+		}
+	}
+	for i, number := range numbers[:found] {
+		spans[i].from, spans[i].to = groupAt(f.locate(number))
+	}
+	for i, number := range numbers[:found] {
+		page, place := f.locate(number)
+		group := page.Bytes(spans[i].from, spans[i].to)
+		sum += group[0] + group[len(group)*(2*(place%groupTerms)+1)/(2*groupTerms)]
+	}
+	return sum
+}

@@ -1,0 +1,154 @@
+package remote
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/lodestone/lodestone/internal/store/commitlog"
+	"github.com/lodestone/lodestone/internal/store/rpc"
+	"github.com/lodestone/lodestone/internal/store/segment"
+	"github.com/lodestone/lodestone/internal/store/shard"
+	"github.com/lodestone/lodestone/rdf"
+)
+
+// How long a shard may be without a live replica before a reader, or a writer, is told.
+const (
+	readerPatience = 2 * time.Second
+	writerPatience = 10 * time.Minute
+)
+
+type patientKey struct{}
+
+// Patiently marks the context of a writer.
+func Patiently(ctx context.Context) context.Context {
+	return context.WithValue(ctx, patientKey{}, true)
+}
+
+// A Shard is a shard in other processes, at one moment. It implements shard.Reader.
+type Shard struct {
+	Conn    *nats.Conn
+	Address commitlog.Address
+	At      shard.Moment
+	// Replica, if set, is the only one that is asked.
+	Replica string
+}
+
+func (s Shard) call(ctx context.Context, request Request, read func(io.Reader) error) error {
+	var encoded bytes.Buffer
+	request.At = s.At
+	if err := gob.NewEncoder(&encoded).Encode(request); err != nil {
+		return err
+	}
+	subject, patience := Subject(s.Address), readerPatience
+	if request.Method == Copy {
+		subject = CopySubject(s.Address)
+	} else if s.Replica != "" {
+		subject = ReplicaSubject(s.Replica)
+	}
+	if ctx.Value(patientKey{}) != nil {
+		patience = writerPatience
+	}
+	reply, err := rpc.Call(ctx, s.Conn, subject, encoded.Bytes(), patience)
+	if err == nil {
+		defer reply.Close()
+		err = read(reply)
+	}
+	if errors.Is(err, rpc.ErrUnavailable) {
+		return &UnavailableError{s.Address.Shard, err}
+	}
+	return err
+}
+
+// Each visits the replies to a request.
+func (s Shard) Each(ctx context.Context, request Request, visit func(*Reply) error) error {
+	return s.call(ctx, request, func(r io.Reader) error {
+		for replies := gob.NewDecoder(r); ; {
+			var reply Reply
+			if err := replies.Decode(&reply); errors.Is(err, io.EOF) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			if err := visit(&reply); err != nil {
+				return err
+			}
+		}
+	})
+}
+
+// Ask returns the one reply to a request.
+func (s Shard) Ask(ctx context.Context, request Request) (only Reply, err error) {
+	err = s.Each(ctx, request, func(reply *Reply) error {
+		only = *reply
+		return nil
+	})
+	return only, err
+}
+
+// Query is an index.Remote.
+func (s Shard) Query(ctx context.Context, request []byte, read func(io.Reader) error) error {
+	return s.call(ctx, Request{Method: query, Data: request}, read)
+}
+
+// Versions implements shard.Reader.
+func (s Shard) Versions(ctx context.Context, documents []string) (all [][]segment.Version, err error) {
+	err = s.Each(ctx, Request{Method: versions, Documents: documents}, func(r *Reply) error {
+		all = append(all, r.Versions)
+		return nil
+	})
+	return all, err
+}
+
+// Since implements shard.Reader.
+func (s Shard) Since(ctx context.Context, position uint64, visit func(string, segment.Version) error) error {
+	return s.Each(ctx, Request{Method: since, Position: position}, func(r *Reply) error { return visit(r.Name, r.Versions[0]) })
+}
+
+// Histories implements shard.Reader.
+func (s Shard) Histories(ctx context.Context, visit func(string, []segment.Version) error) error {
+	return s.Each(ctx, Request{Method: histories}, func(r *Reply) error { return visit(r.Name, r.Versions) })
+}
+
+// Usage implements shard.Reader.
+func (s Shard) Usage(ctx context.Context, countDocuments bool) (shard.Usage, error) {
+	r, err := s.Ask(ctx, Request{Method: usage, Flag: countDocuments})
+	if r.Usage == nil {
+		return shard.Usage{}, err
+	}
+	return *r.Usage, err
+}
+
+// Feeders implements shard.Reader.
+func (s Shard) Feeders(ctx context.Context, graph rdf.Term) ([]string, error) {
+	r, err := s.Ask(ctx, Request{Method: feeders, Pattern: rdf.Quad{Graph: graph}})
+	return r.Documents, err
+}
+
+// Export implements shard.Reader.
+func (s Shard) Export(ctx context.Context, graph rdf.Term, quads bool, emit rdf.Handler) error {
+	return s.Each(ctx, Request{Method: export, Pattern: rdf.Quad{Graph: graph}, Flag: quads}, func(r *Reply) error { return emit(r.Quad) })
+}
+
+// Facts implements shard.Reader.
+func (s Shard) Facts(ctx context.Context, pattern rdf.Quad, visit func(shard.Fact) error) error {
+	return s.Each(ctx, Request{Method: facts, Pattern: pattern}, func(r *Reply) error {
+		return visit(shard.Fact{Quad: r.Quad, Document: r.Name, Runs: r.Runs})
+	})
+}
+
+// Diff implements shard.Reader.
+func (s Shard) Diff(ctx context.Context, from shard.Moment, document string, emit func(rdf.Quad, bool) error) error {
+	return s.Each(ctx, Request{Method: diff, From: from, Documents: []string{document}}, func(r *Reply) error { return emit(r.Quad, r.Flag) })
+}
+
+// Additions implements shard.Reader.
+func (s Shard) Additions(ctx context.Context, document string, steps []shard.Step) ([]int64, error) {
+	r, err := s.Ask(ctx, Request{Method: additions, Documents: []string{document}, Steps: steps})
+	return r.Counts, err
+}

@@ -1,0 +1,199 @@
+package shard
+
+import (
+	"slices"
+
+	"github.com/lodestone/lodestone/internal/base/index"
+	"github.com/lodestone/lodestone/internal/store/blockfile"
+	"github.com/lodestone/lodestone/internal/store/segment"
+	"github.com/lodestone/lodestone/internal/store/table"
+)
+
+// Cursor implements index.Source.
+func (s *Source) Cursor(scan index.Scan) index.Cursor {
+	c := &cursor{source: s, scan: scan}
+	if scan.Quads {
+		return &quadCursor{cursor: c}
+	}
+	return c
+}
+
+// A cursor yields the visible rows of all segments. Unless its scan is for
+// quads, it yields each triple once.
+type cursor struct {
+	source *Source
+	scan   index.Scan
+
+	union  *table.Union
+	lenses []*lens // of the union's tables
+	// The union leaves out the segments that lack this predicate, if it is not None.
+	predicate index.ID
+
+	within  index.Range
+	pending bool      // the union has yet to seek, which is left to Next since it may fail
+	last    index.Key // the triple that was yielded last
+}
+
+func (c *cursor) Seek(within index.Range) { c.within, c.pending = within, true }
+
+func (c *cursor) seek() {
+	predicate := index.None
+	if c.scan.Order != index.SPO && c.within.First[0] == c.within.Last[0] {
+		predicate = c.within.First[0]
+	}
+	if c.union == nil {
+		c.open(predicate)
+	} else if c.predicate != predicate && c.predicate != index.None {
+		c.open(index.None)
+	}
+	c.union.Seek(c.within)
+	c.pending, c.last = false, index.Key{}
+}
+
+func (c *cursor) open(predicate index.ID) {
+	var tables []*table.Table
+	c.predicate, c.lenses = predicate, nil
+	for i := range c.source.lenses {
+		l := &c.source.lenses[i]
+		if (predicate == index.None || l.mayHave(c.scan.Order, &c.within)) && l.mayHaveGraphs(c.scan.Graphs) {
+			tables, c.lenses = append(tables, l.Table(c.scan.Order)), append(c.lenses, l)
+		}
+	}
+	if len(tables) == len(c.source.lenses) {
+		c.predicate = index.None
+	}
+	c.union = table.NewUnion(tables)
+	for i, l := range c.lenses {
+		if !l.seesAll() && len(tables) > 1 { // hidden rows would cut the other tables' runs short
+			if c.union.Unwanted == nil {
+				c.union.Unwanted = make([]func([]index.ID) int, len(tables))
+			}
+			c.union.Unwanted[i] = l.unseen
+		}
+	}
+}
+
+func (l *lens) mayHaveGraphs(graphs []index.ID) bool {
+	const worthLookingUp = 8
+	return graphs == nil || len(graphs) > worthLookingUp || slices.ContainsFunc(graphs, func(graph index.ID) bool {
+		return slices.ContainsFunc(l.AppendGraphSpans(nil, graph), l.sees)
+	})
+}
+
+func (c *cursor) Next(b *index.Batch, limit int) (more bool, err error) {
+	defer blockfile.Catch(&err, c)
+	return c.fill(b, limit), nil
+}
+
+func (c *cursor) fill(b *index.Batch, limit int) (more bool) {
+	if c.pending {
+		c.seek()
+	}
+	for c.union != nil && b.Len() < limit {
+		segment, rows, n := c.union.Next(limit - b.Len())
+		if n == 0 {
+			return false
+		}
+		l := c.lenses[segment]
+		if c.scan.Quads || c.scan.Graphs != nil || !l.seesAll() || l.RepeatsTriples() {
+			c.appendChecked(b, l, rows, n)
+			continue
+		}
+		first, second, third := rows.Column(0)[:n], rows.Column(1)[:n], rows.Column(2)[:n]
+		if third[0] == c.last[2] && second[0] == c.last[1] && first[0] == c.last[0] { // another segment had it too
+			if first, second, third = first[1:], second[1:], third[1:]; n == 1 {
+				continue
+			}
+		}
+		if n = len(first); n == 1 {
+			b.Keys[0], b.Keys[1], b.Keys[2] = append(b.Keys[0], first[0]), append(b.Keys[1], second[0]), append(b.Keys[2], third[0])
+		} else {
+			b.Keys[0], b.Keys[1], b.Keys[2] = append(b.Keys[0], first...), append(b.Keys[1], second...), append(b.Keys[2], third...)
+		}
+		c.last = index.Key{first[n-1], second[n-1], third[n-1]}
+	}
+	return c.union != nil
+}
+
+// appendChecked appends those of n rows that are visible, in a wanted graph, and no repeat.
+func (c *cursor) appendChecked(b *index.Batch, l *lens, rows *table.Cursor, n int) {
+	var spans []index.ID
+	needsGraph := c.scan.Quads || c.scan.Graphs != nil
+	if needsGraph || !l.seesAll() {
+		spans = rows.Column(segment.SpanColumn)
+	}
+	span, graph, wanted := index.MaxID, index.None, true
+	seconds, thirds := rows.Column(1), rows.Column(2)
+	for i, first := range rows.Column(0)[:n] {
+		if spans != nil && spans[i] != span {
+			span = spans[i]
+			if wanted = l.sees(span); wanted && needsGraph {
+				if graph = l.Graph(span); c.scan.Graphs != nil {
+					_, wanted = slices.BinarySearch(c.scan.Graphs, graph)
+				}
+			}
+		}
+		switch {
+		case !wanted:
+			continue
+		case c.scan.Quads:
+			b.Graphs = append(b.Graphs, graph)
+		case thirds[i] == c.last[2] && seconds[i] == c.last[1] && first == c.last[0]:
+			continue
+		}
+		c.last = index.Key{first, seconds[i], thirds[i]}
+		b.Keys[0], b.Keys[1], b.Keys[2] = append(b.Keys[0], first), append(b.Keys[1], seconds[i]), append(b.Keys[2], thirds[i])
+	}
+}
+
+// A quadCursor puts the graphs of each triple in order, and drops those that
+// repeat because several documents feed one graph.
+type quadCursor struct {
+	*cursor
+	rows index.Batch // whole triples, but for the last if more is set
+	at   int
+	more bool
+}
+
+func (q *quadCursor) Seek(within index.Range) {
+	q.cursor.Seek(within)
+	q.rows.Reset()
+	q.at, q.more = 0, true
+}
+
+func (q *quadCursor) Next(b *index.Batch, limit int) (more bool, err error) {
+	defer blockfile.Catch(&err, q)
+	keys := &q.rows.Keys
+	for b.Len() < limit {
+		end := min(q.at+1, q.rows.Len())
+		for end < q.rows.Len() && keys[2][end] == keys[2][q.at] && keys[1][end] == keys[1][q.at] && keys[0][end] == keys[0][q.at] {
+			end++
+		}
+		if end == q.rows.Len() && q.more {
+			q.refill(limit - b.Len())
+			continue
+		}
+		if end == q.at {
+			return false, nil
+		}
+		if end-q.at > 1 { // move the distinct graphs to the end of the triple's rows
+			graphs := sortedSet(q.rows.Graphs[q.at:end])
+			q.at = end - len(graphs)
+			copy(q.rows.Graphs[q.at:], graphs)
+		}
+		for ; q.at < end && b.Len() < limit; q.at++ {
+			b.Keys[0], b.Keys[1], b.Keys[2] = append(b.Keys[0], keys[0][q.at]), append(b.Keys[1], keys[1][q.at]), append(b.Keys[2], keys[2][q.at])
+			b.Graphs = append(b.Graphs, q.rows.Graphs[q.at])
+		}
+	}
+	return true, nil
+}
+
+// refill drops the rows that were yielded and reads at least as many as are wanted or held.
+func (q *quadCursor) refill(wanted int) {
+	for i, column := range q.rows.Keys {
+		q.rows.Keys[i] = column[:copy(column, column[q.at:])]
+	}
+	q.rows.Graphs, q.at = q.rows.Graphs[:copy(q.rows.Graphs, q.rows.Graphs[q.at:])], 0
+	q.more = q.fill(&q.rows, 2*q.rows.Len()+min(wanted, 4096)+1)
+}

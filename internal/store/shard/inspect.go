@@ -1,0 +1,50 @@
+package shard
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/lodestone/lodestone/internal/base/atomicfile"
+	"github.com/lodestone/lodestone/internal/base/vfs"
+	"github.com/lodestone/lodestone/internal/store/blockfile"
+	"github.com/lodestone/lodestone/internal/store/dictionary"
+	"github.com/lodestone/lodestone/internal/store/segment"
+)
+
+// A Found is a file that a shard needs: mapped, or with the reason why it cannot be.
+type Found struct {
+	Name string
+	File *blockfile.File // nil for the manifest
+	Err  error
+}
+
+// Inspect reads the manifest in dir and maps each file that it names, whatever is wrong with the others.
+func Inspect(disk vfs.FS, dir string) []Found {
+	name := filepath.Join(dir, manifestName)
+	m, err := atomicfile.Read[manifest](disk, name, manifestVersion)
+	all := []Found{{Name: name, Err: err}}
+	if err != nil {
+		return all
+	}
+	for _, name := range m.files() {
+		found := Found{Name: filepath.Join(dir, name)}
+		found.File, found.Err = openFile(disk, found.Name)
+		all = append(all, found)
+	}
+	return all
+}
+
+func openFile(disk vfs.FS, name string) (*blockfile.File, error) {
+	if strings.HasSuffix(name, dictionarySuffix) {
+		terms, err := dictionary.Open(disk, name)
+		if err != nil {
+			return nil, err
+		}
+		return terms.File, nil
+	}
+	rows, err := segment.Open(disk, name)
+	if err != nil {
+		return nil, err
+	}
+	return rows.File, nil
+}
