@@ -63,8 +63,8 @@ type Added struct {
 // After an error the earlier version stands.
 func (a *Archive) Add(ctx context.Context, d Document) (Added, error) {
 	file := ingest.File{Body: d.Body, Document: d.Name, Time: d.Time}
-	opts := ingest.Options{Syntax: d.Syntax, Strict: d.Strict, KeepGraphs: true}
-	result, err := a.node.Archive.Load(ctx, file, ingest.LoadOptions{Options: opts})
+	opts := ingest.ParseOptions{Syntax: d.Syntax, Strict: d.Strict, KeepGraphs: true}
+	result, err := a.node.Folder.Load(ctx, file, ingest.LoadOptions{ParseOptions: opts})
 	added := Added{Changed: result.Changed > 0, Quads: result.Quads, Rejected: result.Rejected}
 	for _, p := range result.Problems {
 		added.Problems = append(added.Problems, p.Problem.Problem)
@@ -84,7 +84,7 @@ func (a *Archive) Crawl(ctx context.Context, spec crawl.Spec, opts crawl.Options
 }
 
 // Jobs returns the archive's jobs, to read their logs or steer them.
-func (a *Archive) Jobs() *crawl.Jobs { return crawl.NewJobs(a.node.Archive.Catalog) }
+func (a *Archive) Jobs() *crawl.Jobs { return crawl.NewJobs(a.node.Folder.Catalog) }
 
 // Query answers a SPARQL query from the latest version of every document.
 func (a *Archive) Query(ctx context.Context, query string) (*sparql.Result, error) {
@@ -107,5 +107,5 @@ func (a *Archive) QueryAsOf(ctx context.Context, query string, asOf time.Time) (
 // Snapshot returns the archive as of an event time and an epoch, either of which
 // may be zero, for histories, diffs, exports and queries with options.
 func (a *Archive) Snapshot(asOf time.Time, epoch rdfstore.Epoch) (*rdfstore.Snapshot, error) {
-	return a.node.Archive.Store.At(asOf, epoch)
+	return a.node.Folder.Store.At(asOf, epoch)
 }

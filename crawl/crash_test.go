@@ -94,8 +94,8 @@ func TestWorkersShareAJobAndOutliveEviction(t *testing.T) {
 	await(t, "the crawl is under way", func() bool { return a.status(id).Documents > 50 })
 	// A worker whose clock is far ahead takes all others for dead.
 	check(t, a.Catalog.Update(t.Context(), func(tx *catalog.Tx) error {
-		w, err := tx.Join(time.Now())
-		return errors.Join(err, tx.Heartbeat(w, time.Now().Add(time.Hour), time.Second), tx.Leave(w))
+		w, err := tx.AddWorker(time.Now())
+		return errors.Join(err, tx.Heartbeat(w, time.Now().Add(time.Hour), time.Second), tx.RemoveWorker(w))
 	}))
 	await(t, "it ends", func() bool { return a.status(id).State.Ended() })
 	status := a.status(id)

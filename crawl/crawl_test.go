@@ -76,7 +76,7 @@ func TestLineageLeadsBackToTheSeed(t *testing.T) {
 		equal(t, "the path", strings.Join(steps, ", "),
 			"http://a.test/start seed, http://a.test/id/1 see-also http://www.w3.org/2000/01/rdf-schema#seeAlso, http://a.test/doc/1 redirect")
 
-		r, err := a.Catalog.Reading(ctx, c.ID, 0)
+		r, err := a.Catalog.ParseResult(ctx, c.ID, 0)
 		check(t, err)
 		if !c.Time.Equal(history[len(history)-1].Time) || c.Ingested.Before(c.Time) || r.Processed.Before(c.Ingested) || r.Committed.Before(r.Processed) {
 			t.Errorf("the four times are out of order: %+v %+v", c, r)

@@ -92,7 +92,7 @@ func (js *Jobs) addSeeds(ctx context.Context, id JobID, spec Spec, list *seedLis
 				links := make([]catalog.Link, len(urls))
 				for i, url := range urls {
 					if links[i] = link(url); !rules.Anywhere {
-						if err := tx.Widen(id, rules.ScopeOf(url), rules.ByDomain); err != nil {
+						if err := tx.AddToScope(id, rules.ScopeOf(url), rules.ByDomain); err != nil {
 							return err
 						}
 					}

@@ -37,7 +37,7 @@ func (w *Worker) plan(ctx context.Context, job catalog.Job) (*worker.Plan, error
 	p := &worker.Plan{
 		Rules:    spec.rules(),
 		Policy:   w.policy(spec, access, trusted),
-		Reading:  ingest.Options{Strict: spec.Strict, KeepGraphs: spec.KeepGraphs, FoldSchema: spec.FoldSchema},
+		Reading:  ingest.ParseOptions{Strict: spec.Strict, KeepGraphs: spec.KeepGraphs, FoldSchema: spec.FoldSchema},
 		Budgets:  worker.Budgets{Job: spec.limits(), Host: spec.HostBudget.limits(), Domain: spec.DomainBudget.limits()},
 		MaxBytes: spec.MaxDocumentBytes, Every: time.Duration(spec.Every), FixedInterval: spec.FixedInterval, Prune: spec.Prune,
 		ReadsEndpoints: len(spec.Endpoints) > 0 || spec.FollowEndpoints,

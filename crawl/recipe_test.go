@@ -36,9 +36,9 @@ func (a *archive) replay(recipe string) (result replay.Result) {
 }
 
 // reading returns the last reading of a URL's capture in the latest job.
-func (a *archive) reading(url string) catalog.Reading {
+func (a *archive) reading(url string) catalog.ParseResult {
 	a.t.Helper()
-	r, err := a.Catalog.LatestReading(a.t.Context(), a.log(newest)[url].Capture)
+	r, err := a.Catalog.LatestParseResult(a.t.Context(), a.log(newest)[url].Capture)
 	check(a.t, err)
 	return r
 }
@@ -278,7 +278,7 @@ func (a *archive) checkStamps(n int) map[int64]int {
 		if e.Outcome == catalog.OutOfScope {
 			continue
 		}
-		r, err := a.Catalog.Reading(a.t.Context(), e.Capture, 0)
+		r, err := a.Catalog.ParseResult(a.t.Context(), e.Capture, 0)
 		check(a.t, err)
 		history, err := a.Store.Now().History(a.t.Context(), url)
 		check(a.t, err)

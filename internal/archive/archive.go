@@ -35,8 +35,8 @@ type Options struct {
 	ToRead bool
 }
 
-// An Archive is an open data folder.
-type Archive struct {
+// An Folder is an open data folder.
+type Folder struct {
 	ingest.Pipeline
 	Dir string
 	// Held is set if this process has the folder for writing.
@@ -45,11 +45,11 @@ type Archive struct {
 
 // Open opens the archive in dir. A missing or empty folder becomes a new one.
 // If another process holds it, the error is rdfstore.ErrInUse.
-func Open(ctx context.Context, dir string, opts Options) (*Archive, error) {
+func Open(ctx context.Context, dir string, opts Options) (*Folder, error) {
 	if err := claim(dir); err != nil {
 		return nil, err
 	}
-	a := &Archive{Dir: dir}
+	a := &Folder{Dir: dir}
 	a.Captures = warc.New(warc.Folder(a.path(CapturesName)))
 	if opts.ToRead {
 		err := a.openToRead(ctx, opts)
@@ -75,9 +75,9 @@ func StoreDir(dir string) string { return filepath.Join(dir, StoreName) }
 // CapturesDir returns the folder of the WARC files within a data folder.
 func CapturesDir(dir string) string { return filepath.Join(dir, CapturesName) }
 
-func (a *Archive) path(name string) string { return filepath.Join(a.Dir, name) }
+func (a *Folder) path(name string) string { return filepath.Join(a.Dir, name) }
 
-func (a *Archive) isReadOnly() bool {
+func (a *Folder) isReadOnly() bool {
 	probe, err := os.CreateTemp(a.Dir, ".probe")
 	if err == nil {
 		_ = errors.Join(probe.Close(), os.Remove(probe.Name()))
@@ -85,11 +85,11 @@ func (a *Archive) isReadOnly() bool {
 	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)
 }
 
-func (a *Archive) explain(err error) error {
+func (a *Folder) explain(err error) error {
 	return fmt.Errorf("opening the archive in %s: %w", a.Dir, err)
 }
 
-func (a *Archive) openToRead(ctx context.Context, opts Options) (err error) {
+func (a *Folder) openToRead(ctx context.Context, opts Options) (err error) {
 	if a.Store, err = rdfstore.Open(ctx, a.path(StoreName), rdfstore.Options{Shards: opts.Shards, ReadOnly: true}); err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (a *Archive) openToRead(ctx context.Context, opts Options) (err error) {
 }
 
 // hold opens the store first, since its lock stands for the whole folder's.
-func (a *Archive) hold(ctx context.Context, opts Options) (err error) {
+func (a *Folder) hold(ctx context.Context, opts Options) (err error) {
 	_, noStore := os.Stat(a.path(StoreName))
 	_, noCatalog := os.Stat(a.path(CatalogName))
 	if noStore != nil && noCatalog == nil {
@@ -127,12 +127,12 @@ func (a *Archive) hold(ctx context.Context, opts Options) (err error) {
 }
 
 // Close closes the archive. Nothing may be using it.
-func (a *Archive) Close() error {
+func (a *Folder) Close() error {
 	return errors.Join(a.Captures.Close(), a.Catalog.Close(), a.Store.Close())
 }
 
 // Size returns the bytes that the folder's files take.
-func (a *Archive) Size() (bytes int64) {
+func (a *Folder) Size() (bytes int64) {
 	_ = filepath.WalkDir(a.Dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() { // files come and go during the walk
 			if info, err := entry.Info(); err == nil {

@@ -18,7 +18,7 @@ const (
 
 // Listen opens the socket on which the holder of a folder serves other processes
 // of the same user. It is in the folder, unless that path would be too long.
-func (a *Archive) Listen() (net.Listener, error) {
+func (a *Folder) Listen() (net.Listener, error) {
 	path, err := filepath.Abs(filepath.Join(a.TempDir, "private", socketName))
 	if err != nil {
 		return nil, err
@@ -33,7 +33,7 @@ func (a *Archive) Listen() (net.Listener, error) {
 	return a.listenIn(dir, err)
 }
 
-func (a *Archive) listenIn(dir string, err error) (net.Listener, error) {
+func (a *Folder) listenIn(dir string, err error) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}

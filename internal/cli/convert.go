@@ -89,7 +89,7 @@ func (a *app) convert(ctx context.Context, f *readingFlags, format string, args 
 	return err
 }
 
-func (a *app) convertInput(ctx context.Context, in input, base string, opts ingest.Options, syntax rdf.Syntax, out io.Writer) error {
+func (a *app) convertInput(ctx context.Context, in input, base string, opts ingest.ParseOptions, syntax rdf.Syntax, out io.Writer) error {
 	file, err := a.openInput(in.path)
 	if err != nil {
 		return err

@@ -102,7 +102,7 @@ func (t *tail) look(ctx context.Context, hold bool) (done bool, err error) {
 	if err := t.check(ctx, c.Client); err != nil {
 		return false, err
 	}
-	running := c.Node == nil || c.Node.Archive.Held
+	running := c.Node == nil || c.Node.Folder.Held
 	if !running && t.watch.Behind && (t.watch.Fault == "" || t.exit) {
 		return false, errBehind
 	}

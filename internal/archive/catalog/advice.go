@@ -8,8 +8,8 @@ import (
 	codes "modernc.org/sqlite/lib"
 )
 
-// advised adds the usual causes to the errors in which SQLite does not pass on the system's.
-func advised(err error) error {
+// withLikelyCause adds the usual causes to the errors in which SQLite does not pass on the system's.
+func withLikelyCause(err error) error {
 	if fault := new(driver.Error); errors.As(err, &fault) && !errors.Is(err, ErrDatabase) {
 		switch fault.Code() & 0xff {
 		case codes.SQLITE_IOERR:

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// Faults returns what SQLite finds wrong with its pages and indexes. Postgres looks after its own.
-func (c *Catalog) Faults(ctx context.Context) ([]string, error) {
+// IntegrityFaults returns what SQLite finds wrong with its pages and indexes. Postgres looks after its own.
+func (c *Catalog) IntegrityFaults(ctx context.Context) ([]string, error) {
 	if c.dialect == postgres {
 		return nil, nil
 	}
@@ -22,17 +22,17 @@ func (c *Catalog) Faults(ctx context.Context) ([]string, error) {
 	return faults, err
 }
 
-// A Commitment is a reading whose version the store acknowledged.
-type Commitment struct {
+// A CommittedResult is a reading whose version the store acknowledged.
+type CommittedResult struct {
 	Capture   int64
 	Run       int
 	Document  string // empty if the capture is missing
 	Committed time.Time
 }
 
-// CommitmentsAfter returns the n commitments that follow one.
-func (r reader) CommitmentsAfter(ctx context.Context, last Commitment, n int) ([]Commitment, error) {
-	return collect(ctx, r, func(c *Commitment) []any {
+// CommittedAfter returns the n commitments that follow one.
+func (r reader) CommittedAfter(ctx context.Context, last CommittedResult, n int) ([]CommittedResult, error) {
+	return collect(ctx, r, func(c *CommittedResult) []any {
 		return []any{&c.Capture, &c.Run, optional(&c.Document), timeField{&c.Committed}}
 	},
 		`SELECT r.capture, r.run, c.document, r.committed FROM readings r LEFT JOIN captures c ON c.id = r.capture

@@ -65,8 +65,8 @@ type Capture struct {
 	Ingested time.Time `json:"ingested"`
 }
 
-// Names reports whether the capture is of a document, whose name the catalog may have had to clean.
-func (c *Capture) Names(document string) bool { return c.Document == clean(document) }
+// IsOf reports whether the capture is of a document, whose name the catalog may have had to clean.
+func (c *Capture) IsOf(document string) bool { return c.Document == clean(document) }
 
 const selectCaptures = `SELECT id, kind, document, job, url, status, media_type, size, digest, warc_file, warc_offset,
 	original, note, event_time, ingested FROM captures `

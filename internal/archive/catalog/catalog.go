@@ -40,10 +40,10 @@ type Catalog struct {
 	readers *sql.DB
 	writer  *sql.DB // nil if read-only
 
-	turn     chan struct{} // held by the one transaction that may write
-	shrunk   time.Time     // when the writer last emptied its cache; it belongs to whoever has the turn
-	mu       sync.Mutex
-	watchers map[*func(Change)]struct{}
+	writerLock chan struct{} // held by the one transaction that may write
+	shrunk     time.Time     // when the writer last emptied its cache; it belongs to whoever has the turn
+	mu         sync.Mutex
+	listeners  map[*func(Change)]struct{}
 }
 
 // Open opens the SQLite catalog in a file, creating or migrating it. The caller
@@ -73,7 +73,7 @@ func Open(ctx context.Context, path string) (*Catalog, error) {
 	}
 	if err != nil {
 		c.Close()
-		return nil, fmt.Errorf("open the catalog %s: %w", path, advised(err))
+		return nil, fmt.Errorf("open the catalog %s: %w", path, withLikelyCause(err))
 	}
 	return c, nil
 }
@@ -145,11 +145,11 @@ func openSQLite(path string, options ...string) (*sql.DB, error) {
 
 func newCatalog(d dialect, readers, writer *sql.DB) *Catalog {
 	return &Catalog{
-		reader:   reader{&statements{dialect: d, on: readers}},
-		readers:  readers,
-		writer:   writer,
-		turn:     make(chan struct{}, 1),
-		watchers: map[*func(Change)]struct{}{},
+		reader:     reader{&statements{dialect: d, on: readers}},
+		readers:    readers,
+		writer:     writer,
+		writerLock: make(chan struct{}, 1),
+		listeners:  map[*func(Change)]struct{}{},
 	}
 }
 
@@ -171,26 +171,26 @@ type Change struct {
 	Queues map[Queue]int
 }
 
-// Watch calls f after each transaction of this process that made a Change,
+// OnChange calls f after each transaction of this process that made a Change,
 // until stop is called. f must not block.
-func (c *Catalog) Watch(f func(Change)) (stop func()) {
+func (c *Catalog) OnChange(f func(Change)) (stop func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.watchers[&f] = struct{}{}
+	c.listeners[&f] = struct{}{}
 	return func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		delete(c.watchers, &f)
+		delete(c.listeners, &f)
 	}
 }
 
-func (c *Catalog) announce(change Change) {
+func (c *Catalog) notify(change Change) {
 	if !change.Jobs && len(change.Queues) == 0 {
 		return
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for f := range c.watchers {
+	for f := range c.listeners {
 		(*f)(change)
 	}
 }

@@ -85,14 +85,14 @@ func (f *fixture) task(url string) Task {
 	return must(f.Task(f.t.Context(), must(f.Visit(f.t.Context(), f.job.ID, url)).ID))
 }
 
-func (f *fixture) conclude(t Task, v Verdict) {
+func (f *fixture) conclude(t Task, v VisitResult) {
 	f.t.Helper()
-	f.update(func(tx *Tx) error { return tx.Conclude(t, v) })
+	f.update(func(tx *Tx) error { return tx.FinishVisit(t, v) })
 }
 
 // head returns the last letters of the URLs that are due on a.test.
 func (f *fixture) head() (letters string) {
-	for _, id := range must(f.Head(f.t.Context(), Queue{f.job.ID, HostOf("a.test")}, f.now, 10)) {
+	for _, id := range must(f.DueURLs(f.t.Context(), Queue{f.job.ID, HostOf("a.test")}, f.now, 10)) {
 		url := must(f.Task(f.t.Context(), id)).URL
 		letters += url[len(url)-1:]
 	}
@@ -114,15 +114,15 @@ func testFrontier(f *fixture) {
 	f.update(func(tx *Tx) error { return tx.Postpone(must(tx.Task(ctx, 3)), f.now.Add(time.Second), 503, "later") })
 	stale := f.task(b)
 	f.add(Link{URL: b, Depth: 1})
-	f.conclude(stale, Verdict{Outcome: Stored, Capture: 7})
-	f.conclude(f.task(a), Verdict{Outcome: Failed, Reason: "bad \x00\xff", Rest: 1})
+	f.conclude(stale, VisitResult{Outcome: Stored, Capture: 7})
+	f.conclude(f.task(a), VisitResult{Outcome: Failed, Reason: "bad \x00\xff", SkipRounds: 1})
 	equal(t, "a shorter path that was found meanwhile", "b true", f.head(), f.task(b).Flags == Relink)
 	relinked := f.task(b)
-	f.update(func(tx *Tx) error { return tx.Relinked(relinked) })
+	f.update(func(tx *Tx) error { return tx.FinishRelink(relinked) })
 	equal(t, "all that is left is postponed", "false", f.head(), must(f.Drained(ctx, f.job.ID)))
-	f.conclude(f.task(c), Verdict{Outcome: Redirect, Target: b})
-	f.update(func(tx *Tx) error { return tx.Widen(f.job.ID, "b.test", true) })
-	f.conclude(f.task("http://x.b.test/"), Verdict{Outcome: Robots})
+	f.conclude(f.task(c), VisitResult{Outcome: Redirect, Target: b})
+	f.update(func(tx *Tx) error { return tx.AddToScope(f.job.ID, "b.test", true) })
+	f.conclude(f.task("http://x.b.test/"), VisitResult{Outcome: Robots})
 	equal(t, "drained", "true map[failed:1 redirect:1 robots:1 skipped:1 stored:1]", must(f.Drained(ctx, f.job.ID)), f.outcomes())
 	equal(t, "by host and domain", "2 map[robots:1] 1", len(must(f.HostTallies(ctx, f.job.ID))), must(f.DomainTally(ctx, f.job.ID, "b.test")).Outcomes,
 		len(must(f.SeedHosts(ctx, f.job.ID))))
@@ -148,7 +148,7 @@ func testLeases(f *fixture) {
 	var first, second WorkerID
 	var leases []Lease
 	f.update(func(tx *Tx) error {
-		first, second = must(tx.Join(f.now)), must(tx.Join(f.now))
+		first, second = must(tx.AddWorker(f.now)), must(tx.AddWorker(f.now))
 		leases = must(tx.Acquire(first, hosts))
 		equal(t, "the best first, and for one worker only", "b.test a.test []", leases[0].Name, leases[1].Name, must(tx.Acquire(second, hosts)))
 		c := &Capture{Document: task.URL, Job: task.Job, URL: task.ID, Time: f.now}
@@ -157,7 +157,7 @@ func testLeases(f *fixture) {
 	equal(t, "while they are held", "[] [] b true", free(f.now), must(f.Orphans(ctx, 0, 10)), f.head(), must(f.OldestPending(ctx)).Equal(f.now))
 
 	later := f.now.Add(time.Minute)
-	leases[0].Manners = "slow"
+	leases[0].Politeness = "slow"
 	f.update(func(tx *Tx) error { return tx.Release(first, leases[0], later) })
 	equal(t, "a host that waits", "0 1", len(free(f.now)), len(free(later)))
 	f.update(func(tx *Tx) error { return tx.Heartbeat(second, later, time.Second) })
@@ -165,11 +165,11 @@ func testLeases(f *fixture) {
 	equal(t, "a silent worker is fenced off", "true", errors.Is(err, ErrEvicted))
 	f.update(func(tx *Tx) error {
 		taken := must(tx.Acquire(second, hosts))
-		equal(t, "the heir", "slow false true [{1 0 1}]", taken[0].Manners, taken[0].Abandoned, taken[1].Abandoned, must(tx.Adopt(second, f.job.ID, 10)))
-		return errors.Join(tx.Release(first, leases[1], f.now), tx.Conclude(must(tx.Task(ctx, 3)), Verdict{Outcome: Gone}), tx.Release(second, taken[0], f.now))
+		equal(t, "the heir", "slow false true [{1 0 1}]", taken[0].Politeness, taken[0].Abandoned, taken[1].Abandoned, must(tx.AdoptOrphans(second, f.job.ID, 10)))
+		return errors.Join(tx.Release(first, leases[1], f.now), tx.FinishVisit(must(tx.Task(ctx, 3)), VisitResult{Outcome: Gone}), tx.Release(second, taken[0], f.now))
 	})
 	equal(t, "a stale release frees nothing, and an empty queue needs no worker", "[]", free(later))
-	f.update(func(tx *Tx) error { return tx.Leave(second) })
+	f.update(func(tx *Tx) error { return tx.RemoveWorker(second) })
 	equal(t, "leaving is no death", "[{1 0 1}]", must(f.Orphans(ctx, 0, 10)))
 
 	file := RobotsFile{Origin: "http://a.test", Fetched: f.now, Expires: later, Body: []byte("\x00\xff")}
@@ -184,16 +184,16 @@ func testCaptures(f *fixture) {
 	const url = "http://a.test/doc"
 	f.add(Link{URL: "http://a.test/"}, Link{URL: url, Via: 1, Relation: ByAnchor})
 	c := Capture{Kind: Context, Document: url, Job: f.job.ID, URL: 2, Status: 200, Digest: Digest{1, 2}, File: "f", Offset: 1 << 40, Time: f.now}
-	r := Reading{Capture: 1, Outcome: Stored, Content: []byte{3}, Quads: 4, Decisions: []Decision{{"a", "b\x00", "c", "d"}}, Processed: f.now}
+	r := ParseResult{Capture: 1, Outcome: Stored, Content: []byte{3}, Quads: 4, Decisions: []Decision{{"a", "b\x00", "c", "d"}}, Processed: f.now}
 	problem := Problem{"m", rdf.Problem{Position: rdf.Position{Line: 2, Column: 3}, Reason: "why"}}
-	d := Document{Checked: f.now, Standing: []byte{3}, Capture: 1, ETag: `"e"`, Method: -5, Leads: true}
+	d := Document{Checked: f.now, CurrentDigest: []byte{3}, Capture: 1, ETag: `"e"`, ParseFingerprint: -5, HasFreeLinks: true}
 	f.update(func(tx *Tx) error {
-		return errors.Join(tx.AddCaptures([]*Capture{&c, {Document: url, Time: f.now.Add(-time.Hour)}}, f.now), tx.SaveReading(&Reading{Capture: 1}), tx.SaveReading(&r),
+		return errors.Join(tx.AddCaptures([]*Capture{&c, {Document: url, Time: f.now.Add(-time.Hour)}}, f.now), tx.SaveParseResult(&ParseResult{Capture: 1}), tx.SaveParseResult(&r),
 			tx.AddProblems(1, 0, 0, []Problem{problem}), tx.AddProblems(1, 0, 0, []Problem{problem, problem}),
 			tx.SaveDocument(url, d), tx.SaveDocument(url, Document{Checked: f.now.Add(-time.Hour)}))
 	})
 	equal(t, "the capture", fmt.Sprint(c, c, c), must(f.Capture(ctx, 1)), must(f.CapturesOf(ctx, url))[1], must(f.LatestContext(ctx, url)))
-	equal(t, "the reading", fmt.Sprint(r), must(f.Reading(ctx, 1, 0)))
+	equal(t, "the reading", fmt.Sprint(r), must(f.ParseResult(ctx, 1, 0)))
 	equal(t, "the problems", fmt.Sprint([]Problem{problem}), must(f.Problems(ctx, 1, 0, 1, 10)))
 	equal(t, "the document, which older news does not change", fmt.Sprint(d, d), must(f.Document(ctx, url)), f.task(url).Before)
 	path := must(f.Path(ctx, c))
@@ -210,16 +210,16 @@ func testListings(f *fixture) {
 	t, ctx := f.t, f.t.Context()
 	const list, kept, dropped = "http://a.test/list", "http://a.test/kept", "http://a.test/dropped"
 	f.add(Link{URL: list, Flags: IsSitemap}, Link{URL: kept, Listed: 1}, Link{URL: dropped, Listed: 1})
-	standing := Document{Checked: f.now, Standing: []byte{1}}
+	standing := Document{Checked: f.now, CurrentDigest: []byte{1}}
 	f.update(func(tx *Tx) error {
 		return errors.Join(tx.SaveDocument(kept, standing), tx.SaveDocument(dropped, standing))
 	})
 	f.newJob()
 	f.add(Link{URL: kept, Listed: 1})
 	unlisted := must(f.Unlisted(ctx, f.job, 0, 10))
-	equal(t, "unlisted", "1 "+dropped+" [1]", len(unlisted), unlisted[0].URL, must(f.Listers(ctx, "series")), must(f.UnaskedRedirect(ctx, f.job)))
+	equal(t, "unlisted", "1 "+dropped+" [1]", len(unlisted), unlisted[0].URL, must(f.ListingURLs(ctx, "series")), must(f.UnansweredRedirect(ctx, f.job)))
 	f.update(func(tx *Tx) error {
-		return errors.Join(tx.Delist(f.job.ID, unlisted[0], 1, "why", f.now), tx.MarkListed(2, 1))
+		return errors.Join(tx.RecordUnlisted(f.job.ID, unlisted[0], 1, "why", f.now), tx.MarkListed(2, 1))
 	})
 	f.add(Link{URL: kept, Listed: 2})
 	equal(t, "delisted", "map[gone:1 queued:1] []", f.outcomes(), must(f.Unlisted(ctx, f.job, 0, 10)))
@@ -231,7 +231,7 @@ func TestOpening(t *testing.T) {
 	equal(t, "a missing file", "true", errors.Is(err, os.ErrNotExist))
 
 	f := newFixture(t, open(t, path))
-	f.update(func(tx *Tx) error { _, err := tx.Join(f.now); return err })
+	f.update(func(tx *Tx) error { _, err := tx.AddWorker(f.now); return err })
 	check(t, f.Close())
 	before := must(os.ReadFile(path))
 	c := must(OpenReadOnly(ctx, path))

@@ -16,15 +16,15 @@ func testSharing(t *testing.T, c *Catalog) {
 	ctx, now := t.Context(), time.Now()
 	job := Job{State: JobRunning, Spec: `{"label":"near"}`}
 	w := update(t, c, func(tx *Tx) (WorkerID, error) {
-		silent, w := must(tx.Join(now.Add(-time.Hour))), must(tx.Join(now))
-		err := errors.Join(tx.Offer(silent, []string{"far"}), tx.Offer(w, []string{"near"}), tx.SaveJob(&job),
+		silent, w := must(tx.AddWorker(now.Add(-time.Hour))), must(tx.AddWorker(now))
+		err := errors.Join(tx.SetLabels(silent, []string{"far"}), tx.SetLabels(w, []string{"near"}), tx.SaveJob(&job),
 			tx.AddLinks(job.ID, []Link{{URL: "http://a.test/"}, {URL: "http://b.test/"}, {URL: "http://c.test/"}}))
 		must(tx.Acquire(w, []HostID{HostOf("a.test"), HostOf("b.test")}))
 		return w, err
 	})
-	equal(t, "offers", "near map[:1 near:1]", job.Label(), must(c.Offers(ctx, now.Add(-time.Minute))))
+	equal(t, "offers", "near map[:1 near:1]", job.Label(), must(c.WorkersByLabel(ctx, now.Add(-time.Minute))))
 	equal(t, "due hosts", "3 2", must(c.DueHosts(ctx, job.ID, now, 10)), must(c.DueHosts(ctx, job.ID, now, 2)))
-	equal(t, "holding", "{2 0}", must(c.Holdings(ctx))[w])
+	equal(t, "holding", "{2 0}", must(c.LeaseCounts(ctx))[w])
 	check(t, c.Update(ctx, func(tx *Tx) error { return tx.Evict(w) }))
 	equal(t, "free after eviction", "3", len(must(c.FreeHosts(ctx, job.ID, now, 10))))
 
@@ -44,12 +44,12 @@ func testMembers(t *testing.T, c *Catalog) {
 	}
 	check(t, c.WantWorkers(ctx, "b", 3))
 	equal(t, "live crawlers", "[{a [x y] 1 4 8 1 0 0} {b [x y] 1 4 8 3 0 0}]", must(c.Crawlers(ctx, now)))
-	check(t, errors.Join(c.Propose(ctx, "captures", "first"), c.Propose(ctx, "captures", "second")))
+	check(t, errors.Join(c.SetIfAbsent(ctx, "captures", "first"), c.SetIfAbsent(ctx, "captures", "second")))
 	equal(t, "the setting", "first", must(c.Setting(ctx, "captures")))
 
 	begin := func() error { return c.Update(ctx, func(tx *Tx) error { return tx.BeginUpgrade(3, now) }) }
 	turns := func(name string, n int) int {
-		return update(t, c, func(tx *Tx) (int, error) { return tx.TakeTurns(name, n, now) })
+		return update(t, c, func(tx *Tx) (int, error) { return tx.ClaimUpgradeSlots(name, n, now) })
 	}
 	check(t, begin())
 	equal(t, "a second upgrade", ErrUpgrading.Error(), begin())
@@ -58,6 +58,6 @@ func testMembers(t *testing.T, c *Catalog) {
 	u := must(c.LatestUpgrade(ctx, now))
 	equal(t, "after a failure", "1 it crashed false 0", u.Remaining, u.Failure, u.Running(), turns("b", 4))
 
-	check(t, errors.Join(c.ForgetMembers(ctx, now.Add(-time.Minute)), c.RemoveMember(ctx, "a")))
+	check(t, errors.Join(c.RemoveSilentMembers(ctx, now.Add(-time.Minute)), c.RemoveMember(ctx, "a")))
 	equal(t, "members left", "1", len(must(c.Members(ctx))))
 }

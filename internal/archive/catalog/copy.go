@@ -50,7 +50,7 @@ func (c *Catalog) Copy(ctx context.Context, path string, meanwhile func() error)
 	}
 	if c.dialect == postgres {
 		err = copied.Update(ctx, func(tx *Tx) error { return tx.copyRows(conn) })
-	} else if faults, _ := copied.Faults(ctx); len(faults) > 0 {
+	} else if faults, _ := copied.IntegrityFaults(ctx); len(faults) > 0 {
 		err = fmt.Errorf("the catalog is damaged: %s", faults[0])
 	}
 	return errors.Join(err, copied.Close())
@@ -78,7 +78,7 @@ func copyPages(ctx context.Context, from *sql.Conn, path string) error {
 }
 
 func (tx *Tx) copyRows(from *sql.Conn) error {
-	tables, err := tx.movingTables(tx.ctx)
+	tables, err := tx.dataTables(tx.ctx)
 	if err != nil {
 		return err
 	}

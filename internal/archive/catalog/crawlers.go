@@ -32,7 +32,7 @@ func (c *Crawler) fields() []any {
 
 // Crawlers returns the crawlers that are alive, the oldest first.
 func (r reader) Crawlers(ctx context.Context, now time.Time) ([]Crawler, error) {
-	return collect(ctx, r, (*Crawler).fields, selectCrawlers+`WHERE m.seen >= ? ORDER BY m.started, c.name`, micros(now.Add(-MemberTerm)))
+	return collect(ctx, r, (*Crawler).fields, selectCrawlers+`WHERE m.seen >= ? ORDER BY m.started, c.name`, micros(now.Add(-MemberTimeout)))
 }
 
 // Crawler returns a crawler by its name.
@@ -44,13 +44,13 @@ func (r reader) Crawler(ctx context.Context, name string) (Crawler, error) {
 
 // AddCrawler records a crawler, unless it is known. Its Member must be saved first.
 func (c *Catalog) AddCrawler(ctx context.Context, cr Crawler) error {
-	return c.alone(ctx, `INSERT INTO crawlers VALUES (?, ?, ?, ?, ?, ?, 0) ON CONFLICT DO NOTHING`,
+	return c.execAlone(ctx, `INSERT INTO crawlers VALUES (?, ?, ?, ?, ?, ?, 0) ON CONFLICT DO NOTHING`,
 		cr.Name, cr.MinWorkers, cr.MaxWorkers, cr.Connections, cr.Wanted, cr.Upgraded)
 }
 
 // WantWorkers asks a crawler to run n workers.
 func (c *Catalog) WantWorkers(ctx context.Context, crawler string, n int) error {
-	return c.alone(ctx, `UPDATE crawlers SET wanted = ? WHERE name = ?`, n, crawler)
+	return c.execAlone(ctx, `UPDATE crawlers SET wanted = ? WHERE name = ?`, n, crawler)
 }
 
 // An Upgrade asks every crawler to replace its workers by ones of the binary that is now installed.
@@ -74,7 +74,7 @@ func (r reader) LatestUpgrade(ctx context.Context, now time.Time) (Upgrade, erro
 	err := r.one(ctx, `SELECT id, at_once, started, failure,
 		(SELECT COUNT(*) FROM crawlers c JOIN members m ON m.name = c.name WHERE m.seen >= ? AND c.upgraded < u.id)
 		FROM upgrades u ORDER BY id DESC LIMIT 1`,
-		[]any{micros(now.Add(-MemberTerm))}, &u.ID, &u.AtOnce, timeField{&u.Started}, &u.Failure, &u.Remaining)
+		[]any{micros(now.Add(-MemberTimeout))}, &u.ID, &u.AtOnce, timeField{&u.Started}, &u.Failure, &u.Remaining)
 	return u, ignoreNotFound(err)
 }
 
@@ -93,9 +93,9 @@ func (tx *Tx) BeginUpgrade(atOnce int, now time.Time) error {
 	return tx.exec(`INSERT INTO upgrades (at_once, started, failure) VALUES (?, ?, '')`, atOnce, micros(now))
 }
 
-// TakeTurns lets a crawler replace up to n workers, in place of the turns that
+// ClaimUpgradeSlots lets a crawler replace up to n workers, in place of the turns that
 // it had. It returns how many it may, which is none while others use all turns.
-func (tx *Tx) TakeTurns(crawler string, n int, now time.Time) (int, error) {
+func (tx *Tx) ClaimUpgradeSlots(crawler string, n int, now time.Time) (int, error) {
 	u, err := tx.LatestUpgrade(tx.ctx, now)
 	if err != nil {
 		return 0, err

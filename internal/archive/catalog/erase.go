@@ -56,8 +56,8 @@ func (r reader) CheckIdle(ctx context.Context, s weburl.Selection) error {
 	return ignoreNotFound(err)
 }
 
-// ForgetVisits makes the next visit to each captured document a first one.
-func (tx *Tx) ForgetVisits(captures []Capture) error {
+// RemoveDocuments makes the next visit to each captured document a first one.
+func (tx *Tx) RemoveDocuments(captures []Capture) error {
 	for _, c := range captures {
 		host, hash := keyOf(c.Document)
 		if err := tx.exec(`DELETE FROM documents WHERE host = ? AND hash = ?`, int64(host), hash); err != nil {
@@ -74,7 +74,7 @@ func (tx *Tx) EraseCaptures(captures []Capture) error {
 			return err
 		}
 	}
-	return tx.ForgetVisits(captures)
+	return tx.RemoveDocuments(captures)
 }
 
 // releasePending queues the URL of a capture that a paused job has yet to read.
@@ -120,10 +120,10 @@ func (c *Catalog) Vacuum(ctx context.Context) error {
 		_, err := c.writer.ExecContext(ctx, `VACUUM captures, readings, problems, documents, model_replies, robots, urls, watch_events`)
 		return failedIf(err)
 	}
-	if err := c.takeTurn(ctx); err != nil {
+	if err := c.lockWriter(ctx); err != nil {
 		return err
 	}
-	defer c.endTurn()
+	defer c.unlockWriter()
 	if _, err := c.writer.ExecContext(ctx, `VACUUM`); err != nil {
 		return failed(err)
 	}

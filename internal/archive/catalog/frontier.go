@@ -18,8 +18,8 @@ type Task struct {
 	Attempts                      int
 	// Round is the one that its job is in.
 	Round int
-	// Calm counts the visits in a row that found no change.
-	Calm int
+	// UnchangedVisits counts the visits in a row that found no change.
+	UnchangedVisits int
 	// Capture is the URL's latest capture in this job, or 0.
 	Capture int64
 	// Before is what any earlier fetch of the URL left behind.
@@ -31,7 +31,7 @@ const selectTasks = `SELECT u.id, u.job, u.host, u.url, u.relation, u.flags, u.d
 
 func (t *Task) fields() []any {
 	return append([]any{(*int64)(&t.ID), (*int64)(&t.Job), (*int64)(&t.Host), &t.URL, &t.Relation, &t.Flags, &t.Depth, &t.Hops,
-		&t.Priority, &t.Listed, &t.Hint, &t.Attempts, &t.Calm, &t.Capture, &t.Round}, t.Before.fields()...)
+		&t.Priority, &t.Listed, &t.Hint, &t.Attempts, &t.UnchangedVisits, &t.Capture, &t.Round}, t.Before.fields()...)
 }
 
 // Task returns a URL by its id, whatever its state.
@@ -41,9 +41,9 @@ func (r reader) Task(ctx context.Context, id URLID) (Task, error) {
 	return t, err
 }
 
-// Head returns the ids of up to n URLs of a queue that are due, the most
+// DueURLs returns the ids of up to n URLs of a queue that are due, the most
 // promising first. It marks nothing: the host's lease keeps others away.
-func (r reader) Head(ctx context.Context, q Queue, now time.Time, n int) ([]URLID, error) {
+func (r reader) DueURLs(ctx context.Context, q Queue, now time.Time, n int) ([]URLID, error) {
 	return collect(ctx, r, func(id *URLID) []any { return []any{(*int64)(id)} },
 		`SELECT id FROM urls WHERE job = ? AND host = ? AND state = 0 AND due <= ? ORDER BY priority DESC, id LIMIT ?`,
 		q.Job, q.Host, micros(now), n)
@@ -60,8 +60,8 @@ func (tx *Tx) Postpone(t Task, until time.Time, status int, reason string) error
 		micros(until), status, clean(reason), t.ID)
 }
 
-// A Verdict is the end of one visit to a URL.
-type Verdict struct {
+// A VisitResult is the end of one visit to a URL.
+type VisitResult struct {
 	Outcome Outcome
 	Reason  string
 	Status  int
@@ -71,35 +71,35 @@ type Verdict struct {
 	Time   time.Time
 	// Flags are added to the URL's.
 	Flags Flags
-	// Calm is the new Task.Calm, and Rest how many rounds the URL sits out.
-	Calm, Rest int
+	// UnchangedVisits is the new Task.Calm, and Rest how many rounds the URL sits out.
+	UnchangedVisits, SkipRounds int
 }
 
-// Conclude records the outcome of a URL, whose links were followed as t
+// FinishVisit records the outcome of a URL, whose links were followed as t
 // describes it. If a shorter path has been found since, it is queued for Relink.
-func (tx *Tx) Conclude(t Task, v Verdict) error {
+func (tx *Tx) FinishVisit(t Task, v VisitResult) error {
 	// This is the usual case, in one statement.
 	const conclude = `UPDATE urls SET state = 2, outcome = ?, reason = ?, status = ?, capture = ?, target = ?, visited = ?,
 		flags = flags | ?, calm = ?, rest = ?, due = 0, attempts = 0 WHERE id = ? AND outcome = 'queued'`
-	args := []any{string(v.Outcome), clean(v.Reason), v.Status, v.Capture, v.Target, micros(v.Time), int64(v.Flags), v.Calm, v.Rest, int64(t.ID)}
+	args := []any{string(v.Outcome), clean(v.Reason), v.Status, v.Capture, v.Target, micros(v.Time), int64(v.Flags), v.UnchangedVisits, v.SkipRounds, int64(t.ID)}
 	n, err := tx.affect(conclude+` AND depth = ? AND flags = ?`, append(args, t.Depth, int64(t.Flags))...)
 	if err == nil && n == 0 {
 		if n, err = tx.affect(conclude, args...); err == nil && n > 0 && v.Capture != 0 {
-			err = tx.Relinked(t)
+			err = tx.FinishRelink(t)
 		}
 	}
-	tx.move(t.Queue, Queued, v.Outcome, n)
+	tx.recount(t.Queue, Queued, v.Outcome, n)
 	return err
 }
 
-// Relinked records that a URL's links have been followed as t describes it.
-func (tx *Tx) Relinked(t Task) error {
+// FinishRelink records that a URL's links have been followed as t describes it.
+func (tx *Tx) FinishRelink(t Task) error {
 	n, err := tx.affect(fmt.Sprintf(`UPDATE urls SET state = 2, flags = flags & %d WHERE id = ? AND depth >= ? AND flags & %d = ?`, ^Relink, Seed),
 		t.ID, t.Depth, t.Flags&Seed)
 	if err != nil || n > 0 {
 		return err
 	}
-	tx.wake(t.Queue, t.Priority)
+	tx.markQueued(t.Queue, t.Priority)
 	return tx.exec(`UPDATE urls SET state = 0, flags = flags | ? WHERE id = ?`, Relink, t.ID)
 }
 

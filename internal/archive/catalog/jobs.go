@@ -131,7 +131,7 @@ func (tx *Tx) BeginRound(job JobID) error {
 	if err := tx.exec(`DELETE FROM tallies WHERE job = ? AND name LIKE '+%'`, job); err != nil {
 		return err
 	}
-	if _, err := tx.requeue(job, fmt.Sprintf(`rest = 0 AND flags & %d = 0`, Barred|Unlisted|Chained)); err != nil {
+	if _, err := tx.requeue(job, fmt.Sprintf(`rest = 0 AND flags & %d = 0`, Refused|Unlisted|Chained)); err != nil {
 		return err
 	}
 	return tx.exec(`UPDATE urls SET rest = rest - 1 WHERE job = ? AND rest > 0`, job)
@@ -149,13 +149,13 @@ func (tx *Tx) requeue(job JobID, condition string, args ...any) (total int64, er
 	)
 	err = tx.each(tx.ctx, `SELECT host, outcome, COUNT(*), MAX(priority) FROM urls `+where+` GROUP BY host, outcome`,
 		args, []any{&host, &outcome, &n, &priority}, func() {
-			tx.move(Queue{job, host}, outcome, Queued, n)
-			tx.wake(Queue{job, host}, priority)
+			tx.recount(Queue{job, host}, outcome, Queued, n)
+			tx.markQueued(Queue{job, host}, priority)
 			total += n
 		})
 	if err != nil || total == 0 {
 		return 0, err
 	}
 	return total, tx.exec(fmt.Sprintf(`UPDATE urls SET state = 0, outcome = 'queued', reason = '', due = 0, attempts = 0,
-		status = 0, target = '', flags = flags & %d `, ^(Barred|Moved))+where, args...)
+		status = 0, target = '', flags = flags & %d `, ^(Refused|Moved))+where, args...)
 }

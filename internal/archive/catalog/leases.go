@@ -13,8 +13,8 @@ import (
 // ErrEvicted means that a worker was taken for dead, and holds nothing any more.
 var ErrEvicted = errors.New("the worker's leases have run out")
 
-// Join registers a worker.
-func (tx *Tx) Join(now time.Time) (WorkerID, error) {
+// AddWorker registers a worker.
+func (tx *Tx) AddWorker(now time.Time) (WorkerID, error) {
 	id, err := tx.reserve("worker", 1)
 	if err != nil {
 		return 0, err
@@ -43,9 +43,9 @@ func (tx *Tx) Heartbeat(w WorkerID, now time.Time, term time.Duration) error {
 	return tx.exec(`DELETE FROM workers WHERE seen < ?`, micros(now.Add(-term)))
 }
 
-// Leave ends a worker cleanly. The captures that it did not get to are not
+// RemoveWorker ends a worker cleanly. The captures that it did not get to are not
 // counted as having failed.
-func (tx *Tx) Leave(w WorkerID) error {
+func (tx *Tx) RemoveWorker(w WorkerID) error {
 	if err := tx.exec(`UPDATE pending SET owner = 0 WHERE owner = ?`, w); err != nil {
 		return err
 	}
@@ -56,8 +56,8 @@ func (tx *Tx) Leave(w WorkerID) error {
 type Lease struct {
 	Host HostID
 	Name string
-	// Manners is what the last holder learned about the host, as JSON.
-	Manners string
+	// Politeness is what the last holder learned about the host, as JSON.
+	Politeness string
 	// Abandoned is set if the last holder died, perhaps just after a request.
 	Abandoned bool
 }
@@ -77,7 +77,7 @@ func (tx *Tx) Acquire(w WorkerID, hosts []HostID) ([]Lease, error) {
 		l := Lease{Host: host}
 		var owner WorkerID
 		err := tx.one(tx.ctx, `SELECT name, manners, owner FROM hosts WHERE id = ? AND owner NOT IN (SELECT id FROM workers)`,
-			[]any{host}, &l.Name, &l.Manners, &owner)
+			[]any{host}, &l.Name, &l.Politeness, &owner)
 		if errors.Is(err, ErrNotFound) {
 			continue
 		}
@@ -96,7 +96,7 @@ func (tx *Tx) Acquire(w WorkerID, hosts []HostID) ([]Lease, error) {
 // Release gives a host back, with new Manners, and works out when each of its
 // queues next needs a worker: not before notBefore.
 func (tx *Tx) Release(w WorkerID, l Lease, notBefore time.Time) error {
-	held, err := tx.affect(`UPDATE hosts SET owner = 0, manners = ? WHERE id = ? AND owner = ?`, clean(l.Manners), l.Host, w)
+	held, err := tx.affect(`UPDATE hosts SET owner = 0, manners = ? WHERE id = ? AND owner = ?`, clean(l.Politeness), l.Host, w)
 	if err != nil || held == 0 {
 		return err
 	}
@@ -124,8 +124,8 @@ func (tx *Tx) Release(w WorkerID, l Lease, notBefore time.Time) error {
 	return nil
 }
 
-// Hasten makes the queues that wait until after a time due at once. Their hosts and URLs keep their own waits.
-func (tx *Tx) Hasten(after time.Time) error {
+// ResetDueAfter makes the queues that wait until after a time due at once. Their hosts and URLs keep their own waits.
+func (tx *Tx) ResetDueAfter(after time.Time) error {
 	return tx.exec(`UPDATE queues SET due = 0 WHERE due > ?`, micros(after))
 }
 
@@ -157,8 +157,8 @@ func (r reader) Orphans(ctx context.Context, job JobID, n int) ([]Orphan, error)
 		WHERE owner NOT IN (SELECT id FROM workers) AND (job = ? OR CAST(? AS BIGINT) = 0) ORDER BY capture LIMIT ?`, job, job, n)
 }
 
-// Adopt makes up to n orphans the worker's.
-func (tx *Tx) Adopt(w WorkerID, job JobID, n int) ([]Orphan, error) {
+// AdoptOrphans makes up to n orphans the worker's.
+func (tx *Tx) AdoptOrphans(w WorkerID, job JobID, n int) ([]Orphan, error) {
 	orphans, err := tx.Orphans(tx.ctx, job, n)
 	if err != nil {
 		return nil, err

@@ -26,8 +26,8 @@ func (r reader) Path(ctx context.Context, c Capture) ([]Visit, error) {
 	return path, nil
 }
 
-// An Account says why a URL is in the archive, or why it is not.
-type Account struct {
+// An Explanation says why a URL is in the archive, or why it is not.
+type Explanation struct {
 	// Document is the name under which the URL would be stored.
 	Document string `json:"document"`
 	// Present is set if the latest version under that name has statements.
@@ -41,16 +41,16 @@ type Account struct {
 }
 
 // Explain accounts for a URL, or for the name of a loaded document.
-func (r reader) Explain(ctx context.Context, name string) (Account, error) {
+func (r reader) Explain(ctx context.Context, name string) (Explanation, error) {
 	doc, err := r.Document(ctx, name)
 	if normal, bad := weburl.Normalize(name); err == nil && bad == nil && doc.Checked.IsZero() {
 		name = normal
 		doc, err = r.Document(ctx, name)
 	}
 	if err != nil {
-		return Account{}, err
+		return Explanation{}, err
 	}
-	a := Account{Document: name, Present: doc.Standing != nil}
+	a := Explanation{Document: name, Present: doc.CurrentDigest != nil}
 	host, hash := keyOf(name)
 	a.Visits, err = r.visits(ctx, `WHERE u.job IN (SELECT id FROM jobs) AND u.host = ? AND u.hash = ? ORDER BY u.job DESC`, host, hash)
 	if err == nil && len(a.Visits) > 0 {
@@ -62,7 +62,7 @@ func (r reader) Explain(ctx context.Context, name string) (Account, error) {
 	return a, err
 }
 
-func (r reader) summarize(ctx context.Context, a Account, doc Document) (string, error) {
+func (r reader) summarize(ctx context.Context, a Explanation, doc Document) (string, error) {
 	switch {
 	case a.Present:
 		return "it is in the archive, last checked at " + doc.Checked.Format(time.RFC3339), nil
@@ -78,7 +78,7 @@ func (r reader) summarize(ctx context.Context, a Account, doc Document) (string,
 		return "nothing was loaded under this name, and no job met a link to it that was within its depth and of a kind that it follows", err
 	}
 	last := captures[len(captures)-1]
-	reading, err := r.LatestReading(ctx, last.ID)
+	reading, err := r.LatestParseResult(ctx, last.ID)
 	if err != nil {
 		return fmt.Sprintf("capture %d has not been read", last.ID), ignoreNotFound(err)
 	}

@@ -20,8 +20,8 @@ const (
 	IsEndpoint
 	// IsListing marks a URL without which a list of documents is incomplete.
 	IsListing
-	// Barred marks a URL that was turned away when it was found.
-	Barred
+	// Refused marks a URL that was turned away when it was found.
+	Refused
 	// Relink marks a URL that is queued only to have the links of its capture
 	// followed again, because a shorter path to it has been found.
 	Relink
@@ -33,8 +33,8 @@ const (
 	// it only if it is led to again.
 	Chained
 
-	// Roles are the flags that a URL hands on to the target of its redirect.
-	Roles = Seed | IsSitemap | IsEndpoint | IsListing | Chained
+	// KeptByRedirects are the flags that a URL hands on to the target of its redirect.
+	KeptByRedirects = Seed | IsSitemap | IsEndpoint | IsListing | Chained
 )
 
 // The values of urls.state. Statements spell them out, so that partial indexes apply.
@@ -71,9 +71,9 @@ type scopeKey struct {
 	name string
 }
 
-// Widen adds a host or a registrable domain to a job's scope, and queues the
+// AddToScope adds a host or a registrable domain to a job's scope, and queues the
 // URLs that were turned away for want of it.
-func (tx *Tx) Widen(job JobID, name string, isDomain bool) error {
+func (tx *Tx) AddToScope(job JobID, name string, isDomain bool) error {
 	if tx.scopes[scopeKey{job, name}] {
 		return nil
 	}
@@ -107,7 +107,7 @@ func (tx *Tx) AddLinks(job JobID, links []Link) error {
 		return nil
 	}
 	// Each pass is one round trip to Postgres.
-	arrivals := make([]arrival, len(links))
+	arrivals := make([]incomingLink, len(links))
 	for i := range links {
 		if err := tx.insert(job, &links[i], &arrivals[i]); err != nil {
 			return err
@@ -118,16 +118,16 @@ func (tx *Tx) AddLinks(job JobID, links []Link) error {
 	}
 	for i := range arrivals {
 		if a := &arrivals[i]; a.added > 0 {
-			tx.countArrival(a)
-		} else if err := tx.recall(a); err != nil {
+			tx.countNewURL(a)
+		} else if err := tx.readExisting(a); err != nil {
 			return err
 		}
 	}
-	return tx.improveAll(arrivals)
+	return tx.updateExisting(arrivals)
 }
 
-// An arrival is a link on its way into the table of URLs.
-type arrival struct {
+// An incomingLink is a link on its way into the table of URLs.
+type incomingLink struct {
 	*Link
 	queue           Queue
 	hash, predicate int64
@@ -135,14 +135,14 @@ type arrival struct {
 	added           int64
 
 	// The row that its URL already had, if none was added.
-	was     known
+	was     urlRow
 	capture int64
 	visited time.Time
 }
 
-func (tx *Tx) insert(job JobID, l *Link, a *arrival) (err error) {
+func (tx *Tx) insert(job JobID, l *Link, a *incomingLink) (err error) {
 	name := weburl.Host(l.URL)
-	*a = arrival{Link: l, queue: Queue{job, HostOf(name)}, hash: hashOf(l.URL), outcome: Queued}
+	*a = incomingLink{Link: l, queue: Queue{job, HostOf(name)}, hash: hashOf(l.URL), outcome: Queued}
 	if err := tx.addHost(a.queue.Host, name); err != nil {
 		return err
 	}
@@ -155,9 +155,9 @@ func (tx *Tx) insert(job JobID, l *Link, a *arrival) (err error) {
 	}
 	state, flags := stateQueued, l.Flags
 	if l.Refusal != "" {
-		state, a.outcome, flags = stateDone, Skipped, flags|Barred
+		state, a.outcome, flags = stateDone, Skipped, flags|Refused
 	} else if !in {
-		state, a.outcome, flags = stateDone, OutOfScope, flags|Barred
+		state, a.outcome, flags = stateDone, OutOfScope, flags|Refused
 	}
 	return tx.affectLater(&a.added, `INSERT INTO urls (job, host, hash, url, depth, hops, priority, flags, via, relation, predicate, hint, listed, state, outcome, reason)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
@@ -165,18 +165,18 @@ func (tx *Tx) insert(job JobID, l *Link, a *arrival) (err error) {
 		l.Hint, l.Listed, state, string(a.outcome), clean(l.Refusal))
 }
 
-func (tx *Tx) countArrival(a *arrival) {
+func (tx *Tx) countNewURL(a *incomingLink) {
 	tx.count(a.queue, string(a.outcome), 1)
 	if a.Via == 0 && a.Flags&Seed != 0 {
-		tx.Add(a.queue, SumSeeds, 1)
+		tx.AddToSum(a.queue, SumSeeds, 1)
 	}
 	if a.outcome == Queued {
-		tx.wake(a.queue, a.Priority)
+		tx.markQueued(a.queue, a.Priority)
 	}
 }
 
-// A known is the part of a URL's row that another link to it can change.
-type known struct {
+// A urlRow is the part of a URL's row that another link to it can change.
+type urlRow struct {
 	id, via, predicate, hint             int64
 	depth, hops, priority, listed, state int
 	relation                             Relation
@@ -185,7 +185,7 @@ type known struct {
 	reason                               string
 }
 
-func (tx *Tx) recall(a *arrival) error {
+func (tx *Tx) readExisting(a *incomingLink) error {
 	was := &a.was
 	return tx.oneLater(`SELECT id, via, predicate, hint, depth, hops, priority, listed, state, relation, flags, outcome, reason, capture, visited
 		FROM urls WHERE job = ? AND host = ? AND hash = ?`, []any{int64(a.queue.Job), int64(a.queue.Host), a.hash},
@@ -193,11 +193,11 @@ func (tx *Tx) recall(a *arrival) error {
 		&was.relation, &was.flags, &was.outcome, &was.reason, &a.capture, timeField{&a.visited})
 }
 
-func (tx *Tx) improveAll(arrivals []arrival) error {
+func (tx *Tx) updateExisting(arrivals []incomingLink) error {
 	if err := tx.pipeline.flush(); err != nil {
 		return err
 	}
-	improved := map[int64]known{} // for a URL that has several links here
+	improved := map[int64]urlRow{} // for a URL that has several links here
 	for i := range arrivals {
 		a := &arrivals[i]
 		if a.added > 0 {
@@ -208,7 +208,7 @@ func (tx *Tx) improveAll(arrivals []arrival) error {
 		}
 		if now := a.merged(); now != a.was {
 			improved[now.id] = now
-			if err := tx.improve(a, now); err != nil {
+			if err := tx.updateURL(a, now); err != nil {
 				return err
 			}
 		}
@@ -217,9 +217,9 @@ func (tx *Tx) improveAll(arrivals []arrival) error {
 }
 
 // merged returns the row that a link makes of the one that its URL had.
-func (a *arrival) merged() known {
+func (a *incomingLink) merged() urlRow {
 	l, was, admitted := a.Link, a.was, a.outcome == Queued
-	barred := was.flags&Barred != 0
+	barred := was.flags&Refused != 0
 	if !admitted && !barred {
 		return was
 	}
@@ -240,17 +240,17 @@ func (a *arrival) merged() known {
 	switch {
 	case was.state != stateDone || !admitted:
 	case barred || modified || relisted:
-		now.state, now.outcome, now.reason, now.flags = stateQueued, Queued, "", now.flags&^(Barred|Unlisted)
+		now.state, now.outcome, now.reason, now.flags = stateQueued, Queued, "", now.flags&^(Refused|Unlisted)
 	case a.capture != 0 && (now.depth < was.depth || now.flags&Seed != was.flags&Seed):
 		now.state, now.flags = stateQueued, now.flags|Relink
 	}
 	return now
 }
 
-func (tx *Tx) improve(a *arrival, now known) error {
-	tx.move(a.queue, a.was.outcome, now.outcome, 1)
+func (tx *Tx) updateURL(a *incomingLink, now urlRow) error {
+	tx.recount(a.queue, a.was.outcome, now.outcome, 1)
 	if now.state == stateQueued {
-		tx.wake(a.queue, now.priority)
+		tx.markQueued(a.queue, now.priority)
 	}
 	return tx.exec(`UPDATE urls SET via = ?, predicate = ?, hint = ?, depth = ?, hops = ?, priority = ?, listed = ?, state = ?,
 		relation = ?, flags = ?, outcome = ?, reason = ? WHERE id = ?`,
@@ -279,8 +279,8 @@ func (tx *Tx) addPredicate(iri string) (int64, error) {
 	return id, tx.exec(`INSERT INTO predicates VALUES (?, ?) ON CONFLICT DO NOTHING`, id, clean(iri))
 }
 
-// wake notes that a queue has gained a URL.
-func (tx *Tx) wake(q Queue, priority int) {
+// markQueued notes that a queue has gained a URL.
+func (tx *Tx) markQueued(q Queue, priority int) {
 	if best, ok := tx.change.Queues[q]; !ok || priority > best {
 		tx.change.Queues[q] = priority
 	}

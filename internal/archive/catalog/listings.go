@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// Listers returns the URLs at which any job of a series has read a list of documents.
-func (r reader) Listers(ctx context.Context, series string) ([]URLID, error) {
+// ListingURLs returns the URLs at which any job of a series has read a list of documents.
+func (r reader) ListingURLs(ctx context.Context, series string) ([]URLID, error) {
 	return collect(ctx, r, itself[URLID], `SELECT MAX(id) FROM urls
 		WHERE job IN (SELECT id FROM jobs WHERE series = ?) AND flags & ? <> 0 GROUP BY host, hash`, series, IsListing|IsSitemap)
 }
@@ -33,8 +33,8 @@ func (tx *Tx) MarkListed(id URLID, round int) error {
 	return tx.exec(`UPDATE urls SET listed = ? WHERE id = ? AND listed < ?`, round, id, round)
 }
 
-// Delist gives a job a record of an unlisted URL, with the outcome Gone.
-func (tx *Tx) Delist(job JobID, was Visit, capture int64, reason string, now time.Time) error {
+// RecordUnlisted gives a job a record of an unlisted URL, with the outcome Gone.
+func (tx *Tx) RecordUnlisted(job JobID, was Visit, capture int64, reason string, now time.Time) error {
 	link := Link{URL: was.URL, Via: was.ViaID, Relation: BySitemapEntry, Depth: was.Depth, Refusal: reason}
 	if err := tx.AddLinks(job, []Link{link}); err != nil {
 		return err
@@ -43,14 +43,14 @@ func (tx *Tx) Delist(job JobID, was Visit, capture int64, reason string, now tim
 	if err != nil {
 		return err
 	}
-	tx.move(QueueOf(job, was.URL), v.Outcome, Gone, 1)
+	tx.recount(QueueOf(job, was.URL), v.Outcome, Gone, 1)
 	return tx.exec(`UPDATE urls SET state = 2, outcome = 'gone', reason = ?, status = 0, capture = ?, visited = ?, flags = flags | ? WHERE id = ?`,
 		reason, capture, micros(now), Unlisted, v.ID)
 }
 
-// UnaskedRedirect returns a listed URL, if there is one, that a job got no
+// UnansweredRedirect returns a listed URL, if there is one, that a job got no
 // answer from, and whose last answer was a redirect.
-func (r reader) UnaskedRedirect(ctx context.Context, job Job) (url string, err error) {
+func (r reader) UnansweredRedirect(ctx context.Context, job Job) (url string, err error) {
 	err = r.one(ctx, `SELECT url FROM urls u WHERE job = ? AND listed = ? AND outcome IN ('failed', 'robots', 'over-budget')
 		AND (SELECT status FROM captures c WHERE c.hash = u.hash AND status < 400 ORDER BY event_time DESC LIMIT 1) IN (301, 302, 303, 307, 308)
 		LIMIT 1`, []any{job.ID, job.Round}, &url)

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// MemberTerm is how long a member may be silent before it counts as gone.
-const MemberTerm = 10 * time.Second
+// MemberTimeout is how long a member may be silent before it counts as gone.
+const MemberTimeout = 10 * time.Second
 
 // A Role is what a process does in a cluster.
 type Role string
@@ -47,8 +47,8 @@ func (f labelsField) Scan(value any) error {
 	return nil
 }
 
-// alone runs a statement that needs no turn among the transactions, since it reads nothing.
-func (c *Catalog) alone(ctx context.Context, query string, args ...any) error {
+// execAlone runs a statement that needs no turn among the transactions, since it reads nothing.
+func (c *Catalog) execAlone(ctx context.Context, query string, args ...any) error {
 	if c.writer == nil {
 		return ErrReadOnly
 	}
@@ -60,7 +60,7 @@ func (c *Catalog) alone(ctx context.Context, query string, args ...any) error {
 
 // SaveMember records that a member is alive.
 func (c *Catalog) SaveMember(ctx context.Context, m Member) error {
-	return c.alone(ctx, `INSERT INTO members VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (name) DO UPDATE SET
+	return c.execAlone(ctx, `INSERT INTO members VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (name) DO UPDATE SET
 		address = excluded.address, state = excluded.state, worker = excluded.worker, seen = excluded.seen`,
 		m.Name, string(m.Role), m.Machine, m.PID, m.Address, m.Version, strings.Join(m.Labels, " "), clean(m.State),
 		int64(m.Worker), micros(m.Started), micros(m.Seen))
@@ -68,15 +68,15 @@ func (c *Catalog) SaveMember(ctx context.Context, m Member) error {
 
 // RemoveMember records that a member has ended.
 func (c *Catalog) RemoveMember(ctx context.Context, name string) error {
-	return c.alone(ctx, `DELETE FROM members WHERE name = ?`, name)
+	return c.execAlone(ctx, `DELETE FROM members WHERE name = ?`, name)
 }
 
-// ForgetMembers drops the members that were last seen before a time.
-func (c *Catalog) ForgetMembers(ctx context.Context, before time.Time) error {
-	if err := c.alone(ctx, `DELETE FROM members WHERE seen < ?`, micros(before)); err != nil {
+// RemoveSilentMembers drops the members that were last seen before a time.
+func (c *Catalog) RemoveSilentMembers(ctx context.Context, before time.Time) error {
+	if err := c.execAlone(ctx, `DELETE FROM members WHERE seen < ?`, micros(before)); err != nil {
 		return err
 	}
-	return c.alone(ctx, `DELETE FROM crawlers WHERE name NOT IN (SELECT name FROM members)`)
+	return c.execAlone(ctx, `DELETE FROM crawlers WHERE name NOT IN (SELECT name FROM members)`)
 }
 
 // Members returns the members by role and age, those that have gone silent included.
@@ -87,20 +87,20 @@ func (r reader) Members(ctx context.Context) ([]Member, error) {
 	}, `SELECT name, role, machine, pid, address, version, labels, state, worker, started, seen FROM members ORDER BY role, machine, started`)
 }
 
-// A Holding counts what a worker has leased.
-type Holding struct {
+// A LeaseCounts counts what a worker has leased.
+type LeaseCounts struct {
 	Hosts    int64 `json:"hosts"`
 	Captures int64 `json:"captures"`
 }
 
-// Holdings returns what each live worker holds.
-func (r reader) Holdings(ctx context.Context) (map[WorkerID]Holding, error) {
-	all := map[WorkerID]Holding{}
+// LeaseCounts returns what each live worker holds.
+func (r reader) LeaseCounts(ctx context.Context) (map[WorkerID]LeaseCounts, error) {
+	all := map[WorkerID]LeaseCounts{}
 	var w WorkerID
 	var hosts, captures int64
 	err := r.each(ctx, `SELECT owner, COUNT(*), 0 FROM hosts WHERE owner IN (SELECT id FROM workers) GROUP BY owner
 		UNION ALL SELECT owner, 0, COUNT(*) FROM pending WHERE owner IN (SELECT id FROM workers) GROUP BY owner`,
-		nil, []any{&w, &hosts, &captures}, func() { all[w] = Holding{all[w].Hosts + hosts, all[w].Captures + captures} })
+		nil, []any{&w, &hosts, &captures}, func() { all[w] = LeaseCounts{all[w].Hosts + hosts, all[w].Captures + captures} })
 	return all, err
 }
 
@@ -110,7 +110,7 @@ func (r reader) Setting(ctx context.Context, name string) (value string, err err
 	return value, ignoreNotFound(err)
 }
 
-// Propose gives a setting a value, unless it has one.
-func (c *Catalog) Propose(ctx context.Context, name, value string) error {
-	return c.alone(ctx, `INSERT INTO settings VALUES (?, ?) ON CONFLICT DO NOTHING`, name, value)
+// SetIfAbsent gives a setting a value, unless it has one.
+func (c *Catalog) SetIfAbsent(ctx context.Context, name, value string) error {
+	return c.execAlone(ctx, `INSERT INTO settings VALUES (?, ?) ON CONFLICT DO NOTHING`, name, value)
 }

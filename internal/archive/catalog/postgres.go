@@ -20,9 +20,9 @@ type PostgresOptions struct {
 	Name string
 	// Connections bounds the open connections. It must be at least 3.
 	Connections int
-	// Patience is how long the server lets this process be silent in a transaction,
+	// IdleTimeout is how long the server lets this process be silent in a transaction,
 	// as it is when it freezes. Until then, every other writer waits.
-	Patience time.Duration
+	IdleTimeout time.Duration
 }
 
 // DialPostgres returns a pool for OnPostgres, which connects when it is first
@@ -36,7 +36,7 @@ func DialPostgres(url string, opts PostgresOptions) (*sql.DB, error) {
 		config.ConnectTimeout = 10 * time.Second
 	}
 	config.RuntimeParams["application_name"] = opts.Name
-	config.RuntimeParams["idle_in_transaction_session_timeout"] = strconv.FormatInt(opts.Patience.Milliseconds(), 10)
+	config.RuntimeParams["idle_in_transaction_session_timeout"] = strconv.FormatInt(opts.IdleTimeout.Milliseconds(), 10)
 	// A plan is kept for the life of a connection, and one that was made while
 	// a table was small must not go on scanning it.
 	config.RuntimeParams["enable_seqscan"] = "off"
@@ -50,8 +50,8 @@ func DialPostgres(url string, opts PostgresOptions) (*sql.DB, error) {
 // leaderLock is the Postgres advisory lock that the leading controller holds.
 const leaderLock = writeLock + 1
 
-// ErrDeposed is the cause with which the context of a leader ends when it loses the lock.
-var ErrDeposed = errors.New("the leader's lock is lost")
+// ErrLostLeadership is the cause with which the context of a leader ends when it loses the lock.
+var ErrLostLeadership = errors.New("the leader's lock is lost")
 
 // Lead runs lead if no other process leads, and reports whether it did. The
 // server ends the session of a leader that is silent for a term; lead's context
@@ -76,7 +76,7 @@ func (c *Catalog) Lead(ctx context.Context, term time.Duration, lead func(contex
 	defer depose(nil)
 	watching.Go(func() { depose(keepSession(reign, conn, term)) })
 	err = lead(reign)
-	if cause := context.Cause(reign); errors.Is(cause, ErrDeposed) && ctx.Err() == nil {
+	if cause := context.Cause(reign); errors.Is(cause, ErrLostLeadership) && ctx.Err() == nil {
 		err = cause
 	}
 	return true, err
@@ -92,7 +92,7 @@ func keepSession(ctx context.Context, conn *sql.Conn, term time.Duration) error 
 		ping, cancel := context.WithTimeout(context.WithoutCancel(ctx), term/2)
 		err := conn.PingContext(ping)
 		if cancel(); err != nil {
-			return fmt.Errorf("%w: %w", ErrDeposed, err)
+			return fmt.Errorf("%w: %w", ErrLostLeadership, err)
 		}
 	}
 }

@@ -17,7 +17,7 @@ import (
 func TestPostgres(t *testing.T) {
 	url := testenv.Postgres(t)
 	connect := func(t *testing.T, patience time.Duration) *Catalog {
-		db := must(DialPostgres(url, PostgresOptions{Name: t.Name(), Connections: 3, Patience: patience}))
+		db := must(DialPostgres(url, PostgresOptions{Name: t.Name(), Connections: 3, IdleTimeout: patience}))
 		t.Cleanup(func() { db.Close() })
 		return must(OnPostgres(t.Context(), db))
 	}
@@ -30,8 +30,8 @@ func TestPostgres(t *testing.T) {
 	t.Run("a frozen writer holds up others only for its patience", func(t *testing.T) {
 		other, frozen := empty(t), connect(t, 300*time.Millisecond)
 		err := frozen.Update(t.Context(), func(tx *Tx) error {
-			must(tx.Join(time.Now()))
-			check(t, other.Update(t.Context(), func(tx *Tx) error { equal(t, "the first id", "1", must(tx.Join(time.Now()))); return nil }))
+			must(tx.AddWorker(time.Now()))
+			check(t, other.Update(t.Context(), func(tx *Tx) error { equal(t, "the first id", "1", must(tx.AddWorker(time.Now()))); return nil }))
 			return nil
 		})
 		if !errors.Is(err, ErrDatabase) {
@@ -59,7 +59,10 @@ func TestPostgres(t *testing.T) {
 			c := connect(t, time.Minute)
 			free := must(c.FreeHosts(t.Context(), job.ID, time.Now(), 100))
 			workers.Go(func() {
-				must(0, c.Update(t.Context(), func(tx *Tx) (err error) { leased[i], err = tx.Acquire(must(tx.Join(time.Now())), free); return err }))
+				must(0, c.Update(t.Context(), func(tx *Tx) (err error) {
+					leased[i], err = tx.Acquire(must(tx.AddWorker(time.Now())), free)
+					return err
+				}))
 			})
 		}
 		workers.Wait()
@@ -75,7 +78,7 @@ func TestPostgres(t *testing.T) {
 			<-reign.Done()
 			return nil
 		})
-		equal(t, "led, and deposed", "true true", led, errors.Is(err, ErrDeposed))
+		equal(t, "led, and deposed", "true true", led, errors.Is(err, ErrLostLeadership))
 		equal(t, "the successor", "true", must(second.Lead(t.Context(), time.Minute, idle)))
 	})
 

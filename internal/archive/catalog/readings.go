@@ -9,8 +9,8 @@ import (
 	"github.com/lodestone/lodestone/rdf"
 )
 
-// A Reading is what one run made of a capture.
-type Reading struct {
+// A ParseResult is what one run made of a capture.
+type ParseResult struct {
 	Capture int64      `json:"capture"`
 	Run     int        `json:"run"`
 	Recipe  int64      `json:"recipe,omitempty"` // the version that it followed
@@ -43,8 +43,8 @@ type Problem struct {
 	rdf.Problem
 }
 
-// SaveReading records a reading, in place of any of the same capture and run.
-func (tx *Tx) SaveReading(r *Reading) error {
+// SaveParseResult records a reading, in place of any of the same capture and run.
+func (tx *Tx) SaveParseResult(r *ParseResult) error {
 	// Arrays take half the room of objects, and there is a row for every capture.
 	rows := make([][4]string, len(r.Decisions))
 	for i, d := range r.Decisions {
@@ -62,9 +62,9 @@ func (tx *Tx) SaveReading(r *Reading) error {
 		string(decisions), micros(r.Processed), micros(r.Committed), r.Recipe)
 }
 
-// Reading returns what a run made of a capture. The first run is 0.
-func (r reader) Reading(ctx context.Context, capture int64, run int) (Reading, error) {
-	rd := Reading{Capture: capture, Run: run}
+// ParseResult returns what a run made of a capture. The first run is 0.
+func (r reader) ParseResult(ctx context.Context, capture int64, run int) (ParseResult, error) {
+	rd := ParseResult{Capture: capture, Run: run}
 	var decisions []byte
 	err := r.one(ctx, `SELECT outcome, reason, syntax, content, quads, rejected, repaired, decisions, processed, committed, recipe
 		FROM readings WHERE capture = ? AND run = ?`, []any{capture, run},

@@ -69,13 +69,13 @@ func (tx *Tx) NewRun() (int, error) {
 	return int(run), err
 }
 
-// LatestReading returns what the last run to read a capture made of it.
-func (r reader) LatestReading(ctx context.Context, capture int64) (Reading, error) {
+// LatestParseResult returns what the last run to read a capture made of it.
+func (r reader) LatestParseResult(ctx context.Context, capture int64) (ParseResult, error) {
 	var run int
 	if err := r.one(ctx, `SELECT COALESCE(MAX(run), 0) FROM readings WHERE capture = ?`, []any{capture}, &run); err != nil {
-		return Reading{}, err
+		return ParseResult{}, err
 	}
-	return r.Reading(ctx, capture, run)
+	return r.ParseResult(ctx, capture, run)
 }
 
 // IsPending reports whether a capture is still to be read.

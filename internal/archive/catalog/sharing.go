@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// Offer records that a worker serves every job that asks for no label, or for one of these.
-func (tx *Tx) Offer(w WorkerID, labels []string) error {
+// SetLabels records that a worker serves every job that asks for no label, or for one of these.
+func (tx *Tx) SetLabels(w WorkerID, labels []string) error {
 	if err := tx.exec(`DELETE FROM worker_labels WHERE worker NOT IN (SELECT id FROM workers)`); err != nil {
 		return err
 	}
@@ -18,8 +18,8 @@ func (tx *Tx) Offer(w WorkerID, labels []string) error {
 	return nil
 }
 
-// Offers counts the workers that have been heard from since a time, by label. All have the label "".
-func (r reader) Offers(ctx context.Context, since time.Time) (map[string]int, error) {
+// WorkersByLabel counts the workers that have been heard from since a time, by label. All have the label "".
+func (r reader) WorkersByLabel(ctx context.Context, since time.Time) (map[string]int, error) {
 	offers := map[string]int{}
 	var label string
 	var n int

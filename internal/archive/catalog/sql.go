@@ -56,7 +56,7 @@ type statements struct {
 // ErrDatabase is wrapped by every error that comes from the database, such as a lost connection.
 var ErrDatabase = errors.New("catalog")
 
-func failed(err error) error { return fmt.Errorf("%w: %w", ErrDatabase, advised(err)) }
+func failed(err error) error { return fmt.Errorf("%w: %w", ErrDatabase, withLikelyCause(err)) }
 
 func failedIf(err error) error {
 	if err == nil {

@@ -43,15 +43,15 @@ type tallyKey struct {
 	name string
 }
 
-// Add adds to a sum of a queue, and of its job.
-func (tx *Tx) Add(q Queue, sum Sum, n int64) { tx.count(q, string(sum), n) }
+// AddToSum adds to a sum of a queue, and of its job.
+func (tx *Tx) AddToSum(q Queue, sum Sum, n int64) { tx.count(q, string(sum), n) }
 
 func (tx *Tx) count(q Queue, name string, n int64) {
 	tx.tallies[tallyKey{q, name}] += n
 	tx.tallies[tallyKey{Queue{Job: q.Job}, name}] += n
 }
 
-func (tx *Tx) move(q Queue, from, to Outcome, n int64) {
+func (tx *Tx) recount(q Queue, from, to Outcome, n int64) {
 	tx.count(q, string(from), -n)
 	tx.count(q, string(to), n)
 }

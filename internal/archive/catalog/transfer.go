@@ -10,13 +10,13 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
-// ownTables describe the processes around a database, and do not move with its contents.
-var ownTables = []string{"goose_db_version", "workers", "worker_labels", "members", "crawlers", "upgrades", "settings"}
+// processTables describe the processes around a database, and do not move with its contents.
+var processTables = []string{"goose_db_version", "workers", "worker_labels", "members", "crawlers", "upgrades", "settings"}
 
-// movingTables lists the other tables of a SQLite catalog.
-func (r reader) movingTables(ctx context.Context) ([]string, error) {
+// dataTables lists the other tables of a SQLite catalog.
+func (r reader) dataTables(ctx context.Context) ([]string, error) {
 	tables, err := collect(ctx, r, itself[string], `SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'`)
-	return slices.DeleteFunc(tables, func(name string) bool { return slices.Contains(ownTables, name) }), err
+	return slices.DeleteFunc(tables, func(name string) bool { return slices.Contains(processTables, name) }), err
 }
 
 // rowOf returns room for a row of any table, and the fields that scan into it.
@@ -31,8 +31,8 @@ func rowOf(columns int) (values, fields []any) {
 // ErrNotEmpty refuses to import into a catalog that has been used.
 var ErrNotEmpty = errors.New("the cluster's catalog already has jobs or captures")
 
-// Unused returns ErrNotEmpty if the catalog has a job or a capture.
-func (r reader) Unused(ctx context.Context) error {
+// CheckEmpty returns ErrNotEmpty if the catalog has a job or a capture.
+func (r reader) CheckEmpty(ctx context.Context) error {
 	used, err := r.exists(ctx, `SELECT 1 WHERE EXISTS (SELECT 1 FROM jobs) OR EXISTS (SELECT 1 FROM captures)`)
 	if used {
 		return ErrNotEmpty
@@ -43,7 +43,7 @@ func (r reader) Unused(ctx context.Context) error {
 // Import copies a SQLite catalog, which nothing is writing to, into an unused
 // one on Postgres: all of it, or nothing. It returns the number of rows.
 func (c *Catalog) Import(ctx context.Context, from *Catalog) (rows int64, err error) {
-	tables, err := from.movingTables(ctx)
+	tables, err := from.dataTables(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -57,7 +57,7 @@ func (c *Catalog) Import(ctx context.Context, from *Catalog) (rows int64, err er
 			if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1), set_config('idle_in_transaction_session_timeout', '0', true)`, writeLock); err != nil {
 				return err
 			}
-			if err := c.Unused(ctx); err != nil {
+			if err := c.CheckEmpty(ctx); err != nil {
 				return err
 			}
 			var lastWorker int64

@@ -24,26 +24,26 @@ type Tx struct {
 // as they do in SQLite. They read a row and then write it, and rely on that.
 const writeLock = 0x6c6f6465
 
-func (c *Catalog) takeTurn(ctx context.Context) error {
+func (c *Catalog) lockWriter(ctx context.Context) error {
 	if c.writer == nil {
 		return ErrReadOnly
 	}
 	select {
-	case c.turn <- struct{}{}: // first come, first served, which a pool of one is not
+	case c.writerLock <- struct{}{}: // first come, first served, which a pool of one is not
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
-func (c *Catalog) endTurn() { <-c.turn }
+func (c *Catalog) unlockWriter() { <-c.writerLock }
 
 // Update runs f in a transaction, which is durable when Update returns nil.
 func (c *Catalog) Update(ctx context.Context, f func(*Tx) error) error {
-	if err := c.takeTurn(ctx); err != nil {
+	if err := c.lockWriter(ctx); err != nil {
 		return err
 	}
-	defer c.endTurn()
+	defer c.unlockWriter()
 	conn, err := c.writer.Conn(context.Background())
 	if err != nil {
 		return failed(err)
@@ -85,7 +85,7 @@ func (c *Catalog) Update(ctx context.Context, f func(*Tx) error) error {
 	if err := sqlTx.Commit(); err != nil {
 		return failed(err)
 	}
-	c.announce(tx.change)
+	c.notify(tx.change)
 	// SQLite's cache is sized for a large crawl, and a quiet server would fill it with pages that it never reads again.
 	if c.dialect == sqlite && time.Since(c.shrunk) > time.Minute {
 		c.shrunk = time.Now()

@@ -42,8 +42,8 @@ type Progress struct {
 	DeliveryFault string
 }
 
-// ErrOvertaken means that a watch was removed, or moved on by another process.
-var ErrOvertaken = errors.New("the watch has been removed or moved on")
+// ErrStaleProgress means that a watch was removed, or moved on by another process.
+var ErrStaleProgress = errors.New("the watch has been removed or moved on")
 
 // WatchRevision returns a number that grows whenever a watch is added or removed.
 func (r reader) WatchRevision(ctx context.Context) (n int64, err error) {
@@ -68,8 +68,8 @@ func (r reader) WatchNamed(ctx context.Context, name string) (w Watch, err error
 	return w, named(err, fmt.Sprintf("watch %q", name))
 }
 
-// WatchKeeping returns the name of the present watch that derives a graph, or "".
-func (r reader) WatchKeeping(ctx context.Context, graph string) (name string, err error) {
+// WatchDeriving returns the name of the present watch that derives a graph, or "".
+func (r reader) WatchDeriving(ctx context.Context, graph string) (name string, err error) {
 	err = r.one(ctx, `SELECT name FROM watches WHERE graph = ? AND removed = 0`, []any{clean(graph)}, &name)
 	return name, ignoreNotFound(err)
 }
@@ -126,7 +126,7 @@ func (tx *Tx) Advance(from, to Progress, events [][]byte) error {
 		to.Generation, to.Position, to.Phase, micros(to.AsOf), micros(to.Closed), micros(to.Due), to.Events, to.Late, clean(to.Fault),
 		from.Watch, from.Events, from.Late, from.Position, from.Generation)
 	if err == nil && n == 0 {
-		return ErrOvertaken
+		return ErrStaleProgress
 	}
 	for i := 0; err == nil && i < len(events); i++ {
 		err = tx.exec(`INSERT INTO watch_events VALUES (?, ?, ?)`, from.Watch, from.Events+1+int64(i), string(events[i]))
@@ -134,8 +134,8 @@ func (tx *Tx) Advance(from, to Progress, events [][]byte) error {
 	return err
 }
 
-// Skip moves the watches numbered from first to last past commits that did not concern them.
-func (tx *Tx) Skip(first, last WatchID, position uint64) error {
+// SkipCommits moves the watches numbered from first to last past commits that did not concern them.
+func (tx *Tx) SkipCommits(first, last WatchID, position uint64) error {
 	return tx.exec(`UPDATE watch_progress SET position = ? WHERE watch BETWEEN ? AND ? AND position < ?`, position, first, last, position)
 }
 

@@ -60,7 +60,7 @@ func BenchmarkRecordingLineage(b *testing.B) {
 		elapsed := time.Since(start).Seconds()
 		stats, err := a.Store.Now().Stats(b.Context())
 		must(err)
-		if _, err := a.Catalog.Reading(b.Context(), 1, 0); stats.Documents != documents || errors.Is(err, catalog.ErrNotFound) == recording {
+		if _, err := a.Catalog.ParseResult(b.Context(), 1, 0); stats.Documents != documents || errors.Is(err, catalog.ErrNotFound) == recording {
 			b.Fatalf("%d documents, and of the first reading: %v", stats.Documents, err)
 		}
 		return elapsed

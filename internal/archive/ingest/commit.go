@@ -43,7 +43,7 @@ func (p *Pipeline) store(ctx context.Context, items []*Item) error {
 	for _, it := range items {
 		if it.versioned {
 			c := &it.Capture
-			versions = append(versions, rdfstore.Version{Document: c.Document, Time: c.Time, Capture: c.ID, Run: it.Reading.Run, Content: it.content})
+			versions = append(versions, rdfstore.Version{Document: c.Document, Time: c.Time, Capture: c.ID, Run: it.Result.Run, Content: it.content})
 			versioned = append(versioned, it)
 		}
 	}
@@ -57,7 +57,7 @@ func (p *Pipeline) store(ctx context.Context, items []*Item) error {
 	now := time.Now()
 	for i, it := range versioned {
 		it.Changed = receipt.Versions[i].Changed
-		r := &it.Reading
+		r := &it.Result
 		r.Quads, r.Committed = receipt.Versions[i].Quads, now
 		switch {
 		case r.Outcome == catalog.Stored && !it.Changed:
@@ -79,6 +79,6 @@ func (it *Item) record(tx *catalog.Tx) error {
 	if err := it.recordProblems(tx); err != nil {
 		return err
 	}
-	it.Reading.Capture = it.Capture.ID
-	return tx.SaveReading(&it.Reading)
+	it.Result.Capture = it.Capture.ID
+	return tx.SaveParseResult(&it.Result)
 }

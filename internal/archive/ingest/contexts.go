@@ -33,11 +33,11 @@ const (
 // returns the last exchange, which is a whole 200, and the caller releases it.
 type ContextFetcher func(ctx context.Context, url string) (*warc.Capture, error)
 
-// A PassingError is a ContextFetcher's failure that a later try may not meet.
-type PassingError struct{ Err error }
+// A TemporaryError is a ContextFetcher's failure that a later try may not meet.
+type TemporaryError struct{ Err error }
 
-func (e PassingError) Error() string { return e.Err.Error() }
-func (e PassingError) Unwrap() error { return e.Err }
+func (e TemporaryError) Error() string { return e.Err.Error() }
+func (e TemporaryError) Unwrap() error { return e.Err }
 
 // Contexts returns a loader that fetches each context once, and keeps it in the
 // archive. If fetch is nil, or fails, the copy that was last kept is used. A

@@ -15,7 +15,7 @@ import (
 // Convert reads a file as a Loader does, and passes its statements to emit instead
 // of storing them. Those of a WARC record are in the graph of the record's URL,
 // which report is given too.
-func Convert(ctx context.Context, in filters.Input, base string, opts Options, emit rdf.Handler, report func(url string, p filters.Problem)) (filters.Summary, error) {
+func Convert(ctx context.Context, in filters.Input, base string, opts ParseOptions, emit rdf.Handler, report func(url string, p filters.Problem)) (filters.Summary, error) {
 	c := &conversion{opts: opts, emit: emit, report: report}
 	summary, err := filters.Read(ctx, in, c.options(base), filters.Sink{
 		Quad:    emit,
@@ -29,7 +29,7 @@ func Convert(ctx context.Context, in filters.Input, base string, opts Options, e
 }
 
 type conversion struct {
-	opts   Options
+	opts   ParseOptions
 	emit   rdf.Handler
 	report func(string, filters.Problem)
 	read   int
@@ -68,7 +68,7 @@ func (c *conversion) record(ctx context.Context, record *warc.Record) error {
 	var ours error
 	summary, fault := filters.Read(ctx, Reply(record.URL, record.Header, record.Body), c.options(record.URL), filters.Sink{
 		Quad: func(q rdf.Quad) error {
-			ours = c.emit(rdf.Quad{Subject: Apart(prefix, q.Subject), Predicate: q.Predicate, Object: Apart(prefix, q.Object), Graph: graph})
+			ours = c.emit(rdf.Quad{Subject: PrefixBlanks(prefix, q.Subject), Predicate: q.Predicate, Object: PrefixBlanks(prefix, q.Object), Graph: graph})
 			return ours
 		},
 		Problem: func(p filters.Problem) { c.report(record.URL, p) },
@@ -87,14 +87,14 @@ func (c *conversion) record(ctx context.Context, record *warc.Record) error {
 	return nil
 }
 
-// Apart puts a prefix on the labels of a term's blank nodes, to keep them apart from another source's.
-func Apart(prefix string, t rdf.Term) rdf.Term {
+// PrefixBlanks puts a prefix on the labels of a term's blank nodes, to keep them apart from another source's.
+func PrefixBlanks(prefix string, t rdf.Term) rdf.Term {
 	switch t.Kind() {
 	case rdf.KindBlank:
 		return rdf.Blank(prefix + string(t.Value()))
 	case rdf.KindTriple:
 		s, p, o := t.Triple()
-		return rdf.Triple(Apart(prefix, s), p, Apart(prefix, o))
+		return rdf.Triple(PrefixBlanks(prefix, s), p, PrefixBlanks(prefix, o))
 	default:
 		return t
 	}

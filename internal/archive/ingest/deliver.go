@@ -22,25 +22,25 @@ type Destinations struct {
 	Key string
 }
 
-// A parcel is a document's statements as N-Triples.
-type parcel struct {
+// A delivery is a document's statements as N-Triples.
+type delivery struct {
 	*spool.Buffer
 	salt uint64 // keeps its blank nodes apart from those of any other body
 	line []byte
 }
 
-func newParcel(tempDir string, c *catalog.Capture) *parcel {
-	return &parcel{Buffer: spool.New(tempDir), salt: xxh3.HashString(c.Document + string(c.Digest))}
+func newDelivery(tempDir string, c *catalog.Capture) *delivery {
+	return &delivery{Buffer: spool.New(tempDir), salt: xxh3.HashString(c.Document + string(c.Digest))}
 }
 
-func (p *parcel) add(q rdf.Quad) error {
+func (p *delivery) add(q rdf.Quad) error {
 	p.line = rdf.Quad{Subject: p.relabel(q.Subject), Predicate: q.Predicate, Object: p.relabel(q.Object)}.AppendNQuads(p.line[:0])
 	p.line = append(p.line, '\n')
 	_, err := p.Write(p.line)
 	return err
 }
 
-func (p *parcel) relabel(t rdf.Term) rdf.Term {
+func (p *delivery) relabel(t rdf.Term) rdf.Term {
 	switch t.Kind() {
 	case rdf.KindBlank:
 		return rdf.Blank(fmt.Sprintf("b%x", xxh3.Hash128Seed(t, p.salt).Bytes()))
@@ -54,10 +54,10 @@ func (p *parcel) relabel(t rdf.Term) rdf.Term {
 // Deliver sends the version that an item has to its destinations. If the document
 // was known before, it is removed from those that it does not go to now.
 func (it *Item) Deliver(ctx context.Context, to Destinations, known bool) (err error) {
-	if it.parcel != nil {
-		defer it.parcel.Release()
+	if it.delivery != nil {
+		defer it.delivery.Release()
 	}
-	if !it.versioned || it.Reading.Outcome == catalog.Unchanged {
+	if !it.versioned || it.Result.Outcome == catalog.Unchanged {
 		return nil
 	}
 	for _, name := range it.destinations {
@@ -67,8 +67,8 @@ func (it *Item) Deliver(ctx context.Context, to Destinations, known bool) (err e
 	}
 	for _, name := range slices.Sorted(maps.Keys(to.ByName)) {
 		var triples *spool.Buffer
-		if it.Reading.Content != nil && (!it.routed || slices.Contains(it.destinations, name)) {
-			triples = it.parcel.Buffer
+		if it.Result.Content != nil && (!it.routed || slices.Contains(it.destinations, name)) {
+			triples = it.delivery.Buffer
 		} else if !known {
 			continue
 		}
@@ -81,8 +81,8 @@ func (it *Item) Deliver(ctx context.Context, to Destinations, known bool) (err e
 	return err
 }
 
-// Unfinished fails an item that has its reading, so that it can be retried. Any version that it has is still stored.
-func (it *Item) Unfinished(cause error) {
-	it.Document.Method = 0
-	it.conclude("park", catalog.Failed, fmt.Sprintf("parked: %v; for the archive: %s, %s", cause, it.Reading.Outcome, it.Reading.Reason))
+// FailForRetry fails an item that has its reading, so that it can be retried. Any version that it has is still stored.
+func (it *Item) FailForRetry(cause error) {
+	it.Document.ParseFingerprint = 0
+	it.conclude("park", catalog.Failed, fmt.Sprintf("parked: %v; for the archive: %s, %s", cause, it.Result.Outcome, it.Result.Reason))
 }

@@ -25,13 +25,13 @@ import (
 type Pipeline struct {
 	Store    *rdfstore.Store
 	Catalog  *catalog.Catalog
-	Captures *warc.Archive
+	Captures *warc.Files
 	// TempDir is where large bodies wait. The default is the system's folder.
 	TempDir string
 }
 
-// Options say how bytes are read.
-type Options struct {
+// ParseOptions say how bytes are read.
+type ParseOptions struct {
 	// Syntax, if set, is used in place of the one that the bytes suggest.
 	Syntax rdf.Syntax
 	// Strict stores nothing of a document that has a fault.
@@ -48,8 +48,8 @@ type Options struct {
 	// Recipe, if set, is applied to what is read, and may call the Models.
 	Recipe *recipe.Recipe
 	Models *recipe.Models
-	// Aside, if set, is called before the recipe, which may have to wait, and what it returns after.
-	Aside func() (back func())
+	// AroundRecipe, if set, is called before the recipe, which may have to wait, and what it returns after.
+	AroundRecipe func() (back func())
 	// Destinations has Read keep a copy of the statements, for Item.Deliver.
 	Destinations Destinations
 }
@@ -58,18 +58,18 @@ type Options struct {
 // quads, so that unchanged documents are read again.
 const readerVersion = 1
 
-// method fingerprints a way of reading: the options in the upper half, and the
+// fingerprint fingerprints a way of reading: the options in the upper half, and the
 // declared media type in the lower.
-func (o Options) method(mediaType string) int64 {
+func (o ParseOptions) fingerprint(mediaType string) int64 {
 	options := fmt.Append(nil, readerVersion, o.Syntax, o.Strict, o.KeepGraphs, o.FoldSchema, o.Limits, o.Unpacking, o.Recipe.Version(), o.Destinations.Key)
 	return int64((xxh3.Hash(options)|1)<<32 | xxh3.HashString(mediaType)>>32)
 }
 
 // Repeats reports whether reading a document's last body again is sure to give
 // the content that stands. A new reply's header, if any, must declare the same type.
-func (o Options) Repeats(d catalog.Document, reply http.Header) bool {
-	m := o.method(reply.Get("Content-Type"))
-	return d.Standing != nil && !o.Recipe.Volatile() && (m == d.Method || reply == nil && m>>32 == d.Method>>32)
+func (o ParseOptions) Repeats(d catalog.Document, reply http.Header) bool {
+	m := o.fingerprint(reply.Get("Content-Type"))
+	return d.CurrentDigest != nil && !o.Recipe.Volatile() && (m == d.ParseFingerprint || reply == nil && m>>32 == d.ParseFingerprint>>32)
 }
 
 // Original opens the WARC record that holds a capture's bytes as they were

@@ -13,7 +13,7 @@ import (
 // Decline gives it a Reading, and Commit makes that take effect.
 type Item struct {
 	Capture catalog.Capture
-	Reading catalog.Reading
+	Result  catalog.ParseResult
 	// Document is what the catalog knew of the document, and is brought up to
 	// date. Commit saves it if its Checked is the capture's time.
 	Document catalog.Document
@@ -26,8 +26,8 @@ type Item struct {
 	problems []catalog.Problem // those not yet in the catalog
 	recorded int64
 
-	parcel       *parcel // nil unless there are destinations
-	routed       bool    // the recipe chose among them
+	delivery     *delivery // nil unless there are destinations
+	routed       bool      // the recipe chose among them
 	destinations []string
 }
 
@@ -37,7 +37,7 @@ func eventTime(t time.Time) time.Time { return t.UTC().Truncate(time.Microsecond
 
 // Decline ends an item with no version: whatever the store shows, stands.
 func (it *Item) Decline(outcome catalog.Outcome, reason string) {
-	if it.Document.Standing != nil && outcome != catalog.Redirect {
+	if it.Document.CurrentDigest != nil && outcome != catalog.Redirect {
 		reason += "; the last good version stands"
 	}
 	it.versioned = false
@@ -55,20 +55,20 @@ func (it *Item) Retract(outcome catalog.Outcome, reason string) {
 func (it *Item) Repeat(content []byte, of int64, why string) {
 	var digest rdfstore.Digest
 	copy(digest[:], content)
-	if bytes.Equal(content, it.Document.Standing) {
-		it.Reading.Rejected = it.Document.Rejected
+	if bytes.Equal(content, it.Document.CurrentDigest) {
+		it.Result.Rejected = it.Document.Rejected
 	}
 	it.stand(rdfstore.Content{Digest: digest}, content)
 	it.conclude("filter", catalog.Unchanged, fmt.Sprintf("%s as in capture %d", why, of))
 }
 
 func (it *Item) stand(content rdfstore.Content, digest []byte) {
-	it.content, it.versioned, it.Reading.Content = content, true, digest
-	it.Document.Checked, it.Document.Standing, it.Document.Rejected = it.Capture.Time, digest, it.Reading.Rejected
+	it.content, it.versioned, it.Result.Content = content, true, digest
+	it.Document.Checked, it.Document.CurrentDigest, it.Document.Rejected = it.Capture.Time, digest, it.Result.Rejected
 }
 
 func (it *Item) conclude(operator string, outcome catalog.Outcome, reason string) {
-	it.Reading.Outcome, it.Reading.Reason, it.Reading.Processed = outcome, reason, time.Now()
+	it.Result.Outcome, it.Result.Reason, it.Result.Processed = outcome, reason, time.Now()
 	output := string(outcome)
 	if outcome.HasData() {
 		output = "kept"
@@ -77,4 +77,4 @@ func (it *Item) conclude(operator string, outcome catalog.Outcome, reason string
 }
 
 // Decide adds a step to the item's lineage.
-func (it *Item) Decide(d catalog.Decision) { it.Reading.Decisions = append(it.Reading.Decisions, d) }
+func (it *Item) Decide(d catalog.Decision) { it.Result.Decisions = append(it.Result.Decisions, d) }

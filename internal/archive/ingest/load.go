@@ -34,7 +34,7 @@ type File struct {
 
 // LoadOptions steer a Loader.
 type LoadOptions struct {
-	Options
+	ParseOptions
 	// Push records the files as pushed graphs, whose bytes are always kept.
 	Push bool
 	// KeepRaw keeps the bytes of each file in WARC, and not just their digest.
@@ -156,7 +156,7 @@ func (l *Loader) Add(ctx context.Context, f File) error {
 		return err
 	}
 	it := &Item{Capture: catalog.Capture{Kind: catalog.Loaded, Document: f.Document, MediaType: f.MediaType, Time: at}}
-	body := &measured{source: f.Body, hash: sha256.New()}
+	body := &hashingReader{source: f.Body, hash: sha256.New()}
 	if l.opts.Push {
 		it.Capture.Kind = catalog.Pushed
 	}
@@ -176,7 +176,7 @@ func (l *Loader) Add(ctx context.Context, f File) error {
 			return cmp.Or(ours, fault)
 		}
 	}
-	fault, err := l.p.Read(ctx, it, src, l.opts.Options)
+	fault, err := l.p.Read(ctx, it, src, l.opts.ParseOptions)
 	if err = cmp.Or(ours, body.diskErr, err); err != nil {
 		return err
 	}
@@ -190,7 +190,7 @@ func (l *Loader) Add(ctx context.Context, f File) error {
 	if err := l.describe(it, body, isWARC); err != nil {
 		return err
 	}
-	reading, versioned := it.Reading, it.versioned
+	reading, versioned := it.Result, it.versioned
 	if err := l.enqueue(ctx, it, isWARC && fault == nil && !versioned); err != nil || versioned || isWARC && fault == nil {
 		return err
 	}
@@ -198,8 +198,8 @@ func (l *Loader) Add(ctx context.Context, f File) error {
 }
 
 // describe completes the capture of a file that has been read.
-func (l *Loader) describe(it *Item, body *measured, isWARC bool) error {
-	it.Document.Method = 0 // there is no fetch to repeat
+func (l *Loader) describe(it *Item, body *hashingReader, isWARC bool) error {
+	it.Document.ParseFingerprint = 0 // there is no fetch to repeat
 	if !body.ended {
 		return nil
 	}
@@ -231,14 +231,14 @@ func (l *Loader) reporter(document string) func(catalog.Problem) {
 func (l *Loader) enqueue(ctx context.Context, it *Item, container bool) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	switch outcome := it.Reading.Outcome; {
+	switch outcome := it.Result.Outcome; {
 	case container:
 	case outcome == catalog.Failed:
 		l.result.Failed++
 	case outcome == catalog.NotRDF:
 		l.result.NotRDF++
 	}
-	l.batch, l.quads = append(l.batch, it), l.quads+it.Reading.Quads+int64(len(it.problems))
+	l.batch, l.quads = append(l.batch, it), l.quads+it.Result.Quads+int64(len(it.problems))
 	if len(l.batch) >= batchDocuments || l.quads >= batchQuads {
 		l.flush(ctx)
 	}
@@ -263,11 +263,11 @@ func (l *Loader) flush(ctx context.Context) {
 		return
 	}
 	for _, it := range batch {
-		l.result.Rejected += it.Reading.Rejected
-		l.result.Repaired += it.Reading.Repaired
-		if it.Reading.Outcome.HasData() {
+		l.result.Rejected += it.Result.Rejected
+		l.result.Repaired += it.Result.Repaired
+		if it.Result.Outcome.HasData() {
 			l.result.Documents++
-			l.result.Quads += it.Reading.Quads
+			l.result.Quads += it.Result.Quads
 		}
 		if it.Changed {
 			l.result.Changed++

@@ -69,7 +69,7 @@ func TestLoad(t *testing.T) {
 	p, _ := newPipeline(t)
 	ctx := t.Context()
 	text := gzipped("<urn:s> <urn:p> \"1\" .\n<urn:s> <urn:p> oops .\n<urn:s> <urn:p> \"2\" <urn:g> .\n<urn:s> <urn:p> \"1\" .\n")
-	opts := ingest.LoadOptions{Options: ingest.Options{KeepGraphs: true}}
+	opts := ingest.LoadOptions{ParseOptions: ingest.ParseOptions{KeepGraphs: true}}
 	r, err := p.Load(ctx, file("urn:doc", text), opts)
 	check(t, err)
 	equal(t, "the first load", counts(r), "1 1 2 1 0 0")
@@ -95,7 +95,7 @@ func TestLoad(t *testing.T) {
 
 	var input *ingest.InputError
 	var syntax *rdf.SyntaxError
-	_, err = p.Load(ctx, file("urn:doc", text), ingest.LoadOptions{Options: ingest.Options{Strict: true}})
+	_, err = p.Load(ctx, file("urn:doc", text), ingest.LoadOptions{ParseOptions: ingest.ParseOptions{Strict: true}})
 	equal(t, "a strict load fails with a position", errors.As(err, &input) && errors.As(err, &syntax) && syntax.Line == 2, true)
 	_, err = p.Load(ctx, file("urn:doc", text[:len(text)-5]), opts)
 	equal(t, "a cut-off file fails", errors.As(err, &input) && !input.NotRDF, true)
@@ -174,7 +174,7 @@ func TestWARC(t *testing.T) {
 	for _, r := range records {
 		members += gzipped(r)
 	}
-	opts := ingest.LoadOptions{Options: ingest.Options{KeepGraphs: true}}
+	opts := ingest.LoadOptions{ParseOptions: ingest.ParseOptions{KeepGraphs: true}}
 	var ours []byte
 	for _, text := range []*string{&whole, new(gzipped(whole)), &members, nil} {
 		if text == nil {

@@ -12,8 +12,8 @@ import (
 // hashAside is the size from which a body is hashed on another core, and that of the pieces.
 const hashAside = 1 << 20
 
-// measured counts and hashes what is read through it, and may keep it.
-type measured struct {
+// hashingReader counts and hashes what is read through it, and may keep it.
+type hashingReader struct {
 	source  io.Reader
 	kept    *spool.Buffer
 	size    int64
@@ -25,7 +25,7 @@ type measured struct {
 	filled, spare []byte
 }
 
-func (m *measured) Read(p []byte) (int, error) {
+func (m *hashingReader) Read(p []byte) (int, error) {
 	if m.ended {
 		return 0, io.EOF
 	}
@@ -47,7 +47,7 @@ func (m *measured) Read(p []byte) (int, error) {
 }
 
 // digest ends the hashing.
-func (m *measured) digest() []byte {
+func (m *hashingReader) digest() []byte {
 	m.hashing.Wait()
 	m.hash.Write(m.filled)
 	return m.hash.Sum(nil)

@@ -33,8 +33,8 @@ type Source struct {
 	// MayBeEmpty makes sound RDF with no statement an empty version. Otherwise
 	// the last good version stands.
 	MayBeEmpty bool
-	// Again gives a recipe the same bytes.
-	Again Opener
+	// Reopen gives a recipe the same bytes.
+	Reopen Opener
 
 	Quad    rdf.Handler
 	Link    func(filters.Link)
@@ -46,21 +46,21 @@ type Source struct {
 //
 // If the bytes are at fault, the reading's outcome says so, and fault is the
 // cause. err is a failure of our own, after which the item is worth nothing.
-func (p *Pipeline) Read(ctx context.Context, it *Item, src Source, opts Options) (fault, err error) {
+func (p *Pipeline) Read(ctx context.Context, it *Item, src Source, opts ParseOptions) (fault, err error) {
 	r := &reader{Pipeline: p, ctx: ctx, it: it, src: src, opts: opts}
-	it.Document.Method, it.Reading.Recipe = 0, opts.Recipe.Version()
+	it.Document.ParseFingerprint, it.Result.Recipe = 0, opts.Recipe.Version()
 	if opts.Recipe.Queries() {
 		r.graph = &boundedGraph{memgraph.New(it.Capture.Document)}
 	}
 	if len(opts.Destinations.ByName) > 0 {
-		it.parcel = newParcel(p.TempDir, &it.Capture)
+		it.delivery = newDelivery(p.TempDir, &it.Capture)
 	}
 	var missed error
 	if load := opts.Contexts; load != nil {
 		opts.Contexts = func(ctx context.Context, url string) (jsonld.Remote, error) {
 			r.remote = true
 			remote, err := load(ctx, url)
-			if errors.As(err, new(PassingError)) && r.wouldLose() {
+			if errors.As(err, new(TemporaryError)) && r.wouldLose() {
 				missed = fmt.Errorf("the JSON-LD context %s cannot be had for now: %w", url, err)
 			}
 			return remote, err
@@ -70,7 +70,7 @@ func (p *Pipeline) Read(ctx context.Context, it *Item, src Source, opts Options)
 		Member: r.member, Quad: r.quad, Link: src.Link, Problem: r.problem, Decision: r.decision, WARC: src.WARC,
 	})
 	fault = cmp.Or(fault, missed)
-	it.Reading.Syntax, it.Reading.Rejected, it.Reading.Repaired = summary.Syntax, summary.Rejected, summary.Repaired
+	it.Result.Syntax, it.Result.Rejected, it.Result.Repaired = summary.Syntax, summary.Rejected, summary.Repaired
 	if n := r.decisions - listedDecisions; n > 0 {
 		it.Decide(catalog.Decision{Operator: "unpack", Input: "further members", Output: "not listed", Reason: fmt.Sprintf("%d more decisions were made", n)})
 	}
@@ -105,12 +105,12 @@ func (p *Pipeline) Read(ctx context.Context, it *Item, src Source, opts Options)
 
 // Scan reads a source for the sake of its Quad and Link alone. It stops at a
 // fault as Read did, and does not report it again.
-func (p *Pipeline) Scan(ctx context.Context, src Source, opts Options) (hasData bool, err error) {
+func (p *Pipeline) Scan(ctx context.Context, src Source, opts ParseOptions) (hasData bool, err error) {
 	summary, fault := filters.Read(ctx, src.Input, p.filterOptions(src.Base, opts), filters.Sink{Quad: src.Quad, Link: src.Link})
 	return fault == nil && summary.Quads > 0, ctx.Err()
 }
 
-func (p *Pipeline) filterOptions(base string, o Options) filters.Options {
+func (p *Pipeline) filterOptions(base string, o ParseOptions) filters.Options {
 	return filters.Options{
 		ReadOptions: rdf.ReadOptions{Base: base, Strict: o.Strict, Limits: o.Limits},
 		Syntax:      o.Syntax, Contexts: o.Contexts, FoldSchema: o.FoldSchema, Unpacking: o.Unpacking, TempDir: p.TempDir,
@@ -123,7 +123,7 @@ type reader struct {
 	ctx  context.Context
 	it   *Item
 	src  Source
-	opts Options
+	opts ParseOptions
 
 	draft              *rdfstore.Draft // nil until there is something to put in it
 	graph              *boundedGraph   // nil unless the recipe needs it
@@ -141,7 +141,7 @@ func (r *reader) begin() *rdfstore.Draft {
 
 // wouldLose reports whether a partial version would replace a whole one.
 func (r *reader) wouldLose() bool {
-	return r.it.Document.Standing != nil && r.it.Document.Rejected == 0
+	return r.it.Document.CurrentDigest != nil && r.it.Document.Rejected == 0
 }
 
 func (r *reader) member(name string) { r.err = cmp.Or(r.err, r.begin().Member(name)) }
@@ -164,8 +164,8 @@ func (r *reader) add(q rdf.Quad) {
 	if r.err == nil {
 		r.err = r.begin().Add(q)
 	}
-	if r.err == nil && r.it.parcel != nil {
-		r.err = r.it.parcel.add(q)
+	if r.err == nil && r.it.delivery != nil {
+		r.err = r.it.delivery.add(q)
 	}
 }
 
@@ -200,7 +200,7 @@ func (it *Item) recordProblems(tx *catalog.Tx) (err error) {
 			return err
 		}
 	}
-	err = tx.AddProblems(it.Capture.ID, it.Reading.Run, it.recorded, it.problems)
+	err = tx.AddProblems(it.Capture.ID, it.Result.Run, it.recorded, it.problems)
 	it.recorded, it.problems = it.recorded+int64(len(it.problems)), it.problems[:0]
 	return err
 }
@@ -212,9 +212,9 @@ func (r *reader) keep(summary filters.Summary) error {
 		return err
 	}
 	r.it.stand(content, content.Digest[:])
-	r.it.Reading.Quads = summary.Quads
+	r.it.Result.Quads = summary.Quads
 	if !r.remote {
-		r.it.Document.Method = r.opts.method(r.src.MediaType)
+		r.it.Document.ParseFingerprint = r.opts.fingerprint(r.src.MediaType)
 	}
 	reason := "read as " + cmp.Or(string(summary.Syntax), "text")
 	if summary.Rejected > 0 {

@@ -53,13 +53,13 @@ func meetsRecipe(r *recipe.Recipe, s filters.Summary) bool {
 
 // applyRecipe adds the recipe's triples to the draft and the summary, or says why nothing is to be kept.
 func (r *reader) applyRecipe(summary *filters.Summary) (rejection string, fault error) {
-	doc := r.document(r.ctx, r.it.Capture, r.src.Again, r.opts)
+	doc := r.document(r.ctx, r.it.Capture, r.src.Reopen, r.opts)
 	doc.Syntax = string(summary.Syntax)
 	if r.graph != nil {
 		doc.Graph = r.graph.dataset
 	}
-	if r.opts.Aside != nil {
-		defer r.opts.Aside()()
+	if r.opts.AroundRecipe != nil {
+		defer r.opts.AroundRecipe()()
 	}
 	if r.opts.Recipe.ReadsOutcomes() {
 		// The wait comes first, so that the script holds no process that the earlier capture needs.
@@ -68,7 +68,7 @@ func (r *reader) applyRecipe(summary *filters.Summary) (rejection string, fault 
 		}
 	}
 	result, err := r.opts.Recipe.Apply(r.ctx, doc, r.opts.Models)
-	r.it.Reading.Decisions = append(r.it.Reading.Decisions, result.Decisions...)
+	r.it.Result.Decisions = append(r.it.Result.Decisions, result.Decisions...)
 	if err != nil {
 		return "", &RecipeError{err}
 	}
@@ -122,7 +122,7 @@ func (p *Pipeline) Opener(ctx context.Context, c catalog.Capture) Opener {
 }
 
 // document presents a capture to a recipe. Nothing is read until the recipe asks.
-func (p *Pipeline) document(ctx context.Context, c catalog.Capture, open Opener, opts Options) *recipe.Document {
+func (p *Pipeline) document(ctx context.Context, c catalog.Capture, open Opener, opts ParseOptions) *recipe.Document {
 	doc := &recipe.Document{
 		Facts: recipe.Facts{URL: c.Document, MediaType: weburl.MediaType(c.MediaType), Status: c.Status, Size: c.Size, Digest: c.Digest.String(), Time: c.Time},
 		Text:  sync.OnceValues(func() (string, error) { return p.text(ctx, open, opts) }),
@@ -143,7 +143,7 @@ func (p *Pipeline) document(ctx context.Context, c catalog.Capture, open Opener,
 	return doc
 }
 
-func (p *Pipeline) previous(ctx context.Context, c catalog.Capture, opts Options) (*recipe.Document, error) {
+func (p *Pipeline) previous(ctx context.Context, c catalog.Capture, opts ParseOptions) (*recipe.Document, error) {
 	before, err := p.Catalog.ReplyBefore(ctx, c)
 	if errors.Is(err, catalog.ErrNotFound) {
 		return nil, nil
@@ -157,7 +157,7 @@ func (p *Pipeline) previous(ctx context.Context, c catalog.Capture, opts Options
 	if err := p.awaitOutcome(ctx, before.ID); err != nil {
 		return nil, err
 	}
-	reading, err := p.Catalog.LatestReading(ctx, before.ID)
+	reading, err := p.Catalog.LatestParseResult(ctx, before.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -168,7 +168,7 @@ func (p *Pipeline) previous(ctx context.Context, c catalog.Capture, opts Options
 }
 
 // text returns a capture unpacked and in UTF-8, with a line break between the files of an archive.
-func (p *Pipeline) text(ctx context.Context, open Opener, opts Options) (string, error) {
+func (p *Pipeline) text(ctx context.Context, open Opener, opts ParseOptions) (string, error) {
 	in, body, err := open()
 	if err != nil {
 		return "", err
@@ -196,7 +196,7 @@ func (p *Pipeline) text(ctx context.Context, open Opener, opts Options) (string,
 var copyBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
 // graph reads a capture's statements into memory. After an error it has those that came before.
-func (p *Pipeline) graph(ctx context.Context, document string, open Opener, opts Options) (*boundedGraph, filters.Summary, error) {
+func (p *Pipeline) graph(ctx context.Context, document string, open Opener, opts ParseOptions) (*boundedGraph, filters.Summary, error) {
 	g := &boundedGraph{memgraph.New(document)}
 	in, body, err := open()
 	if err != nil {
@@ -236,7 +236,7 @@ func (g *boundedGraph) dataset() (sparql.Dataset, error) {
 }
 
 // Try applies a recipe to a capture, and stores nothing. The result is nil if the recipe would not see it.
-func (p *Pipeline) Try(ctx context.Context, c catalog.Capture, open Opener, opts Options) (filters.Summary, *recipe.Result, error) {
+func (p *Pipeline) Try(ctx context.Context, c catalog.Capture, open Opener, opts ParseOptions) (filters.Summary, *recipe.Result, error) {
 	g, summary, err := p.graph(ctx, c.Document, open, opts)
 	if err != nil || !meetsRecipe(opts.Recipe, summary) {
 		return summary, nil, err

@@ -75,9 +75,9 @@ func (l *Loader) addRecord(ctx context.Context, record *warc.Record) (fault, err
 	if err != nil {
 		return nil, err
 	}
-	it.Document.Method = 0
-	if it.Reading.Outcome == catalog.Failed && c.Status < http.StatusMultipleChoices {
-		fault = l.complain(record.URL, it.Reading.Reason)
+	it.Document.ParseFingerprint = 0
+	if it.Result.Outcome == catalog.Failed && c.Status < http.StatusMultipleChoices {
+		fault = l.complain(record.URL, it.Result.Reason)
 	}
 	return fault, l.enqueue(ctx, it, false)
 }
@@ -113,7 +113,7 @@ func (l *Loader) readRecord(ctx context.Context, it *Item, c *warc.Capture) erro
 		it.Decline(catalog.Failed, "the record's body is cut off ("+c.Truncated+")")
 		return nil
 	}
-	opts := l.opts.Options
+	opts := l.opts.ParseOptions
 	// No site writes into another's graph, whoever fetched it.
 	opts.KeepGraphs = opts.KeepGraphs && c.Status == 0
 	_, err := l.p.Read(ctx, it, Source{Input: Reply(c.URL, c.Header, c.Body.Reader()), Problem: l.reporter(c.URL)}, opts)
@@ -168,7 +168,7 @@ func (l *Loader) readRevisit(ctx context.Context, it *Item, c *warc.Capture, of 
 		return err
 	}
 	defer record.Close()
-	opts := l.opts.Options
+	opts := l.opts.ParseOptions
 	opts.KeepGraphs = false
 	_, err = l.p.Read(ctx, it, Source{Input: Reply(c.URL, record.Header, record.Body)}, opts)
 	return err

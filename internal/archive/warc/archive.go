@@ -29,8 +29,8 @@ type Place struct {
 	Offset int64
 }
 
-// An Archive writes and reads captures. It is safe for concurrent use.
-type Archive struct {
+// An Files writes and reads captures. It is safe for concurrent use.
+type Files struct {
 	storage Storage
 	known   knownFiles
 
@@ -42,7 +42,7 @@ type Archive struct {
 }
 
 // New returns an Archive on storage. It makes no file before the first Append.
-func New(storage Storage) *Archive { return &Archive{storage: storage} }
+func New(storage Storage) *Files { return &Files{storage: storage} }
 
 // An output is a file that is being written.
 type output struct {
@@ -57,7 +57,7 @@ func (o *output) Write(p []byte) (int, error) {
 	return n, err
 }
 
-func (a *Archive) create() (*output, error) {
+func (a *Files) create() (*output, error) {
 	now := time.Now().UTC()
 	name := fmt.Sprintf("lodestone-%s-%s.warc.gz", now.Format("20060102150405"), rand.Text()[:8])
 	file, err := a.storage.Create(name)
@@ -75,7 +75,7 @@ func (a *Archive) create() (*output, error) {
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // Append writes a capture, which is durable and readable after the next Sync.
-func (a *Archive) Append(c *Capture) (place Place, err error) {
+func (a *Files) Append(c *Capture) (place Place, err error) {
 	if c.bodySize() >= ownFile {
 		place, err = a.appendAlone(c)
 	} else {
@@ -87,7 +87,7 @@ func (a *Archive) Append(c *Capture) (place Place, err error) {
 	return place, nil
 }
 
-func (a *Archive) appendShared(c *Capture) (Place, error) {
+func (a *Files) appendShared(c *Capture) (Place, error) {
 	records := buffers.Get().(*bytes.Buffer)
 	defer buffers.Put(records)
 	records.Reset()
@@ -115,7 +115,7 @@ func (a *Archive) appendShared(c *Capture) (Place, error) {
 	return place, a.broken
 }
 
-func (a *Archive) appendAlone(c *Capture) (Place, error) {
+func (a *Files) appendAlone(c *Capture) (Place, error) {
 	o, err := a.create()
 	if err != nil {
 		return Place{}, err
@@ -132,7 +132,7 @@ func (a *Archive) appendAlone(c *Capture) (Place, error) {
 }
 
 // Sync makes every capture that has been appended durable.
-func (a *Archive) Sync() error {
+func (a *Files) Sync() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.sync() {
@@ -141,7 +141,7 @@ func (a *Archive) Sync() error {
 	return a.failure()
 }
 
-func (a *Archive) sync() (sealed bool) {
+func (a *Files) sync() (sealed bool) {
 	if o := a.current; a.broken == nil && o != nil && o.synced < o.size {
 		o.synced = o.size
 		sealed, a.broken = o.file.Sync()
@@ -149,7 +149,7 @@ func (a *Archive) sync() (sealed bool) {
 	return sealed
 }
 
-func (a *Archive) seal() {
+func (a *Files) seal() {
 	if a.current != nil {
 		a.sync()
 		a.broken = errors.Join(a.broken, a.current.file.Close())
@@ -157,7 +157,7 @@ func (a *Archive) seal() {
 	}
 }
 
-func (a *Archive) failure() error {
+func (a *Files) failure() error {
 	if a.broken != nil {
 		return fmt.Errorf("write captures: %w", a.broken)
 	}
@@ -165,7 +165,7 @@ func (a *Archive) failure() error {
 }
 
 // Close syncs and ends the file that is being written.
-func (a *Archive) Close() error {
+func (a *Files) Close() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.seal()
@@ -174,7 +174,7 @@ func (a *Archive) Close() error {
 
 // Open reads the record at a place. Its Body fails, rather than ends, if the
 // record is damaged. The caller must close the record.
-func (a *Archive) Open(p Place) (*Record, error) {
+func (a *Files) Open(p Place) (*Record, error) {
 	if err := a.checkFormat(p.File); err != nil {
 		return nil, fmt.Errorf("read a capture: %w", err)
 	}

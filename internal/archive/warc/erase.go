@@ -18,7 +18,7 @@ const SmallestErasure = 200
 
 // Erase durably overwrites stretches of a file with blank records of the same
 // sizes, so that the other records keep their offsets.
-func (a *Archive) Erase(name string, stretches []Stretch) error {
+func (a *Files) Erase(name string, stretches []Stretch) error {
 	return a.storage.Edit(name, func(file io.WriterAt) error {
 		out := bufio.NewWriterSize(nil, 1<<20)
 		for _, s := range stretches {

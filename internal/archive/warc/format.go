@@ -41,7 +41,7 @@ func (k *knownFiles) add(name string) {
 }
 
 // checkFormat refuses a file of a newer format. Damage to its first record costs no other, and is left to Walk.
-func (a *Archive) checkFormat(name string) error {
+func (a *Files) checkFormat(name string) error {
 	if a.known.has(name) {
 		return nil
 	}

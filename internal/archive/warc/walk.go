@@ -23,13 +23,13 @@ type Stretch struct {
 }
 
 // Files lists the archive's files.
-func (a *Archive) Files() ([]Listed, error) { return a.storage.List() }
+func (a *Files) Files() ([]Listed, error) { return a.storage.List() }
 
 // Raw reads a file as it is stored.
-func (a *Archive) Raw(name string) (io.ReadCloser, error) { return a.storage.Open(name, 0) }
+func (a *Files) Raw(name string) (io.ReadCloser, error) { return a.storage.Open(name, 0) }
 
 // Walk reads a file to its end and visits each stretch. Its error is a failure to read, not damage.
-func (a *Archive) Walk(name string, visit func(Stretch) error) error {
+func (a *Files) Walk(name string, visit func(Stretch) error) error {
 	if err := a.checkFormat(name); err != nil {
 		return err
 	}

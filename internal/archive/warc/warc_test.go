@@ -39,7 +39,7 @@ func capture(t *testing.T, status int, body string) *Capture {
 	return c
 }
 
-func read(a *Archive, p Place) (*Record, string, error) {
+func read(a *Files, p Place) (*Record, string, error) {
 	r, err := a.Open(p)
 	if err != nil {
 		return nil, "", err

@@ -29,7 +29,7 @@ func (b *Bench) holding(ctx context.Context, name string, opts node.Options, use
 	err = use(n)
 	b.announce("closing the archive")
 	err = errors.Join(err, n.Close(ctx))
-	return n.Archive.Size(), err
+	return n.Folder.Size(), err
 }
 
 // serving is holding, with the archive served on loopback as well.

@@ -134,7 +134,7 @@ func (f *filling) fillTemporary(ctx context.Context) error {
 	var filled time.Time
 	bytes, err := f.b.holding(ctx, name, sharded(f.result.Shards), func(n *node.Node) error {
 		defer func() { filled = time.Now() }()
-		f.size = n.Archive.Size
+		f.size = n.Folder.Size
 		return f.fill(ctx, n.Client())
 	})
 	if err != nil {

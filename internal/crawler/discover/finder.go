@@ -113,7 +113,7 @@ func (f *Finder) Redirect(location string) (target string, err error) {
 	}
 	l := catalog.Link{
 		URL: target, Via: f.from.ID, Relation: catalog.ByRedirect, Depth: f.from.Depth, Hops: f.from.Hops + 1,
-		Priority: f.from.Priority + 1, Flags: f.from.Flags & catalog.Roles, Hint: f.from.Hint, Listed: f.from.Listed,
+		Priority: f.from.Priority + 1, Flags: f.from.Flags & catalog.KeptByRedirects, Hint: f.from.Hint, Listed: f.from.Listed,
 	}
 	l.Refusal = f.scout.refusal(&l)
 	f.Links = append(f.Links, l)

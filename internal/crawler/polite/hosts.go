@@ -103,7 +103,7 @@ func (hs *Hosts) sweep() {
 // Inherit takes over what the last holder of the host's lease knew.
 func (h *Host) Inherit(l catalog.Lease) {
 	var m manners
-	_ = json.Unmarshal([]byte(l.Manners), &m) // a new host has none
+	_ = json.Unmarshal([]byte(l.Politeness), &m) // a new host has none
 	if now := time.Now(); l.Abandoned || m.Last.After(now) {
 		m.Last = now
 	}

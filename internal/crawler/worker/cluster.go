@@ -36,10 +36,10 @@ func (s *session) join(tx *catalog.Tx, now time.Time) (err error) {
 	if err := forgiveClock(tx, now); err != nil {
 		return err
 	}
-	if s.id, err = tx.Join(now); err != nil || s.Cluster == nil {
+	if s.id, err = tx.AddWorker(now); err != nil || s.Cluster == nil {
 		return err
 	}
-	return tx.Offer(s.id, s.Cluster.Labels)
+	return tx.SetLabels(s.id, s.Cluster.Labels)
 }
 
 // ownJobs leaves out the jobs that ask for a label that the worker lacks.
@@ -64,7 +64,7 @@ func (s *session) apportion(jobs []*job) error {
 		return nil
 	}
 	now := time.Now()
-	offers, err := s.Catalog.Offers(s.ctx, now.Add(-s.LeaseTerm/2))
+	offers, err := s.Catalog.WorkersByLabel(s.ctx, now.Add(-s.LeaseTerm/2))
 	if err != nil {
 		return err
 	}

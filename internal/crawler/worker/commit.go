@@ -32,8 +32,8 @@ func (it *item) conclude(tx *catalog.Tx) error {
 	if err := it.addLinks(tx); err != nil {
 		return err
 	}
-	r, q := &it.Reading, it.task.Queue
-	v := catalog.Verdict{Outcome: r.Outcome, Reason: r.Reason, Status: it.Capture.Status, Capture: it.Capture.ID, Target: it.target, Time: it.Capture.Time}
+	r, q := &it.Result, it.task.Queue
+	v := catalog.VisitResult{Outcome: r.Outcome, Reason: r.Reason, Status: it.Capture.Status, Capture: it.Capture.ID, Target: it.target, Time: it.Capture.Time}
 	if it.finder.Lists {
 		v.Flags |= catalog.IsListing
 	}
@@ -43,25 +43,25 @@ func (it *item) conclude(tx *catalog.Tx) error {
 		}
 	}
 	if changed := it.Changed || r.Outcome == catalog.NotRDF && it.Capture.Original == 0; !changed && r.Outcome != catalog.Failed {
-		v.Calm = it.task.Calm + 1
+		v.UnchangedVisits = it.task.UnchangedVisits + 1
 	}
-	v.Rest = it.job.rest(v.Calm, it.task.Flags|v.Flags)
+	v.SkipRounds = it.job.rest(v.UnchangedVisits, it.task.Flags|v.Flags)
 
-	tx.Add(q, catalog.SumRejected, r.Rejected)
+	tx.AddToSum(q, catalog.SumRejected, r.Rejected)
 	if r.Outcome.HasData() {
-		tx.Add(q, catalog.SumDocuments, 1)
-		tx.Add(q, catalog.SumQuads, r.Quads)
+		tx.AddToSum(q, catalog.SumDocuments, 1)
+		tx.AddToSum(q, catalog.SumQuads, r.Quads)
 	}
 	if it.Changed {
-		tx.Add(q, catalog.SumChanged, 1)
+		tx.AddToSum(q, catalog.SumChanged, 1)
 	}
-	return tx.Conclude(it.task, v)
+	return tx.FinishVisit(it.task, v)
 }
 
 // addLinks adds the item's links to the job. Where a seed redirects is in scope.
 func (it *item) addLinks(tx *catalog.Tx) error {
 	if rules := &it.job.Rules; it.target != "" && it.task.Flags&catalog.Seed != 0 && !rules.Anywhere {
-		if err := tx.Widen(it.task.Job, rules.ScopeOf(it.target), rules.ByDomain); err != nil {
+		if err := tx.AddToScope(it.task.Job, rules.ScopeOf(it.target), rules.ByDomain); err != nil {
 			return err
 		}
 	}
@@ -69,7 +69,7 @@ func (it *item) addLinks(tx *catalog.Tx) error {
 }
 
 // judgeRedirect fails the redirect that closes a loop, and marks one that may have to retract its document.
-func (it *item) judgeRedirect(tx *catalog.Tx, v *catalog.Verdict) error {
+func (it *item) judgeRedirect(tx *catalog.Tx, v *catalog.VisitResult) error {
 	chain, err := tx.Redirects(it.writeCtx, it.task.Job, it.target)
 	if err != nil {
 		return err
@@ -80,7 +80,7 @@ func (it *item) judgeRedirect(tx *catalog.Tx, v *catalog.Verdict) error {
 			urls = append(urls, hop.URL)
 		}
 		v.Outcome, v.Reason, v.Target = catalog.Failed, "redirect loop: "+strings.Join(urls, " -> "), ""
-	} else if it.Document.Standing != nil {
+	} else if it.Document.CurrentDigest != nil {
 		v.Flags |= catalog.Moved
 	}
 	return nil

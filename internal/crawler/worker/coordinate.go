@@ -232,7 +232,7 @@ func (s *session) adopt() error {
 	}
 	err = s.Catalog.Update(s.ctx, func(tx *catalog.Tx) (err error) {
 		if err = tx.Fence(s.id); err == nil {
-			orphans, err = tx.Adopt(s.id, s.Only, atOnce)
+			orphans, err = tx.AdoptOrphans(s.id, s.Only, atOnce)
 		}
 		return err
 	})

@@ -95,7 +95,7 @@ func (h *host) run() {
 		h.shedding--
 	}
 	h.mu.Unlock()
-	h.lease.Manners = h.manners.Bequeath()
+	h.lease.Politeness = h.manners.Bequeath()
 	if h.recorder.do(func(tx *catalog.Tx) error { return tx.Release(h.id, h.lease, notBefore) }) == nil {
 		h.want()
 	}
@@ -181,7 +181,7 @@ func (h *host) next() (*lane, error) {
 			continue
 		}
 		if l.read.IsZero() || len(l.head) == 0 && now.Sub(l.read) >= pollInterval {
-			head, err := h.Catalog.Head(h.ctx, catalog.Queue{Job: l.job.ID, Host: h.lease.Host}, now, lookahead+len(h.taken))
+			head, err := h.Catalog.DueURLs(h.ctx, catalog.Queue{Job: l.job.ID, Host: h.lease.Host}, now, lookahead+len(h.taken))
 			if err != nil {
 				return nil, err
 			}

@@ -29,7 +29,7 @@ type item struct {
 	ingest.Item
 	finder     *discover.Finder
 	target     string // of a redirect
-	reading    ingest.Options
+	reading    ingest.ParseOptions
 	visitFault error // the recipe's first on a link
 }
 
@@ -68,7 +68,7 @@ func (it *item) capture(a *polite.Answer) error {
 		it.Capture.Original, it.Capture.Size, it.Capture.Digest = original.ID, original.Size, original.Digest
 	}
 	err = it.write(func(tx *catalog.Tx) error {
-		tx.Add(it.task.Queue, catalog.SumFetched, 1)
+		tx.AddToSum(it.task.Queue, catalog.SumFetched, 1)
 		if err := tx.AddCaptures([]*catalog.Capture{&it.Capture}, time.Now()); err != nil {
 			return err
 		}
@@ -213,37 +213,37 @@ func (it *item) relink() error {
 		if err := it.addLinks(tx); err != nil {
 			return err
 		}
-		return tx.Relinked(it.task)
+		return tx.FinishRelink(it.task)
 	})
 }
 
 // spare ends a URL that its sitemap says has not changed, and follows the links that it had.
 func (it *item) spare() error {
 	before := it.task.Before
-	reading, err := it.Catalog.Reading(it.ctx, before.Capture, 0)
+	reading, err := it.Catalog.ParseResult(it.ctx, before.Capture, 0)
 	if err := cmp.Or(it.begin(), err); err != nil {
 		return it.lost(err)
 	}
-	if before.Leads || it.finder.Deeper() {
+	if before.HasFreeLinks || it.finder.Deeper() {
 		if err := it.follow(before.Capture); err != nil {
 			return it.lost(err)
 		}
 	}
 	return it.write(func(tx *catalog.Tx) error {
-		tx.Add(it.task.Queue, catalog.SumDocuments, 1)
-		tx.Add(it.task.Queue, catalog.SumQuads, reading.Quads)
-		tx.Add(it.task.Queue, catalog.SumRejected, reading.Rejected)
+		tx.AddToSum(it.task.Queue, catalog.SumDocuments, 1)
+		tx.AddToSum(it.task.Queue, catalog.SumQuads, reading.Quads)
+		tx.AddToSum(it.task.Queue, catalog.SumRejected, reading.Rejected)
 		if err := it.addLinks(tx); err != nil {
 			return err
 		}
-		v := catalog.Verdict{
-			Outcome: catalog.Unchanged, Capture: before.Capture, Time: before.Checked, Calm: it.task.Calm,
+		v := catalog.VisitResult{
+			Outcome: catalog.Unchanged, Capture: before.Capture, Time: before.Checked, UnchangedVisits: it.task.UnchangedVisits,
 			Reason: "not fetched: the sitemap's lastmod is before the visit of " + before.Checked.Format(time.RFC3339),
 		}
 		if it.finder.Lists {
 			v.Flags = catalog.IsListing
 		}
-		return tx.Conclude(it.task, v)
+		return tx.FinishVisit(it.task, v)
 	})
 }
 

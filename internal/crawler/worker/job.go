@@ -17,7 +17,7 @@ import (
 type Plan struct {
 	Rules   discover.Rules
 	Policy  polite.Policy
-	Reading ingest.Options
+	Reading ingest.ParseOptions
 	Budgets Budgets
 	// MaxBytes, if not 0, is the size of the largest body.
 	MaxBytes int64
@@ -84,7 +84,7 @@ func (s *session) newJob(row catalog.Job) (*job, error) {
 	j.contexts = s.Contexts(func(ctx context.Context, url string) (*warc.Capture, error) {
 		capture, err := s.polite.Context(ctx, &j.Policy, url, ingest.MaxContextBytes)
 		if err != nil && !polite.IsLasting(err) {
-			err = ingest.PassingError{Err: err}
+			err = ingest.TemporaryError{Err: err}
 		}
 		return capture, err
 	})
@@ -101,7 +101,7 @@ func (s *session) job(id catalog.JobID) *job {
 // rest returns how many rounds a URL sits out after calm visits without a change.
 func (j *job) rest(calm int, flags catalog.Flags) int {
 	const longest = 7
-	if j.FixedInterval || flags&catalog.Roles != 0 {
+	if j.FixedInterval || flags&catalog.KeptByRedirects != 0 {
 		return 0
 	}
 	return min(calm/3, longest)

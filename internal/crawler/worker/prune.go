@@ -77,7 +77,7 @@ func (s *session) listTargets(j *job) error {
 
 // listingGap names a listing that this round did not read whole, or a page on the way to one.
 func (s *session) listingGap(j *job) (string, error) {
-	listers, err := s.Catalog.Listers(s.ctx, j.Series)
+	listers, err := s.Catalog.ListingURLs(s.ctx, j.Series)
 	if err != nil {
 		return "", err
 	}
@@ -116,7 +116,7 @@ func (s *session) isSound(v catalog.Visit) (bool, error) {
 	case v.Outcome == catalog.NotRDF:
 		// A maintenance page may stand where a listing stood.
 		d, err := s.Catalog.Document(s.ctx, v.URL)
-		return d.Standing == nil && v.Flags&catalog.IsListing == 0, err
+		return d.CurrentDigest == nil && v.Flags&catalog.IsListing == 0, err
 	}
 	return (v.Outcome.HasData() || v.Outcome == catalog.Sitemap) && v.Rejected == 0, nil
 }
@@ -124,7 +124,7 @@ func (s *session) isSound(v catalog.Visit) (bool, error) {
 // redirectGap names a listed URL that used to redirect and could not be asked
 // this time, so that the document behind it only seems to be unlisted.
 func (s *session) redirectGap(j *job) (string, error) {
-	url, err := s.Catalog.UnaskedRedirect(s.ctx, j.Job)
+	url, err := s.Catalog.UnansweredRedirect(s.ctx, j.Job)
 	if url == "" {
 		return "", err
 	}
@@ -147,8 +147,8 @@ func (s *session) delist(j *job, unlisted []catalog.Visit) error {
 	}
 	return s.Commit(s.ctx, items, func(tx *catalog.Tx) error {
 		for i, v := range unlisted {
-			tx.Add(catalog.QueueOf(j.ID, v.URL), catalog.SumChanged, 1)
-			if err := tx.Delist(j.ID, v, captures[i].ID, unlistedReason, now); err != nil {
+			tx.AddToSum(catalog.QueueOf(j.ID, v.URL), catalog.SumChanged, 1)
+			if err := tx.RecordUnlisted(j.ID, v, captures[i].ID, unlistedReason, now); err != nil {
 				return err
 			}
 		}

@@ -55,8 +55,8 @@ func (it *item) read(r reply, mayRepeat bool) error {
 		header, why = nil, "not modified: the same"
 	}
 	repeats := mayRepeat && it.reading.Repeats(it.Document, header)
-	if repeats && !it.Document.Leads && !it.finder.Deeper() && len(r.header["Link"]) == 0 {
-		it.Repeat(it.Document.Standing, it.Capture.Original, why)
+	if repeats && !it.Document.HasFreeLinks && !it.finder.Deeper() && len(r.header["Link"]) == 0 {
+		it.Repeat(it.Document.CurrentDigest, it.Capture.Original, why)
 		it.noteBody(r)
 		return nil
 	}
@@ -67,14 +67,14 @@ func (it *item) read(r reply, mayRepeat bool) error {
 		}
 	}
 	if repeats {
-		it.Repeat(it.Document.Standing, it.Capture.Original, why)
+		it.Repeat(it.Document.CurrentDigest, it.Capture.Original, why)
 		err = it.scan(r)
 	} else {
 		err = it.parse(r)
 	}
-	it.Document.Leads = it.finder.Leads || it.finder.Lists
+	it.Document.HasFreeLinks = it.finder.Leads || it.finder.Lists
 	it.noteBody(r)
-	it.finder.Learn(it.Reading.Outcome.HasData())
+	it.finder.Learn(it.Result.Outcome.HasData())
 	return err
 }
 
@@ -106,8 +106,8 @@ func (it *item) redirect(r reply) {
 
 // parse reads a body as a sitemap or as data.
 func (it *item) parse(r reply) error {
-	return it.withReader(func(opts ingest.Options) error {
-		it.Document.Method = 0
+	return it.withReader(func(opts ingest.ParseOptions) error {
+		it.Document.ParseFingerprint = 0
 		entries, fault, err := it.readSitemap(r)
 		switch {
 		case err != nil:
@@ -121,7 +121,7 @@ func (it *item) parse(r reply) error {
 		}
 		err = it.withSource(r, func(src ingest.Source) error {
 			src.MayBeEmpty = it.task.Flags&catalog.IsEndpoint != 0 // the data has shrunk to before this page
-			src.Again = func() (filters.Input, io.Closer, error) {
+			src.Reopen = func() (filters.Input, io.Closer, error) {
 				body, err := r.open()
 				return ingest.Reply(it.task.URL, r.header, body), body, err
 			}
@@ -134,10 +134,10 @@ func (it *item) parse(r reply) error {
 		if err != nil {
 			return err
 		}
-		if it.task.Flags&catalog.IsSitemap != 0 && it.Reading.Outcome == catalog.NotRDF {
-			it.Decline(catalog.Failed, "not a sitemap: "+it.Reading.Reason)
+		if it.task.Flags&catalog.IsSitemap != 0 && it.Result.Outcome == catalog.NotRDF {
+			it.Decline(catalog.Failed, "not a sitemap: "+it.Result.Reason)
 		}
-		return it.finder.Finish(it.Reading.Outcome.HasData())
+		return it.finder.Finish(it.Result.Outcome.HasData())
 	})
 }
 
@@ -151,7 +151,7 @@ func (it *item) scan(r reply) error {
 	if r.status != http.StatusOK && r.status != http.StatusNonAuthoritativeInfo || r.truncated != "" {
 		return nil
 	}
-	return it.withReader(func(opts ingest.Options) error {
+	return it.withReader(func(opts ingest.ParseOptions) error {
 		if _, fault, err := it.readSitemap(r); err != nil || !errors.Is(fault, errNoSitemap) {
 			return err
 		}
@@ -166,7 +166,7 @@ func (it *item) scan(r reply) error {
 
 // withReader runs f in its turn for the processors. The turn is given up while
 // a remote context is fetched or the recipe runs, so that a slow host holds up no other.
-func (it *item) withReader(f func(ingest.Options) error) error {
+func (it *item) withReader(f func(ingest.ParseOptions) error) error {
 	turn := it.readers[0]
 	if it.Capture.Size >= largeBody {
 		turn = it.readers[1]
@@ -177,12 +177,12 @@ func (it *item) withReader(f func(ingest.Options) error) error {
 		return err
 	}
 	opts := it.reading
-	opts.Aside = func() (back func()) {
+	opts.AroundRecipe = func() (back func()) {
 		<-turn
 		return func() { turn <- struct{}{} }
 	}
 	opts.Contexts = func(ctx context.Context, url string) (jsonld.Remote, error) {
-		defer opts.Aside()()
+		defer opts.AroundRecipe()()
 		return it.job.contexts(ctx, url)
 	}
 	return f(opts)

@@ -52,7 +52,7 @@ func (all *recipes) rest() {
 
 // takeRecipe gives the item the job's way of reading, with one version of its recipe for good.
 func (it *item) takeRecipe(version int64) (err error) {
-	it.reading, it.Reading.Recipe = it.job.Reading, version
+	it.reading, it.Result.Recipe = it.job.Reading, version
 	it.reading.Recipe, err = it.compiledRecipe(version)
 	return err
 }
@@ -93,7 +93,7 @@ func (it *item) finish() error {
 		return undelivered // it stays pending
 	}
 	if cause := cmp.Or(it.visitFault, undelivered); cause != nil {
-		it.Unfinished(cause)
+		it.FailForRetry(cause)
 	}
 	return nil
 }

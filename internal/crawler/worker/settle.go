@@ -83,7 +83,7 @@ func (s *session) retractMoved(j *job) error {
 		err := s.Commit(s.ctx, items, func(tx *catalog.Tx) error {
 			for _, it := range items {
 				if it.Changed {
-					tx.Add(catalog.QueueOf(j.ID, it.Capture.Document), catalog.SumChanged, 1)
+					tx.AddToSum(catalog.QueueOf(j.ID, it.Capture.Document), catalog.SumChanged, 1)
 				}
 				if err := tx.ClearMoved(it.Capture.URL); err != nil {
 					return err
@@ -109,7 +109,7 @@ func (s *session) retractMoved(j *job) error {
 		if it.Capture, err = s.Catalog.Capture(s.ctx, v.Capture); err != nil {
 			return err
 		}
-		if it.Reading, err = s.Catalog.Reading(s.ctx, v.Capture, 0); err != nil {
+		if it.Result, err = s.Catalog.ParseResult(s.ctx, v.Capture, 0); err != nil {
 			return err
 		}
 		it.Retract(catalog.Redirect, "the document has moved to "+end.URL)

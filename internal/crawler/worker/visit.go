@@ -86,7 +86,7 @@ func (h *host) turnAway(l *lane, t catalog.Task, outcome catalog.Outcome, reason
 	}
 	return h.handOn(h.newItem(l, t), 0, func(it *item) error {
 		return it.write(func(tx *catalog.Tx) error {
-			return tx.Conclude(t, catalog.Verdict{Outcome: outcome, Reason: reason, Time: time.Now()})
+			return tx.FinishVisit(t, catalog.VisitResult{Outcome: outcome, Reason: reason, Time: time.Now()})
 		})
 	})
 }
@@ -156,7 +156,7 @@ func (h *host) fetch(l *lane, t catalog.Task, permit polite.Permit, cost Budget)
 	case failure != nil:
 		return h.handOn(it, 0, func(it *item) error {
 			return it.write(func(tx *catalog.Tx) error {
-				return tx.Conclude(t, catalog.Verdict{Outcome: catalog.Failed, Reason: failure.Error(), Time: time.Now()})
+				return tx.FinishVisit(t, catalog.VisitResult{Outcome: catalog.Failed, Reason: failure.Error(), Time: time.Now()})
 			})
 		})
 	}
@@ -166,9 +166,9 @@ func (h *host) fetch(l *lane, t catalog.Task, permit polite.Permit, cost Budget)
 // write makes the one record of an item that has no capture.
 func (it *item) write(f func(*catalog.Tx) error) error {
 	return it.recorder.do(func(tx *catalog.Tx) error {
-		tx.Add(it.task.Queue, catalog.SumPages, it.cost.Pages)
-		tx.Add(it.task.Queue, catalog.SumBytes, it.cost.Bytes)
-		tx.Add(it.task.Queue, catalog.SumMillis, it.cost.Time.Milliseconds())
+		tx.AddToSum(it.task.Queue, catalog.SumPages, it.cost.Pages)
+		tx.AddToSum(it.task.Queue, catalog.SumBytes, it.cost.Bytes)
+		tx.AddToSum(it.task.Queue, catalog.SumMillis, it.cost.Time.Milliseconds())
 		return f(tx)
 	})
 }

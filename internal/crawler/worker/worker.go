@@ -124,7 +124,7 @@ func runSession(parent context.Context, cfg Config) error {
 		_, err := s.Captures.Append(c)
 		s.check(err)
 	}
-	defer s.Catalog.Watch(s.notice)()
+	defer s.Catalog.OnChange(s.notice)()
 
 	s.work.Go(s.heartbeat)
 	s.check(s.coordinate())
@@ -133,7 +133,7 @@ func runSession(parent context.Context, cfg Config) error {
 	s.recipes.rest()
 	s.committer.close()
 	s.recorder.close()
-	left := s.Catalog.Update(s.writeCtx, func(tx *catalog.Tx) error { return tx.Leave(s.id) })
+	left := s.Catalog.Update(s.writeCtx, func(tx *catalog.Tx) error { return tx.RemoveWorker(s.id) })
 	if cause := context.Cause(s.ctx); !errors.Is(cause, errJobEnded) && !errors.Is(cause, context.Cause(parent)) {
 		return cause
 	}
@@ -169,7 +169,9 @@ func (s *session) heartbeat() {
 }
 
 // forgiveClock frees the hosts that were put off by a clock that has since stepped back.
-func forgiveClock(tx *catalog.Tx, now time.Time) error { return tx.Hasten(now.Add(2 * longestAbsence)) }
+func forgiveClock(tx *catalog.Tx, now time.Time) error {
+	return tx.ResetDueAfter(now.Add(2 * longestAbsence))
+}
 
 // overdue reports whether the leases may have run out.
 func (s *session) overdue() bool { return time.Since(*s.beat.Load()) > s.LeaseTerm*3/4 }

@@ -13,16 +13,16 @@ import (
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
-// An Archive is a member's way to all that the cluster keeps.
-type Archive struct {
+// An Stores is a member's way to all that the cluster keeps.
+type Stores struct {
 	ingest.Pipeline
 	Conn *nats.Conn
 }
 
 // OpenArchive reaches the store over conn, waiting for a controller to found it
 // if it must. Temporary files go into a folder of their own within tempDir.
-func (m *Member) OpenArchive(ctx context.Context, conn *nats.Conn, tempDir string) (_ *Archive, err error) {
-	a := &Archive{Conn: conn, Pipeline: ingest.Pipeline{Catalog: m.Catalog}}
+func (m *Member) OpenArchive(ctx context.Context, conn *nats.Conn, tempDir string) (_ *Stores, err error) {
+	a := &Stores{Conn: conn, Pipeline: ingest.Pipeline{Catalog: m.Catalog}}
 	if a.TempDir, err = os.MkdirTemp(tempDir, "lodestone-"); err != nil {
 		return nil, err
 	}
@@ -56,6 +56,6 @@ func (m *Member) awaitStore(ctx context.Context, conn *nats.Conn) (store *rdfsto
 }
 
 // Close ends the use of the store and the captures. The catalog and the connection stay open.
-func (a *Archive) Close() error {
+func (a *Stores) Close() error {
 	return errors.Join(a.Captures.Close(), a.Store.Close(), os.RemoveAll(a.TempDir))
 }

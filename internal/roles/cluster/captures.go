@@ -38,7 +38,7 @@ func (m *Member) OpenCaptures(ctx context.Context, tempDir string) (warc.Storage
 	if err != nil {
 		return nil, err
 	}
-	return storage, m.Catalog.Propose(ctx, capturesSetting, location)
+	return storage, m.Catalog.SetIfAbsent(ctx, capturesSetting, location)
 }
 
 func isBucket(location string) bool { return strings.Contains(location, "://") }

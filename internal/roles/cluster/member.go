@@ -98,7 +98,7 @@ func Join(ctx context.Context, config Config, id Identity) (*Member, error) {
 
 // OpenCatalog opens the cluster's catalog. With a log, it waits for a server that is down.
 func (c Config) OpenCatalog(ctx context.Context, name string, log *slog.Logger) (*catalog.Catalog, error) {
-	db, err := catalog.DialPostgres(c.Postgres, catalog.PostgresOptions{Name: "lodestone " + name, Connections: c.PostgresConnections, Patience: c.LeaseTerm / 3})
+	db, err := catalog.DialPostgres(c.Postgres, catalog.PostgresOptions{Name: "lodestone " + name, Connections: c.PostgresConnections, IdleTimeout: c.LeaseTerm / 3})
 	if err != nil {
 		return nil, fmt.Errorf("reading the address of Postgres: %w", err)
 	}
@@ -144,14 +144,14 @@ func (m *Member) announce(ctx context.Context) error {
 	entry := m.entry
 	m.mu.Unlock()
 	entry.Seen = time.Now()
-	ctx, cancel := context.WithTimeout(ctx, catalog.MemberTerm)
+	ctx, cancel := context.WithTimeout(ctx, catalog.MemberTimeout)
 	defer cancel()
 	return m.Catalog.SaveMember(ctx, entry)
 }
 
 func (m *Member) stayPresent(ctx context.Context) {
 	trouble := Trouble{Log: m.Log, What: "cannot reach the catalog"}
-	for tick := time.Tick(catalog.MemberTerm / 5); ; {
+	for tick := time.Tick(catalog.MemberTimeout / 5); ; {
 		select {
 		case <-ctx.Done():
 			return

@@ -9,7 +9,7 @@ import (
 )
 
 // Status describes the members, their leases, and the replicas.
-func (a *Archive) Status(ctx context.Context) (*api.Cluster, error) {
+func (a *Stores) Status(ctx context.Context) (*api.Cluster, error) {
 	now := time.Now()
 	status := new(api.Cluster)
 	var err error
@@ -32,7 +32,7 @@ func members(ctx context.Context, c *catalog.Catalog, now time.Time) ([]api.Memb
 	if err != nil {
 		return nil, err
 	}
-	holdings, err := c.Holdings(ctx)
+	holdings, err := c.LeaseCounts(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func members(ctx context.Context, c *catalog.Catalog, now time.Time) ([]api.Memb
 	all := make([]api.Member, len(entries))
 	for i, entry := range entries {
 		m := api.Member{Member: entry}
-		if now.Sub(entry.Seen) > catalog.MemberTerm {
+		if now.Sub(entry.Seen) > catalog.MemberTimeout {
 			m.State = api.Silent
 		}
 		if entry.Role == catalog.RoleWorker {

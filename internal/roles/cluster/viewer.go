@@ -44,7 +44,7 @@ func RunViewer(ctx context.Context, config Config, front Front) error {
 }
 
 // Serve serves the HTTP interface until ctx ends, or the captures can no longer be written.
-func (a *Archive) Serve(ctx context.Context, front Front) error {
+func (a *Stores) Serve(ctx context.Context, front Front) error {
 	contexts, err := crawl.NewWorker(&a.Pipeline, front.Crawl)
 	if err != nil {
 		return err

@@ -31,7 +31,7 @@ type Config struct {
 
 type controller struct {
 	*cluster.Member
-	archive *cluster.Archive
+	archive *cluster.Stores
 	front   cluster.Front
 	leading atomic.Bool
 }

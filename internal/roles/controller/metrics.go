@@ -57,7 +57,7 @@ type gaugeFunc func(d *prometheus.Desc, value int64, labels ...string)
 
 func measureMembers(members []api.Member, gauge gaugeFunc) {
 	live := map[catalog.Role]int64{catalog.RoleCrawler: 0, catalog.RoleWorker: 0, catalog.RoleStore: 0, catalog.RoleViewer: 0}
-	var held catalog.Holding
+	var held catalog.LeaseCounts
 	for _, m := range members {
 		if m.State != api.Silent {
 			live[m.Role]++

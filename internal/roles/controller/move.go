@@ -69,17 +69,17 @@ func moveIn(ctx context.Context, m *cluster.Member, conn *nats.Conn, dir string,
 		return err
 	}
 	m.Log.Info("the archive has moved in", "from", dir)
-	return m.Catalog.Propose(ctx, movedSetting, dir)
+	return m.Catalog.SetIfAbsent(ctx, movedSetting, dir)
 }
 
 // copyRecords copies the captures and then the catalog, unless that has been done.
-func copyRecords(ctx context.Context, m *cluster.Member, conn *nats.Conn, a *archive.Archive) error {
+func copyRecords(ctx context.Context, m *cluster.Member, conn *nats.Conn, a *archive.Folder) error {
 	epoch := a.Store.Now().Epoch().String()
 	began, err := m.Catalog.Setting(ctx, movingSetting)
 	if err != nil {
 		return err
 	}
-	used := m.Catalog.Unused(ctx)
+	used := m.Catalog.CheckEmpty(ctx)
 	if began == epoch && errors.Is(used, catalog.ErrNotEmpty) {
 		return nil
 	}
@@ -97,7 +97,7 @@ func copyRecords(ctx context.Context, m *cluster.Member, conn *nats.Conn, a *arc
 	if err != nil {
 		return err
 	}
-	if err := m.Catalog.Propose(ctx, movingSetting, epoch); err != nil {
+	if err := m.Catalog.SetIfAbsent(ctx, movingSetting, epoch); err != nil {
 		return err
 	}
 	rows, err := m.Catalog.Import(ctx, a.Catalog)

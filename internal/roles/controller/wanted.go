@@ -107,7 +107,7 @@ func publishWanted(ctx context.Context, m *cluster.Member) error {
 				}
 			}
 		}
-		if err := m.Catalog.ForgetMembers(ctx, now.Add(-memory)); err != nil {
+		if err := m.Catalog.RemoveSilentMembers(ctx, now.Add(-memory)); err != nil {
 			return err
 		}
 	}

@@ -14,14 +14,14 @@ import (
 func (n *Node) keepCrawling() {
 	for pause := time.Second; ; pause = min(2*pause, time.Minute) {
 		start := time.Now()
-		worker, err := crawl.NewWorker(&n.Archive.Pipeline, n.opts.Crawl)
+		worker, err := crawl.NewWorker(&n.Folder.Pipeline, n.opts.Crawl)
 		if err == nil {
 			err = worker.Run(n.ctx)
 		}
 		if n.ctx.Err() != nil {
 			return
 		}
-		if lasting := cmp.Or(n.Archive.Store.Err(), n.Archive.Captures.Sync()); lasting != nil {
+		if lasting := cmp.Or(n.Folder.Store.Err(), n.Folder.Captures.Sync()); lasting != nil {
 			n.warn(fmt.Errorf("crawling has stopped: %w; nothing is lost: mend that, and start the server again", lasting))
 			return
 		}
@@ -46,7 +46,7 @@ func (n *Node) warn(err error) {
 // work runs a worker in the background. Its failure ends all background work.
 func (n *Node) work(run func(*crawl.Worker) error) {
 	n.running.Go(func() {
-		worker, err := crawl.NewWorker(&n.Archive.Pipeline, n.opts.Crawl)
+		worker, err := crawl.NewWorker(&n.Folder.Pipeline, n.opts.Crawl)
 		if err == nil {
 			err = run(worker)
 		}
@@ -80,11 +80,11 @@ func (n *Node) release(job crawl.JobID) {
 
 // Crawl records a job of the archive's own user, and runs it with opts until it, ctx or the node ends.
 func (n *Node) Crawl(ctx context.Context, spec crawl.Spec, opts crawl.Options) (crawl.Status, error) {
-	worker, err := crawl.NewWorker(&n.Archive.Pipeline, opts)
+	worker, err := crawl.NewWorker(&n.Folder.Pipeline, opts)
 	if err != nil {
 		return crawl.Status{}, err
 	}
-	jobs := crawl.NewJobs(n.Archive.Catalog)
+	jobs := crawl.NewJobs(n.Folder.Catalog)
 	// The job carries its way to the web, so that it is the same whoever resumes it.
 	job, _, err := jobs.Submit(ctx, spec, crawl.Access{
 		TrustSeeds: true, WriteFiles: true, AllowPrivate: opts.AllowPrivate, Proxy: opts.Proxy, Contact: opts.Contact, Models: opts.ModelURLs,

@@ -32,8 +32,8 @@ type Options struct {
 
 // A Node is an open archive and the roles that work on it.
 type Node struct {
-	Archive *archive.Archive
-	Viewer  *viewer.Viewer
+	Folder *archive.Folder
+	Viewer *viewer.Viewer
 
 	opts     Options
 	guests   *guests // nil if the archive is only read
@@ -56,7 +56,7 @@ func Open(ctx context.Context, dir string, opts Options) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{Archive: a, opts: opts, attended: make(map[crawl.JobID]bool)}
+	n := &Node{Folder: a, opts: opts, attended: make(map[crawl.JobID]bool)}
 	n.ctx, n.cancel = context.WithCancelCause(context.Background())
 	if err := n.start(); err != nil {
 		return nil, errors.Join(err, n.Close(ctx))
@@ -66,11 +66,11 @@ func Open(ctx context.Context, dir string, opts Options) (*Node, error) {
 
 func (n *Node) start() (err error) {
 	config := n.opts.Viewer
-	config.Archive, config.DiskUsage, config.Network = &n.Archive.Pipeline, n.Archive.Size, n.opts.Crawl
+	config.Archive, config.DiskUsage, config.Network = &n.Folder.Pipeline, n.Folder.Size, n.opts.Crawl
 	if !n.opts.Serving {
 		config.Attend = n.attend
 	}
-	if !n.Archive.Held {
+	if !n.Folder.Held {
 		n.Viewer = viewer.New(config)
 		return nil
 	}
@@ -78,12 +78,12 @@ func (n *Node) start() (err error) {
 		return err
 	}
 	n.watches = n.startWatches()
-	config.FetchContext, config.Health = n.contexts.ContextFetcher(), func(context.Context) error { return n.Archive.Captures.Sync() }
+	config.FetchContext, config.Health = n.contexts.ContextFetcher(), func(context.Context) error { return n.Folder.Captures.Sync() }
 	n.Viewer = viewer.New(config)
 
 	n.opts.Crawl.Querying = n.Viewer.Querying
 
-	socket, err := n.Archive.Listen()
+	socket, err := n.Folder.Listen()
 	if err != nil {
 		return fmt.Errorf("opening the archive's socket: %w", err)
 	}
@@ -114,5 +114,5 @@ func (n *Node) Close(ctx context.Context) error {
 		n.contexts.Close()
 	}
 	n.watches.settle(ctx)
-	return errors.Join(n.watches.stop(), n.Archive.Close())
+	return errors.Join(n.watches.stop(), n.Folder.Close())
 }

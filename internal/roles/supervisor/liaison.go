@@ -54,7 +54,7 @@ func confer(ctx context.Context, m *cluster.Member, config Config, r report) (a 
 		err = m.Catalog.Update(ctx, func(tx *catalog.Tx) error { return tx.EndUpgrade(m.Name, r.finished, r.failure) })
 	case r.turns > 0:
 		err = m.Catalog.Update(ctx, func(tx *catalog.Tx) (err error) {
-			a.turns, err = tx.TakeTurns(m.Name, r.turns, time.Now())
+			a.turns, err = tx.ClaimUpgradeSlots(m.Name, r.turns, time.Now())
 			return err
 		})
 	}

@@ -18,7 +18,7 @@ import (
 type capturePage struct {
 	frame
 	Capture  catalog.Capture
-	Reading  catalog.Reading
+	Reading  catalog.ParseResult
 	Problems []problem
 	Pager    pager
 	Headers  [][2]string
@@ -51,7 +51,7 @@ func (s *Site) capture(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	run := whole(r, "run")
-	if page.Reading, err = s.Archive.Catalog.Reading(ctx, id, run); err != nil && !errors.Is(err, catalog.ErrNotFound) {
+	if page.Reading, err = s.Archive.Catalog.ParseResult(ctx, id, run); err != nil && !errors.Is(err, catalog.ErrNotFound) {
 		return err
 	}
 	problems, err := s.Archive.Catalog.Problems(ctx, id, run, int64(whole(r, "skip")), size+1)

@@ -137,7 +137,7 @@ func TestPagesOverRemoteShards(t *testing.T) {
 	pipeline.Store = storetest.NewRemote(t, 2)
 	cluster := func(ctx context.Context) (*api.Cluster, error) {
 		replicas, err := pipeline.Store.Replicas(ctx)
-		member := api.Member{Member: catalog.Member{Name: "worker-1", State: api.Silent}, Leases: &catalog.Holding{Hosts: 3}}
+		member := api.Member{Member: catalog.Member{Name: "worker-1", State: api.Silent}, Leases: &catalog.LeaseCounts{Hosts: 3}}
 		return &api.Cluster{Members: []api.Member{member}, Replicas: replicas}, err
 	}
 	s := &site{httptest.NewServer(viewer.New(viewer.Config{Archive: &pipeline, Cluster: cluster})), t}

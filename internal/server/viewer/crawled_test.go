@@ -19,7 +19,7 @@ import (
 // A crawledSite is a site, and a web for it to crawl behind a proxy on loopback.
 type crawledSite struct {
 	*site
-	archive *archive.Archive
+	archive *archive.Folder
 	proxy   string
 	pages   sync.Map // URL to http.HandlerFunc
 }

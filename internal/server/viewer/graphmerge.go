@@ -38,7 +38,7 @@ func (v *Viewer) mergeIntoGraph(r *http.Request, p *push) (_ *spool.Buffer, err 
 		sources++
 		prefix := fmt.Sprintf("s%d.", sources)
 		return func(q rdf.Quad) error {
-			q.Subject, q.Object = ingest.Apart(prefix, q.Subject), ingest.Apart(prefix, q.Object)
+			q.Subject, q.Object = ingest.PrefixBlanks(prefix, q.Subject), ingest.PrefixBlanks(prefix, q.Object)
 			return writer.Write(q)
 		}
 	}

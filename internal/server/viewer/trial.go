@@ -54,7 +54,7 @@ func (v *Viewer) testRecipe(w http.ResponseWriter, r *http.Request) error {
 		result.Links = append(result.Links, tried)
 	}
 	if trial.Capture != 0 || trial.Document != "" || trial.Body != nil {
-		opts := ingest.Options{Recipe: compiled, Models: models, Contexts: v.Archive.Contexts(nil)}
+		opts := ingest.ParseOptions{Recipe: compiled, Models: models, Contexts: v.Archive.Contexts(nil)}
 		if err := v.tryDocument(ctx, trial, opts, &result); err != nil {
 			return err
 		}
@@ -74,7 +74,7 @@ func (v *Viewer) trialModels(r *http.Request) (*recipe.Models, error) {
 	return models, err
 }
 
-func (v *Viewer) tryDocument(ctx context.Context, trial api.Trial, opts ingest.Options, result *api.TrialResult) error {
+func (v *Viewer) tryDocument(ctx context.Context, trial api.Trial, opts ingest.ParseOptions, result *api.TrialResult) error {
 	capture, open, err := v.specimen(ctx, trial)
 	if err != nil {
 		return err

@@ -20,6 +20,6 @@ const Silent = "silent"
 type Member struct {
 	catalog.Member
 	// Leases is set for a worker, and Crawler for a supervisor.
-	Leases  *catalog.Holding `json:"leases,omitempty"`
-	Crawler *catalog.Crawler `json:"crawler,omitempty"`
+	Leases  *catalog.LeaseCounts `json:"leases,omitempty"`
+	Crawler *catalog.Crawler     `json:"crawler,omitempty"`
 }

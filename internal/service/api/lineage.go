@@ -54,7 +54,7 @@ type Reason struct {
 
 // An Account says why a URL is in the archive, or why it is not.
 type Account struct {
-	catalog.Account
+	catalog.Explanation
 	// Links lead from a seed to the URL, in the latest job that met it.
 	Links []Link `json:"links"`
 	// Reasons are the decisions about its latest capture.

@@ -43,7 +43,7 @@ func Flag(params url.Values, name string) (bool, error) {
 
 // ReadingOptions reads the parameters that say how files are read:
 // input-format, strict, fold-schema, and any number of limit=NAME=VALUE.
-func ReadingOptions(params url.Values) (opts ingest.Options, err error) {
+func ReadingOptions(params url.Values) (opts ingest.ParseOptions, err error) {
 	if name := params.Get("input-format"); name != "" {
 		if opts.Syntax, err = rdfio.ParseSyntax(name); err != nil {
 			return opts, err
@@ -63,7 +63,7 @@ func ReadingOptions(params url.Values) (opts ingest.Options, err error) {
 	return opts, nil
 }
 
-func setLimit(opts *ingest.Options, setting string) error {
+func setLimit(opts *ingest.ParseOptions, setting string) error {
 	name, value, _ := strings.Cut(setting, "=")
 	n, err := units.ParseBytes(value)
 	if err != nil || n == 0 {

@@ -56,7 +56,7 @@ func (e *encyclopedia) rewrite(i int) {
 	e.lines[i] = fmt.Appendf(nil, "<http://kb.test/resource/Article_%d> <http://kb.test/property/p%d> %s .\n", i/480, i%160, object)
 }
 
-func (e *encyclopedia) load(b *testing.B, a *archive.Archive, at time.Time) time.Duration {
+func (e *encyclopedia) load(b *testing.B, a *archive.Folder, at time.Time) time.Duration {
 	file := ingest.File{Document: "http://kb.test/dump.nt", Time: at, Body: bytes.NewReader(bytes.Join(e.lines[:], nil))}
 	start := time.Now()
 	_, err := a.Load(b.Context(), file, ingest.LoadOptions{})
@@ -96,7 +96,7 @@ func BenchmarkHourlyVersions(b *testing.B) {
 	}
 }
 
-func compareReads(b *testing.B, state string, a, fresh *archive.Archive, middle time.Time) {
+func compareReads(b *testing.B, state string, a, fresh *archive.Folder, middle time.Time) {
 	stats, err := a.Store.Now().Stats(b.Context())
 	check(b, err)
 	b.ReportMetric(float64(stats.Bytes)/1e6, state+"index-MB")
@@ -108,7 +108,7 @@ func compareReads(b *testing.B, state string, a, fresh *archive.Archive, middle 
 	} {
 		query, err := sparql.Parse(text, "")
 		check(b, err)
-		ask := func(a *archive.Archive, at time.Time) {
+		ask := func(a *archive.Folder, at time.Time) {
 			snapshot, err := a.Store.At(at, a.Store.Now().Epoch())
 			check(b, err)
 			result, err := query.Run(b.Context(), snapshot, sparql.Options{})
@@ -130,7 +130,7 @@ func compareReads(b *testing.B, state string, a, fresh *archive.Archive, middle 
 }
 
 // crawled returns an archive of documents that link to each other as a tree, ten to a parent.
-func crawled(b *testing.B, documents int) *archive.Archive {
+func crawled(b *testing.B, documents int) *archive.Folder {
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var n int
 		if _, err := fmt.Sscanf(r.URL.Path, "/d%d", &n); err != nil {

@@ -106,7 +106,7 @@ func (t *Tracer) Account(ctx context.Context, iri string) (api.Account, error) {
 	a := api.Account{Links: []api.Link{}, Reasons: []api.Reason{}}
 	var captures []catalog.Capture
 	for _, name := range spellings(iri) {
-		if a.Account, err = t.archive.Catalog.Explain(ctx, name); err != nil {
+		if a.Explanation, err = t.archive.Catalog.Explain(ctx, name); err != nil {
 			return a, err
 		}
 		if captures, err = t.archive.Catalog.CapturesOf(ctx, a.Document); err != nil || len(captures) > 0 {

@@ -22,7 +22,7 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func open(t testing.TB, shards int) *archive.Archive {
+func open(t testing.TB, shards int) *archive.Folder {
 	a, err := archive.Open(t.Context(), t.TempDir(), archive.Options{Shards: shards})
 	check(t, err)
 	t.Cleanup(func() { check(t, a.Close()) })
@@ -45,7 +45,7 @@ func sortedRows(t testing.TB, query *sparql.Query, dataset sparql.Dataset) (line
 func TestTheGraphAnswersAsIfItWereStored(t *testing.T) {
 	for _, shards := range []int{1, 3} {
 		a := open(t, shards)
-		loader := a.NewLoader(ingest.LoadOptions{Options: ingest.Options{KeepGraphs: true}})
+		loader := a.NewLoader(ingest.LoadOptions{ParseOptions: ingest.ParseOptions{KeepGraphs: true}})
 		for i := range 300 {
 			text := fmt.Sprintf(`PREFIX : <http://a.test/> PREFIX prov: <http://www.w3.org/ns/prov#>
 				<> a prov:Entity ; :n %d ; :kind "load" . <urn:lodestone:capture:%d> a prov:Entity ; :seen <> .

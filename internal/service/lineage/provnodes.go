@@ -99,7 +99,7 @@ func (w *provWriter) capture(c catalog.Capture) {
 }
 
 func (w *provWriter) reading(ctx context.Context, capture int64, run int) error {
-	r, err := optional(w.Catalog.Reading(ctx, capture, run))
+	r, err := optional(w.Catalog.ParseResult(ctx, capture, run))
 	if err != nil || r.Outcome == "" || !w.shows(w.AsOf, r.Processed) {
 		return cmp.Or(err, w.err)
 	}

@@ -23,7 +23,7 @@ type Tracer struct {
 	snapshot *rdfstore.Snapshot
 
 	origins  memo[readingID, *origin]
-	readings memo[readingID, catalog.Reading]
+	readings memo[readingID, catalog.ParseResult]
 	hops     memo[catalog.URLID, catalog.Hop]
 }
 
@@ -68,14 +68,14 @@ func optional[T any](value T, err error) (T, error) {
 	return value, err
 }
 
-func (t *Tracer) reading(ctx context.Context, id readingID) (catalog.Reading, error) {
-	return t.readings.get(id, func() (catalog.Reading, error) {
-		return optional(t.archive.Catalog.Reading(ctx, id.capture, id.run))
+func (t *Tracer) reading(ctx context.Context, id readingID) (catalog.ParseResult, error) {
+	return t.readings.get(id, func() (catalog.ParseResult, error) {
+		return optional(t.archive.Catalog.ParseResult(ctx, id.capture, id.run))
 	})
 }
 
 // recipeOf returns the version of the recipe that a reading followed.
-func recipeOf(r catalog.Reading) string {
+func recipeOf(r catalog.ParseResult) string {
 	if r.Recipe == 0 {
 		return "default"
 	}
@@ -158,7 +158,7 @@ func (t *Tracer) reasons(ctx context.Context, c catalog.Capture, id readingID) (
 }
 
 // isRepeat reports whether a reading took over an earlier one's content, and parsed nothing.
-func isRepeat(r catalog.Reading) bool { return r.Syntax == "" && r.Content != nil }
+func isRepeat(r catalog.ParseResult) bool { return r.Syntax == "" && r.Content != nil }
 
 // Parsed returns the capture and run under which a reading's problems are
 // listed: its own, or those of the reading that it repeats.
@@ -174,8 +174,8 @@ func (t *Tracer) Parsed(ctx context.Context, c catalog.Capture, run int) (int64,
 // repeated finds the reading that parsed the bytes which an unchanged refetch
 // did not. That is the original capture's, unless they were read again since
 // in another way.
-func (t *Tracer) repeated(ctx context.Context, c catalog.Capture, repeat catalog.Reading) (catalog.Reading, error) {
-	parsed := func(r catalog.Reading) bool {
+func (t *Tracer) repeated(ctx context.Context, c catalog.Capture, repeat catalog.ParseResult) (catalog.ParseResult, error) {
+	parsed := func(r catalog.ParseResult) bool {
 		return r.Syntax != "" && slices.Equal(r.Content, repeat.Content) && recipeOf(r) == recipeOf(repeat)
 	}
 	if r, err := t.reading(ctx, readingID{c.Document, c.Original, 0}); err != nil || parsed(r) {
@@ -190,13 +190,13 @@ func (t *Tracer) repeated(ctx context.Context, c catalog.Capture, repeat catalog
 			return r, err
 		}
 	}
-	return catalog.Reading{}, err
+	return catalog.ParseResult{}, err
 }
 
 // listedProblems is how many repairs and rejections of a reading are given as reasons.
 const listedProblems = 20
 
-func (t *Tracer) appendReasons(ctx context.Context, dst []api.Reason, document string, r catalog.Reading) ([]api.Reason, error) {
+func (t *Tracer) appendReasons(ctx context.Context, dst []api.Reason, document string, r catalog.ParseResult) ([]api.Reason, error) {
 	add := func(d catalog.Decision) {
 		dst = append(dst, api.Reason{Decision: d, Recipe: recipeOf(r), Document: document, Capture: r.Capture})
 	}

@@ -82,16 +82,16 @@ type replay struct {
 	result  Result
 	report  func(Event)
 	started time.Time
-	offline ingest.Options
-	jobs    map[catalog.JobID]ingest.Options
+	offline ingest.ParseOptions
+	jobs    map[catalog.JobID]ingest.ParseOptions
 	recipes map[int64]*recipe.Recipe
 }
 
 // Run does a replay. If it is cut short, what it has committed stays, and running it again does no harm.
 func Run(ctx context.Context, p *ingest.Pipeline, q Request, report func(Event)) error {
 	r := &replay{
-		Pipeline: p, Request: q, report: report, started: time.Now(), jobs: map[catalog.JobID]ingest.Options{}, recipes: map[int64]*recipe.Recipe{},
-		offline: ingest.Options{Contexts: p.Contexts(nil), Models: &recipe.Models{Catalog: p.Catalog}},
+		Pipeline: p, Request: q, report: report, started: time.Now(), jobs: map[catalog.JobID]ingest.ParseOptions{}, recipes: map[int64]*recipe.Recipe{},
+		offline: ingest.ParseOptions{Contexts: p.Contexts(nil), Models: &recipe.Models{Catalog: p.Catalog}},
 	}
 	defer func() {
 		for _, compiled := range r.recipes {
@@ -155,7 +155,7 @@ func waves(captures []catalog.Capture) (all [][]catalog.Capture) {
 }
 
 // options returns how a job's captures are read.
-func (r *replay) options(ctx context.Context, id catalog.JobID) (opts ingest.Options, err error) {
+func (r *replay) options(ctx context.Context, id catalog.JobID) (opts ingest.ParseOptions, err error) {
 	if opts, known := r.jobs[id]; known {
 		return opts, nil
 	}
@@ -204,7 +204,7 @@ func (r *replay) replay(ctx context.Context, wave []catalog.Capture) error {
 	done = slices.DeleteFunc(done, func(it *redone) bool { return it == nil })
 	var items []*ingest.Item
 	for _, it := range done {
-		if it.Reading.Outcome != catalog.Failed { // the capture keeps its last reading too
+		if it.Result.Outcome != catalog.Failed { // the capture keeps its last reading too
 			items = append(items, &it.Item)
 		}
 	}
@@ -219,7 +219,7 @@ func (r *replay) replay(ctx context.Context, wave []catalog.Capture) error {
 }
 
 func (r *replay) count(it *redone) {
-	n, reading := &r.result, &it.Reading
+	n, reading := &r.result, &it.Result
 	switch n.Captures++; {
 	case reading.Outcome == catalog.Failed:
 		n.Failed++
@@ -241,13 +241,13 @@ func (r *replay) read(ctx context.Context, c catalog.Capture) (*redone, error) {
 	if !hasBody {
 		return nil, nil
 	}
-	last, err := r.Catalog.LatestReading(ctx, c.ID)
+	last, err := r.Catalog.LatestParseResult(ctx, c.ID)
 	if errors.Is(err, catalog.ErrNotFound) || last.Outcome == catalog.Sitemap { // a pending capture is its worker's
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	it := &redone{Item: ingest.Item{Capture: c, Reading: catalog.Reading{Run: r.result.Run}}, had: last.Content}
+	it := &redone{Item: ingest.Item{Capture: c, Result: catalog.ParseResult{Run: r.result.Run}}, had: last.Content}
 	if it.Document, err = r.Catalog.Document(ctx, c.Document); err != nil {
 		return nil, err
 	}
@@ -261,17 +261,17 @@ func (r *replay) read(ctx context.Context, c catalog.Capture) (*redone, error) {
 	if record.Truncated != "" {
 		return nil, nil
 	}
-	source := ingest.Source{Input: ingest.Reply(c.Document, record.Header, record.Body), Again: r.Opener(ctx, c)}
+	source := ingest.Source{Input: ingest.Reply(c.Document, record.Header, record.Body), Reopen: r.Opener(ctx, c)}
 	if _, err := r.Read(ctx, &it.Item, source, r.jobs[c.Job]); err != nil {
 		return nil, err
 	}
-	if it.Reading.Outcome == catalog.NotRDF && it.had != nil {
+	if it.Result.Outcome == catalog.NotRDF && it.had != nil {
 		it.Retract(catalog.NotRDF, "its statements were all an earlier recipe's")
 	}
 	// The next visit keeps its validators, and must not take this content for that of another body.
-	known.Standing, known.Rejected, known.Method = it.Document.Standing, it.Document.Rejected, 0
+	known.CurrentDigest, known.Rejected, known.ParseFingerprint = it.Document.CurrentDigest, it.Document.Rejected, 0
 	if known.Capture == cmp.Or(c.Original, c.ID) {
-		known.Method = it.Document.Method
+		known.ParseFingerprint = it.Document.ParseFingerprint
 	}
 	it.Document = known
 	return it, nil

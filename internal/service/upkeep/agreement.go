@@ -33,9 +33,9 @@ func (c *check) agreement(ctx context.Context) error {
 		}
 		return nil
 	})
-	for last := (catalog.Commitment{}); err == nil; {
-		var page []catalog.Commitment
-		if page, err = c.Catalog.CommitmentsAfter(ctx, last, pageSize); len(page) == 0 {
+	for last := (catalog.CommittedResult{}); err == nil; {
+		var page []catalog.CommittedResult
+		if page, err = c.Catalog.CommittedAfter(ctx, last, pageSize); len(page) == 0 {
 			break
 		}
 		for _, last = range page {
@@ -58,7 +58,7 @@ func (c *check) version(ctx context.Context, v rdfstore.Sighting) error {
 		fault = "is not in the catalog"
 	case err != nil:
 		return err
-	case !capture.Names(v.Document) || capture.Time.Sub(v.Time).Abs() > time.Microsecond:
+	case !capture.IsOf(v.Document) || capture.Time.Sub(v.Time).Abs() > time.Microsecond:
 		fault = fmt.Sprintf("is of %s at %s", capture.Document, capture.Time.Format(time.RFC3339Nano))
 	}
 	if fault != "" && !c.excused(ctx, v.Document) {
@@ -69,7 +69,7 @@ func (c *check) version(ctx context.Context, v rdfstore.Sighting) error {
 }
 
 // commitment looks again for a version, in case another machine's clock is behind.
-func (c *check) commitment(ctx context.Context, r catalog.Commitment) error {
+func (c *check) commitment(ctx context.Context, r catalog.CommittedResult) error {
 	if err := c.Store.Sync(ctx); err != nil {
 		return err
 	}

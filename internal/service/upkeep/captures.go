@@ -89,7 +89,7 @@ func mismatch(c catalog.Capture, s warc.Stretch) string {
 		return s.Damage.Error()
 	case s.Offset != c.Offset:
 		return "no record starts there"
-	case !c.Names(s.URL):
+	case !c.IsOf(s.URL):
 		return fmt.Sprintf("the record there is of %q", s.URL)
 	case c.Original == 0 && !bytes.Equal(c.Digest, s.Digest):
 		return "its body does not have the SHA-256 that the catalog gives"

@@ -70,7 +70,7 @@ func Check(ctx context.Context, p *ingest.Pipeline, report func(Event)) error {
 		return err
 	}
 	storeIsSound := c.totals.Faults == 0
-	faults, err := c.Catalog.Faults(ctx)
+	faults, err := c.Catalog.IntegrityFaults(ctx)
 	if err != nil {
 		return err
 	}

@@ -195,7 +195,7 @@ func (f *forgetter) eraseCaptures(ctx context.Context, s weburl.Selection, captu
 		}
 		return nil
 	}
-	if err := inBatches((*catalog.Tx).ForgetVisits); err != nil { // or a revisit would point at a content that is gone
+	if err := inBatches((*catalog.Tx).RemoveDocuments); err != nil { // or a revisit would point at a content that is gone
 		return err
 	}
 	if err := f.Store.Forget(ctx, s.Documents, s.Hosts); err != nil {

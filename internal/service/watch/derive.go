@@ -56,7 +56,7 @@ func (t *turn) derive(a *answer, e Event) error {
 	if t.instant() {
 		d.Written = receipt.Epoch.Position
 	}
-	document := catalog.Document{Checked: d.Time, Standing: digestOf(content)}
+	document := catalog.Document{Checked: d.Time, CurrentDigest: digestOf(content)}
 	t.writes = append(t.writes, func(tx *catalog.Tx) error { return cmp.Or(tx.SaveDerivation(d), tx.SaveDocument(t.Into, document)) })
 	return t.save()
 }
@@ -103,7 +103,7 @@ func (t *turn) record(tx *catalog.Tx, c *catalog.Capture, content rdfstore.Conte
 	if err := tx.AddCaptures([]*catalog.Capture{c}, now); err != nil {
 		return err
 	}
-	return tx.SaveReading(&catalog.Reading{
+	return tx.SaveParseResult(&catalog.ParseResult{
 		Capture: c.ID, Outcome: catalog.Stored, Reason: c.Note, Content: digestOf(content), Quads: content.Quads, Processed: now, Committed: now,
 		Decisions: []catalog.Decision{{Operator: "derive", Input: "the archive", Output: "<" + t.Into + ">", Reason: c.Note}},
 	})

@@ -194,7 +194,7 @@ func (s *scheduler) savePositions(ctx context.Context) error {
 		first := 0
 		for i, r := range all {
 			if i+1 == len(all) || all[i+1].progress.Position != r.progress.Position {
-				if err := tx.Skip(all[first].row.ID, r.row.ID, r.progress.Position); err != nil {
+				if err := tx.SkipCommits(all[first].row.ID, r.row.ID, r.progress.Position); err != nil {
 					return err
 				}
 				first = i + 1

@@ -139,7 +139,7 @@ func checkFit(ctx context.Context, tx *catalog.Tx, row catalog.Watch) error {
 	if row.Graph == "" {
 		return nil
 	}
-	if keeper, err := tx.WatchKeeping(ctx, row.Graph); err != nil || keeper != "" {
+	if keeper, err := tx.WatchDeriving(ctx, row.Graph); err != nil || keeper != "" {
 		return cmp.Or(err, fmt.Errorf("%w: watch %s keeps the graph <%s> already", ErrConflict, keeper, row.Graph))
 	}
 	rows, err := tx.Watches(ctx)
