@@ -64,7 +64,7 @@ type Added struct {
 func (a *Archive) Add(ctx context.Context, d Document) (Added, error) {
 	file := ingest.File{Body: d.Body, Document: d.Name, Time: d.Time}
 	opts := ingest.ParseOptions{Syntax: d.Syntax, Strict: d.Strict, KeepGraphs: true}
-	result, err := a.node.Folder.Load(ctx, file, ingest.LoadOptions{ParseOptions: opts})
+	result, err := ingest.Load(ctx, &a.node.Folder.Archive, file, ingest.LoadOptions{ParseOptions: opts})
 	added := Added{Changed: result.Changed > 0, Quads: result.Quads, Rejected: result.Rejected}
 	for _, p := range result.Problems {
 		added.Problems = append(added.Problems, p.Problem.Problem)

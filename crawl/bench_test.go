@@ -15,7 +15,7 @@ func BenchmarkSmallDocuments(b *testing.B) {
 		b.Run(fmt.Sprint("hosts=", hosts), func(b *testing.B) {
 			a := newArchive(b)
 			id := a.submit(tree(a.web, b.N, hosts, 20))
-			w, err := crawl.NewWorker(a.Pipeline, a.opts)
+			w, err := crawl.NewWorker(a.Archive, a.opts)
 			check(b, err)
 			b.ResetTimer()
 			check(b, w.RunJob(b.Context(), id))

@@ -72,7 +72,7 @@ func TestKill(t *testing.T) {
 		stop()
 	}
 	a := openArchive(t, dir, w.server.URL)
-	orphans, err := a.Catalog.Orphans(t.Context(), 0, documents)
+	orphans, err := a.Catalog.Frontier.Orphans(t.Context(), 0, documents)
 	check(t, err)
 	t.Logf("%d captures were pending at the last kill", len(orphans))
 	got := a.finish(1)
@@ -94,8 +94,8 @@ func TestWorkersShareAJobAndOutliveEviction(t *testing.T) {
 	await(t, "the crawl is under way", func() bool { return a.status(id).Documents > 50 })
 	// A worker whose clock is far ahead takes all others for dead.
 	check(t, a.Catalog.Update(t.Context(), func(tx *catalog.Tx) error {
-		w, err := tx.AddWorker(time.Now())
-		return errors.Join(err, tx.Heartbeat(w, time.Now().Add(time.Hour), time.Second), tx.RemoveWorker(w))
+		w, err := tx.Frontier.AddWorker(time.Now())
+		return errors.Join(err, tx.Frontier.Heartbeat(w, time.Now().Add(time.Hour), time.Second), tx.Frontier.RemoveWorker(w))
 	}))
 	await(t, "it ends", func() bool { return a.status(id).State.Ended() })
 	status := a.status(id)
@@ -118,7 +118,7 @@ func TestPendingCaptureIsRedoneWithoutTheNetwork(t *testing.T) {
 	id, stop := a.submit(spec(1, "a.test/d")), a.serve()
 	<-reading
 	stop()
-	oldest, err := a.Catalog.OldestPending(t.Context())
+	oldest, err := a.Catalog.Frontier.OldestPending(t.Context())
 	check(t, err)
 	equal(t, "a capture is pending", oldest.IsZero(), false)
 	equal(t, "documents and fetches", fmt.Sprint(a.finish(id).Documents, a.hits("http://a.test/d")), "2 1")

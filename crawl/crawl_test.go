@@ -65,9 +65,9 @@ func TestLineageLeadsBackToTheSeed(t *testing.T) {
 		a.crawl(spec(1, "http://a.test/start"))
 		history, err := a.Store.Now().History(t.Context(), "http://a.test/doc/1")
 		check(t, err)
-		c, err := a.Catalog.Capture(ctx, history[len(history)-1].Capture)
+		c, err := a.Catalog.Captures.Capture(ctx, history[len(history)-1].Capture)
 		check(t, err)
-		path, err := a.Catalog.Path(ctx, c)
+		path, err := a.Catalog.Frontier.Path(ctx, c)
 		check(t, err)
 		var steps []string
 		for _, v := range path {
@@ -76,7 +76,7 @@ func TestLineageLeadsBackToTheSeed(t *testing.T) {
 		equal(t, "the path", strings.Join(steps, ", "),
 			"http://a.test/start seed, http://a.test/id/1 see-also http://www.w3.org/2000/01/rdf-schema#seeAlso, http://a.test/doc/1 redirect")
 
-		r, err := a.Catalog.ParseResult(ctx, c.ID, 0)
+		r, err := a.Catalog.Captures.ParseResult(ctx, c.ID, 0)
 		check(t, err)
 		if !c.Time.Equal(history[len(history)-1].Time) || c.Ingested.Before(c.Time) || r.Processed.Before(c.Ingested) || r.Committed.Before(r.Processed) {
 			t.Errorf("the four times are out of order: %+v %+v", c, r)
@@ -88,7 +88,7 @@ func TestLineageLeadsBackToTheSeed(t *testing.T) {
 		record.Close()
 		equal(t, "the original bytes", string(original), body)
 		if c.Original == 0 {
-			problems, err := a.Catalog.Problems(ctx, c.ID, 0, 0, 10)
+			problems, err := a.Catalog.Captures.Problems(ctx, c.ID, 0, 0, 10)
 			check(t, err)
 			equal(t, "the rejected line", problems[len(problems)-1].Line, 2)
 			equal(t, "a decision on the charset", strings.Contains(fmt.Sprint(r.Decisions), "{charset "), true)
@@ -211,7 +211,7 @@ func TestRemoteContextsAreFetchedOnceAndArchived(t *testing.T) {
 	a.expect("http://a.test/inward failed loopback")
 	equal(t, "fetches of the context", a.hits("http://ctx.test/latest"), 1)
 
-	kept, err := a.Contexts(nil)(t.Context(), "http://ctx.test/latest")
+	kept, err := ingest.Contexts(a.Archive, nil)(t.Context(), "http://ctx.test/latest")
 	check(t, err)
 	equal(t, "the archived context", kept.URL+string(kept.Body), `http://ctx.test/v1{"@context": {"name": "http://terms.test/name"}}`)
 
@@ -225,17 +225,17 @@ func TestALoadFetchesContextsOnlyWhenAsked(t *testing.T) {
 	a.handle("http://ctx.test/c", reply(200, `{"@context": {"name": "http://terms.test/name"}}`, "Content-Type", "application/ld+json"))
 	load := func(opts ingest.LoadOptions) (int64, error) {
 		body := strings.NewReader(`{"@context": "http://ctx.test/c", "@id": "urn:it", "name": "x"}`)
-		result, err := a.Load(t.Context(), ingest.File{Body: body, Document: "urn:doc"}, opts)
+		result, err := ingest.Load(t.Context(), a.Archive, ingest.File{Body: body, Document: "urn:doc"}, opts)
 		return result.Quads, err
 	}
 	var opts ingest.LoadOptions
 	_, err := load(opts)
 	equal(t, "a failure, and requests", fmt.Sprint(err != nil, len(a.asked("http://"))), "true 0")
-	w, err := crawl.NewWorker(a.Pipeline, a.opts)
+	w, err := crawl.NewWorker(a.Archive, a.opts)
 	check(t, err)
 	defer w.Close()
 	for _, fetcher := range []ingest.ContextFetcher{w.ContextFetcher(), nil} { // then from the archive alone
-		opts.Contexts = a.Contexts(fetcher)
+		opts.Contexts = ingest.Contexts(a.Archive, fetcher)
 		quads, err := load(opts)
 		check(t, err)
 		equal(t, "quads and fetches", fmt.Sprint(quads, a.hits("http://ctx.test/c")), "1 1")

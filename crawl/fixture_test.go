@@ -19,8 +19,9 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/catalog"
-	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/internal/testing/storetest"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -150,9 +151,9 @@ func proxied(proxy string) crawl.Options {
 }
 
 // An archive is a real store, catalog and capture folder, and a web to crawl.
-type archive struct {
+type fixture struct {
 	*web
-	*ingest.Pipeline
+	*archive.Archive
 	t         testing.TB
 	dir       string
 	jobs      *crawl.Jobs
@@ -160,21 +161,21 @@ type archive struct {
 	clustered bool
 }
 
-func newArchive(t testing.TB) *archive {
+func newArchive(t testing.TB) *fixture {
 	w := newWeb(t)
 	a := openArchive(t, t.TempDir(), w.server.URL)
 	a.web = w
 	return a
 }
 
-func openArchive(t testing.TB, dir, proxy string) *archive {
+func openArchive(t testing.TB, dir, proxy string) *fixture {
 	store, err := rdfstore.Open(context.Background(), filepath.Join(dir, "store"), rdfstore.Options{})
 	check(t, err)
 	c, err := catalog.Open(context.Background(), filepath.Join(dir, "catalog.db"))
 	check(t, err)
-	p := &ingest.Pipeline{Store: store, Catalog: c, Captures: warc.New(warc.Folder(filepath.Join(dir, "captures"))), TempDir: dir}
+	p := &archive.Archive{Store: store, Catalog: c, Captures: warc.New(warc.Folder(filepath.Join(dir, "captures"))), TempDir: dir}
 	t.Cleanup(func() { check(t, errors.Join(p.Captures.Close(), c.Close(), store.Close())) })
-	return &archive{Pipeline: p, t: t, dir: dir, jobs: crawl.NewJobs(c), opts: proxied(proxy)}
+	return &fixture{Archive: p, t: t, dir: dir, jobs: crawl.NewJobs(c), opts: proxied(proxy)}
 }
 
 func check(t testing.TB, err error) {
@@ -198,7 +199,7 @@ func spec(depth int, seeds ...string) crawl.Spec {
 	return s
 }
 
-func (a *archive) submit(s crawl.Spec) crawl.JobID {
+func (a *fixture) submit(s crawl.Spec) crawl.JobID {
 	a.t.Helper()
 	id, _, err := a.jobs.Submit(a.t.Context(), s, crawl.Access{})
 	check(a.t, err)
@@ -207,8 +208,8 @@ func (a *archive) submit(s crawl.Spec) crawl.JobID {
 
 const newest crawl.JobID = 0
 
-func (a *archive) worker() *crawl.Worker {
-	w, err := crawl.NewWorker(a.Pipeline, a.opts)
+func (a *fixture) worker() *crawl.Worker {
+	w, err := crawl.NewWorker(a.Archive, a.opts)
 	check(a.t, err)
 	if a.clustered {
 		check(a.t, w.Join(nil, nil))
@@ -217,7 +218,7 @@ func (a *archive) worker() *crawl.Worker {
 }
 
 // finish runs a job to its end.
-func (a *archive) finish(id crawl.JobID) crawl.Status {
+func (a *fixture) finish(id crawl.JobID) crawl.Status {
 	a.t.Helper()
 	w := a.worker()
 	ctx, cancel := context.WithTimeout(a.t.Context(), 3*time.Minute)
@@ -232,24 +233,24 @@ func (a *archive) finish(id crawl.JobID) crawl.Status {
 }
 
 // audit checks that the counts agree with the log, and that every URL has a reason.
-func (a *archive) audit(status crawl.Status) {
+func (a *fixture) audit(status crawl.Status) {
 	a.t.Helper()
 	counted := map[crawl.Outcome]int64{}
 	for _, e := range a.log(status.ID) {
-		if counted[e.Outcome]++; e.Reason == "" || e.Outcome == catalog.Queued {
+		if counted[e.Outcome]++; e.Reason == "" || e.Outcome == outcome.Queued {
 			a.t.Errorf("no outcome with a reason: %+v", e)
 		}
 	}
 	equal(a.t, "the outcomes in the status", fmt.Sprint(status.Outcomes), fmt.Sprint(counted))
 }
 
-func (a *archive) crawl(s crawl.Spec) crawl.Status {
+func (a *fixture) crawl(s crawl.Spec) crawl.Status {
 	a.t.Helper()
 	return a.finish(a.submit(s))
 }
 
 // serve runs a worker in the background until stop is called, or the test ends.
-func (a *archive) serve() (stop func()) {
+func (a *fixture) serve() (stop func()) {
 	w := a.worker()
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error)
@@ -273,14 +274,14 @@ func await(t testing.TB, what string, holds func() bool) {
 	}
 }
 
-func (a *archive) status(id crawl.JobID) crawl.Status {
+func (a *fixture) status(id crawl.JobID) crawl.Status {
 	a.t.Helper()
 	status, err := a.jobs.Status(a.t.Context(), id)
 	check(a.t, err)
 	return status
 }
 
-func (a *archive) log(id crawl.JobID) map[string]crawl.Entry {
+func (a *fixture) log(id crawl.JobID) map[string]crawl.Entry {
 	a.t.Helper()
 	entries := map[string]crawl.Entry{}
 	for e, err := range a.jobs.Log(a.t.Context(), id, crawl.LogFilter{}) {
@@ -292,7 +293,7 @@ func (a *archive) log(id crawl.JobID) map[string]crawl.Entry {
 
 // expect checks lines of "URL outcome [part of the reason]" against the latest
 // job's log. The outcome "absent" stands for a URL that is not in it.
-func (a *archive) expect(lines ...string) {
+func (a *fixture) expect(lines ...string) {
 	a.t.Helper()
 	log := a.log(newest)
 	for _, line := range lines {
@@ -308,10 +309,10 @@ func (a *archive) expect(lines ...string) {
 	}
 }
 
-func (a *archive) quads() []string { return storetest.Lines(a.t, a.Store.Now()) }
+func (a *fixture) quads() []string { return storetest.Lines(a.t, a.Store.Now()) }
 
 // holds checks whether some quad in the store contains text.
-func (a *archive) holds(text string, want bool) {
+func (a *fixture) holds(text string, want bool) {
 	a.t.Helper()
 	if quads := a.quads(); slices.ContainsFunc(quads, func(q string) bool { return strings.Contains(q, text) }) != want {
 		a.t.Errorf("the store holds %s: want %v; it has\n%s", text, want, strings.Join(quads[:min(len(quads), 20)], "\n"))
@@ -319,7 +320,7 @@ func (a *archive) holds(text string, want bool) {
 }
 
 // captured returns the text of all WARC files.
-func (a *archive) captured() string {
+func (a *fixture) captured() string {
 	files, err := filepath.Glob(filepath.Join(a.dir, "captures", "*.warc.gz"))
 	check(a.t, err)
 	var text strings.Builder

@@ -13,7 +13,7 @@ import (
 	"github.com/lodestone/lodestone/rdf"
 )
 
-func archiveFor(t testing.TB, w *testweb.Web) *archive {
+func archiveFor(t testing.TB, w *testweb.Web) *fixture {
 	server := httptest.NewServer(w)
 	t.Cleanup(server.Close)
 	return openArchive(t, t.TempDir(), server.URL)

@@ -11,10 +11,12 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 )
 
 // A JobID names a job. Where one is asked for, 0 stands for the newest.
-type JobID = catalog.JobID
+type JobID = rowid.Job
 
 var (
 	// ErrNotFound is wrapped by the error for a job that does not exist.
@@ -58,23 +60,23 @@ func (js *Jobs) SubmitList(ctx context.Context, spec Spec, more iter.Seq2[string
 	specJSON, _ := json.Marshal(stored) // neither has anything that JSON cannot hold
 	accessJSON, _ := json.Marshal(access)
 
-	var job catalog.Job
+	var job frontierdb.Job
 	err = js.catalog.Update(ctx, func(tx *catalog.Tx) error {
-		job, err = tx.UnfinishedJob(ctx, key)
+		job, err = tx.Frontier.UnfinishedJob(ctx, key)
 		if resumed = err == nil; errors.Is(err, catalog.ErrNotFound) {
-			job = catalog.Job{Key: key, Series: series, State: catalog.JobQueued, Created: time.Now()}
+			job = frontierdb.Job{Key: key, Series: series, State: frontierdb.JobQueued, Created: time.Now()}
 		} else if err != nil {
 			return err
 		}
 		if spec.Recipe != "" {
-			if job.Recipe, err = tx.AddRecipe(spec.Recipe, time.Now()); err != nil {
+			if job.Recipe, err = tx.Captures.AddRecipe(spec.Recipe, time.Now()); err != nil {
 				return err
 			}
 		}
-		if job.Spec, job.Access = string(specJSON), string(accessJSON); job.State == catalog.JobPaused {
-			job.State = catalog.JobQueued
+		if job.Spec, job.Access = string(specJSON), string(accessJSON); job.State == frontierdb.JobPaused {
+			job.State = frontierdb.JobQueued
 		}
-		return tx.SaveJob(&job)
+		return tx.Frontier.SaveJob(&job)
 	})
 	if err == nil && job.Round == 0 {
 		err = js.addSeeds(ctx, job.ID, spec, list)
@@ -86,18 +88,18 @@ func (js *Jobs) SubmitList(ctx context.Context, spec Spec, more iter.Seq2[string
 // no other job, and then lets it start.
 func (js *Jobs) addSeeds(ctx context.Context, id JobID, spec Spec, list *seedList) error {
 	rules := spec.rules()
-	add := func(urls []string, link func(string) catalog.Link) error {
+	add := func(urls []string, link func(string) frontierdb.Link) error {
 		for urls := range slices.Chunk(urls, seedsAtOnce) {
 			err := js.catalog.Update(ctx, func(tx *catalog.Tx) error {
-				links := make([]catalog.Link, len(urls))
+				links := make([]frontierdb.Link, len(urls))
 				for i, url := range urls {
 					if links[i] = link(url); !rules.Anywhere {
-						if err := tx.AddToScope(id, rules.ScopeOf(url), rules.ByDomain); err != nil {
+						if err := tx.Frontier.AddToScope(id, rules.ScopeOf(url), rules.ByDomain); err != nil {
 							return err
 						}
 					}
 				}
-				return tx.AddLinks(id, links)
+				return tx.Frontier.AddLinks(id, links)
 			})
 			if err != nil {
 				return err
@@ -111,48 +113,48 @@ func (js *Jobs) addSeeds(ctx context.Context, id JobID, spec Spec, list *seedLis
 	if err := add(spec.Endpoints, rules.Endpoint); err != nil {
 		return err
 	}
-	return js.change(ctx, id, func(_ *catalog.Tx, job *catalog.Job) error {
+	return js.change(ctx, id, func(_ *catalog.Tx, job *frontierdb.Job) error {
 		job.Round = max(job.Round, 1)
 		return nil
 	})
 }
 
-func (js *Jobs) change(ctx context.Context, id JobID, f func(*catalog.Tx, *catalog.Job) error) error {
+func (js *Jobs) change(ctx context.Context, id JobID, f func(*catalog.Tx, *frontierdb.Job) error) error {
 	return js.catalog.Update(ctx, func(tx *catalog.Tx) error {
-		job, err := tx.Job(ctx, id)
+		job, err := tx.Frontier.Job(ctx, id)
 		if err != nil {
 			return err
 		}
 		if err := f(tx, &job); err != nil {
 			return err
 		}
-		return tx.SaveJob(&job)
+		return tx.Frontier.SaveJob(&job)
 	})
 }
 
-func stateError(verb string, job *catalog.Job) error {
+func stateError(verb string, job *frontierdb.Job) error {
 	return fmt.Errorf("cannot %s job %d, which is %s: %w", verb, job.ID, job.State, ErrState)
 }
 
 // Pause stops a job's requests. What it has fetched is still stored.
 func (js *Jobs) Pause(ctx context.Context, id JobID) error {
-	return js.change(ctx, id, func(_ *catalog.Tx, job *catalog.Job) error {
+	return js.change(ctx, id, func(_ *catalog.Tx, job *frontierdb.Job) error {
 		if job.State.Ended() {
 			return stateError("pause", job)
 		}
-		job.State = catalog.JobPaused
+		job.State = frontierdb.JobPaused
 		return nil
 	})
 }
 
 // Resume lets a paused job go on.
 func (js *Jobs) Resume(ctx context.Context, id JobID) error {
-	return js.change(ctx, id, func(_ *catalog.Tx, job *catalog.Job) error {
+	return js.change(ctx, id, func(_ *catalog.Tx, job *frontierdb.Job) error {
 		if job.State.Ended() {
 			return stateError("resume", job)
 		}
-		if job.State == catalog.JobPaused {
-			job.State = catalog.JobQueued
+		if job.State == frontierdb.JobPaused {
+			job.State = frontierdb.JobQueued
 		}
 		return nil
 	})
@@ -160,12 +162,12 @@ func (js *Jobs) Resume(ctx context.Context, id JobID) error {
 
 // Cancel ends a job for good. What it has stored stays.
 func (js *Jobs) Cancel(ctx context.Context, id JobID) error {
-	return js.change(ctx, id, func(_ *catalog.Tx, job *catalog.Job) error {
-		if job.State.Ended() && job.State != catalog.JobCancelled {
+	return js.change(ctx, id, func(_ *catalog.Tx, job *frontierdb.Job) error {
+		if job.State.Ended() && job.State != frontierdb.JobCancelled {
 			return stateError("cancel", job)
 		}
 		if !job.State.Ended() {
-			job.State, job.Finished, job.NextRound = catalog.JobCancelled, time.Now(), time.Time{}
+			job.State, job.Finished, job.NextRound = frontierdb.JobCancelled, time.Now(), time.Time{}
 		}
 		return nil
 	})
@@ -174,15 +176,15 @@ func (js *Jobs) Cancel(ctx context.Context, id JobID) error {
 // Retry queues a job's failed URLs again, and only those. It returns their
 // number. If there are any, a job that had ended goes on.
 func (js *Jobs) Retry(ctx context.Context, id JobID) (urls int64, err error) {
-	err = js.change(ctx, id, func(tx *catalog.Tx, job *catalog.Job) error {
-		if job.State == catalog.JobCancelled {
+	err = js.change(ctx, id, func(tx *catalog.Tx, job *frontierdb.Job) error {
+		if job.State == frontierdb.JobCancelled {
 			return stateError("retry", job)
 		}
-		if urls, err = tx.RequeueFailures(job.ID); err != nil || urls == 0 {
+		if urls, err = tx.Frontier.RequeueFailures(job.ID); err != nil || urls == 0 {
 			return err
 		}
-		if job.State != catalog.JobPaused {
-			job.State = catalog.JobQueued
+		if job.State != frontierdb.JobPaused {
+			job.State = frontierdb.JobQueued
 		}
 		job.Reason, job.Finished, job.NextRound = "", time.Time{}, time.Time{}
 		return nil

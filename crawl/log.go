@@ -8,14 +8,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
 )
 
 // An Outcome says what became of a URL. docs/crawling.md explains each.
-type Outcome = catalog.Outcome
+type Outcome = outcome.Outcome
 
 // Outcomes lists every outcome, the best first.
-func Outcomes() []Outcome { return catalog.Outcomes() }
+func Outcomes() []Outcome { return outcome.All() }
 
 // An Entry is one URL of a job: how it was found, and what became of it.
 type Entry struct {
@@ -43,7 +44,7 @@ type Entry struct {
 	Rejected  int64  `json:"rejected,omitempty"`
 }
 
-func entryOf(v catalog.Visit) Entry {
+func entryOf(v frontierdb.Visit) Entry {
 	return Entry{
 		Job: v.Job, URL: v.URL, Depth: v.Depth, Via: v.Via, Link: v.Link, Predicate: v.Predicate,
 		Status: v.Status, Outcome: v.Outcome, Reason: v.Reason, Target: v.Target, Time: v.Time, Capture: v.Capture,
@@ -61,12 +62,12 @@ type LogFilter struct {
 // Log yields a job's URLs in the order in which they were found. An error ends it.
 func (js *Jobs) Log(ctx context.Context, id JobID, f LogFilter) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		job, err := js.catalog.Job(ctx, id)
+		job, err := js.catalog.Frontier.Job(ctx, id)
 		if err = cmp.Or(err, f.normalize()); err != nil {
 			yield(Entry{}, err)
 			return
 		}
-		for visit, err := range js.catalog.Log(ctx, job.ID, catalog.Filter{Outcomes: f.Outcomes, Host: f.Host}) {
+		for visit, err := range js.catalog.Frontier.Log(ctx, job.ID, frontierdb.Filter{Outcomes: f.Outcomes, Host: f.Host}) {
 			if !yield(entryOf(visit), err) {
 				return
 			}

@@ -290,7 +290,7 @@ func TestBodiesAndURLsAreKeptAsSent(t *testing.T) {
 	body := gzipped(gzipped(triples(3, "x")))
 	a.handle(url, reply(200, body, "Content-Encoding", "gzip", "Content-Type", "application/gzip; charset=iso-8859-1"))
 	equal(t, "quads", a.crawl(spec(0, "HTTP://A.test:80/%7Eada/./[1]/café.xml.gz?b=2&a=%2f")).Quads, 3)
-	c, err := a.Catalog.Capture(t.Context(), a.log(newest)[url].Capture)
+	c, err := a.Catalog.Captures.Capture(t.Context(), a.log(newest)[url].Capture)
 	check(t, err)
 	record, err := a.Original(t.Context(), c)
 	check(t, err)

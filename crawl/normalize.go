@@ -16,7 +16,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/lodestone/lodestone/internal/archive/outside"
+	"github.com/lodestone/lodestone/internal/archive/destination"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 	"github.com/lodestone/lodestone/internal/crawler/seeds"
 	"github.com/lodestone/lodestone/rdf"
@@ -42,7 +42,7 @@ func (s Spec) normalize() (Spec, error) {
 	s.NoFollow, errs[5] = normalPredicates(s.NoFollow)
 	_, errs[6] = compilePatterns(s.Include)
 	_, errs[7] = compilePatterns(s.Exclude)
-	errs[8] = checkTargets("destination", s.Destinations, outside.CheckTarget)
+	errs[8] = checkTargets("destination", s.Destinations, destination.CheckTarget)
 	if err := cmp.Or(errs[:]...); err != nil {
 		return s, invalid{err}
 	}

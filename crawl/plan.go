@@ -9,7 +9,8 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/crawler/discover"
 	"github.com/lodestone/lodestone/internal/crawler/polite"
@@ -17,16 +18,16 @@ import (
 )
 
 // plan joins a job's stored request to the worker's options.
-func (w *Worker) plan(ctx context.Context, job catalog.Job) (*worker.Plan, error) {
+func (w *Worker) plan(ctx context.Context, job frontierdb.Job) (*worker.Plan, error) {
 	var spec Spec
 	var access Access
 	err := cmp.Or(json.Unmarshal([]byte(job.Spec), &spec), json.Unmarshal([]byte(job.Access), &access))
 	if err = cmp.Or(err, spec.Validate(), checkAccess(access.Proxy, access.Contact), checkGrants(spec, access)); err != nil {
 		return nil, &worker.PlanError{Err: err}
 	}
-	trusted := map[catalog.HostID]bool{}
+	trusted := map[rowid.Host]bool{}
 	if access.TrustSeeds {
-		hosts, err := w.pipeline.Catalog.SeedHosts(ctx, job.ID)
+		hosts, err := w.pipeline.Catalog.Frontier.SeedHosts(ctx, job.ID)
 		if err != nil {
 			return nil, err
 		}
@@ -78,13 +79,13 @@ func (s *Spec) rules() discover.Rules {
 	}
 }
 
-func (w *Worker) policy(spec Spec, access Access, trusted map[catalog.HostID]bool) polite.Policy {
+func (w *Worker) policy(spec Spec, access Access, trusted map[rowid.Host]bool) polite.Policy {
 	p := polite.Policy{
 		Client: w.client(cmp.Or(access.Proxy, w.opts.Proxy)), UserAgent: userAgent(cmp.Or(access.Contact, w.opts.Contact)),
 		Delay: time.Duration(spec.Delay), Timeout: time.Duration(spec.Timeout), MaxWait: time.Duration(spec.MaxWait),
 		Secrets: map[string]http.Header{},
 		Exempt: func(host string) bool {
-			return w.opts.AllowPrivate || access.AllowPrivate || trusted[catalog.HostOf(host)]
+			return w.opts.AllowPrivate || access.AllowPrivate || trusted[rowid.HostOf(host)]
 		},
 	}
 	for host, fields := range spec.Headers {

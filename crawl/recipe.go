@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/destination"
+	"github.com/lodestone/lodestone/internal/archive/httpcall"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
-	"github.com/lodestone/lodestone/internal/archive/outside"
 	"github.com/lodestone/lodestone/internal/archive/recipe"
 )
 
@@ -20,11 +22,11 @@ func (js *Jobs) SetRecipe(ctx context.Context, id JobID, source string) (version
 	if err := checkRecipe(ctx, source); err != nil {
 		return 0, err
 	}
-	err = js.change(ctx, id, func(tx *catalog.Tx, job *catalog.Job) error {
-		if job.State == catalog.JobCancelled {
+	err = js.change(ctx, id, func(tx *catalog.Tx, job *frontierdb.Job) error {
+		if job.State == frontierdb.JobCancelled {
 			return stateError("change the recipe of", job)
 		}
-		version, err = tx.AddRecipe(source, time.Now())
+		version, err = tx.Captures.AddRecipe(source, time.Now())
 		job.Recipe = version
 		return err
 	})
@@ -60,11 +62,11 @@ func checkTargets(kind string, targets map[string]string, check func(string) err
 // checkGrants checks the models and files that a job would use.
 func checkGrants(spec Spec, access Access) error {
 	for name, target := range spec.Destinations {
-		if outside.IsFile(target) && !access.WriteFiles {
+		if destination.IsFile(target) && !access.WriteFiles {
 			return invalid{fmt.Errorf("the destination %q is a file, and a job that comes over the network may write none", name)}
 		}
 	}
-	return checkTargets("model", access.Models, outside.CheckURL)
+	return checkTargets("model", access.Models, httpcall.CheckURL)
 }
 
 // models returns the models that a recipe may call under these options and an Access.
@@ -73,7 +75,7 @@ func (o Options) models(c *catalog.Catalog, access Access) (*recipe.Models, erro
 	urls := map[string]string{}
 	maps.Copy(urls, o.ModelURLs)
 	maps.Copy(urls, access.Models)
-	return &recipe.Models{URLs: urls, Client: outside.NewClient(transport), Catalog: c}, err
+	return &recipe.Models{URLs: urls, Client: httpcall.NewClient(transport), Catalog: c}, err
 }
 
 func (o Options) destinations(spec Spec, access Access) (ingest.Destinations, error) {
@@ -81,9 +83,9 @@ func (o Options) destinations(spec Spec, access Access) (ingest.Destinations, er
 		return ingest.Destinations{}, nil
 	}
 	transport, err := o.Transport(access)
-	to := ingest.Destinations{ByName: map[string]outside.Destination{}, Key: fmt.Sprint(spec.Destinations)}
+	to := ingest.Destinations{ByName: map[string]destination.Destination{}, Key: fmt.Sprint(spec.Destinations)}
 	for name, target := range spec.Destinations {
-		to.ByName[name] = outside.Open(target, transport)
+		to.ByName[name] = destination.Open(target, transport)
 	}
 	return to, err
 }

@@ -14,7 +14,8 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/service/replay"
 	"github.com/lodestone/lodestone/internal/testing/storetest"
@@ -25,9 +26,9 @@ func with(recipe string, s crawl.Spec) crawl.Spec {
 	return s
 }
 
-func (a *archive) replay(recipe string) (result replay.Result) {
+func (a *fixture) replay(recipe string) (result replay.Result) {
 	a.t.Helper()
-	check(a.t, replay.Run(a.t.Context(), a.Pipeline, replay.Request{Recipe: &recipe}, func(e replay.Event) {
+	check(a.t, replay.Run(a.t.Context(), a.Archive, replay.Request{Recipe: &recipe}, func(e replay.Event) {
 		if e.Result != nil {
 			result = *e.Result
 		}
@@ -36,9 +37,9 @@ func (a *archive) replay(recipe string) (result replay.Result) {
 }
 
 // reading returns the last reading of a URL's capture in the latest job.
-func (a *archive) reading(url string) catalog.ParseResult {
+func (a *fixture) reading(url string) capturedb.ParseResult {
 	a.t.Helper()
-	r, err := a.Catalog.LatestParseResult(a.t.Context(), a.log(newest)[url].Capture)
+	r, err := a.Catalog.Captures.LatestParseResult(a.t.Context(), a.log(newest)[url].Capture)
 	check(a.t, err)
 	return r
 }
@@ -129,13 +130,13 @@ def batch(doc):
 
 	// The same captures, arriving in another order.
 	b := newArchive(t)
-	loader := b.NewLoader(ingest.LoadOptions{})
+	loader := ingest.NewLoader(t.Context(), b.Archive, ingest.LoadOptions{})
 	for _, i := range []int{2, 0, 1} {
 		body := fmt.Sprintf(`<http://a.test/d> <http://terms.test/says> "v%d" .`, i)
 		record := fmt.Sprintf("WARC/1.1\r\nWARC-Type: resource\r\nWARC-Target-URI: http://a.test/d\r\nWARC-Date: 2024-01-0%dT00:00:00Z\r\nContent-Length: %d\r\n\r\n%s\r\n\r\n", i+1, len(body), body)
 		check(t, loader.Add(t.Context(), ingest.File{Body: strings.NewReader(record), Document: fmt.Sprint("file:///", i)}))
 	}
-	_, err := loader.Close(t.Context())
+	_, err := loader.Close()
 	check(t, err)
 	equal(t, "filtered", b.replay(recipe).Filtered, 1)
 	equal(t, "the quads", fmt.Sprint(b.quads()), fmt.Sprint(want))
@@ -188,7 +189,7 @@ func TestModelVerdictsAreReused(t *testing.T) {
 	requests := len(a.asked("http://"))
 	result := a.replay(recipe + " # again")
 	equal(t, "kept, filtered and failed", fmt.Sprint(result.Documents, result.Filtered, result.Failed), "2 2 0")
-	verdict := catalog.Decision{Operator: "model", Input: "spam", Output: "true", Reason: "by its smell"}
+	verdict := capturedb.Decision{Operator: "model", Input: "spam", Output: "true", Reason: "by its smell"}
 	equal(t, "the verdict is in lineage", slices.Contains(a.reading("http://a.test/spam").Decisions, verdict), true)
 	equal(t, "failed for want of a verdict", a.replay(`def filter(doc): return model("spam", "new").verdict`).Failed, 4)
 	equal(t, "requests", len(a.asked("http://")), requests)
@@ -263,7 +264,7 @@ def batch(doc):
 
 // checkStamps checks that each of n documents has one version, which is wholly
 // that of the recipe in its reading, and returns how many each recipe has.
-func (a *archive) checkStamps(n int) map[int64]int {
+func (a *fixture) checkStamps(n int) map[int64]int {
 	a.t.Helper()
 	check(a.t, a.Store.Sync(a.t.Context()))
 	marks := map[string][]string{}
@@ -275,10 +276,10 @@ func (a *archive) checkStamps(n int) map[int64]int {
 	equal(a.t, "documents", len(marks), n)
 	versions := map[int64]int{}
 	for url, e := range a.log(newest) {
-		if e.Outcome == catalog.OutOfScope {
+		if e.Outcome == outcome.OutOfScope {
 			continue
 		}
-		r, err := a.Catalog.ParseResult(a.t.Context(), e.Capture, 0)
+		r, err := a.Catalog.Captures.ParseResult(a.t.Context(), e.Capture, 0)
 		check(a.t, err)
 		history, err := a.Store.Now().History(a.t.Context(), url)
 		check(a.t, err)
@@ -291,7 +292,7 @@ func (a *archive) checkStamps(n int) map[int64]int {
 }
 
 // cluster makes the archive's store a remote one, and starts several workers.
-func (a *archive) cluster(workers int) {
+func (a *fixture) cluster(workers int) {
 	a.Store, a.clustered = storetest.NewRemote(a.t, 2), true
 	for range workers {
 		a.serve()
@@ -300,7 +301,7 @@ func (a *archive) cluster(workers int) {
 
 func TestRecipeSwap(t *testing.T) {
 	t.Parallel()
-	for name, start := range map[string]func(*archive){"one machine": func(a *archive) { a.serve() }, "cluster": func(a *archive) { a.cluster(3) }} {
+	for name, start := range map[string]func(*fixture){"one machine": func(a *fixture) { a.serve() }, "cluster": func(a *fixture) { a.cluster(3) }} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			const documents = 400

@@ -8,22 +8,23 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
-	"github.com/lodestone/lodestone/internal/archive/outside"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
+	"github.com/lodestone/lodestone/internal/archive/httpcall"
 )
 
 // A State is "queued", "running", "paused", "done", "failed" or "cancelled".
 // Its method Ended reports whether it is one of the last three.
-type State = catalog.JobState
+type State = frontierdb.JobState
 
 // The states of a job. One that repeats stays Running between its rounds.
 const (
-	Queued    = catalog.JobQueued
-	Running   = catalog.JobRunning
-	Paused    = catalog.JobPaused
-	Done      = catalog.JobDone
-	Failed    = catalog.JobFailed
-	Cancelled = catalog.JobCancelled
+	Queued    = frontierdb.JobQueued
+	Running   = frontierdb.JobRunning
+	Paused    = frontierdb.JobPaused
+	Done      = frontierdb.JobDone
+	Failed    = frontierdb.JobFailed
+	Cancelled = frontierdb.JobCancelled
 )
 
 // Status is where a job stands.
@@ -66,35 +67,35 @@ type Counts struct {
 	Outcomes map[Outcome]int64 `json:"outcomes"`
 }
 
-func countsOf(t catalog.Tally, state State) Counts {
-	if n := t.Outcomes[catalog.Queued]; n > 0 && state == Cancelled {
-		delete(t.Outcomes, catalog.Queued)
-		t.Outcomes[catalog.Cancelled] = n
+func countsOf(t frontierdb.Tally, state State) Counts {
+	if n := t.Outcomes[outcome.Queued]; n > 0 && state == Cancelled {
+		delete(t.Outcomes, outcome.Queued)
+		t.Outcomes[outcome.Cancelled] = n
 	}
 	return Counts{
-		Fetched: t.Sums[catalog.SumFetched], Bytes: t.Sums[catalog.SumBytes], Documents: t.Sums[catalog.SumDocuments],
-		Quads: t.Sums[catalog.SumQuads], Changed: t.Sums[catalog.SumChanged], Rejected: t.Sums[catalog.SumRejected],
-		Failed: t.Outcomes[catalog.Failed], Queued: t.Outcomes[catalog.Queued], OutOfScope: t.Outcomes[catalog.OutOfScope],
+		Fetched: t.Sums[frontierdb.SumFetched], Bytes: t.Sums[frontierdb.SumBytes], Documents: t.Sums[frontierdb.SumDocuments],
+		Quads: t.Sums[frontierdb.SumQuads], Changed: t.Sums[frontierdb.SumChanged], Rejected: t.Sums[frontierdb.SumRejected],
+		Failed: t.Outcomes[outcome.Failed], Queued: t.Outcomes[outcome.Queued], OutOfScope: t.Outcomes[outcome.OutOfScope],
 		Outcomes: t.Outcomes,
 	}
 }
 
 // Status returns a job's status. It is cheap, whatever the size of the job.
 func (js *Jobs) Status(ctx context.Context, id JobID) (Status, error) {
-	job, err := js.catalog.Job(ctx, id)
+	job, err := js.catalog.Frontier.Job(ctx, id)
 	if err != nil {
 		return Status{}, err
 	}
 	return js.status(ctx, job)
 }
 
-func (js *Jobs) status(ctx context.Context, job catalog.Job) (Status, error) {
-	tally, err := js.catalog.Tally(ctx, catalog.Queue{Job: job.ID})
+func (js *Jobs) status(ctx context.Context, job frontierdb.Job) (Status, error) {
+	tally, err := js.catalog.Frontier.Tally(ctx, frontierdb.Queue{Job: job.ID})
 	if err != nil {
 		return Status{}, err
 	}
 	s := Status{
-		ID: job.ID, State: job.State, Reason: job.Reason, Counts: countsOf(tally, job.State), SeedCount: tally.Sums[catalog.SumSeeds],
+		ID: job.ID, State: job.State, Reason: job.Reason, Counts: countsOf(tally, job.State), SeedCount: tally.Sums[frontierdb.SumSeeds],
 		Round: job.Round, Created: job.Created, Started: job.Since, NextRound: job.NextRound, Finished: job.Finished, Recipe: job.Recipe,
 	}
 	if err := json.Unmarshal([]byte(job.Spec), &s.Spec); err != nil {
@@ -106,14 +107,14 @@ func (js *Jobs) status(ctx context.Context, job catalog.Job) (Status, error) {
 		}
 	}
 	for name, target := range s.Spec.Destinations {
-		s.Spec.Destinations[name] = outside.Redacted(target)
+		s.Spec.Destinations[name] = httpcall.Redacted(target)
 	}
 	return s, nil
 }
 
 // List returns the status of every job, the oldest first.
 func (js *Jobs) List(ctx context.Context) ([]Status, error) {
-	jobs, err := js.catalog.Jobs(ctx)
+	jobs, err := js.catalog.Frontier.Jobs(ctx)
 	all := make([]Status, len(jobs))
 	for i := 0; err == nil && i < len(jobs); i++ {
 		all[i], err = js.status(ctx, jobs[i])
@@ -129,11 +130,11 @@ type HostCounts struct {
 
 // Hosts returns a job's counts for each host that it met, the most fetched first.
 func (js *Jobs) Hosts(ctx context.Context, id JobID) ([]HostCounts, error) {
-	job, err := js.catalog.Job(ctx, id)
+	job, err := js.catalog.Frontier.Job(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	tallies, err := js.catalog.HostTallies(ctx, job.ID)
+	tallies, err := js.catalog.Frontier.HostTallies(ctx, job.ID)
 	hosts := make([]HostCounts, 0, len(tallies))
 	for name, t := range tallies {
 		hosts = append(hosts, HostCounts{name, countsOf(t, job.State)})

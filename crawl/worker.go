@@ -10,8 +10,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/httpcall"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
-	"github.com/lodestone/lodestone/internal/archive/outside"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/internal/base/openfiles"
 	"github.com/lodestone/lodestone/internal/crawler/fetch"
@@ -52,7 +53,7 @@ type Resolver interface {
 // A Worker runs jobs. Only this module can make one: other programs call
 // Archive.Crawl of package lodestone.
 type Worker struct {
-	pipeline *ingest.Pipeline
+	pipeline *archive.Archive
 	opts     Options
 	cluster  *worker.Membership // nil on one machine
 
@@ -61,8 +62,8 @@ type Worker struct {
 }
 
 // NewWorker returns a Worker that stores through a pipeline. It starts nothing.
-func NewWorker(p *ingest.Pipeline, opts Options) (*Worker, error) {
-	if err := cmp.Or(checkAccess(opts.Proxy, opts.Contact), checkTargets("model", opts.ModelURLs, outside.CheckURL)); err != nil {
+func NewWorker(p *archive.Archive, opts Options) (*Worker, error) {
+	if err := cmp.Or(checkAccess(opts.Proxy, opts.Contact), checkTargets("model", opts.ModelURLs, httpcall.CheckURL)); err != nil {
 		return nil, err
 	}
 	opts.Connections, opts.Hosts = cmp.Or(max(opts.Connections, 0), 256), cmp.Or(max(opts.Hosts, 0), 4096)
@@ -87,7 +88,7 @@ func (w *Worker) Run(ctx context.Context) error { return w.run(ctx, 0) }
 
 // RunJob is like Run, but serves one job, and also returns when that has ended.
 func (w *Worker) RunJob(ctx context.Context, id JobID) error {
-	job, err := w.pipeline.Catalog.Job(context.WithoutCancel(ctx), id)
+	job, err := w.pipeline.Catalog.Frontier.Job(context.WithoutCancel(ctx), id)
 	if err != nil {
 		return err
 	}
@@ -97,7 +98,7 @@ func (w *Worker) RunJob(ctx context.Context, id JobID) error {
 func (w *Worker) run(ctx context.Context, only JobID) error {
 	defer w.Close()
 	return worker.Run(ctx, worker.Config{
-		Pipeline: w.pipeline, Plan: w.plan, Only: only, Cluster: w.cluster,
+		Archive: w.pipeline, Plan: w.plan, Only: only, Cluster: w.cluster,
 		Connections: w.opts.Connections, Hosts: w.opts.Hosts, LeaseTerm: w.opts.LeaseTerm, Querying: w.opts.Querying,
 	})
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/backup"
@@ -31,7 +31,7 @@ The earlier backup stays whole until the new one is.`,
 		Example: "  lodestone backup /backups/lodestone\n  lodestone backup /backups/cluster --server http://127.0.0.1:7878",
 		Args:    cobra.ExactArgs(1),
 		RunE: action(func(ctx context.Context, args []string) error {
-			if a.server == "" && !archive.Exists(a.data) {
+			if a.server == "" && !datafolder.Exists(a.data) {
 				return fmt.Errorf("there is no archive to back up in %s", a.data)
 			}
 			folder, err := backup.Create(args[0])

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/cli/progress"
 	"github.com/lodestone/lodestone/internal/roles/node"
@@ -66,11 +66,11 @@ func (a *app) byteMeter(done string, bytes *atomic.Int64) *progress.Meter {
 }
 
 func (a *app) checkArchive(ctx context.Context, take func(upkeep.Event)) error {
-	if a.server == "" && !archive.Exists(a.data) {
+	if a.server == "" && !datafolder.Exists(a.data) {
 		return fmt.Errorf("there is no archive to check in %s", a.data)
 	}
-	c, err := a.connect(ctx, node.Options{Archive: archive.Options{ToRead: true}})
-	if err != nil && a.server == "" && archive.MayBeDamaged(a.data, err) {
+	c, err := a.connect(ctx, node.Options{Archive: datafolder.Options{ToRead: true}})
+	if err != nil && a.server == "" && datafolder.MayBeDamaged(a.data, err) {
 		return upkeep.CheckUnopened(ctx, a.data, err, take)
 	} else if err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lodestone/lodestone/crawl"
-	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/roles/node"
 	"github.com/lodestone/lodestone/internal/service/api"
 )
@@ -43,7 +43,7 @@ func (a *app) using(ctx context.Context, opts node.Options, use func(*api.Client
 
 // reading runs a command that changes nothing.
 func (a *app) reading(ctx context.Context, use func(*api.Client) error) error {
-	return a.using(ctx, node.Options{Archive: archive.Options{ToRead: true}}, use)
+	return a.using(ctx, node.Options{Archive: datafolder.Options{ToRead: true}}, use)
 }
 
 // writing runs a command that may change the archive.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/filters"
+	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/base/rdfio"
 	"github.com/lodestone/lodestone/internal/base/spool"
@@ -66,12 +67,12 @@ func (a *app) convert(ctx context.Context, f *readingFlags, format string, args 
 		return usagef("%s is a folder, and convert reads one file", args[0])
 	}
 	if f.fetchContexts {
-		worker, err := crawl.NewWorker(new(ingest.Pipeline), f.network.options())
+		worker, err := crawl.NewWorker(new(archive.Archive), f.network.options())
 		if err != nil {
 			return usage(err)
 		}
 		defer worker.Close()
-		opts.Contexts = new(ingest.Pipeline).Contexts(worker.ContextFetcher())
+		opts.Contexts = ingest.Contexts(new(archive.Archive), worker.ContextFetcher())
 	}
 
 	out := a.stdout

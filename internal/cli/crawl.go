@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lodestone/lodestone/crawl"
-	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/base/spool"
 	"github.com/lodestone/lodestone/internal/roles/node"
 	"github.com/lodestone/lodestone/internal/service/api"
@@ -108,7 +108,7 @@ func (a *app) crawl(ctx context.Context, f *crawlFlags, seeds []string) error {
 	if err != nil {
 		return err
 	}
-	opts := node.Options{Archive: archive.Options{Shards: f.shards}}
+	opts := node.Options{Archive: datafolder.Options{Shards: f.shards}}
 	c, err := a.connect(ctx, opts)
 	if err != nil {
 		return err

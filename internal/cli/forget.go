@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/cli/progress"
 	"github.com/lodestone/lodestone/internal/service/api"
@@ -78,7 +78,7 @@ func (a *app) printForgotten(f upkeep.Forgotten, dryRun bool) error {
 }
 
 func (a *app) listForgettings(ctx context.Context, c *api.Client) error {
-	all, err := api.Call[[]catalog.Forgetting](ctx, c, api.Request{Path: "/api/forgettings"})
+	all, err := api.Call[[]capturedb.Forgetting](ctx, c, api.Request{Path: "/api/forgettings"})
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lodestone/lodestone/filters"
-	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/cli/progress"
@@ -88,7 +88,7 @@ func (a *app) load(ctx context.Context, f *loadFlags, args []string) error {
 	}
 	run := &loadRun{app: a, params: f.params().time("time", f.time).flag("keep-raw", f.keepRaw), inputs: make(map[string]input), gauge: newGauge(inputs)}
 	run.problems.meter = progress.Start(a.meterOutput(inputs...), run.gauge.state)
-	err = a.using(ctx, node.Options{Archive: archive.Options{Shards: f.shards}, Crawl: f.network.options()}, func(c *api.Client) error {
+	err = a.using(ctx, node.Options{Archive: datafolder.Options{Shards: f.shards}, Crawl: f.network.options()}, func(c *api.Client) error {
 		if err := checkShards(ctx, c, f.shards); err != nil {
 			return err
 		}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/filters"
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 	"github.com/lodestone/lodestone/internal/cli/progress"
 	"github.com/lodestone/lodestone/internal/service/api"
@@ -113,14 +113,14 @@ func accessLine(e crawl.Entry) string {
 // A rejection is a line of log --rejected --json.
 type rejection struct {
 	URL string `json:"url"`
-	catalog.Problem
+	capturedb.Problem
 }
 
 func writeRejections(ctx context.Context, c *api.Client, w io.Writer, e crawl.Entry, asJSON bool) error {
 	if e.Rejected == 0 {
 		return nil
 	}
-	return api.Each(ctx, c, api.Request{Path: fmt.Sprintf("/api/captures/%d/problems", e.Capture)}, func(p catalog.Problem) (err error) {
+	return api.Each(ctx, c, api.Request{Path: fmt.Sprintf("/api/captures/%d/problems", e.Capture)}, func(p capturedb.Problem) (err error) {
 		switch {
 		case !p.Rejected():
 		case asJSON:

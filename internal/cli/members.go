@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/service/api"
 )
@@ -51,7 +51,7 @@ func memberDetails(m api.Member) string {
 	return strings.Join(details, "; ")
 }
 
-func upgradeText(u catalog.Upgrade) string {
+func upgradeText(u memberdb.Upgrade) string {
 	switch {
 	case u.Failure != "":
 		return fmt.Sprintf("Upgrade %d was stopped: %s", u.ID, u.Failure)

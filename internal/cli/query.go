@@ -16,7 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/cli/progress"
 	"github.com/lodestone/lodestone/internal/roles/node"
@@ -92,7 +92,7 @@ func (a *app) query(ctx context.Context, f *queryFlags, args []string) error {
 	if f.memory > 0 {
 		p.text("memory", fmt.Sprint(f.memory))
 	}
-	opts := node.Options{Archive: archive.Options{ToRead: true}}
+	opts := node.Options{Archive: datafolder.Options{ToRead: true}}
 	f.apply(&opts.Viewer)
 	return a.using(ctx, opts, func(c *api.Client) error {
 		start := time.Now()

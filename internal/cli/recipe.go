@@ -18,7 +18,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
 	"github.com/lodestone/lodestone/internal/cli/progress"
 	"github.com/lodestone/lodestone/internal/service/api"
 )
@@ -40,7 +41,7 @@ func (a *app) recipeCommand() *cobra.Command {
 
 func (a *app) listRecipes(ctx context.Context, _ []string) error {
 	return a.reading(ctx, func(c *api.Client) error {
-		recipes, err := api.Call[[]catalog.Recipe](ctx, c, api.Request{Path: "/api/recipes"})
+		recipes, err := api.Call[[]capturedb.Recipe](ctx, c, api.Request{Path: "/api/recipes"})
 		if err != nil || a.json {
 			for _, r := range recipes {
 				err = errors.Join(err, printJSON(a.stdout, r))
@@ -58,7 +59,7 @@ func (a *app) listRecipes(ctx context.Context, _ []string) error {
 
 func (a *app) showRecipe(ctx context.Context, args []string) error {
 	return a.reading(ctx, func(c *api.Client) error {
-		r, err := api.Call[catalog.Recipe](ctx, c, api.Request{Path: "/api/recipes/" + url.PathEscape(args[0])})
+		r, err := api.Call[capturedb.Recipe](ctx, c, api.Request{Path: "/api/recipes/" + url.PathEscape(args[0])})
 		if err != nil {
 			return err
 		}
@@ -201,7 +202,7 @@ func (a *app) chooseSpecimen(trial *api.Trial, name string) error {
 }
 
 func (a *app) reportTrial(result api.TrialResult) (err error) {
-	if result.Outcome == catalog.Failed {
+	if result.Outcome == outcome.Failed {
 		err = errors.New(result.Reason)
 	}
 	if a.json {

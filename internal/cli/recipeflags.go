@@ -16,7 +16,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/lodestone/lodestone/internal/archive/outside"
+	"github.com/lodestone/lodestone/internal/archive/destination"
+	"github.com/lodestone/lodestone/internal/archive/httpcall"
 	"github.com/lodestone/lodestone/internal/archive/recipe"
 )
 
@@ -99,7 +100,7 @@ func (f namedFlag) Set(text string) (err error) {
 
 func destinationsFlag(flags *pflag.FlagSet, destinations *map[string]string) {
 	resolve := func(target string) (string, error) {
-		if outside.IsFile(target) {
+		if destination.IsFile(target) {
 			return filepath.Abs(target)
 		}
 		return target, nil
@@ -110,7 +111,7 @@ func destinationsFlag(flags *pflag.FlagSet, destinations *map[string]string) {
 
 // registerModels is for the commands that run recipes.
 func (n *networkFlags) registerModels(flags *pflag.FlagSet) {
-	resolve := func(url string) (string, error) { return url, outside.CheckURL(url) }
+	resolve := func(url string) (string, error) { return url, httpcall.CheckURL(url) }
 	flags.Var(namedFlag{values: &n.models, resolve: resolve}, "model", "let recipes call the HTTP service at `NAME=URL`; may be repeated")
 	withEnvironment(flags, "model")
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/cli/progress"
@@ -59,7 +59,7 @@ the serving ones, and this command switches over once all have caught up.`,
 func (a *app) rebuildShards(ctx context.Context, shards int) error {
 	meter := progress.Start(a.stderr, func() progress.State { return progress.State{Text: "writing the new shards"} })
 	defer meter.Stop()
-	err := archive.Reshard(ctx, a.data, shards)
+	err := datafolder.Reshard(ctx, a.data, shards)
 	if errors.Is(err, rdfstore.ErrInUse) {
 		return fmt.Errorf("%w: stop that one first", err)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 	"github.com/lodestone/lodestone/internal/roles/cluster"
 	"github.com/lodestone/lodestone/internal/roles/controller"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -90,14 +91,14 @@ If a new worker does not become healthy, the upgrade stops on every machine.`,
 }
 
 func (a *app) upgrade(ctx context.Context, c *catalog.Catalog, atOnce int) error {
-	err := c.Update(ctx, func(tx *catalog.Tx) error { return tx.BeginUpgrade(atOnce, time.Now()) })
-	if errors.Is(err, catalog.ErrUpgrading) {
+	err := c.Update(ctx, func(tx *catalog.Tx) error { return tx.Members.BeginUpgrade(atOnce, time.Now()) })
+	if errors.Is(err, memberdb.ErrUpgrading) {
 		a.note("An upgrade is already running. Waiting for that one.")
 	} else if err != nil {
 		return err
 	}
 	for told := ""; ; cluster.Sleep(ctx, 250*time.Millisecond) {
-		u, err := c.LatestUpgrade(ctx, time.Now())
+		u, err := c.Members.LatestUpgrade(ctx, time.Now())
 		switch text := upgradeText(u); {
 		case err != nil:
 			return err

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/roles/node"
 	"github.com/lodestone/lodestone/internal/server/viewer"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -102,7 +102,7 @@ While it runs, other commands on the same folder work through it.`,
 				return err
 			}
 			defer watches.NATS.Close()
-			return a.serve(ctx, &listening, node.Options{Watches: watches, Archive: archive.Options{Shards: shards}, Crawl: network.options()})
+			return a.serve(ctx, &listening, node.Options{Watches: watches, Archive: datafolder.Options{Shards: shards}, Crawl: network.options()})
 		}),
 	}
 	listening.register(cmd.Flags())

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/roles/node"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/watch"
@@ -94,7 +94,7 @@ var errBehind = errors.New("the watch is behind, and no process holds the folder
 // look prints what one connection gives. If the folder is free it holds it only
 // if told to, and only until the watch has caught up.
 func (t *tail) look(ctx context.Context, hold bool) (done bool, err error) {
-	c, err := t.connect(ctx, node.Options{Archive: archive.Options{ToRead: !hold}})
+	c, err := t.connect(ctx, node.Options{Archive: datafolder.Options{ToRead: !hold}})
 	if err != nil {
 		return false, err
 	}

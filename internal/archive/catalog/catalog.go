@@ -2,8 +2,8 @@
 // leases, captures, and what was decided about each. It runs on SQLite for one
 // machine and on Postgres for a cluster, with the same statements.
 //
-// Reads are methods of Catalog. Writes that belong together are methods of Tx,
-// so that a caller can put many documents into one durable transaction.
+// Each subject has a package below this one. A Catalog gives their reads and a
+// Tx their writes, so that one durable transaction can hold many documents.
 package catalog
 
 import (
@@ -19,31 +19,37 @@ import (
 	"time"
 
 	_ "modernc.org/sqlite" // the driver "sqlite"
+
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/internal/sqldb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
 )
 
-// ErrNotFound is wrapped by the error for a job, URL or capture that does not exist.
-var ErrNotFound = errors.New("not found")
-
-func ignoreNotFound(err error) error {
-	if errors.Is(err, ErrNotFound) {
-		return nil
-	}
-	return err
-}
-
-// ErrReadOnly is returned by every write to a catalog from OpenReadOnly.
-var ErrReadOnly = errors.New("the catalog is open for reading only")
+// The errors that all subjects share.
+var (
+	ErrNotFound = sqldb.ErrNotFound // of a job, URL or capture that does not exist
+	ErrReadOnly = sqldb.ErrReadOnly // of a write to a catalog from OpenReadOnly
+	ErrDatabase = sqldb.ErrDatabase // of anything that the database reports, such as a lost connection
+)
 
 // A Catalog is safe for concurrent use.
 type Catalog struct {
-	reader
+	Frontier frontierdb.Reader
+	Captures capturedb.Reader
+	Members  memberdb.Tables
+	Watches  watchdb.Reader
+
+	dialect sqldb.Dialect
+	db      *sqldb.Reader
 	readers *sql.DB
 	writer  *sql.DB // nil if read-only
 
 	writerLock chan struct{} // held by the one transaction that may write
-	shrunk     time.Time     // when the writer last emptied its cache; it belongs to whoever has the turn
+	shrunk     time.Time     // when the writer last emptied its cache; guarded by writerLock
 	mu         sync.Mutex
-	listeners  map[*func(Change)]struct{}
+	listeners  map[*func(frontierdb.Change)]struct{}
 }
 
 // Open opens the SQLite catalog in a file, creating or migrating it. The caller
@@ -67,13 +73,13 @@ func Open(ctx context.Context, path string) (*Catalog, error) {
 		writer.Close()
 		return nil, err
 	}
-	c := newCatalog(sqlite, readers, writer)
+	c := newCatalog(sqldb.SQLite, readers, writer)
 	if err = c.migrate(ctx); err == nil {
-		err = c.Update(ctx, func(tx *Tx) error { return tx.exec(`DELETE FROM workers`) })
+		err = c.Update(ctx, func(tx *Tx) error { return tx.db.Exec(`DELETE FROM workers`) })
 	}
 	if err != nil {
 		c.Close()
-		return nil, fmt.Errorf("open the catalog %s: %w", path, withLikelyCause(err))
+		return nil, fmt.Errorf("open the catalog %s: %w", path, sqldb.WithLikelyCause(err))
 	}
 	return c, nil
 }
@@ -101,7 +107,7 @@ func openForReading(ctx context.Context, path string, options ...string) (*Catal
 	if err != nil {
 		return nil, err
 	}
-	c := newCatalog(sqlite, readers, nil)
+	c := newCatalog(sqldb.SQLite, readers, nil)
 	if err := c.checkVersion(ctx); err != nil {
 		c.Close()
 		return nil, err
@@ -112,7 +118,7 @@ func openForReading(ctx context.Context, path string, options ...string) (*Catal
 // OnPostgres makes a catalog of a Postgres database, migrating it. Closing the
 // catalog closes db.
 func OnPostgres(ctx context.Context, db *sql.DB) (*Catalog, error) {
-	c := newCatalog(postgres, db, db)
+	c := newCatalog(sqldb.Postgres, db, db)
 	if err := c.migrate(ctx); err != nil {
 		return nil, fmt.Errorf("open the catalog: %w", err)
 	}
@@ -143,13 +149,13 @@ func openSQLite(path string, options ...string) (*sql.DB, error) {
 	return db, nil
 }
 
-func newCatalog(d dialect, readers, writer *sql.DB) *Catalog {
+func newCatalog(d sqldb.Dialect, readers, writer *sql.DB) *Catalog {
+	db := sqldb.NewReader(d, readers)
 	return &Catalog{
-		reader:     reader{&statements{dialect: d, on: readers}},
-		readers:    readers,
-		writer:     writer,
-		writerLock: make(chan struct{}, 1),
-		listeners:  map[*func(Change)]struct{}{},
+		Frontier: frontierdb.NewReader(db), Captures: capturedb.NewReader(db), Watches: watchdb.NewReader(db),
+		Members: memberdb.NewTables(db, sqldb.Direct{Dialect: d, DB: writer}),
+		dialect: d, db: db, readers: readers, writer: writer,
+		writerLock: make(chan struct{}, 1), listeners: map[*func(frontierdb.Change)]struct{}{},
 	}
 }
 
@@ -162,18 +168,9 @@ func (c *Catalog) Close() error {
 	return err
 }
 
-// A Change tells a worker in this process what a transaction did, sooner than
-// it would find out by asking.
-type Change struct {
-	// Jobs is set if a job was added or changed its state.
-	Jobs bool
-	// Queues holds the queues that gained URLs, each with the best new priority.
-	Queues map[Queue]int
-}
-
 // OnChange calls f after each transaction of this process that made a Change,
 // until stop is called. f must not block.
-func (c *Catalog) OnChange(f func(Change)) (stop func()) {
+func (c *Catalog) OnChange(f func(frontierdb.Change)) (stop func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.listeners[&f] = struct{}{}
@@ -184,7 +181,7 @@ func (c *Catalog) OnChange(f func(Change)) (stop func()) {
 	}
 }
 
-func (c *Catalog) notify(change Change) {
+func (c *Catalog) notify(change frontierdb.Change) {
 	if !change.Jobs && len(change.Queues) == 0 {
 		return
 	}

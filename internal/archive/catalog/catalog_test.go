@@ -9,6 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 	"github.com/lodestone/lodestone/rdf"
 )
 
@@ -56,7 +60,7 @@ func suite(t *testing.T, empty func(*testing.T) *Catalog) {
 type fixture struct {
 	*Catalog
 	t   testing.TB
-	job Job
+	job frontierdb.Job
 	now time.Time
 }
 
@@ -67,8 +71,8 @@ func newFixture(t testing.TB, c *Catalog) *fixture {
 }
 
 func (f *fixture) newJob() {
-	f.job = Job{Key: "key", Series: "series", State: JobRunning, Round: 1, Created: f.now}
-	f.update(func(tx *Tx) error { return tx.SaveJob(&f.job) })
+	f.job = frontierdb.Job{Key: "key", Series: "series", State: frontierdb.JobRunning, Round: 1, Created: f.now}
+	f.update(func(tx *Tx) error { return tx.Frontier.SaveJob(&f.job) })
 }
 
 func (f *fixture) update(write func(*Tx) error) {
@@ -76,153 +80,155 @@ func (f *fixture) update(write func(*Tx) error) {
 	check(f.t, f.Update(f.t.Context(), write))
 }
 
-func (f *fixture) add(links ...Link) {
+func (f *fixture) add(links ...frontierdb.Link) {
 	f.t.Helper()
-	f.update(func(tx *Tx) error { return tx.AddLinks(f.job.ID, links) })
+	f.update(func(tx *Tx) error { return tx.Frontier.AddLinks(f.job.ID, links) })
 }
 
-func (f *fixture) task(url string) Task {
-	return must(f.Task(f.t.Context(), must(f.Visit(f.t.Context(), f.job.ID, url)).ID))
+func (f *fixture) task(url string) frontierdb.Task {
+	return must(f.Frontier.Task(f.t.Context(), must(f.Frontier.Visit(f.t.Context(), f.job.ID, url)).ID))
 }
 
-func (f *fixture) conclude(t Task, v VisitResult) {
+func (f *fixture) conclude(t frontierdb.Task, v frontierdb.VisitResult) {
 	f.t.Helper()
-	f.update(func(tx *Tx) error { return tx.FinishVisit(t, v) })
+	f.update(func(tx *Tx) error { return tx.Frontier.FinishVisit(t, v) })
 }
 
 // head returns the last letters of the URLs that are due on a.test.
 func (f *fixture) head() (letters string) {
-	for _, id := range must(f.DueURLs(f.t.Context(), Queue{f.job.ID, HostOf("a.test")}, f.now, 10)) {
-		url := must(f.Task(f.t.Context(), id)).URL
+	for _, id := range must(f.Frontier.DueURLs(f.t.Context(), frontierdb.Queue{Job: f.job.ID, Host: rowid.HostOf("a.test")}, f.now, 10)) {
+		url := must(f.Frontier.Task(f.t.Context(), id)).URL
 		letters += url[len(url)-1:]
 	}
 	return letters
 }
 
-func (f *fixture) outcomes() map[Outcome]int64 {
-	return must(f.Tally(f.t.Context(), Queue{Job: f.job.ID})).Outcomes
+func (f *fixture) outcomes() map[outcome.Outcome]int64 {
+	return must(f.Frontier.Tally(f.t.Context(), frontierdb.Queue{Job: f.job.ID})).Outcomes
 }
 
 func testFrontier(f *fixture) {
 	t, ctx := f.t, f.t.Context()
 	const a, b, c = "http://a.test/a", "http://a.test/b", "http://a.test/c"
-	f.add(Link{URL: a, Depth: 3, Flags: Seed}, Link{URL: b, Depth: 3, Priority: 5, Predicate: "urn:\x00\xff"}, Link{URL: c, Depth: 3}, Link{URL: c, Depth: 4, Priority: 9},
-		Link{URL: "http://x.b.test/", Scope: "b.test"}, Link{URL: "http://a.test/d", Refusal: "no"})
+	f.add(frontierdb.Link{URL: a, Depth: 3, Flags: frontierdb.Seed}, frontierdb.Link{URL: b, Depth: 3, Priority: 5, Predicate: "urn:\x00\xff"}, frontierdb.Link{URL: c, Depth: 3}, frontierdb.Link{URL: c, Depth: 4, Priority: 9},
+		frontierdb.Link{URL: "http://x.b.test/", Scope: "b.test"}, frontierdb.Link{URL: "http://a.test/d", Refusal: "no"})
 	equal(t, "by priority", "cba 3", f.head(), f.task(c).Depth)
 	equal(t, "the counts", "map[out-of-scope:1 queued:3 skipped:1]", f.outcomes())
 
-	f.update(func(tx *Tx) error { return tx.Postpone(must(tx.Task(ctx, 3)), f.now.Add(time.Second), 503, "later") })
+	f.update(func(tx *Tx) error {
+		return tx.Frontier.Postpone(must(tx.Frontier.Task(ctx, 3)), f.now.Add(time.Second), 503, "later")
+	})
 	stale := f.task(b)
-	f.add(Link{URL: b, Depth: 1})
-	f.conclude(stale, VisitResult{Outcome: Stored, Capture: 7})
-	f.conclude(f.task(a), VisitResult{Outcome: Failed, Reason: "bad \x00\xff", SkipRounds: 1})
-	equal(t, "a shorter path that was found meanwhile", "b true", f.head(), f.task(b).Flags == Relink)
+	f.add(frontierdb.Link{URL: b, Depth: 1})
+	f.conclude(stale, frontierdb.VisitResult{Outcome: outcome.Stored, Capture: 7})
+	f.conclude(f.task(a), frontierdb.VisitResult{Outcome: outcome.Failed, Reason: "bad \x00\xff", SkipRounds: 1})
+	equal(t, "a shorter path that was found meanwhile", "b true", f.head(), f.task(b).Flags == frontierdb.Relink)
 	relinked := f.task(b)
-	f.update(func(tx *Tx) error { return tx.FinishRelink(relinked) })
-	equal(t, "all that is left is postponed", "false", f.head(), must(f.Drained(ctx, f.job.ID)))
-	f.conclude(f.task(c), VisitResult{Outcome: Redirect, Target: b})
-	f.update(func(tx *Tx) error { return tx.AddToScope(f.job.ID, "b.test", true) })
-	f.conclude(f.task("http://x.b.test/"), VisitResult{Outcome: Robots})
-	equal(t, "drained", "true map[failed:1 redirect:1 robots:1 skipped:1 stored:1]", must(f.Drained(ctx, f.job.ID)), f.outcomes())
-	equal(t, "by host and domain", "2 map[robots:1] 1", len(must(f.HostTallies(ctx, f.job.ID))), must(f.DomainTally(ctx, f.job.ID, "b.test")).Outcomes,
-		len(must(f.SeedHosts(ctx, f.job.ID))))
+	f.update(func(tx *Tx) error { return tx.Frontier.FinishRelink(relinked) })
+	equal(t, "all that is left is postponed", "false", f.head(), must(f.Frontier.Drained(ctx, f.job.ID)))
+	f.conclude(f.task(c), frontierdb.VisitResult{Outcome: outcome.Redirect, Target: b})
+	f.update(func(tx *Tx) error { return tx.Frontier.AddToScope(f.job.ID, "b.test", true) })
+	f.conclude(f.task("http://x.b.test/"), frontierdb.VisitResult{Outcome: outcome.Robots})
+	equal(t, "drained", "true map[failed:1 redirect:1 robots:1 skipped:1 stored:1]", must(f.Frontier.Drained(ctx, f.job.ID)), f.outcomes())
+	equal(t, "by host and domain", "2 map[robots:1] 1", len(must(f.Frontier.HostTallies(ctx, f.job.ID))), must(f.Frontier.DomainTally(ctx, f.job.ID, "b.test")).Outcomes,
+		len(must(f.Frontier.SeedHosts(ctx, f.job.ID))))
 	equal(t, "why not", "in job 1 it redirected to http://a.test/b: stored,", must(f.Explain(ctx, c+"#it")).Summary)
 	var failed []string
-	for v, err := range f.Log(ctx, f.job.ID, Filter{Outcomes: []Outcome{Failed, Robots}, Host: "a.test", Flags: Seed}) {
+	for v, err := range f.Frontier.Log(ctx, f.job.ID, frontierdb.Filter{Outcomes: []outcome.Outcome{outcome.Failed, outcome.Robots}, Host: "a.test", Flags: frontierdb.Seed}) {
 		failed = append(failed, must(v, err).Reason)
 	}
 	equal(t, "the log", "[bad \uFFFD\uFFFD]", failed)
 
-	f.update(func(tx *Tx) error { return tx.BeginRound(f.job.ID) })
+	f.update(func(tx *Tx) error { return tx.Frontier.BeginRound(f.job.ID) })
 	equal(t, "a new round, in which one rests", "cb", f.head())
-	f.update(func(tx *Tx) error { _, err := tx.RequeueFailures(f.job.ID); return err })
+	f.update(func(tx *Tx) error { _, err := tx.Frontier.RequeueFailures(f.job.ID); return err })
 	equal(t, "a retry", "cba map[queued:4 skipped:1]", f.head(), f.outcomes())
-	equal(t, "jobs", "1 1 1", len(must(f.ActiveJobs(ctx))), must(f.UnfinishedJob(ctx, "key")).ID, must(f.Job(ctx, 0)).ID)
+	equal(t, "jobs", "1 1 1", len(must(f.Frontier.ActiveJobs(ctx))), must(f.Frontier.UnfinishedJob(ctx, "key")).ID, must(f.Frontier.Job(ctx, 0)).ID)
 }
 
 func testLeases(f *fixture) {
 	t, ctx := f.t, f.t.Context()
-	f.add(Link{URL: "http://a.test/a"}, Link{URL: "http://a.test/b"}, Link{URL: "http://b.test/", Priority: 1})
-	free := func(at time.Time) []HostID { return must(f.FreeHosts(ctx, f.job.ID, at, 10)) }
+	f.add(frontierdb.Link{URL: "http://a.test/a"}, frontierdb.Link{URL: "http://a.test/b"}, frontierdb.Link{URL: "http://b.test/", Priority: 1})
+	free := func(at time.Time) []rowid.Host { return must(f.Frontier.FreeHosts(ctx, f.job.ID, at, 10)) }
 	hosts, task := free(f.now), f.task("http://a.test/a")
-	var first, second WorkerID
-	var leases []Lease
+	var first, second rowid.Worker
+	var leases []frontierdb.Lease
 	f.update(func(tx *Tx) error {
-		first, second = must(tx.AddWorker(f.now)), must(tx.AddWorker(f.now))
-		leases = must(tx.Acquire(first, hosts))
-		equal(t, "the best first, and for one worker only", "b.test a.test []", leases[0].Name, leases[1].Name, must(tx.Acquire(second, hosts)))
-		c := &Capture{Document: task.URL, Job: task.Job, URL: task.ID, Time: f.now}
-		return errors.Join(tx.AddCaptures([]*Capture{c}, f.now), tx.AddPending(first, c, 0))
+		first, second = must(tx.Frontier.AddWorker(f.now)), must(tx.Frontier.AddWorker(f.now))
+		leases = must(tx.Frontier.Acquire(first, hosts))
+		equal(t, "the best first, and for one worker only", "b.test a.test []", leases[0].Name, leases[1].Name, must(tx.Frontier.Acquire(second, hosts)))
+		c := &capturedb.Capture{Document: task.URL, Job: task.Job, URL: task.ID, Time: f.now}
+		return errors.Join(tx.Captures.AddCaptures([]*capturedb.Capture{c}, f.now), tx.Frontier.AddPending(first, c, 0))
 	})
-	equal(t, "while they are held", "[] [] b true", free(f.now), must(f.Orphans(ctx, 0, 10)), f.head(), must(f.OldestPending(ctx)).Equal(f.now))
+	equal(t, "while they are held", "[] [] b true", free(f.now), must(f.Frontier.Orphans(ctx, 0, 10)), f.head(), must(f.Frontier.OldestPending(ctx)).Equal(f.now))
 
 	later := f.now.Add(time.Minute)
 	leases[0].Politeness = "slow"
-	f.update(func(tx *Tx) error { return tx.Release(first, leases[0], later) })
+	f.update(func(tx *Tx) error { return tx.Frontier.Release(first, leases[0], later) })
 	equal(t, "a host that waits", "0 1", len(free(f.now)), len(free(later)))
-	f.update(func(tx *Tx) error { return tx.Heartbeat(second, later, time.Second) })
-	err := f.Update(ctx, func(tx *Tx) error { return tx.Heartbeat(first, later, time.Second) })
-	equal(t, "a silent worker is fenced off", "true", errors.Is(err, ErrEvicted))
+	f.update(func(tx *Tx) error { return tx.Frontier.Heartbeat(second, later, time.Second) })
+	err := f.Update(ctx, func(tx *Tx) error { return tx.Frontier.Heartbeat(first, later, time.Second) })
+	equal(t, "a silent worker is fenced off", "true", errors.Is(err, frontierdb.ErrEvicted))
 	f.update(func(tx *Tx) error {
-		taken := must(tx.Acquire(second, hosts))
-		equal(t, "the heir", "slow false true [{1 0 1}]", taken[0].Politeness, taken[0].Abandoned, taken[1].Abandoned, must(tx.AdoptOrphans(second, f.job.ID, 10)))
-		return errors.Join(tx.Release(first, leases[1], f.now), tx.FinishVisit(must(tx.Task(ctx, 3)), VisitResult{Outcome: Gone}), tx.Release(second, taken[0], f.now))
+		taken := must(tx.Frontier.Acquire(second, hosts))
+		equal(t, "the heir", "slow false true [{1 0 1}]", taken[0].Politeness, taken[0].Abandoned, taken[1].Abandoned, must(tx.Frontier.AdoptOrphans(second, f.job.ID, 10)))
+		return errors.Join(tx.Frontier.Release(first, leases[1], f.now), tx.Frontier.FinishVisit(must(tx.Frontier.Task(ctx, 3)), frontierdb.VisitResult{Outcome: outcome.Gone}), tx.Frontier.Release(second, taken[0], f.now))
 	})
 	equal(t, "a stale release frees nothing, and an empty queue needs no worker", "[]", free(later))
-	f.update(func(tx *Tx) error { return tx.RemoveWorker(second) })
-	equal(t, "leaving is no death", "[{1 0 1}]", must(f.Orphans(ctx, 0, 10)))
+	f.update(func(tx *Tx) error { return tx.Frontier.RemoveWorker(second) })
+	equal(t, "leaving is no death", "[{1 0 1}]", must(f.Frontier.Orphans(ctx, 0, 10)))
 
-	file := RobotsFile{Origin: "http://a.test", Fetched: f.now, Expires: later, Body: []byte("\x00\xff")}
+	file := frontierdb.RobotsFile{Origin: "http://a.test", Fetched: f.now, Expires: later, Body: []byte("\x00\xff")}
 	f.update(func(tx *Tx) error {
-		return errors.Join(tx.SaveRobots(RobotsFile{Origin: file.Origin}), tx.SaveRobots(file))
+		return errors.Join(tx.Frontier.SaveRobots(frontierdb.RobotsFile{Origin: file.Origin}), tx.Frontier.SaveRobots(file))
 	})
-	equal(t, "robots.txt", fmt.Sprint(file), must(f.Robots(ctx, file.Origin)))
+	equal(t, "robots.txt", fmt.Sprint(file), must(f.Frontier.Robots(ctx, file.Origin)))
 }
 
 func testCaptures(f *fixture) {
 	t, ctx := f.t, f.t.Context()
 	const url = "http://a.test/doc"
-	f.add(Link{URL: "http://a.test/"}, Link{URL: url, Via: 1, Relation: ByAnchor})
-	c := Capture{Kind: Context, Document: url, Job: f.job.ID, URL: 2, Status: 200, Digest: Digest{1, 2}, File: "f", Offset: 1 << 40, Time: f.now}
-	r := ParseResult{Capture: 1, Outcome: Stored, Content: []byte{3}, Quads: 4, Decisions: []Decision{{"a", "b\x00", "c", "d"}}, Processed: f.now}
-	problem := Problem{"m", rdf.Problem{Position: rdf.Position{Line: 2, Column: 3}, Reason: "why"}}
-	d := Document{Checked: f.now, CurrentDigest: []byte{3}, Capture: 1, ETag: `"e"`, ParseFingerprint: -5, HasFreeLinks: true}
+	f.add(frontierdb.Link{URL: "http://a.test/"}, frontierdb.Link{URL: url, Via: 1, Relation: frontierdb.ByAnchor})
+	c := capturedb.Capture{Kind: capturedb.Context, Document: url, Job: f.job.ID, URL: 2, Status: 200, Digest: capturedb.Digest{1, 2}, File: "f", Offset: 1 << 40, Time: f.now}
+	r := capturedb.ParseResult{Capture: 1, Outcome: outcome.Stored, Content: []byte{3}, Quads: 4, Decisions: []capturedb.Decision{{Operator: "a", Input: "b\x00", Output: "c", Reason: "d"}}, Processed: f.now}
+	problem := capturedb.Problem{Member: "m", Problem: rdf.Problem{Position: rdf.Position{Line: 2, Column: 3}, Reason: "why"}}
+	d := capturedb.Document{Checked: f.now, CurrentDigest: []byte{3}, Capture: 1, ETag: `"e"`, ParseFingerprint: -5, HasFreeLinks: true}
 	f.update(func(tx *Tx) error {
-		return errors.Join(tx.AddCaptures([]*Capture{&c, {Document: url, Time: f.now.Add(-time.Hour)}}, f.now), tx.SaveParseResult(&ParseResult{Capture: 1}), tx.SaveParseResult(&r),
-			tx.AddProblems(1, 0, 0, []Problem{problem}), tx.AddProblems(1, 0, 0, []Problem{problem, problem}),
-			tx.SaveDocument(url, d), tx.SaveDocument(url, Document{Checked: f.now.Add(-time.Hour)}))
+		return errors.Join(tx.Captures.AddCaptures([]*capturedb.Capture{&c, {Document: url, Time: f.now.Add(-time.Hour)}}, f.now), tx.Captures.SaveParseResult(&capturedb.ParseResult{Capture: 1}), tx.Captures.SaveParseResult(&r),
+			tx.Captures.AddProblems(1, 0, 0, []capturedb.Problem{problem}), tx.Captures.AddProblems(1, 0, 0, []capturedb.Problem{problem, problem}),
+			tx.Captures.SaveDocument(url, d), tx.Captures.SaveDocument(url, capturedb.Document{Checked: f.now.Add(-time.Hour)}))
 	})
-	equal(t, "the capture", fmt.Sprint(c, c, c), must(f.Capture(ctx, 1)), must(f.CapturesOf(ctx, url))[1], must(f.LatestContext(ctx, url)))
-	equal(t, "the reading", fmt.Sprint(r), must(f.ParseResult(ctx, 1, 0)))
-	equal(t, "the problems", fmt.Sprint([]Problem{problem}), must(f.Problems(ctx, 1, 0, 1, 10)))
-	equal(t, "the document, which older news does not change", fmt.Sprint(d, d), must(f.Document(ctx, url)), f.task(url).Before)
-	path := must(f.Path(ctx, c))
+	equal(t, "the capture", fmt.Sprint(c, c, c), must(f.Captures.Capture(ctx, 1)), must(f.Captures.CapturesOf(ctx, url))[1], must(f.Captures.LatestContext(ctx, url)))
+	equal(t, "the reading", fmt.Sprint(r), must(f.Captures.ParseResult(ctx, 1, 0)))
+	equal(t, "the problems", fmt.Sprint([]capturedb.Problem{problem}), must(f.Captures.Problems(ctx, 1, 0, 1, 10)))
+	equal(t, "the document, which older news does not change", fmt.Sprint(d, d), must(f.Captures.Document(ctx, url)), f.task(url).Before)
+	path := must(f.Frontier.Path(ctx, c))
 	equal(t, "the path", "2 http://a.test/ anchor", len(path), path[1].Via, path[1].Link)
-	equal(t, "a scan", "2", must(f.CapturesAfter(ctx, 1, 10))[0].ID)
+	equal(t, "a scan", "2", must(f.Captures.CapturesAfter(ctx, 1, 10))[0].ID)
 	task := f.task(url)
-	f.update(func(tx *Tx) error { return tx.Refetch(task) })
+	f.update(func(tx *Tx) error { return tx.Frontier.Refetch(task) })
 	equal(t, "a body that is forgotten", "0 map[queued:2]", f.task(url).Before.Capture, f.outcomes())
-	_, err := f.Capture(ctx, 9)
+	_, err := f.Captures.Capture(ctx, 9)
 	equal(t, "none", "capture 9: not found", err)
 }
 
 func testListings(f *fixture) {
 	t, ctx := f.t, f.t.Context()
 	const list, kept, dropped = "http://a.test/list", "http://a.test/kept", "http://a.test/dropped"
-	f.add(Link{URL: list, Flags: IsSitemap}, Link{URL: kept, Listed: 1}, Link{URL: dropped, Listed: 1})
-	standing := Document{Checked: f.now, CurrentDigest: []byte{1}}
+	f.add(frontierdb.Link{URL: list, Flags: frontierdb.IsSitemap}, frontierdb.Link{URL: kept, Listed: 1}, frontierdb.Link{URL: dropped, Listed: 1})
+	standing := capturedb.Document{Checked: f.now, CurrentDigest: []byte{1}}
 	f.update(func(tx *Tx) error {
-		return errors.Join(tx.SaveDocument(kept, standing), tx.SaveDocument(dropped, standing))
+		return errors.Join(tx.Captures.SaveDocument(kept, standing), tx.Captures.SaveDocument(dropped, standing))
 	})
 	f.newJob()
-	f.add(Link{URL: kept, Listed: 1})
-	unlisted := must(f.Unlisted(ctx, f.job, 0, 10))
-	equal(t, "unlisted", "1 "+dropped+" [1]", len(unlisted), unlisted[0].URL, must(f.ListingURLs(ctx, "series")), must(f.UnansweredRedirect(ctx, f.job)))
+	f.add(frontierdb.Link{URL: kept, Listed: 1})
+	unlisted := must(f.Frontier.Unlisted(ctx, f.job, 0, 10))
+	equal(t, "unlisted", "1 "+dropped+" [1]", len(unlisted), unlisted[0].URL, must(f.Frontier.ListingURLs(ctx, "series")), must(f.Frontier.UnansweredRedirect(ctx, f.job)))
 	f.update(func(tx *Tx) error {
-		return errors.Join(tx.RecordUnlisted(f.job.ID, unlisted[0], 1, "why", f.now), tx.MarkListed(2, 1))
+		return errors.Join(tx.Frontier.RecordUnlisted(f.job.ID, unlisted[0], 1, "why", f.now), tx.Frontier.MarkListed(2, 1))
 	})
-	f.add(Link{URL: kept, Listed: 2})
-	equal(t, "delisted", "map[gone:1 queued:1] []", f.outcomes(), must(f.Unlisted(ctx, f.job, 0, 10)))
+	f.add(frontierdb.Link{URL: kept, Listed: 2})
+	equal(t, "delisted", "map[gone:1 queued:1] []", f.outcomes(), must(f.Frontier.Unlisted(ctx, f.job, 0, 10)))
 }
 
 func TestOpening(t *testing.T) {
@@ -231,18 +237,18 @@ func TestOpening(t *testing.T) {
 	equal(t, "a missing file", "true", errors.Is(err, os.ErrNotExist))
 
 	f := newFixture(t, open(t, path))
-	f.update(func(tx *Tx) error { _, err := tx.AddWorker(f.now); return err })
+	f.update(func(tx *Tx) error { _, err := tx.Frontier.AddWorker(f.now); return err })
 	check(t, f.Close())
 	before := must(os.ReadFile(path))
 	c := must(OpenReadOnly(ctx, path))
-	equal(t, "read-only", "1 true", len(must(c.Jobs(ctx))), errors.Is(c.Update(ctx, nil), ErrReadOnly))
+	equal(t, "read-only", "1 true", len(must(c.Frontier.Jobs(ctx))), errors.Is(c.Update(ctx, nil), ErrReadOnly))
 	check(t, c.Close())
 	equal(t, "the file is as it was", "true", string(before) == string(must(os.ReadFile(path))))
 
 	f.Catalog = open(t, path)
 	f.update(func(tx *Tx) error {
-		equal(t, "earlier workers are gone", "true", errors.Is(tx.Fence(1), ErrEvicted))
-		return tx.exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (?, 1)`, Version+1)
+		equal(t, "earlier workers are gone", "true", errors.Is(tx.Frontier.Fence(1), frontierdb.ErrEvicted))
+		return tx.db.Exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (?, 1)`, Version+1)
 	})
 	check(t, f.Close())
 	_, err = Open(ctx, path)
@@ -257,17 +263,17 @@ func TestOpening(t *testing.T) {
 func BenchmarkFrontier(b *testing.B) {
 	path := filepath.Join(b.TempDir(), "catalog.db")
 	f := newFixture(b, open(b, path))
-	var links []Link
+	var links []frontierdb.Link
 	for i := range b.N {
 		url := fmt.Sprintf("https://www.site-%d.test/resource/some/entity_number_%d", i/50*7919%1000, i)
-		links = append(links, Link{URL: url, Via: URLID(i/50 + 1), Relation: ByTerm, Predicate: "http://terms.test/related", Depth: 3, Priority: 300 + i%7*50})
+		links = append(links, frontierdb.Link{URL: url, Via: rowid.URL(i/50 + 1), Relation: frontierdb.ByTerm, Predicate: "http://terms.test/related", Depth: 3, Priority: 300 + i%7*50})
 		if len(links) == 5000 || i == b.N-1 {
 			f.add(links...)
 			links = links[:0]
 		}
 	}
 	b.StopTimer()
-	equal(b, "queued", fmt.Sprint(b.N), f.outcomes()[Queued])
+	equal(b, "queued", fmt.Sprint(b.N), f.outcomes()[outcome.Queued])
 	check(b, f.Close())
 	b.ReportMetric(float64(must(os.Stat(path)).Size())/(1<<20), "disk-MiB")
 	if status, err := os.ReadFile("/proc/self/status"); err == nil {

@@ -4,6 +4,10 @@ import (
 	"errors"
 	"testing"
 	"time"
+
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 )
 
 func update[T any](t *testing.T, c *Catalog, f func(*Tx) (T, error)) (value T) {
@@ -14,50 +18,50 @@ func update[T any](t *testing.T, c *Catalog, f func(*Tx) (T, error)) (value T) {
 
 func testSharing(t *testing.T, c *Catalog) {
 	ctx, now := t.Context(), time.Now()
-	job := Job{State: JobRunning, Spec: `{"label":"near"}`}
-	w := update(t, c, func(tx *Tx) (WorkerID, error) {
-		silent, w := must(tx.AddWorker(now.Add(-time.Hour))), must(tx.AddWorker(now))
-		err := errors.Join(tx.SetLabels(silent, []string{"far"}), tx.SetLabels(w, []string{"near"}), tx.SaveJob(&job),
-			tx.AddLinks(job.ID, []Link{{URL: "http://a.test/"}, {URL: "http://b.test/"}, {URL: "http://c.test/"}}))
-		must(tx.Acquire(w, []HostID{HostOf("a.test"), HostOf("b.test")}))
+	job := frontierdb.Job{State: frontierdb.JobRunning, Spec: `{"label":"near"}`}
+	w := update(t, c, func(tx *Tx) (rowid.Worker, error) {
+		silent, w := must(tx.Frontier.AddWorker(now.Add(-time.Hour))), must(tx.Frontier.AddWorker(now))
+		err := errors.Join(tx.Frontier.SetLabels(silent, []string{"far"}), tx.Frontier.SetLabels(w, []string{"near"}), tx.Frontier.SaveJob(&job),
+			tx.Frontier.AddLinks(job.ID, []frontierdb.Link{{URL: "http://a.test/"}, {URL: "http://b.test/"}, {URL: "http://c.test/"}}))
+		must(tx.Frontier.Acquire(w, []rowid.Host{rowid.HostOf("a.test"), rowid.HostOf("b.test")}))
 		return w, err
 	})
-	equal(t, "offers", "near map[:1 near:1]", job.Label(), must(c.WorkersByLabel(ctx, now.Add(-time.Minute))))
-	equal(t, "due hosts", "3 2", must(c.DueHosts(ctx, job.ID, now, 10)), must(c.DueHosts(ctx, job.ID, now, 2)))
-	equal(t, "holding", "{2 0}", must(c.LeaseCounts(ctx))[w])
-	check(t, c.Update(ctx, func(tx *Tx) error { return tx.Evict(w) }))
-	equal(t, "free after eviction", "3", len(must(c.FreeHosts(ctx, job.ID, now, 10))))
+	equal(t, "offers", "near map[:1 near:1]", job.Label(), must(c.Frontier.WorkersByLabel(ctx, now.Add(-time.Minute))))
+	equal(t, "due hosts", "3 2", must(c.Frontier.DueHosts(ctx, job.ID, now, 10)), must(c.Frontier.DueHosts(ctx, job.ID, now, 2)))
+	equal(t, "holding", "{2 0}", must(c.Members.LeaseCounts(ctx))[w])
+	check(t, c.Update(ctx, func(tx *Tx) error { return tx.Frontier.Evict(w) }))
+	equal(t, "free after eviction", "3", len(must(c.Frontier.FreeHosts(ctx, job.ID, now, 10))))
 
 	take := func(domain string) bool {
-		return update(t, c, func(tx *Tx) (bool, error) { return tx.TakePage(job.ID, domain, 2) })
+		return update(t, c, func(tx *Tx) (bool, error) { return tx.Frontier.TakePage(job.ID, domain, 2) })
 	}
 	equal(t, "pages", "true true false true", take(""), take(""), take(""), take("a.test"))
-	check(t, c.Update(ctx, func(tx *Tx) error { return tx.BeginRound(job.ID) }))
+	check(t, c.Update(ctx, func(tx *Tx) error { return tx.Frontier.BeginRound(job.ID) }))
 	equal(t, "a page of the next round", "true", take(""))
 }
 
 func testMembers(t *testing.T, c *Catalog) {
 	ctx, now := t.Context(), time.Now()
 	for name, seen := range map[string]time.Time{"a": now, "b": now, "gone": now.Add(-time.Hour)} {
-		check(t, c.SaveMember(ctx, Member{Name: name, Role: RoleCrawler, Labels: []string{"x", "y"}, Seen: seen}))
-		check(t, c.AddCrawler(ctx, Crawler{Name: name, MinWorkers: 1, MaxWorkers: 4, Connections: 8, Wanted: 1}))
+		check(t, c.Members.SaveMember(ctx, memberdb.Member{Name: name, Role: memberdb.RoleCrawler, Labels: []string{"x", "y"}, Seen: seen}))
+		check(t, c.Members.AddCrawler(ctx, memberdb.Crawler{Name: name, MinWorkers: 1, MaxWorkers: 4, Connections: 8, Wanted: 1}))
 	}
-	check(t, c.WantWorkers(ctx, "b", 3))
-	equal(t, "live crawlers", "[{a [x y] 1 4 8 1 0 0} {b [x y] 1 4 8 3 0 0}]", must(c.Crawlers(ctx, now)))
-	check(t, errors.Join(c.SetIfAbsent(ctx, "captures", "first"), c.SetIfAbsent(ctx, "captures", "second")))
-	equal(t, "the setting", "first", must(c.Setting(ctx, "captures")))
+	check(t, c.Members.WantWorkers(ctx, "b", 3))
+	equal(t, "live crawlers", "[{a [x y] 1 4 8 1 0 0} {b [x y] 1 4 8 3 0 0}]", must(c.Members.Crawlers(ctx, now)))
+	check(t, errors.Join(c.Members.SetIfAbsent(ctx, "captures", "first"), c.Members.SetIfAbsent(ctx, "captures", "second")))
+	equal(t, "the setting", "first", must(c.Members.Setting(ctx, "captures")))
 
-	begin := func() error { return c.Update(ctx, func(tx *Tx) error { return tx.BeginUpgrade(3, now) }) }
+	begin := func() error { return c.Update(ctx, func(tx *Tx) error { return tx.Members.BeginUpgrade(3, now) }) }
 	turns := func(name string, n int) int {
-		return update(t, c, func(tx *Tx) (int, error) { return tx.ClaimUpgradeSlots(name, n, now) })
+		return update(t, c, func(tx *Tx) (int, error) { return tx.Members.ClaimUpgradeSlots(name, n, now) })
 	}
 	check(t, begin())
-	equal(t, "a second upgrade", ErrUpgrading.Error(), begin())
+	equal(t, "a second upgrade", memberdb.ErrUpgrading.Error(), begin())
 	equal(t, "turns", "2 1 1 2", turns("a", 2), turns("b", 4), turns("a", 1), turns("b", 4))
-	check(t, c.Update(ctx, func(tx *Tx) error { return tx.EndUpgrade("a", 1, "it crashed") }))
-	u := must(c.LatestUpgrade(ctx, now))
+	check(t, c.Update(ctx, func(tx *Tx) error { return tx.Members.EndUpgrade("a", 1, "it crashed") }))
+	u := must(c.Members.LatestUpgrade(ctx, now))
 	equal(t, "after a failure", "1 it crashed false 0", u.Remaining, u.Failure, u.Running(), turns("b", 4))
 
-	check(t, errors.Join(c.RemoveSilentMembers(ctx, now.Add(-time.Minute)), c.RemoveMember(ctx, "a")))
-	equal(t, "members left", "1", len(must(c.Members(ctx))))
+	check(t, errors.Join(c.Members.RemoveSilentMembers(ctx, now.Add(-time.Minute)), c.Members.RemoveMember(ctx, "a")))
+	equal(t, "members left", "1", len(must(c.Members.Members(ctx))))
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	sqlitedriver "modernc.org/sqlite"
+
+	"github.com/lodestone/lodestone/internal/archive/catalog/internal/sqldb"
 )
 
 // Copy writes the catalog to a new SQLite file, as it is while meanwhile runs.
@@ -16,22 +18,22 @@ import (
 func (c *Catalog) Copy(ctx context.Context, path string, meanwhile func() error) error {
 	conn, err := c.readers.Conn(ctx)
 	if err != nil {
-		return failed(err)
+		return sqldb.Failed(err)
 	}
 	defer conn.Close()
 	// The connection ends, and its transaction with it.
 	defer func() { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }()
 	begin := `BEGIN; SELECT COUNT(*) FROM counters`
-	if c.dialect == postgres {
+	if c.dialect == sqldb.Postgres {
 		begin = `SET idle_in_transaction_session_timeout = 0; BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1`
 	}
 	err = c.Update(ctx, func(tx *Tx) error {
-		if err := tx.pipeline.flush(); err != nil { // which takes the lock
+		if err := tx.db.Flush(); err != nil { // which takes the lock
 			return err
 		}
 		for statement := range strings.SplitSeq(begin, "; ") {
 			if _, err := conn.ExecContext(ctx, statement); err != nil {
-				return failed(err)
+				return sqldb.Failed(err)
 			}
 		}
 		return meanwhile()
@@ -39,7 +41,7 @@ func (c *Catalog) Copy(ctx context.Context, path string, meanwhile func() error)
 	if err != nil {
 		return err
 	}
-	if c.dialect == sqlite {
+	if c.dialect == sqldb.SQLite {
 		if err := copyPages(ctx, conn, path); err != nil {
 			return fmt.Errorf("copying the catalog: %w", err)
 		}
@@ -48,7 +50,7 @@ func (c *Catalog) Copy(ctx context.Context, path string, meanwhile func() error)
 	if err != nil {
 		return err
 	}
-	if c.dialect == postgres {
+	if c.dialect == sqldb.Postgres {
 		err = copied.Update(ctx, func(tx *Tx) error { return tx.copyRows(conn) })
 	} else if faults, _ := copied.IntegrityFaults(ctx); len(faults) > 0 {
 		err = fmt.Errorf("the catalog is damaged: %s", faults[0])
@@ -78,7 +80,7 @@ func copyPages(ctx context.Context, from *sql.Conn, path string) error {
 }
 
 func (tx *Tx) copyRows(from *sql.Conn) error {
-	tables, err := tx.dataTables(tx.ctx)
+	tables, err := dataTables(tx.db.Context(), &tx.db.Reader)
 	if err != nil {
 		return err
 	}
@@ -91,10 +93,10 @@ func (tx *Tx) copyRows(from *sql.Conn) error {
 }
 
 func (tx *Tx) copyRowsOf(from *sql.Conn, table string) error {
-	if err := tx.exec(`DELETE FROM ` + table); err != nil {
+	if err := tx.db.Exec(`DELETE FROM ` + table); err != nil {
 		return err
 	}
-	rows, err := from.QueryContext(tx.ctx, `SELECT * FROM `+table)
+	rows, err := from.QueryContext(tx.db.Context(), `SELECT * FROM `+table)
 	if err != nil {
 		return err
 	}
@@ -109,7 +111,7 @@ func (tx *Tx) copyRowsOf(from *sql.Conn, table string) error {
 		if err := rows.Scan(fields...); err != nil {
 			return err
 		}
-		if err := tx.exec(insert, values...); err != nil {
+		if err := tx.db.Exec(insert, values...); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/lock"
+
+	"github.com/lodestone/lodestone/internal/archive/catalog/internal/sqldb"
 )
 
 //go:embed migrations/*.sql
@@ -54,14 +56,14 @@ func (c *Catalog) migrate(ctx context.Context) error {
 			return err
 		}
 		up := &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
-			_, err := tx.ExecContext(ctx, c.dialect.schema(string(text)))
+			_, err := tx.ExecContext(ctx, c.dialect.Schema(string(text)))
 			return err
 		}}
 		steps = append(steps, goose.NewGoMigration(int64(i+1), up, nil))
 	}
 	name := goose.DialectSQLite3
 	options := []goose.ProviderOption{goose.WithGoMigrations(steps...), goose.WithDisableGlobalRegistry(true)}
-	if c.dialect == postgres {
+	if c.dialect == sqldb.Postgres {
 		locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 3600))
 		if err != nil {
 			return err

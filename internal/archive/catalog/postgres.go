@@ -12,6 +12,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/lodestone/lodestone/internal/archive/catalog/internal/sqldb"
 )
 
 // PostgresOptions say how to use a Postgres server.
@@ -59,7 +61,7 @@ var ErrLostLeadership = errors.New("the leader's lock is lost")
 func (c *Catalog) Lead(ctx context.Context, term time.Duration, lead func(context.Context) error) (led bool, err error) {
 	conn, err := c.writer.Conn(ctx)
 	if err != nil {
-		return false, failed(err)
+		return false, sqldb.Failed(err)
 	}
 	defer conn.Close()
 	if err := conn.QueryRowContext(ctx, `SELECT pg_try_advisory_lock($1)`, leaderLock).Scan(&led); err != nil || !led {
@@ -68,7 +70,7 @@ func (c *Catalog) Lead(ctx context.Context, term time.Duration, lead func(contex
 	// The lock ends with the session, which must not go back to the pool.
 	defer func() { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }()
 	if _, err := conn.ExecContext(ctx, fmt.Sprintf(`SET idle_session_timeout = %d`, term.Milliseconds())); err != nil {
-		return false, failed(err)
+		return false, sqldb.Failed(err)
 	}
 	reign, depose := context.WithCancelCause(ctx)
 	var watching sync.WaitGroup
@@ -100,7 +102,7 @@ func keepSession(ctx context.Context, conn *sql.Conn, term time.Duration) error 
 // Ping fails if the database cannot be reached.
 func (c *Catalog) Ping(ctx context.Context) error {
 	if err := c.readers.PingContext(ctx); err != nil {
-		return failed(err)
+		return sqldb.Failed(err)
 	}
 	return nil
 }

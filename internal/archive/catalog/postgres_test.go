@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/testing/testenv"
 )
 
@@ -30,8 +32,8 @@ func TestPostgres(t *testing.T) {
 	t.Run("a frozen writer holds up others only for its patience", func(t *testing.T) {
 		other, frozen := empty(t), connect(t, 300*time.Millisecond)
 		err := frozen.Update(t.Context(), func(tx *Tx) error {
-			must(tx.AddWorker(time.Now()))
-			check(t, other.Update(t.Context(), func(tx *Tx) error { equal(t, "the first id", "1", must(tx.AddWorker(time.Now()))); return nil }))
+			must(tx.Frontier.AddWorker(time.Now()))
+			check(t, other.Update(t.Context(), func(tx *Tx) error { equal(t, "the first id", "1", must(tx.Frontier.AddWorker(time.Now()))); return nil }))
 			return nil
 		})
 		if !errors.Is(err, ErrDatabase) {
@@ -42,25 +44,25 @@ func TestPostgres(t *testing.T) {
 	t.Run("a statement that was held back fails its transaction", func(t *testing.T) {
 		c := empty(t)
 		err := c.Update(t.Context(), func(tx *Tx) error {
-			return errors.Join(tx.exec(`INSERT INTO settings VALUES ('a', 'x')`), tx.exec(`INSERT INTO settings VALUES ('a', 'y')`))
+			return errors.Join(tx.db.Exec(`INSERT INTO settings VALUES ('a', 'x')`), tx.db.Exec(`INSERT INTO settings VALUES ('a', 'y')`))
 		})
-		equal(t, "failure and value", "true", errors.Is(err, ErrDatabase), must(c.Setting(t.Context(), "a")))
+		equal(t, "failure and value", "true", errors.Is(err, ErrDatabase), must(c.Members.Setting(t.Context(), "a")))
 	})
 
 	t.Run("concurrent workers never share a host", func(t *testing.T) {
-		job, links := Job{State: JobRunning}, []Link{}
+		job, links := frontierdb.Job{State: frontierdb.JobRunning}, []frontierdb.Link{}
 		for c := 'a'; c <= 'z'; c++ {
-			links = append(links, Link{URL: "http://" + string(c) + ".test/"})
+			links = append(links, frontierdb.Link{URL: "http://" + string(c) + ".test/"})
 		}
-		check(t, empty(t).Update(t.Context(), func(tx *Tx) error { return errors.Join(tx.SaveJob(&job), tx.AddLinks(job.ID, links)) }))
+		check(t, empty(t).Update(t.Context(), func(tx *Tx) error { return errors.Join(tx.Frontier.SaveJob(&job), tx.Frontier.AddLinks(job.ID, links)) }))
 		var workers sync.WaitGroup
-		var leased [4][]Lease
+		var leased [4][]frontierdb.Lease
 		for i := range leased {
 			c := connect(t, time.Minute)
-			free := must(c.FreeHosts(t.Context(), job.ID, time.Now(), 100))
+			free := must(c.Frontier.FreeHosts(t.Context(), job.ID, time.Now(), 100))
 			workers.Go(func() {
 				must(0, c.Update(t.Context(), func(tx *Tx) (err error) {
-					leased[i], err = tx.Acquire(must(tx.AddWorker(time.Now())), free)
+					leased[i], err = tx.Frontier.Acquire(must(tx.Frontier.AddWorker(time.Now())), free)
 					return err
 				}))
 			})
@@ -84,17 +86,17 @@ func TestPostgres(t *testing.T) {
 
 	t.Run("import", func(t *testing.T) {
 		from, to := open(t, filepath.Join(t.TempDir(), "catalog.db")), empty(t)
-		job, capture := Job{State: JobPaused, Spec: "{}"}, Capture{Document: "http://a.test/", Digest: Digest{0, 1}, Time: time.Now()}
+		job, capture := frontierdb.Job{State: frontierdb.JobPaused, Spec: "{}"}, capturedb.Capture{Document: "http://a.test/", Digest: capturedb.Digest{0, 1}, Time: time.Now()}
 		fill := func(tx *Tx) error {
-			return errors.Join(tx.SaveJob(&job), tx.AddLinks(job.ID, []Link{{URL: capture.Document}}), tx.AddCaptures([]*Capture{&capture}, time.Now()))
+			return errors.Join(tx.Frontier.SaveJob(&job), tx.Frontier.AddLinks(job.ID, []frontierdb.Link{{URL: capture.Document}}), tx.Captures.AddCaptures([]*capturedb.Capture{&capture}, time.Now()))
 		}
 		check(t, from.Update(t.Context(), fill))
 		must(to.Import(t.Context(), from))
-		equal(t, "the copies", fmt.Sprint(must(from.Capture(t.Context(), 1)), must(from.Visit(t.Context(), 1, capture.Document))),
-			must(to.Capture(t.Context(), 1)), must(to.Visit(t.Context(), 1, capture.Document)))
+		equal(t, "the copies", fmt.Sprint(must(from.Captures.Capture(t.Context(), 1)), must(from.Frontier.Visit(t.Context(), 1, capture.Document))),
+			must(to.Captures.Capture(t.Context(), 1)), must(to.Frontier.Visit(t.Context(), 1, capture.Document)))
 		job.ID, capture.ID = 0, 0
 		check(t, to.Update(t.Context(), fill))
-		equal(t, "the next ids", "2 2 2", job.ID, capture.ID, must(to.Visit(t.Context(), 2, capture.Document)).ID)
+		equal(t, "the next ids", "2 2 2", job.ID, capture.ID, must(to.Frontier.Visit(t.Context(), 2, capture.Document)).ID)
 		_, err := to.Import(t.Context(), from)
 		equal(t, "a second import", ErrNotEmpty.Error(), err)
 	})

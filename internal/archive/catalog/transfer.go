@@ -8,14 +8,16 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/lodestone/lodestone/internal/archive/catalog/internal/sqldb"
 )
 
 // processTables describe the processes around a database, and do not move with its contents.
 var processTables = []string{"goose_db_version", "workers", "worker_labels", "members", "crawlers", "upgrades", "settings"}
 
 // dataTables lists the other tables of a SQLite catalog.
-func (r reader) dataTables(ctx context.Context) ([]string, error) {
-	tables, err := collect(ctx, r, itself[string], `SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'`)
+func dataTables(ctx context.Context, db *sqldb.Reader) ([]string, error) {
+	tables, err := sqldb.Collect(ctx, db, sqldb.Itself[string], `SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'`)
 	return slices.DeleteFunc(tables, func(name string) bool { return slices.Contains(processTables, name) }), err
 }
 
@@ -32,8 +34,8 @@ func rowOf(columns int) (values, fields []any) {
 var ErrNotEmpty = errors.New("the cluster's catalog already has jobs or captures")
 
 // CheckEmpty returns ErrNotEmpty if the catalog has a job or a capture.
-func (r reader) CheckEmpty(ctx context.Context) error {
-	used, err := r.exists(ctx, `SELECT 1 WHERE EXISTS (SELECT 1 FROM jobs) OR EXISTS (SELECT 1 FROM captures)`)
+func (c *Catalog) CheckEmpty(ctx context.Context) error {
+	used, err := c.db.Exists(ctx, `SELECT 1 WHERE EXISTS (SELECT 1 FROM jobs) OR EXISTS (SELECT 1 FROM captures)`)
 	if used {
 		return ErrNotEmpty
 	}
@@ -43,13 +45,13 @@ func (r reader) CheckEmpty(ctx context.Context) error {
 // Import copies a SQLite catalog, which nothing is writing to, into an unused
 // one on Postgres: all of it, or nothing. It returns the number of rows.
 func (c *Catalog) Import(ctx context.Context, from *Catalog) (rows int64, err error) {
-	tables, err := from.dataTables(ctx)
+	tables, err := dataTables(ctx, from.db)
 	if err != nil {
 		return 0, err
 	}
 	conn, err := c.writer.Conn(ctx)
 	if err != nil {
-		return 0, failed(err)
+		return 0, sqldb.Failed(err)
 	}
 	defer conn.Close()
 	err = conn.Raw(func(raw any) error {
@@ -101,7 +103,7 @@ func copyTable(ctx context.Context, from *Catalog, to pgx.Tx, table string) (int
 		err := rows.Scan(fields...)
 		for i, value := range values {
 			if text, ok := value.(string); ok {
-				values[i] = clean(text)
+				values[i] = sqldb.Clean(text)
 			}
 		}
 		return values, err

@@ -1,22 +1,23 @@
 package ingest_test
 
 import (
+	"database/sql"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
-	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/catalog"
-	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 )
 
-// BenchmarkRecordingLineage crawls 5,000 small documents with their readings
-// recorded and without, in turn, and reports the median ratio of the pairs'
+// BenchmarkRecordingLineage crawls 5,000 small documents with their parse results
+// recorded, and with a trigger that drops them, in turn, and reports the median ratio of the pairs'
 // times. Both sides keep captures and the link to each URL, without which a
 // crawl could not resume. Run it with -benchtime 9x.
 func BenchmarkRecordingLineage(b *testing.B) {
@@ -37,30 +38,34 @@ func BenchmarkRecordingLineage(b *testing.B) {
 		}
 	}))
 	defer web.Close()
-	defer func() { *ingest.WithoutLineage = false }()
 
 	timeCrawl := func(recording bool) float64 {
-		*ingest.WithoutLineage = !recording
 		must := func(err error) {
 			if err != nil {
 				b.Fatal(err)
 			}
 		}
-		a, err := archive.Open(b.Context(), b.TempDir(), archive.Options{})
+		a, err := datafolder.Open(b.Context(), b.TempDir(), datafolder.Options{})
 		must(err)
 		defer func() { must(a.Close()) }()
+		if !recording {
+			db, err := sql.Open("sqlite", filepath.Join(a.Dir, datafolder.CatalogName))
+			must(err)
+			_, err = db.Exec(`CREATE TRIGGER drop_readings BEFORE INSERT ON readings BEGIN SELECT RAISE(IGNORE); END`)
+			must(errors.Join(err, db.Close()))
+		}
 		spec := crawl.DefaultSpec()
 		spec.Seeds, spec.Depth, spec.Delay, spec.Scope = []string{"http://h0.tree.test/d0"}, 20, 0, crawl.ScopeDomain
 		job, _, err := crawl.NewJobs(a.Catalog).Submit(b.Context(), spec, crawl.Access{})
 		must(err)
-		worker, err := crawl.NewWorker(&a.Pipeline, crawl.Options{Proxy: web.URL})
+		worker, err := crawl.NewWorker(&a.Archive, crawl.Options{Proxy: web.URL})
 		must(err)
 		start := time.Now()
 		must(worker.RunJob(b.Context(), job))
 		elapsed := time.Since(start).Seconds()
 		stats, err := a.Store.Now().Stats(b.Context())
 		must(err)
-		if _, err := a.Catalog.ParseResult(b.Context(), 1, 0); stats.Documents != documents || errors.Is(err, catalog.ErrNotFound) == recording {
+		if _, err := a.Catalog.Captures.ParseResult(b.Context(), 1, 0); stats.Documents != documents || errors.Is(err, catalog.ErrNotFound) == recording {
 			b.Fatalf("%d documents, and of the first reading: %v", stats.Documents, err)
 		}
 		return elapsed

@@ -13,7 +13,9 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 	"github.com/lodestone/lodestone/rdf/jsonld"
@@ -40,15 +42,15 @@ func (e TemporaryError) Error() string { return e.Err.Error() }
 func (e TemporaryError) Unwrap() error { return e.Err }
 
 // Contexts returns a loader that fetches each context once, and keeps it in the
-// archive. If fetch is nil, or fails, the copy that was last kept is used. A
-// Pipeline with no Catalog keeps nothing, and only fetches.
-func (p *Pipeline) Contexts(fetch ContextFetcher) jsonld.Loader {
-	c := &contexts{Pipeline: p, fetch: fetch, loaded: map[string]loadedContext{}}
+// archive. If fetch is nil, or fails, the copy that was last kept is used. An
+// Archive with no Catalog keeps nothing, and only fetches.
+func Contexts(a *archive.Archive, fetch ContextFetcher) jsonld.Loader {
+	c := &contexts{archive: a, fetch: fetch, loaded: map[string]loadedContext{}}
 	return c.load
 }
 
 type contexts struct {
-	*Pipeline
+	archive *archive.Archive
 	fetch   ContextFetcher
 	flights singleflight.Group
 
@@ -95,7 +97,8 @@ func (c *contexts) refresh(ctx context.Context, url string) loadedContext {
 	if ctx.Err() == nil {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.bytes += len(l.remote.Body) + len(url) + 256; c.bytes > contextMemory {
+		c.bytes += len(l.remote.Body) + len(url) + 256
+		if c.bytes > contextMemory {
 			clear(c.loaded)
 			c.bytes = len(l.remote.Body)
 		}
@@ -110,11 +113,11 @@ func (c *contexts) download(ctx context.Context, url string) (jsonld.Remote, err
 		return jsonld.Remote{}, err
 	}
 	defer reply.Body.Release()
-	if c.Catalog != nil {
-		capture, err := c.Keep(catalog.Context, reply)
+	if c.archive.Catalog != nil {
+		capture, err := c.archive.Keep(capturedb.Context, reply)
 		capture.Document = url // the record has the URL at which the redirects ended
-		if err = cmp.Or(err, c.Captures.Sync()); err == nil {
-			err = c.Catalog.Update(ctx, func(tx *catalog.Tx) error { return tx.AddCaptures([]*catalog.Capture{&capture}, time.Now()) })
+		if err = cmp.Or(err, c.archive.Captures.Sync()); err == nil {
+			err = c.archive.Catalog.Update(ctx, func(tx *catalog.Tx) error { return tx.Captures.AddCaptures([]*capturedb.Capture{&capture}, time.Now()) })
 		}
 		if err != nil {
 			return jsonld.Remote{}, err
@@ -124,14 +127,14 @@ func (c *contexts) download(ctx context.Context, url string) (jsonld.Remote, err
 }
 
 func (c *contexts) recall(ctx context.Context, url string) (jsonld.Remote, error) {
-	if c.Catalog == nil {
+	if c.archive.Catalog == nil {
 		return jsonld.Remote{}, catalog.ErrNotFound
 	}
-	capture, err := c.Catalog.LatestContext(ctx, url)
+	capture, err := c.archive.Catalog.Captures.LatestContext(ctx, url)
 	if err != nil {
 		return jsonld.Remote{}, err
 	}
-	record, err := c.Original(ctx, capture)
+	record, err := c.archive.Original(ctx, capture)
 	if err != nil {
 		return jsonld.Remote{}, err
 	}

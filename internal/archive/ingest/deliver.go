@@ -9,15 +9,16 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
-	"github.com/lodestone/lodestone/internal/archive/outside"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
+	"github.com/lodestone/lodestone/internal/archive/destination"
 	"github.com/lodestone/lodestone/internal/base/spool"
 	"github.com/lodestone/lodestone/rdf"
 )
 
 // Destinations are where a job's documents go besides the archive.
 type Destinations struct {
-	ByName map[string]outside.Destination
+	ByName map[string]destination.Destination
 	// Key is equal for equal destinations.
 	Key string
 }
@@ -29,7 +30,7 @@ type delivery struct {
 	line []byte
 }
 
-func newDelivery(tempDir string, c *catalog.Capture) *delivery {
+func newDelivery(tempDir string, c *capturedb.Capture) *delivery {
 	return &delivery{Buffer: spool.New(tempDir), salt: xxh3.HashString(c.Document + string(c.Digest))}
 }
 
@@ -57,7 +58,7 @@ func (it *Item) Deliver(ctx context.Context, to Destinations, known bool) (err e
 	if it.delivery != nil {
 		defer it.delivery.Release()
 	}
-	if !it.versioned || it.Result.Outcome == catalog.Unchanged {
+	if !it.HasVersion() || it.Result.Outcome == outcome.Unchanged {
 		return nil
 	}
 	for _, name := range it.destinations {
@@ -75,14 +76,8 @@ func (it *Item) Deliver(ctx context.Context, to Destinations, known bool) (err e
 		if failure := to.ByName[name].Send(ctx, it.Capture.Document, triples); failure != nil {
 			err = cmp.Or(err, fmt.Errorf("the destination %q: %w", name, failure))
 		} else if triples != nil {
-			it.Decide(catalog.Decision{Operator: "send", Input: "the document", Output: name, Reason: "a destination of the job"})
+			it.Decide(capturedb.Decision{Operator: "send", Input: "the document", Output: name, Reason: "a destination of the job"})
 		}
 	}
 	return err
-}
-
-// FailForRetry fails an item that has its reading, so that it can be retried. Any version that it has is still stored.
-func (it *Item) FailForRetry(cause error) {
-	it.Document.ParseFingerprint = 0
-	it.conclude("park", catalog.Failed, fmt.Sprintf("parked: %v; for the archive: %s, %s", cause, it.Result.Outcome, it.Result.Reason))
 }

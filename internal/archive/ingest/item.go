@@ -1,80 +1,49 @@
 package ingest
 
 import (
-	"bytes"
 	"fmt"
-	"time"
+	"net/http"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
-	"github.com/lodestone/lodestone/rdfstore"
+	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
 )
 
-// An Item is a capture on its way to the store. Read, Repeat, Retract or
-// Decline gives it a Reading, and Commit makes that take effect.
+// An Item is a capture on its way to the store.
 type Item struct {
-	Capture catalog.Capture
-	Result  catalog.ParseResult
-	// Document is what the catalog knew of the document, and is brought up to
-	// date. Commit saves it if its Checked is the capture's time.
-	Document catalog.Document
-	// Changed is set by Commit if the store now shows something else than before.
-	Changed bool
-
-	content   rdfstore.Content
-	versioned bool // content goes to the store, even if it is empty
-
-	problems []catalog.Problem // those not yet in the catalog
-	recorded int64
+	archive.Write
+	// Fault is set by Read if the capture's bytes, or the recipe, made it fail.
+	Fault error
 
 	delivery     *delivery // nil unless there are destinations
 	routed       bool      // the recipe chose among them
 	destinations []string
 }
 
-// eventTime cuts a time to what the catalog keeps, so that a capture that is
-// read again after a crash has the same time.
-func eventTime(t time.Time) time.Time { return t.UTC().Truncate(time.Microsecond) }
+// NewItem returns the item of a capture.
+func NewItem(c capturedb.Capture) *Item { return &Item{Write: archive.Write{Capture: c}} }
 
-// Decline ends an item with no version: whatever the store shows, stands.
-func (it *Item) Decline(outcome catalog.Outcome, reason string) {
-	if it.Document.CurrentDigest != nil && outcome != catalog.Redirect {
-		reason += "; the last good version stands"
+// JudgeStatus ends an item whose HTTP status says that its body is not the
+// document, and reports whether it did.
+func (it *Item) JudgeStatus(status int) bool {
+	reason := fmt.Sprintf("HTTP %d %s", status, http.StatusText(status))
+	switch {
+	case status == http.StatusNotFound || status == http.StatusGone:
+		it.Retract(outcome.Gone, reason)
+	case status == http.StatusOK || status == http.StatusNonAuthoritativeInfo:
+		return false
+	case status/100 == 2 && status != http.StatusPartialContent:
+		it.Decline(outcome.NotRDF, reason)
+	case status/100 == 3 && status != http.StatusNotModified:
+		it.Decline(outcome.Redirect, reason)
+	default:
+		it.Decline(outcome.Failed, reason)
 	}
-	it.versioned = false
-	it.conclude("filter", outcome, reason)
+	return true
 }
 
-// Retract makes the item an empty version of its document.
-func (it *Item) Retract(outcome catalog.Outcome, reason string) {
-	it.stand(rdfstore.Content{}, nil)
-	it.Document = catalog.Document{Checked: it.Capture.Time}
-	it.conclude("retract", outcome, reason)
+// FailForRetry fails an item that has its reading, so that it can be retried. Any version that it has is still stored.
+func (it *Item) FailForRetry(cause error) {
+	it.Document.ParseFingerprint = 0
+	it.Conclude("park", outcome.Failed, fmt.Sprintf("parked: %v; for the archive: %s, %s", cause, it.Result.Outcome, it.Result.Reason))
 }
-
-// Repeat makes the item a version with the content that an earlier reading gave.
-func (it *Item) Repeat(content []byte, of int64, why string) {
-	var digest rdfstore.Digest
-	copy(digest[:], content)
-	if bytes.Equal(content, it.Document.CurrentDigest) {
-		it.Result.Rejected = it.Document.Rejected
-	}
-	it.stand(rdfstore.Content{Digest: digest}, content)
-	it.conclude("filter", catalog.Unchanged, fmt.Sprintf("%s as in capture %d", why, of))
-}
-
-func (it *Item) stand(content rdfstore.Content, digest []byte) {
-	it.content, it.versioned, it.Result.Content = content, true, digest
-	it.Document.Checked, it.Document.CurrentDigest, it.Document.Rejected = it.Capture.Time, digest, it.Result.Rejected
-}
-
-func (it *Item) conclude(operator string, outcome catalog.Outcome, reason string) {
-	it.Result.Outcome, it.Result.Reason, it.Result.Processed = outcome, reason, time.Now()
-	output := string(outcome)
-	if outcome.HasData() {
-		output = "kept"
-	}
-	it.Decide(catalog.Decision{Operator: operator, Input: "the capture", Output: output, Reason: reason})
-}
-
-// Decide adds a step to the item's lineage.
-func (it *Item) Decide(d catalog.Decision) { it.Result.Decisions = append(it.Result.Decisions, d) }

@@ -13,7 +13,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/lodestone/lodestone/filters"
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/internal/base/spool"
 	"github.com/lodestone/lodestone/rdf"
@@ -47,7 +49,7 @@ type LoadOptions struct {
 // could not be read.
 type Problem struct {
 	Document string `json:"document"`
-	catalog.Problem
+	capturedb.Problem
 }
 
 // A Result sums up what a Loader has committed.
@@ -87,59 +89,57 @@ func (e *InputError) Error() string {
 
 func (e *InputError) Unwrap() error { return e.Err }
 
-// A batch is committed when it has this many documents, or this many quads.
-const (
-	batchDocuments = 1000
-	batchQuads     = 200_000
-)
-
 // A Loader stores files, many small ones to a commit. Several goroutines may
 // add files at once. What has been added is durable once Close has returned.
 type Loader struct {
-	p    *Pipeline
-	opts LoadOptions
+	archive *archive.Archive
+	writer  *archive.Writer
+	opts    LoadOptions
 
-	mu     sync.Mutex
-	batch  []*Item
-	quads  int64
-	result Result
-	err    error // the first failure to commit
+	mu          sync.Mutex
+	uncommitted map[string]int // the writes of each document that the writer has
+	result      Result
 }
 
-// NewLoader returns a Loader, which must be closed.
-func (p *Pipeline) NewLoader(opts LoadOptions) *Loader { return &Loader{p: p, opts: opts} }
+// NewLoader returns a Loader, which must be closed. It commits nothing once ctx has ended.
+func NewLoader(ctx context.Context, a *archive.Archive, opts LoadOptions) *Loader {
+	l := &Loader{archive: a, opts: opts, uncommitted: map[string]int{}}
+	l.writer = a.NewWriter(ctx, archive.WriterOptions{Committed: l.count})
+	return l
+}
 
 // Load stores one file, and has committed it on return.
-func (p *Pipeline) Load(ctx context.Context, f File, opts LoadOptions) (Result, error) {
-	l := p.NewLoader(opts)
+func Load(ctx context.Context, a *archive.Archive, f File, opts LoadOptions) (Result, error) {
+	l := NewLoader(ctx, a, opts)
 	added := l.Add(ctx, f)
-	result, err := l.Close(ctx)
+	result, err := l.Close()
 	return result, cmp.Or(err, added)
 }
 
 // Retract makes a document empty from an event time on, as a push would. The
 // default time is now.
-func (p *Pipeline) Retract(ctx context.Context, document string, at time.Time, reason string) (Result, error) {
-	at, err := p.timeFor(ctx, document, at)
+func Retract(ctx context.Context, a *archive.Archive, document string, at time.Time, reason string) (Result, error) {
+	at, err := timeFor(ctx, a, document, at)
 	if err != nil {
 		return Result{}, err
 	}
-	it := &Item{Capture: catalog.Capture{Kind: catalog.Pushed, Document: document, Time: at}}
-	it.Retract(catalog.Gone, reason)
-	l := &Loader{p: p, batch: []*Item{it}}
-	return l.Close(ctx)
+	it := NewItem(capturedb.Capture{Kind: capturedb.Pushed, Document: document, Time: at})
+	it.Retract(outcome.Gone, reason)
+	l := NewLoader(ctx, a, LoadOptions{})
+	_ = l.enqueue(it, false) // Close has the error
+	return l.Close()
 }
 
 // timeFor returns the event time of a document's new version. Unless one is given it
 // is now, but not before the last version, which the clock may have stepped back past.
-func (p *Pipeline) timeFor(ctx context.Context, document string, given time.Time) (time.Time, error) {
+func timeFor(ctx context.Context, a *archive.Archive, document string, given time.Time) (time.Time, error) {
 	if !given.IsZero() {
-		return eventTime(given), nil
+		return archive.EventTime(given), nil
 	}
-	history, err := p.Store.Now().History(ctx, document)
-	now := eventTime(time.Now())
+	history, err := a.Store.Now().History(ctx, document)
+	now := archive.EventTime(time.Now())
 	if last := len(history) - 1; last >= 0 && history[last].Time.After(now) {
-		return eventTime(history[last].Time), err
+		return archive.EventTime(history[last].Time), err
 	}
 	return now, err
 }
@@ -151,17 +151,17 @@ func (l *Loader) Add(ctx context.Context, f File) error {
 	if !rdf.IsAbsolute(f.Document) || !utf8.ValidString(f.Document) {
 		return &InputError{Document: f.Document, Err: fmt.Errorf("the document's name %q is not an absolute IRI", f.Document)}
 	}
-	at, err := l.p.timeFor(ctx, f.Document, f.Time)
+	at, err := timeFor(ctx, l.archive, f.Document, f.Time)
 	if err != nil {
 		return err
 	}
-	it := &Item{Capture: catalog.Capture{Kind: catalog.Loaded, Document: f.Document, MediaType: f.MediaType, Time: at}}
+	it := NewItem(capturedb.Capture{Kind: capturedb.Loaded, Document: f.Document, MediaType: f.MediaType, Time: at})
 	body := &hashingReader{source: f.Body, hash: sha256.New()}
 	if l.opts.Push {
-		it.Capture.Kind = catalog.Pushed
+		it.Capture.Kind = capturedb.Pushed
 	}
 	if l.opts.KeepRaw || l.opts.Push {
-		body.kept = spool.New(l.p.TempDir)
+		body.kept = spool.New(l.archive.TempDir)
 		defer body.kept.Release()
 	}
 	src := Source{
@@ -170,31 +170,36 @@ func (l *Loader) Add(ctx context.Context, f File) error {
 	}
 	isWARC, ours := false, error(nil)
 	if !l.opts.Push { // a push writes to its own document alone
-		src.WARC = func(r io.Reader) (fault error) {
+		src.WARC = func(r io.Reader) error {
 			isWARC = true
-			fault, ours = l.addWARC(ctx, r)
-			return cmp.Or(ours, fault)
+			err := l.addWARC(ctx, r)
+			if fault, ok := errors.AsType[warcFault](err); ok {
+				return fault.error
+			}
+			ours = err
+			return err
 		}
 	}
-	fault, err := l.p.Read(ctx, it, src, l.opts.ParseOptions)
+	err = Read(ctx, l.archive, it, src, l.opts.ParseOptions)
 	if err = cmp.Or(ours, body.diskErr, err); err != nil {
 		return err
 	}
-	if it.versioned {
+	if it.HasVersion() {
 		// A reader may stop at the end of an archive, before the end of the file.
-		if _, fault = io.Copy(io.Discard, body); fault != nil {
-			it.Document = catalog.Document{}
-			it.Decline(catalog.Failed, fault.Error())
+		if _, it.Fault = io.Copy(io.Discard, body); it.Fault != nil {
+			it.Document = capturedb.Document{}
+			it.Decline(outcome.Failed, it.Fault.Error())
 		}
 	}
 	if err := l.describe(it, body, isWARC); err != nil {
 		return err
 	}
-	reading, versioned := it.Result, it.versioned
-	if err := l.enqueue(ctx, it, isWARC && fault == nil && !versioned); err != nil || versioned || isWARC && fault == nil {
-		return err
+	isContainer := isWARC && it.Fault == nil && !it.HasVersion()
+	var refusal error
+	if !isContainer && !it.HasVersion() {
+		refusal = &InputError{Document: f.Document, NotRDF: it.Result.Outcome == outcome.NotRDF, Err: cmp.Or(it.Fault, errors.New(it.Result.Reason))}
 	}
-	return &InputError{Document: f.Document, NotRDF: reading.Outcome == catalog.NotRDF, Err: cmp.Or(fault, errors.New(reading.Reason))}
+	return cmp.Or(l.enqueue(it, isContainer), refusal)
 }
 
 // describe completes the capture of a file that has been read.
@@ -208,13 +213,13 @@ func (l *Loader) describe(it *Item, body *hashingReader, isWARC bool) error {
 	if body.kept == nil || isWARC {
 		return nil
 	}
-	place, err := l.p.Captures.Append(&warc.Capture{URL: c.Document, Time: c.Time, Header: http.Header{"Content-Type": {c.MediaType}}, Body: body.kept})
+	place, err := l.archive.Captures.Append(&warc.Capture{URL: c.Document, Time: c.Time, Header: http.Header{"Content-Type": {c.MediaType}}, Body: body.kept})
 	c.File, c.Offset = place.File, place.Offset
 	return err
 }
 
-func (l *Loader) reporter(document string) func(catalog.Problem) {
-	return func(found catalog.Problem) {
+func (l *Loader) reporter(document string) func(capturedb.Problem) {
+	return func(found capturedb.Problem) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		p := Problem{document, found}
@@ -227,76 +232,55 @@ func (l *Loader) reporter(document string) func(catalog.Problem) {
 	}
 }
 
-// enqueue adds an item to the batch. A container is recorded, but not counted.
-func (l *Loader) enqueue(ctx context.Context, it *Item, container bool) error {
+// enqueue hands an item to the writer. A container is recorded, but not counted.
+func (l *Loader) enqueue(it *Item, isContainer bool) error {
 	l.mu.Lock()
-	defer l.mu.Unlock()
-	switch outcome := it.Result.Outcome; {
-	case container:
-	case outcome == catalog.Failed:
+	switch {
+	case isContainer:
+	case it.Result.Outcome == outcome.Failed:
 		l.result.Failed++
-	case outcome == catalog.NotRDF:
+	case it.Result.Outcome == outcome.NotRDF:
 		l.result.NotRDF++
 	}
-	l.batch, l.quads = append(l.batch, it), l.quads+it.Result.Quads+int64(len(it.problems))
-	if len(l.batch) >= batchDocuments || l.quads >= batchQuads {
-		l.flush(ctx)
-	}
-	return l.err
+	l.uncommitted[it.Capture.Document]++
+	l.mu.Unlock()
+	return l.writer.Add(&it.Write)
 }
 
-// flush commits the batch. Captures and readings are recorded first, so that
-// no crash leaves a version that cannot say where it came from.
-func (l *Loader) flush(ctx context.Context) {
-	batch := l.batch
-	l.batch, l.quads = nil, 0
-	if l.err != nil || len(batch) == 0 {
-		return
-	}
-	if l.err = l.p.Captures.Sync(); l.err == nil {
-		l.err = l.p.Catalog.Update(ctx, func(tx *catalog.Tx) error { return announce(tx, batch) })
-	}
-	if l.err == nil {
-		l.err = l.p.Commit(ctx, batch, nil)
-	}
-	if l.err != nil {
-		return
-	}
-	for _, it := range batch {
-		l.result.Rejected += it.Result.Rejected
-		l.result.Repaired += it.Result.Repaired
-		if it.Result.Outcome.HasData() {
-			l.result.Documents++
-			l.result.Quads += it.Result.Quads
+// count adds committed writes to the result.
+func (l *Loader) count(writes []*archive.Write) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, w := range writes {
+		l.uncommitted[w.Capture.Document]--
+		if l.uncommitted[w.Capture.Document] == 0 {
+			delete(l.uncommitted, w.Capture.Document)
 		}
-		if it.Changed {
+		l.result.Rejected += w.Result.Rejected
+		l.result.Repaired += w.Result.Repaired
+		if w.Result.Outcome.HasData() {
+			l.result.Documents++
+			l.result.Quads += w.Result.Quads
+		}
+		if w.Changed {
 			l.result.Changed++
 		}
 	}
 }
 
-func announce(tx *catalog.Tx, batch []*Item) error {
-	captures := make([]*catalog.Capture, len(batch))
-	for i, it := range batch {
-		captures[i] = &it.Capture
+// commitDocument returns once the catalog has every capture of a document that was added.
+func (l *Loader) commitDocument(name string) error {
+	l.mu.Lock()
+	waiting := l.uncommitted[name] > 0
+	l.mu.Unlock()
+	if !waiting {
+		return nil
 	}
-	if err := tx.AddCaptures(captures, time.Now()); err != nil {
-		return err
-	}
-	for _, it := range batch {
-		if it.versioned {
-			if err := it.record(tx); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return l.writer.Flush()
 }
 
 // Close commits what is left, and returns the sum of all that was committed.
-func (l *Loader) Close(ctx context.Context) (Result, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.flush(ctx)
-	return l.result, l.err
+func (l *Loader) Close() (Result, error) {
+	err := l.writer.Close()
+	return l.result, err
 }

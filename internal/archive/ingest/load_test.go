@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/archive/warc"
@@ -35,12 +36,12 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 	}
 }
 
-func newPipeline(t *testing.T) (p *ingest.Pipeline, captures string) {
+func newPipeline(t *testing.T) (p *archive.Archive, captures string) {
 	dir := t.TempDir()
 	c, err := catalog.Open(t.Context(), filepath.Join(dir, "catalog.db"))
 	check(t, err)
 	captures = filepath.Join(dir, "captures")
-	p = &ingest.Pipeline{Store: storetest.New(t, 1), Catalog: c, Captures: warc.New(warc.Folder(captures)), TempDir: dir}
+	p = &archive.Archive{Store: storetest.New(t, 1), Catalog: c, Captures: warc.New(warc.Folder(captures)), TempDir: dir}
 	t.Cleanup(func() { check(t, errors.Join(p.Captures.Close(), c.Close())) })
 	return p, captures
 }
@@ -61,7 +62,7 @@ func gzipped(text string) string {
 	return b.String()
 }
 
-func stored(t *testing.T, p *ingest.Pipeline) string {
+func stored(t *testing.T, p *archive.Archive) string {
 	return strings.Join(storetest.Lines(t, p.Store.Now()), "\n")
 }
 
@@ -70,7 +71,7 @@ func TestLoad(t *testing.T) {
 	ctx := t.Context()
 	text := gzipped("<urn:s> <urn:p> \"1\" .\n<urn:s> <urn:p> oops .\n<urn:s> <urn:p> \"2\" <urn:g> .\n<urn:s> <urn:p> \"1\" .\n")
 	opts := ingest.LoadOptions{ParseOptions: ingest.ParseOptions{KeepGraphs: true}}
-	r, err := p.Load(ctx, file("urn:doc", text), opts)
+	r, err := ingest.Load(ctx, p, file("urn:doc", text), opts)
 	check(t, err)
 	equal(t, "the first load", counts(r), "1 1 2 1 0 0")
 	equal(t, "the problem", fmt.Sprint(r.Problems[0].Document, r.Problems[0].Line), "urn:doc2")
@@ -78,10 +79,10 @@ func TestLoad(t *testing.T) {
 	equal(t, "the store", stored(t, p), want)
 
 	opts.KeepRaw = true
-	r, err = p.Load(ctx, file("urn:doc", text), opts)
+	r, err = ingest.Load(ctx, p, file("urn:doc", text), opts)
 	check(t, err)
 	equal(t, "the second", counts(r), "1 0 2 1 0 0")
-	captures, err := p.Catalog.CapturesOf(ctx, "urn:doc")
+	captures, err := p.Catalog.Captures.CapturesOf(ctx, "urn:doc")
 	check(t, err)
 	equal(t, "the digest", captures[0].Digest.String(), fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(text))))
 	_, err = p.Original(ctx, captures[0])
@@ -95,21 +96,21 @@ func TestLoad(t *testing.T) {
 
 	var input *ingest.InputError
 	var syntax *rdf.SyntaxError
-	_, err = p.Load(ctx, file("urn:doc", text), ingest.LoadOptions{ParseOptions: ingest.ParseOptions{Strict: true}})
+	_, err = ingest.Load(ctx, p, file("urn:doc", text), ingest.LoadOptions{ParseOptions: ingest.ParseOptions{Strict: true}})
 	equal(t, "a strict load fails with a position", errors.As(err, &input) && errors.As(err, &syntax) && syntax.Line == 2, true)
-	_, err = p.Load(ctx, file("urn:doc", text[:len(text)-5]), opts)
+	_, err = ingest.Load(ctx, p, file("urn:doc", text[:len(text)-5]), opts)
 	equal(t, "a cut-off file fails", errors.As(err, &input) && !input.NotRDF, true)
-	_, err = p.Load(ctx, file("urn:doc", "Dear reader, this is prose."), opts)
+	_, err = ingest.Load(ctx, p, file("urn:doc", "Dear reader, this is prose."), opts)
 	equal(t, "prose is not RDF", errors.As(err, &input) && input.NotRDF, true)
-	_, err = p.Load(ctx, file("doc.ttl", text), opts)
+	_, err = ingest.Load(ctx, p, file("doc.ttl", text), opts)
 	equal(t, "a relative name fails", errors.As(err, &input), true)
 	old := file("urn:doc", `<urn:s> <urn:p> "old" .`)
 	old.Time = time.Date(1999, 1, 1, 0, 0, 0, 0, time.UTC)
-	_, err = p.Load(ctx, old, opts)
+	_, err = ingest.Load(ctx, p, old, opts)
 	check(t, err)
 	equal(t, "the store after all that", stored(t, p), want)
 
-	r, err = p.Retract(ctx, "urn:doc", time.Time{}, "deleted")
+	r, err = ingest.Retract(ctx, p, "urn:doc", time.Time{}, "deleted")
 	check(t, err)
 	account, err := p.Catalog.Explain(ctx, "urn:doc")
 	check(t, err)
@@ -118,7 +119,7 @@ func TestLoad(t *testing.T) {
 
 func TestManyFilesShareCommits(t *testing.T) {
 	p, _ := newPipeline(t)
-	l := p.NewLoader(ingest.LoadOptions{})
+	l := ingest.NewLoader(t.Context(), p, ingest.LoadOptions{})
 	var adding sync.WaitGroup
 	for g := range 4 {
 		adding.Go(func() {
@@ -130,7 +131,7 @@ func TestManyFilesShareCommits(t *testing.T) {
 		})
 	}
 	adding.Wait()
-	r, err := l.Close(t.Context())
+	r, err := l.Close()
 	check(t, err)
 	equal(t, "the result", counts(r), "1200 1200 1200 0 0 0")
 	if position := p.Store.Now().Epoch().Position; position > 10 {
@@ -140,11 +141,11 @@ func TestManyFilesShareCommits(t *testing.T) {
 
 func TestEveryRejectionIsRecorded(t *testing.T) {
 	p, _ := newPipeline(t)
-	r, err := p.Load(t.Context(), file("urn:doc", strings.Repeat("<urn:s> <urn:p> <urn:o> .\n<urn:s> <urn:p> .\n", 4500)), ingest.LoadOptions{})
+	r, err := ingest.Load(t.Context(), p, file("urn:doc", strings.Repeat("<urn:s> <urn:p> <urn:o> .\n<urn:s> <urn:p> .\n", 4500)), ingest.LoadOptions{})
 	check(t, err)
-	captures, err := p.Catalog.CapturesOf(t.Context(), "urn:doc")
+	captures, err := p.Catalog.Captures.CapturesOf(t.Context(), "urn:doc")
 	check(t, err)
-	last, err := p.Catalog.Problems(t.Context(), captures[0].ID, 0, 4499, 10)
+	last, err := p.Catalog.Captures.Problems(t.Context(), captures[0].ID, 0, 4499, 10)
 	check(t, err)
 	equal(t, "counted, shown and recorded", fmt.Sprint(r.Rejected, len(r.Problems), len(last), last[0].Line), "4500 100 1 9000")
 }
@@ -181,7 +182,7 @@ func TestWARC(t *testing.T) {
 			text = new(string(ours)) // our own files load as well
 		}
 		p, captures := newPipeline(t)
-		r, err := p.Load(t.Context(), file("file:///crawl.warc", *text), opts)
+		r, err := ingest.Load(t.Context(), p, file("file:///crawl.warc", *text), opts)
 		check(t, err)
 		equal(t, "the result", fmt.Sprint(r.Documents, r.Quads, r.NotRDF, r.Failed, len(r.Problems)), "5 5 1 1 1")
 		equal(t, "the store", stored(t, p), want)
@@ -194,8 +195,8 @@ func TestWARC(t *testing.T) {
 	}
 
 	p, _ := newPipeline(t)
-	r, err := p.Load(t.Context(), file("file:///torn.warc", records[1]+records[5][:len(records[5])-10]), opts)
+	r, err := ingest.Load(t.Context(), p, file("file:///torn.warc", records[1]+records[5][:len(records[5])-10]), opts)
 	equal(t, "a torn file", fmt.Sprint(errors.Is(err, warc.ErrCutOff), r.Documents), "true 1")
-	_, err = p.Load(t.Context(), file("urn:graph", whole), ingest.LoadOptions{Push: true})
+	_, err = ingest.Load(t.Context(), p, file("urn:graph", whole), ingest.LoadOptions{Push: true})
 	equal(t, "a push cannot write other documents", fmt.Sprint(err != nil, strings.Contains(stored(t, p), "zipped")), "true false")
 }

@@ -6,10 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/lodestone/lodestone/filters"
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
 	"github.com/lodestone/lodestone/internal/base/memgraph"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdf/jsonld"
@@ -17,8 +18,6 @@ import (
 )
 
 const (
-	// problemsInMemory is how many problems wait for the commit. More go to the catalog at once.
-	problemsInMemory = 2000
 	// Every rejection is listed. Repairs, and the decisions about an archive's
 	// members, are listed up to these numbers and counted after that.
 	listedRepairs   = 1000
@@ -38,22 +37,22 @@ type Source struct {
 
 	Quad    rdf.Handler
 	Link    func(filters.Link)
-	Problem func(catalog.Problem)
+	Problem func(capturedb.Problem)
 	WARC    func(io.Reader) error
 }
 
-// Read runs the filter and batch stages on an item, and gives it a Reading.
+// Read parses a capture, applies the recipe, and gives the item its Result.
 //
-// If the bytes are at fault, the reading's outcome says so, and fault is the
-// cause. err is a failure of our own, after which the item is worth nothing.
-func (p *Pipeline) Read(ctx context.Context, it *Item, src Source, opts ParseOptions) (fault, err error) {
-	r := &reader{Pipeline: p, ctx: ctx, it: it, src: src, opts: opts}
+// If the bytes are at fault, the outcome says so, and Item.Fault is the cause.
+// An error is a failure of our own, after which the item is worth nothing.
+func Read(ctx context.Context, a *archive.Archive, it *Item, src Source, opts ParseOptions) error {
+	r := &reader{archive: a, ctx: ctx, it: it, src: src, opts: opts}
 	it.Document.ParseFingerprint, it.Result.Recipe = 0, opts.Recipe.Version()
 	if opts.Recipe.Queries() {
 		r.graph = &boundedGraph{memgraph.New(it.Capture.Document)}
 	}
 	if len(opts.Destinations.ByName) > 0 {
-		it.delivery = newDelivery(p.TempDir, &it.Capture)
+		it.delivery = newDelivery(a.TempDir, &it.Capture)
 	}
 	var missed error
 	if load := opts.Contexts; load != nil {
@@ -66,64 +65,65 @@ func (p *Pipeline) Read(ctx context.Context, it *Item, src Source, opts ParseOpt
 			return remote, err
 		}
 	}
-	summary, fault := filters.Read(ctx, src.Input, p.filterOptions(cmp.Or(src.Base, it.Capture.Document), opts), filters.Sink{
+	summary, fault := filters.Read(ctx, src.Input, filterOptions(a, cmp.Or(src.Base, it.Capture.Document), opts), filters.Sink{
 		Member: r.member, Quad: r.quad, Link: src.Link, Problem: r.problem, Decision: r.decision, WARC: src.WARC,
 	})
 	fault = cmp.Or(fault, missed)
 	it.Result.Syntax, it.Result.Rejected, it.Result.Repaired = summary.Syntax, summary.Rejected, summary.Repaired
 	if n := r.decisions - listedDecisions; n > 0 {
-		it.Decide(catalog.Decision{Operator: "unpack", Input: "further members", Output: "not listed", Reason: fmt.Sprintf("%d more decisions were made", n)})
+		it.Decide(capturedb.Decision{Operator: "unpack", Input: "further members", Output: "not listed", Reason: fmt.Sprintf("%d more decisions were made", n)})
 	}
 	rejection := ""
 	if r.err == nil && fault == nil && meetsRecipe(opts.Recipe, summary) {
 		rejection, fault = r.applyRecipe(&summary)
 	}
-	err = cmp.Or(r.err, ctx.Err())
+	err := cmp.Or(r.err, ctx.Err())
 	if r.draft != nil && (err != nil || fault != nil || rejection != "" || summary.Quads == 0) {
 		r.draft.Discard()
 	}
 	switch {
 	case err != nil:
-		return nil, err
+		return err
 	case fault != nil:
-		it.Decline(catalog.Failed, fault.Error())
+		it.Fault = fault
+		it.Decline(outcome.Failed, fault.Error())
 	case rejection != "":
-		it.Retract(catalog.Filtered, rejection)
+		it.Retract(outcome.Filtered, rejection)
 	case summary.Quads > 0:
-		return nil, r.keep(summary)
+		return r.keep(summary)
 	case summary.Outcome == filters.Unreadable:
-		it.Decline(catalog.Failed, summary.Reason)
+		it.Decline(outcome.Failed, summary.Reason)
 	case summary.Outcome == filters.RDF && src.MayBeEmpty && summary.Rejected == 0:
-		it.Retract(catalog.Stored, string(summary.Syntax)+" with no statements")
+		it.Retract(outcome.Stored, string(summary.Syntax)+" with no statements")
 	case summary.Outcome == filters.WARC:
-		it.Decline(catalog.NotRDF, "a WARC file, whose records are documents of their own")
+		it.Decline(outcome.NotRDF, "a WARC file, whose records are documents of their own")
 	default:
-		it.Decline(catalog.NotRDF, cmp.Or(summary.Reason, "it holds no statements"))
+		it.Decline(outcome.NotRDF, cmp.Or(summary.Reason, "it holds no statements"))
 	}
-	return fault, nil
+	return nil
 }
 
 // Scan reads a source for the sake of its Quad and Link alone. It stops at a
 // fault as Read did, and does not report it again.
-func (p *Pipeline) Scan(ctx context.Context, src Source, opts ParseOptions) (hasData bool, err error) {
-	summary, fault := filters.Read(ctx, src.Input, p.filterOptions(src.Base, opts), filters.Sink{Quad: src.Quad, Link: src.Link})
+func Scan(ctx context.Context, a *archive.Archive, src Source, opts ParseOptions) (hasData bool, err error) {
+	summary, fault := filters.Read(ctx, src.Input, filterOptions(a, src.Base, opts), filters.Sink{Quad: src.Quad, Link: src.Link})
 	return fault == nil && summary.Quads > 0, ctx.Err()
 }
 
-func (p *Pipeline) filterOptions(base string, o ParseOptions) filters.Options {
+func filterOptions(a *archive.Archive, base string, o ParseOptions) filters.Options {
 	return filters.Options{
 		ReadOptions: rdf.ReadOptions{Base: base, Strict: o.Strict, Limits: o.Limits},
-		Syntax:      o.Syntax, Contexts: o.Contexts, FoldSchema: o.FoldSchema, Unpacking: o.Unpacking, TempDir: p.TempDir,
+		Syntax:      o.Syntax, Contexts: o.Contexts, FoldSchema: o.FoldSchema, Unpacking: o.Unpacking, TempDir: a.TempDir,
 	}
 }
 
 // A reader is the state of one call of Read.
 type reader struct {
-	*Pipeline
-	ctx  context.Context
-	it   *Item
-	src  Source
-	opts ParseOptions
+	archive *archive.Archive
+	ctx     context.Context
+	it      *Item
+	src     Source
+	opts    ParseOptions
 
 	draft              *rdfstore.Draft // nil until there is something to put in it
 	graph              *boundedGraph   // nil unless the recipe needs it
@@ -134,7 +134,7 @@ type reader struct {
 
 func (r *reader) begin() *rdfstore.Draft {
 	if r.draft == nil {
-		r.draft = r.Store.NewDraft(r.ctx, r.it.Capture.Document)
+		r.draft = r.archive.Store.NewDraft(r.ctx, r.it.Capture.Document)
 	}
 	return r.draft
 }
@@ -153,7 +153,8 @@ func (r *reader) quad(q rdf.Quad) error {
 	if !r.opts.KeepGraphs {
 		q.Graph = nil
 	}
-	if r.graph.add(q); !r.opts.Recipe.Reshapes() {
+	r.graph.add(q)
+	if !r.opts.Recipe.Reshapes() {
 		r.add(q)
 	}
 	return r.err
@@ -170,13 +171,14 @@ func (r *reader) add(q rdf.Quad) {
 }
 
 func (r *reader) decision(d filters.Decision) {
-	if r.decisions++; r.decisions <= listedDecisions {
-		r.it.Decide(catalog.Decision(d))
+	r.decisions++
+	if r.decisions <= listedDecisions {
+		r.it.Decide(capturedb.Decision(d))
 	}
 }
 
 func (r *reader) problem(found filters.Problem) {
-	p := catalog.Problem{Member: found.Member, Problem: found.Problem}
+	p := capturedb.Problem{Member: found.Member, Problem: found.Problem}
 	if r.src.Problem != nil {
 		r.src.Problem(p)
 	}
@@ -186,23 +188,7 @@ func (r *reader) problem(found filters.Problem) {
 	if r.err != nil || !p.Rejected() && r.repairs > listedRepairs {
 		return
 	}
-	if r.it.problems = append(r.it.problems, p); len(r.it.problems) >= problemsInMemory {
-		r.err = r.Catalog.Update(r.ctx, r.it.recordProblems)
-	}
-}
-
-func (it *Item) recordProblems(tx *catalog.Tx) (err error) {
-	if len(it.problems) == 0 {
-		return nil
-	}
-	if it.Capture.ID == 0 {
-		if it.Capture.ID, err = tx.NewCaptureID(); err != nil {
-			return err
-		}
-	}
-	err = tx.AddProblems(it.Capture.ID, it.Result.Run, it.recorded, it.problems)
-	it.recorded, it.problems = it.recorded+int64(len(it.problems)), it.problems[:0]
-	return err
+	r.err = r.archive.AddProblem(r.ctx, &r.it.Write, p)
 }
 
 // keep makes the draft the item's content.
@@ -211,7 +197,6 @@ func (r *reader) keep(summary filters.Summary) error {
 	if err != nil {
 		return err
 	}
-	r.it.stand(content, content.Digest[:])
 	r.it.Result.Quads = summary.Quads
 	if !r.remote {
 		r.it.Document.ParseFingerprint = r.opts.fingerprint(r.src.MediaType)
@@ -220,10 +205,9 @@ func (r *reader) keep(summary filters.Summary) error {
 	if summary.Rejected > 0 {
 		reason += fmt.Sprintf("; statements rejected: %d", summary.Rejected)
 	}
-	if i := slices.IndexFunc(r.it.problems, catalog.Problem.Rejected); i >= 0 && r.it.recorded == 0 {
-		p := r.it.problems[i]
+	if p, ok := r.it.FirstRejection(); ok {
 		reason += fmt.Sprintf(", the first at %v", &rdf.SyntaxError{Position: p.Position, Reason: p.Reason})
 	}
-	r.it.conclude("filter", catalog.Stored, reason)
+	r.it.SetContent(content, "filter", reason)
 	return nil
 }

@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/filters"
+	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/archive/recipe"
 	"github.com/lodestone/lodestone/internal/base/memgraph"
 	"github.com/lodestone/lodestone/internal/base/weburl"
@@ -33,12 +35,12 @@ var (
 	errGraphTooLarge = fmt.Errorf("a recipe can query a document whose statements take up to %d MiB of memory", maxGraphBytes>>20)
 )
 
-// Recipe compiles a version of the catalog's. Version 0 gives nil.
-func (p *Pipeline) Recipe(ctx context.Context, version int64) (*recipe.Recipe, error) {
+// CompileRecipe compiles a version of the catalog's. Version 0 gives nil.
+func CompileRecipe(ctx context.Context, a *archive.Archive, version int64) (*recipe.Recipe, error) {
 	if version == 0 {
 		return nil, nil
 	}
-	kept, err := p.Catalog.Recipe(ctx, version)
+	kept, err := a.Catalog.Captures.Recipe(ctx, version)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +55,7 @@ func meetsRecipe(r *recipe.Recipe, s filters.Summary) bool {
 
 // applyRecipe adds the recipe's triples to the draft and the summary, or says why nothing is to be kept.
 func (r *reader) applyRecipe(summary *filters.Summary) (rejection string, fault error) {
-	doc := r.document(r.ctx, r.it.Capture, r.src.Reopen, r.opts)
+	doc := recipeDocument(r.ctx, r.archive, r.it.Capture, r.src.Reopen, r.opts)
 	doc.Syntax = string(summary.Syntax)
 	if r.graph != nil {
 		doc.Graph = r.graph.dataset
@@ -63,7 +65,7 @@ func (r *reader) applyRecipe(summary *filters.Summary) (rejection string, fault 
 	}
 	if r.opts.Recipe.ReadsOutcomes() {
 		// The wait comes first, so that the script holds no process that the earlier capture needs.
-		if err := r.awaitEarlier(r.ctx, r.it.Capture); err != nil {
+		if err := awaitEarlier(r.ctx, r.archive, r.it.Capture); err != nil {
 			return "", &RecipeError{err}
 		}
 	}
@@ -90,17 +92,17 @@ func (e *RecipeError) Error() string { return "parked: " + e.error.Error() }
 func (e *RecipeError) Unwrap() error { return e.error }
 
 // awaitEarlier waits until the preceding capture has its outcome. That has waited for its own.
-func (p *Pipeline) awaitEarlier(ctx context.Context, c catalog.Capture) error {
-	before, err := p.Catalog.ReplyBefore(ctx, c)
+func awaitEarlier(ctx context.Context, a *archive.Archive, c capturedb.Capture) error {
+	before, err := a.Catalog.Captures.ReplyBefore(ctx, c)
 	if errors.Is(err, catalog.ErrNotFound) {
 		return nil
 	}
-	return cmp.Or(err, p.awaitOutcome(ctx, before.ID))
+	return cmp.Or(err, awaitOutcome(ctx, a, before.ID))
 }
 
-func (p *Pipeline) awaitOutcome(ctx context.Context, capture int64) error {
+func awaitOutcome(ctx context.Context, a *archive.Archive, capture int64) error {
 	for start := time.Now(); time.Since(start) < outcomeWait; time.Sleep(20 * time.Millisecond) {
-		if pending, err := p.Catalog.IsPending(ctx, capture); err != nil || !pending {
+		if pending, err := a.Catalog.Frontier.IsPending(ctx, capture); err != nil || !pending {
 			return err
 		}
 	}
@@ -110,10 +112,10 @@ func (p *Pipeline) awaitOutcome(ctx context.Context, capture int64) error {
 // An Opener gives the bytes of a capture from their start. The caller closes what it returns.
 type Opener func() (filters.Input, io.Closer, error)
 
-// Opener returns the Opener of a capture that is kept in WARC.
-func (p *Pipeline) Opener(ctx context.Context, c catalog.Capture) Opener {
+// OpenerOf returns the Opener of a capture that is kept in WARC.
+func OpenerOf(ctx context.Context, a *archive.Archive, c capturedb.Capture) Opener {
 	return func() (filters.Input, io.Closer, error) {
-		record, err := p.Original(ctx, c)
+		record, err := a.Original(ctx, c)
 		if err != nil {
 			return filters.Input{}, nil, err
 		}
@@ -121,54 +123,55 @@ func (p *Pipeline) Opener(ctx context.Context, c catalog.Capture) Opener {
 	}
 }
 
-// document presents a capture to a recipe. Nothing is read until the recipe asks.
-func (p *Pipeline) document(ctx context.Context, c catalog.Capture, open Opener, opts ParseOptions) *recipe.Document {
+// recipeDocument presents a capture to a recipe. Nothing is read until the recipe asks.
+func recipeDocument(ctx context.Context, a *archive.Archive, c capturedb.Capture, open Opener, opts ParseOptions) *recipe.Document {
 	doc := &recipe.Document{
 		Facts: recipe.Facts{URL: c.Document, MediaType: weburl.MediaType(c.MediaType), Status: c.Status, Size: c.Size, Digest: c.Digest.String(), Time: c.Time},
-		Text:  sync.OnceValues(func() (string, error) { return p.text(ctx, open, opts) }),
+		Text:  sync.OnceValues(func() (string, error) { return captureText(ctx, a, open, opts) }),
 		Graph: sync.OnceValues(func() (sparql.Dataset, error) {
-			g, _, err := p.graph(ctx, c.Document, open, opts)
+			g, _, err := captureGraph(ctx, a, c.Document, open, opts)
 			if err != nil && !errors.As(err, new(*rdf.SyntaxError)) {
 				return nil, err
 			}
 			return g.dataset()
 		}),
-		Previous: sync.OnceValues(func() (*recipe.Document, error) { return p.previous(ctx, c, opts) }),
+		Previous: sync.OnceValues(func() (*recipe.Document, error) { return previousDocument(ctx, a, c, opts) }),
 	}
 	if c.Status == http.StatusNotModified && c.Original != 0 {
-		if original, err := p.Catalog.Capture(ctx, c.Original); err == nil {
+		if original, err := a.Catalog.Captures.Capture(ctx, c.Original); err == nil {
 			doc.MediaType = weburl.MediaType(original.MediaType)
 		}
 	}
 	return doc
 }
 
-func (p *Pipeline) previous(ctx context.Context, c catalog.Capture, opts ParseOptions) (*recipe.Document, error) {
-	before, err := p.Catalog.ReplyBefore(ctx, c)
+func previousDocument(ctx context.Context, a *archive.Archive, c capturedb.Capture, opts ParseOptions) (*recipe.Document, error) {
+	before, err := a.Catalog.Captures.ReplyBefore(ctx, c)
 	if errors.Is(err, catalog.ErrNotFound) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	doc := p.document(ctx, before, p.Opener(ctx, before), opts)
+	doc := recipeDocument(ctx, a, before, OpenerOf(ctx, a, before), opts)
 	if !opts.Recipe.ReadsOutcomes() {
 		return doc, nil
 	}
-	if err := p.awaitOutcome(ctx, before.ID); err != nil {
+	if err := awaitOutcome(ctx, a, before.ID); err != nil {
 		return nil, err
 	}
-	reading, err := p.Catalog.LatestParseResult(ctx, before.ID)
+	reading, err := a.Catalog.Captures.LatestParseResult(ctx, before.ID)
 	if err != nil {
 		return nil, err
 	}
-	if doc.Outcome = string(reading.Outcome); reading.Outcome.HasData() {
+	doc.Outcome = string(reading.Outcome)
+	if reading.Outcome.HasData() {
 		doc.Outcome = "kept" // whether it was stored or unchanged depends on the order of commits
 	}
 	return doc, nil
 }
 
-// text returns a capture unpacked and in UTF-8, with a line break between the files of an archive.
-func (p *Pipeline) text(ctx context.Context, open Opener, opts ParseOptions) (string, error) {
+// captureText returns a capture unpacked and in UTF-8, with a line break between the files of an archive.
+func captureText(ctx context.Context, a *archive.Archive, open Opener, opts ParseOptions) (string, error) {
 	in, body, err := open()
 	if err != nil {
 		return "", err
@@ -177,7 +180,7 @@ func (p *Pipeline) text(ctx context.Context, open Opener, opts ParseOptions) (st
 	var text strings.Builder
 	buffer := copyBuffers.Get().(*[32 << 10]byte)
 	defer copyBuffers.Put(buffer)
-	err = filters.Unpack(ctx, in, p.filterOptions("", opts), func(f filters.File) error {
+	err = filters.Unpack(ctx, in, filterOptions(a, "", opts), func(f filters.File) error {
 		if f.Kind == filters.KindBinary || f.Kind == filters.KindWARC {
 			return nil
 		}
@@ -195,8 +198,8 @@ func (p *Pipeline) text(ctx context.Context, open Opener, opts ParseOptions) (st
 
 var copyBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
-// graph reads a capture's statements into memory. After an error it has those that came before.
-func (p *Pipeline) graph(ctx context.Context, document string, open Opener, opts ParseOptions) (*boundedGraph, filters.Summary, error) {
+// captureGraph reads a capture's statements into memory. After an error it has those that came before.
+func captureGraph(ctx context.Context, a *archive.Archive, document string, open Opener, opts ParseOptions) (*boundedGraph, filters.Summary, error) {
 	g := &boundedGraph{memgraph.New(document)}
 	in, body, err := open()
 	if err != nil {
@@ -204,9 +207,9 @@ func (p *Pipeline) graph(ctx context.Context, document string, open Opener, opts
 	}
 	defer body.Close()
 	if opts.Contexts != nil {
-		opts.Contexts = p.Contexts(nil)
+		opts.Contexts = Contexts(a, nil)
 	}
-	summary, err := filters.Read(ctx, in, p.filterOptions(document, opts), filters.Sink{Quad: func(q rdf.Quad) error {
+	summary, err := filters.Read(ctx, in, filterOptions(a, document, opts), filters.Sink{Quad: func(q rdf.Quad) error {
 		if !opts.KeepGraphs {
 			q.Graph = nil
 		}
@@ -223,7 +226,8 @@ func (g *boundedGraph) add(q rdf.Quad) {
 	if g == nil || g.Graph == nil {
 		return
 	}
-	if g.Add(q); g.Bytes() > maxGraphBytes {
+	g.Add(q)
+	if g.Bytes() > maxGraphBytes {
 		g.Graph = nil
 	}
 }
@@ -236,12 +240,12 @@ func (g *boundedGraph) dataset() (sparql.Dataset, error) {
 }
 
 // Try applies a recipe to a capture, and stores nothing. The result is nil if the recipe would not see it.
-func (p *Pipeline) Try(ctx context.Context, c catalog.Capture, open Opener, opts ParseOptions) (filters.Summary, *recipe.Result, error) {
-	g, summary, err := p.graph(ctx, c.Document, open, opts)
+func Try(ctx context.Context, a *archive.Archive, c capturedb.Capture, open Opener, opts ParseOptions) (filters.Summary, *recipe.Result, error) {
+	g, summary, err := captureGraph(ctx, a, c.Document, open, opts)
 	if err != nil || !meetsRecipe(opts.Recipe, summary) {
 		return summary, nil, err
 	}
-	doc := p.document(ctx, c, open, opts)
+	doc := recipeDocument(ctx, a, c, open, opts)
 	doc.Syntax, doc.Graph = string(summary.Syntax), g.dataset
 	result, err := opts.Recipe.Apply(ctx, doc, opts.Models)
 	return summary, &result, err

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,24 +12,29 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/internal/base/spool"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 	"github.com/lodestone/lodestone/rdf"
 )
 
+// A warcFault is a fault of a WARC file, and not of the archive that it is loaded into.
+type warcFault struct{ error }
+
 // addWARC loads the records of a WARC file, and keeps each in our own files.
 // The records before a fault stay loaded: each is a document of its own.
-func (l *Loader) addWARC(ctx context.Context, stream io.Reader) (fault, err error) {
+func (l *Loader) addWARC(ctx context.Context, stream io.Reader) error {
 	records := warc.NewReader(stream)
 	for n := 1; ; n++ {
-		record, fault := records.Next()
-		if errors.Is(fault, io.EOF) {
-			return nil, nil
+		record, err := records.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
 		}
-		if fault != nil {
-			return fault, nil
+		if err != nil {
+			return warcFault{err}
 		}
 		url, bad := weburl.Normalize(record.URL)
 		switch {
@@ -41,8 +47,11 @@ func (l *Loader) addWARC(ctx context.Context, stream io.Reader) (fault, err erro
 		if record.Type != "response" && record.Type != "resource" && record.Type != "revisit" {
 			continue
 		}
-		if fault, err := l.addRecord(ctx, record); fault != nil || err != nil {
-			return fmt.Errorf("record %d, %s: %w", n, record.URL, fault), err
+		err = l.addRecord(ctx, record)
+		if fault, ok := errors.AsType[warcFault](err); ok {
+			return warcFault{fmt.Errorf("record %d, %s: %w", n, record.URL, fault.error)}
+		} else if err != nil {
+			return err
 		}
 	}
 }
@@ -50,36 +59,37 @@ func (l *Loader) addWARC(ctx context.Context, stream io.Reader) (fault, err erro
 // isToolLog recognises the manifest, arguments and log that wget adds to its files.
 func isToolLog(url string) bool { return strings.HasPrefix(url, "metadata:") }
 
-func (l *Loader) addRecord(ctx context.Context, record *warc.Record) (fault, err error) {
+func (l *Loader) addRecord(ctx context.Context, record *warc.Record) error {
 	if record.Time.IsZero() {
-		return l.skipRecord(record.URL, "the record has no WARC-Date that can be read"), nil
+		return l.skipRecord(record.URL, "the record has no WARC-Date that can be read")
 	}
 	if record.Fault != "" {
-		return l.skipRecord(record.URL, record.Fault), nil
+		return l.skipRecord(record.URL, record.Fault)
 	}
-	c := &warc.Capture{URL: record.URL, Time: record.Time, Status: record.Status, Header: record.Header, Body: spool.New(l.p.TempDir), Truncated: record.Truncated}
+	c := &warc.Capture{URL: record.URL, Time: record.Time, Status: record.Status, Header: record.Header, Body: spool.New(l.archive.TempDir), Truncated: record.Truncated}
 	defer c.Body.Release()
 	_, cut := io.Copy(c.Body, record.Body)
 	if disk := (*spool.Error)(nil); errors.As(cut, &disk) {
-		return nil, cut
+		return cut
 	}
 	if cut != nil || record.Repeats == nil && isShort(c) {
 		c.Truncated = "unspecified"
 	}
 	it := &Item{}
+	var err, fault error
 	if record.Repeats != nil {
 		err = l.readRevisit(ctx, it, c, *record.Repeats)
-	} else if it.Capture, err = l.p.Keep(catalog.Imported, c); err == nil {
+	} else if it.Capture, err = l.archive.Keep(capturedb.Imported, c); err == nil {
 		err = l.readRecord(ctx, it, c)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	it.Document.ParseFingerprint = 0
-	if it.Result.Outcome == catalog.Failed && c.Status < http.StatusMultipleChoices {
-		fault = l.complain(record.URL, it.Result.Reason)
+	if it.Result.Outcome == outcome.Failed && c.Status < http.StatusMultipleChoices {
+		fault = l.reportRecord(record.URL, it.Result.Reason)
 	}
-	return fault, l.enqueue(ctx, it, false)
+	return cmp.Or(l.enqueue(it, false), fault)
 }
 
 // isShort reports whether a body ends before its Content-Length.
@@ -92,15 +102,15 @@ func (l *Loader) skipRecord(url, reason string) error {
 	l.mu.Lock()
 	l.result.Failed++
 	l.mu.Unlock()
-	return l.complain(url, reason)
+	return l.reportRecord(url, reason)
 }
 
-// complain reports a record that cannot be read. In a strict load, that is a fault of the file.
-func (l *Loader) complain(url, reason string) error {
+// reportRecord reports a record that cannot be read. In a strict load, that is a fault of the file.
+func (l *Loader) reportRecord(url, reason string) error {
 	if l.opts.Strict {
-		return errors.New(reason)
+		return warcFault{errors.New(reason)}
 	}
-	l.reporter(url)(catalog.Problem{Problem: rdf.Problem{Reason: reason}})
+	l.reporter(url)(capturedb.Problem{Problem: rdf.Problem{Reason: reason}})
 	return nil
 }
 
@@ -110,33 +120,13 @@ func (l *Loader) readRecord(ctx context.Context, it *Item, c *warc.Capture) erro
 		return nil
 	}
 	if c.Truncated != "" {
-		it.Decline(catalog.Failed, "the record's body is cut off ("+c.Truncated+")")
+		it.Decline(outcome.Failed, "the record's body is cut off ("+c.Truncated+")")
 		return nil
 	}
 	opts := l.opts.ParseOptions
 	// No site writes into another's graph, whoever fetched it.
 	opts.KeepGraphs = opts.KeepGraphs && c.Status == 0
-	_, err := l.p.Read(ctx, it, Source{Input: Reply(c.URL, c.Header, c.Body.Reader()), Problem: l.reporter(c.URL)}, opts)
-	return err
-}
-
-// JudgeStatus ends an item whose HTTP status says that its body is not the
-// document, and reports whether it did.
-func (it *Item) JudgeStatus(status int) bool {
-	reason := fmt.Sprintf("HTTP %d %s", status, http.StatusText(status))
-	switch {
-	case status == http.StatusNotFound || status == http.StatusGone:
-		it.Retract(catalog.Gone, reason)
-	case status == http.StatusOK || status == http.StatusNonAuthoritativeInfo:
-		return false
-	case status/100 == 2 && status != http.StatusPartialContent:
-		it.Decline(catalog.NotRDF, reason)
-	case status/100 == 3 && status != http.StatusNotModified:
-		it.Decline(catalog.Redirect, reason)
-	default:
-		it.Decline(catalog.Failed, reason)
-	}
-	return true
+	return Read(ctx, l.archive, it, Source{Input: Reply(c.URL, c.Header, c.Body.Reader()), Problem: l.reporter(c.URL)}, opts)
 }
 
 // readRevisit reads, for a revisit record, the body that it points at.
@@ -150,51 +140,44 @@ func (l *Loader) readRevisit(ctx context.Context, it *Item, c *warc.Capture, of 
 	}
 	c.Repeats = &warc.Original{URL: original.Document, Time: original.Time, Digest: original.Digest}
 	if original.ID == 0 {
-		it.Capture = catalog.Capture{Kind: catalog.Imported, Document: c.URL, Time: eventTime(c.Time), Status: c.Status}
+		it.Capture = capturedb.Capture{Kind: capturedb.Imported, Document: c.URL, Time: archive.EventTime(c.Time), Status: c.Status}
 		if c.Status == http.StatusNotModified || !it.JudgeStatus(c.Status) {
-			it.Decline(catalog.Failed, "a revisit record whose original has not been loaded")
+			it.Decline(outcome.Failed, "a revisit record whose original has not been loaded")
 		}
 		return nil
 	}
-	if it.Capture, err = l.p.Keep(catalog.Imported, c); err != nil {
+	if it.Capture, err = l.archive.Keep(capturedb.Imported, c); err != nil {
 		return err
 	}
 	it.Capture.Original, it.Capture.Size, it.Capture.Digest = original.ID, original.Size, original.Digest
 	if c.Status != http.StatusNotModified && it.JudgeStatus(c.Status) {
 		return nil
 	}
-	record, err := l.p.Original(ctx, original)
+	record, err := l.archive.Original(ctx, original)
 	if err != nil {
 		return err
 	}
 	defer record.Close()
 	opts := l.opts.ParseOptions
 	opts.KeepGraphs = false
-	_, err = l.p.Read(ctx, it, Source{Input: Reply(c.URL, record.Header, record.Body)}, opts)
-	return err
+	return Read(ctx, l.archive, it, Source{Input: Reply(c.URL, record.Header, record.Body)}, opts)
 }
 
 // findOriginal returns the capture that a revisit record repeats, or the zero Capture.
-func (l *Loader) findOriginal(ctx context.Context, c *warc.Capture, of warc.Original) (catalog.Capture, error) {
+func (l *Loader) findOriginal(ctx context.Context, c *warc.Capture, of warc.Original) (capturedb.Capture, error) {
 	url, bad := weburl.Normalize(of.URL)
 	if bad != nil {
 		url = c.URL
 	}
-	l.mu.Lock()
-	if slices.ContainsFunc(l.batch, func(it *Item) bool { return it.Capture.Document == url }) {
-		l.flush(ctx)
+	if err := l.commitDocument(url); err != nil {
+		return capturedb.Capture{}, err
 	}
-	err := l.err
-	l.mu.Unlock()
-	if err != nil {
-		return catalog.Capture{}, err
-	}
-	captures, err := l.p.Catalog.CapturesOf(ctx, url)
+	captures, err := l.archive.Catalog.Captures.CapturesOf(ctx, url)
 	for _, earlier := range slices.Backward(captures) {
 		named := earlier.Time.Unix() == of.Time.Unix() || of.Time.IsZero() && !earlier.Time.After(c.Time)
 		if named && earlier.File != "" && earlier.Original == 0 && earlier.Status == http.StatusOK {
 			return earlier, nil
 		}
 	}
-	return catalog.Capture{}, err
+	return capturedb.Capture{}, err
 }

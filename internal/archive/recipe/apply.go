@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/archive/recipe/script"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/sparql"
@@ -29,7 +29,7 @@ type Result struct {
 	// Routed is set if the recipe chose the Destinations.
 	Routed       bool
 	Destinations []string
-	Decisions    []catalog.Decision
+	Decisions    []capturedb.Decision
 	Printed      []string
 }
 
@@ -68,7 +68,7 @@ func (r *Recipe) Apply(ctx context.Context, doc *Document, models *Models) (Resu
 }
 
 func (a *application) decide(operator, output, reason string) {
-	a.Decisions = append(a.Decisions, catalog.Decision{Operator: operator, Input: "the document", Output: output, Reason: reason})
+	a.Decisions = append(a.Decisions, capturedb.Decision{Operator: operator, Input: "the document", Output: output, Reason: reason})
 }
 
 func (a *application) judge(operator string, keep bool, reason string) {

@@ -13,7 +13,8 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
-	"github.com/lodestone/lodestone/internal/archive/outside"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/httpcall"
 )
 
 const (
@@ -28,7 +29,7 @@ type Models struct {
 	// URLs are the services that the operator has registered, by name.
 	URLs map[string]string
 	// Client is nil if there is no network, so that only recorded verdicts can be had.
-	Client *outside.Client
+	Client *httpcall.Client
 	// Catalog records each reply for good, unless Trial is set.
 	Catalog *catalog.Catalog
 	Trial   bool
@@ -67,7 +68,7 @@ func (a *application) consult(ctx context.Context, name, input string) (string, 
 		return "", fmt.Errorf("the model %q: %w", name, err)
 	}
 	v, err := parseVerdict(reply)
-	a.Decisions = append(a.Decisions, catalog.Decision{
+	a.Decisions = append(a.Decisions, capturedb.Decision{
 		Operator: "model", Input: name, Output: strings.Trim(string(v.Verdict), `"`), Reason: v.Explanation,
 	})
 	return string(reply), err
@@ -75,8 +76,8 @@ func (a *application) consult(ctx context.Context, name, input string) (string, 
 
 func (m *Models) reply(ctx context.Context, name, document string, request []byte) ([]byte, error) {
 	digest := sha256.Sum256(request)
-	key := catalog.ModelCall{Document: document, Model: name, Request: digest[:]}
-	reply, err := m.Catalog.ModelReply(ctx, key)
+	key := capturedb.ModelCall{Document: document, Model: name, Request: digest[:]}
+	reply, err := m.Catalog.Captures.ModelReply(ctx, key)
 	switch {
 	case !errors.Is(err, catalog.ErrNotFound):
 		return reply, err
@@ -85,7 +86,7 @@ func (m *Models) reply(ctx context.Context, name, document string, request []byt
 	case m.URLs[name] == "":
 		return nil, errors.New("the operator has not registered it with --model")
 	}
-	reply, err = m.Client.Do(ctx, outside.Request{
+	reply, err = m.Client.Do(ctx, httpcall.Request{
 		Method: http.MethodPost, URL: m.URLs[name], ContentType: "application/json", Timeout: modelTimeout, MaxReply: maxModelReply,
 		Size: int64(len(request)), Body: func() io.Reader { return bytes.NewReader(request) },
 	})
@@ -95,5 +96,5 @@ func (m *Models) reply(ctx context.Context, name, document string, request []byt
 	if err != nil || m.Trial {
 		return reply, err
 	}
-	return reply, m.Catalog.Update(ctx, func(tx *catalog.Tx) error { return tx.SaveModelReply(key, reply) })
+	return reply, m.Catalog.Update(ctx, func(tx *catalog.Tx) error { return tx.Captures.SaveModelReply(key, reply) })
 }

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/roles/node"
 	"github.com/lodestone/lodestone/internal/server/viewer"
 	"github.com/lodestone/lodestone/internal/service/api"
@@ -45,7 +45,9 @@ func withClient(url string, use func(*api.Client) error) error {
 	return use(&api.Client{Transport: transport, URL: url})
 }
 
-func sharded(shards int) node.Options { return node.Options{Archive: archive.Options{Shards: shards}} }
+func sharded(shards int) node.Options {
+	return node.Options{Archive: datafolder.Options{Shards: shards}}
+}
 
 // onLoopback serves a handler while use runs.
 func onLoopback(ctx context.Context, handler http.Handler, use func(url string) error) error {

@@ -6,14 +6,14 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 )
 
 // pageQuery has its ORDER BY in a subquery because Virtuoso, which runs most
 // public endpoints, refuses to sort and skip past 10,000 rows in one step.
 const pageQuery = "CONSTRUCT { ?s ?p ?o } WHERE { { SELECT DISTINCT ?s ?p ?o WHERE { ?s ?p ?o } ORDER BY ?s ?p ?o } } LIMIT %d OFFSET %d"
 
-const endpointFlags = catalog.IsEndpoint | catalog.IsListing
+const endpointFlags = frontierdb.IsEndpoint | frontierdb.IsListing
 
 // endpointPage returns the URL of a page of an endpoint. The offset ends it.
 func (r *Rules) endpointPage(endpoint string, offset int) string {
@@ -26,8 +26,8 @@ func (r *Rules) endpointPage(endpoint string, offset int) string {
 }
 
 // Endpoint returns the link for the first page of an endpoint that is a seed.
-func (r *Rules) Endpoint(url string) catalog.Link {
-	return catalog.Link{URL: r.endpointPage(url, 0), Relation: catalog.BySeed, Flags: catalog.Seed | endpointFlags, Priority: seedPriority}
+func (r *Rules) Endpoint(url string) frontierdb.Link {
+	return frontierdb.Link{URL: r.endpointPage(url, 0), Relation: frontierdb.BySeed, Flags: frontierdb.Seed | endpointFlags, Priority: seedPriority}
 }
 
 // finishEndpointPage links to the next page, until one is empty. It moves on by
@@ -39,7 +39,7 @@ func (f *Finder) finishEndpointPage() {
 	if err != nil || f.count == 0 {
 		return
 	}
-	l := f.chained(catalog.ByEndpoint, endpointFlags)
+	l := f.chained(frontierdb.ByEndpoint, endpointFlags)
 	if l.Hint = f.fingerprint(); l.Hint == f.from.Hint {
 		l.Refusal = "endless paging: the endpoint ignores OFFSET"
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/lodestone/lodestone/filters"
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 	"github.com/lodestone/lodestone/internal/crawler/sitemap"
 )
@@ -20,25 +20,25 @@ const linksInMemory = 2000
 // must reach the catalog, for no other Finder of the Scout may report it again.
 type Finder struct {
 	// Links are those that have not been handed to spill.
-	Links []catalog.Link
+	Links []frontierdb.Link
 	// Leads is set if the document matters to the frontier even at the job's last depth.
 	Leads bool
 	// Lists is set if it lists documents, as a sitemap or a catalogue does.
 	Lists bool
 
 	scout *Scout
-	from  catalog.Task
-	spill func([]catalog.Link) error
+	from  frontierdb.Task
+	spill func([]frontierdb.Link) error
 	err   error
 
 	alternates []filters.Link
-	nextPages  []catalog.Link
+	nextPages  []frontierdb.Link
 	promising  bool // some link is likely to be RDF
 	statements
 }
 
 // Finder returns a Finder for the document at a URL. It hands links to spill when it has too many.
-func (s *Scout) Finder(from catalog.Task, spill func([]catalog.Link) error) *Finder {
+func (s *Scout) Finder(from frontierdb.Task, spill func([]frontierdb.Link) error) *Finder {
 	return &Finder{scout: s, from: from, spill: spill}
 }
 
@@ -46,25 +46,25 @@ func (s *Scout) Finder(from catalog.Task, spill func([]catalog.Link) error) *Fin
 func (f *Finder) Deeper() bool { return f.from.Depth < f.scout.Depth }
 
 // step returns a link that is one step deeper.
-func (f *Finder) step(relation catalog.Relation) catalog.Link {
-	return catalog.Link{Relation: relation, Depth: f.from.Depth + 1}
+func (f *Finder) step(relation frontierdb.Relation) frontierdb.Link {
+	return frontierdb.Link{Relation: relation, Depth: f.from.Depth + 1}
 }
 
 // page returns a link that costs no depth.
-func (f *Finder) page(relation catalog.Relation, flags catalog.Flags) catalog.Link {
+func (f *Finder) page(relation frontierdb.Relation, flags frontierdb.Flags) frontierdb.Link {
 	f.Leads = true
-	return catalog.Link{Relation: relation, Depth: f.from.Depth, Hops: (f.from.Hops/pageHop + 1) * pageHop, Flags: flags}
+	return frontierdb.Link{Relation: relation, Depth: f.from.Depth, Hops: (f.from.Hops/pageHop + 1) * pageHop, Flags: flags}
 }
 
 // chained returns a link to the next part of a listing.
-func (f *Finder) chained(relation catalog.Relation, flags catalog.Flags) catalog.Link {
-	l := f.page(relation, flags|catalog.Chained)
+func (f *Finder) chained(relation frontierdb.Relation, flags frontierdb.Flags) frontierdb.Link {
+	l := f.page(relation, flags|frontierdb.Chained)
 	f.Lists, l.Listed = true, f.scout.Round
 	return l
 }
 
 // add completes a link with an absolute IRI, and keeps it if it is within depth and new.
-func (f *Finder) add(l catalog.Link, iri, declaredType string) {
+func (f *Finder) add(l frontierdb.Link, iri, declaredType string) {
 	if l.Depth > f.scout.Depth {
 		return
 	}
@@ -80,7 +80,7 @@ func (f *Finder) add(l catalog.Link, iri, declaredType string) {
 		return
 	}
 	l.Via = f.from.ID
-	if l.Relation != catalog.BySitemap { // sites keep them on other hosts
+	if l.Relation != frontierdb.BySitemap { // sites keep them on other hosts
 		l.Scope = f.scout.ScopeOf(l.URL)
 	}
 	if l.Refusal == "" {
@@ -111,9 +111,9 @@ func (f *Finder) Redirect(location string) (target string, err error) {
 	if f.from.Hops%pageHop >= maxRedirects {
 		return "", fmt.Errorf("more than %d redirects in a row", maxRedirects)
 	}
-	l := catalog.Link{
-		URL: target, Via: f.from.ID, Relation: catalog.ByRedirect, Depth: f.from.Depth, Hops: f.from.Hops + 1,
-		Priority: f.from.Priority + 1, Flags: f.from.Flags & catalog.KeptByRedirects, Hint: f.from.Hint, Listed: f.from.Listed,
+	l := frontierdb.Link{
+		URL: target, Via: f.from.ID, Relation: frontierdb.ByRedirect, Depth: f.from.Depth, Hops: f.from.Hops + 1,
+		Priority: f.from.Priority + 1, Flags: f.from.Flags & frontierdb.KeptByRedirects, Hint: f.from.Hint, Listed: f.from.Listed,
 	}
 	l.Refusal = f.scout.refusal(&l)
 	f.Links = append(f.Links, l)
@@ -125,10 +125,10 @@ func (f *Finder) RobotsSitemaps(urls []string) {
 	if f.scout.NoSitemaps || len(urls) == 0 {
 		return
 	}
-	l := catalog.Link{Relation: catalog.BySitemap, Depth: f.from.Depth, Flags: catalog.IsSitemap}
-	switch target, isSeed := weburl.Target(f.from.URL), f.from.Flags&catalog.Seed != 0; {
+	l := frontierdb.Link{Relation: frontierdb.BySitemap, Depth: f.from.Depth, Flags: frontierdb.IsSitemap}
+	switch target, isSeed := weburl.Target(f.from.URL), f.from.Flags&frontierdb.Seed != 0; {
 	case isSeed && target == "/robots.txt":
-	case f.scout.AllSitemaps && (isSeed || f.from.Relation != catalog.ByRedirect):
+	case f.scout.AllSitemaps && (isSeed || f.from.Relation != frontierdb.ByRedirect):
 	case isSeed && target == "/":
 		l.Depth++
 	default:
@@ -147,9 +147,9 @@ func (f *Finder) Entry(e sitemap.Entry) error {
 	if err != nil {
 		return nil
 	}
-	l := f.chained(catalog.BySitemap, catalog.IsSitemap)
+	l := f.chained(frontierdb.BySitemap, frontierdb.IsSitemap)
 	if !e.Nested && !namesSitemap(url) {
-		l = catalog.Link{Relation: catalog.BySitemapEntry, Depth: f.from.Depth, Listed: f.scout.Round}
+		l = frontierdb.Link{Relation: frontierdb.BySitemapEntry, Depth: f.from.Depth, Listed: f.scout.Round}
 		if !e.Modified.IsZero() {
 			l.Hint = e.Modified.UnixMicro()
 		}
@@ -180,13 +180,13 @@ func (f *Finder) HTML(l filters.Link) {
 		}
 	case !f.Deeper() || len(f.scout.Follow) > 0:
 	case l.HasRel("sitemap") && l.Element == "link":
-		link := f.step(catalog.BySitemap)
-		link.Flags = catalog.IsSitemap
+		link := f.step(frontierdb.BySitemap)
+		link.Flags = frontierdb.IsSitemap
 		if !f.scout.NoSitemaps {
 			f.add(link, l.URL, "")
 		}
 	case l.Element != "link" || isRDF || l.HasRel("next") || l.HasRel("item"):
-		link := f.step(catalog.ByAnchor)
+		link := f.step(frontierdb.ByAnchor)
 		if l.NoFollow {
 			link.Refusal = "the link is marked nofollow"
 		}
@@ -195,7 +195,7 @@ func (f *Finder) HTML(l filters.Link) {
 }
 
 func (f *Finder) nextPage(iri, predicate string) {
-	l := f.chained(catalog.ByNextPage, catalog.IsListing)
+	l := f.chained(frontierdb.ByNextPage, frontierdb.IsListing)
 	l.URL, l.Predicate = iri, predicate
 	if len(f.nextPages) < linksInMemory {
 		f.nextPages = append(f.nextPages, l)
@@ -207,20 +207,20 @@ func (f *Finder) Finish(hasData bool) error {
 	for _, alternate := range f.alternates {
 		// For a page with no data, they are the answer to our Accept header, one
 		// request late, and cost no more depth than a redirect would.
-		l := f.step(catalog.ByAlternate)
-		if !hasData && f.from.Relation != catalog.ByAlternate {
-			l = f.page(catalog.ByAlternate, 0)
+		l := f.step(frontierdb.ByAlternate)
+		if !hasData && f.from.Relation != frontierdb.ByAlternate {
+			l = f.page(frontierdb.ByAlternate, 0)
 		}
 		f.add(l, alternate.URL, alternate.Type)
 	}
 	f.finishDistributions()
-	if f.from.Flags&catalog.IsEndpoint != 0 {
+	if f.from.Flags&frontierdb.IsEndpoint != 0 {
 		f.finishEndpointPage()
 	}
 	for _, l := range f.nextPages {
 		if l.Hint = f.fingerprint(); !hasData {
 			l.Depth++ // pages without data are turned like any others
-		} else if l.Hint == f.from.Hint && f.from.Flags&catalog.IsListing != 0 {
+		} else if l.Hint == f.from.Hint && f.from.Flags&frontierdb.IsListing != 0 {
 			l.Refusal = "endless paging: the two pages before it said the same"
 		}
 		f.add(l, l.URL, "")

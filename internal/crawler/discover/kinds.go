@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 )
 
@@ -55,10 +55,10 @@ func namesSitemap(url string) bool {
 }
 
 // mediaKind says what a link leads to, if its extension shows that it is no data.
-func mediaKind(l *catalog.Link) string {
+func mediaKind(l *frontierdb.Link) string {
 	ext, _ := extension(l.URL)
 	// A wiki describes an image at a name like File:Etna.jpg.
-	if ext == "" || l.Relation == catalog.ByAlternate || l.Relation == catalog.ByDump || strings.Contains(path.Base(weburl.Path(l.URL)), ":") {
+	if ext == "" || l.Relation == frontierdb.ByAlternate || l.Relation == frontierdb.ByDump || strings.Contains(path.Base(weburl.Path(l.URL)), ":") {
 		return ""
 	}
 	for kind, extensions := range mediaExtensions {
@@ -66,7 +66,7 @@ func mediaKind(l *catalog.Link) string {
 			return kind
 		}
 	}
-	if l.Relation == catalog.ByAnchor && assetExtensions[ext] {
+	if l.Relation == frontierdb.ByAnchor && assetExtensions[ext] {
 		return "a script, a style sheet or a program"
 	}
 	return ""

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 )
 
@@ -21,10 +21,10 @@ const (
 	depthCost = 5
 )
 
-var byRelation = map[catalog.Relation]int{
-	catalog.ByDump: 950, catalog.ByAlternate: 900, catalog.ByNextPage: 900, catalog.ByEndpoint: 900,
-	catalog.BySitemap: 800, catalog.BySeeAlso: 750, catalog.ByVocabulary: 500, catalog.ByTerm: 500,
-	catalog.BySitemapEntry: 300, catalog.ByAnchor: 100,
+var byRelation = map[frontierdb.Relation]int{
+	frontierdb.ByDump: 950, frontierdb.ByAlternate: 900, frontierdb.ByNextPage: 900, frontierdb.ByEndpoint: 900,
+	frontierdb.BySitemap: 800, frontierdb.BySeeAlso: 750, frontierdb.ByVocabulary: 500, frontierdb.ByTerm: 500,
+	frontierdb.BySitemapEntry: 300, frontierdb.ByAnchor: 100,
 }
 
 // dataWords are the words in a path or a host name with which publishers mark their data.
@@ -32,7 +32,7 @@ var dataWords = regexp.MustCompile(`(?i)(^|[^a-z])(rdf|turtle|ttl|jsonld|lod|ld|
 	`void|dcat|resources?|id|entit(y|ies)|ontolog(y|ies)|vocab(ulary|ularies|s)?|ns|def|terms|foaf|skos)($|[^a-z])`)
 
 // prior judges a link by how it was made and how its URL reads.
-func prior(l *catalog.Link, declaredType string) int {
+func prior(l *frontierdb.Link, declaredType string) int {
 	score := byRelation[l.Relation]
 	switch ext, packed := extension(l.URL); {
 	case rdfExtensions[ext] || declaredType != "" && rdfFormat.MatchString(declaredType):
@@ -42,7 +42,7 @@ func prior(l *catalog.Link, declaredType string) int {
 	case pageExtensions[ext] && score < likelyPriority:
 		score /= 2
 	}
-	if score < likelyPriority && l.Relation != catalog.ByTerm && dataWords.MatchString(l.URL) {
+	if score < likelyPriority && l.Relation != frontierdb.ByTerm && dataWords.MatchString(l.URL) {
 		score += 150
 	}
 	return score

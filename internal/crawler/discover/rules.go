@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 )
 
@@ -44,10 +44,10 @@ func (r *Rules) ScopeOf(url string) string {
 }
 
 // Seed returns the link for a seed in normal form.
-func (r *Rules) Seed(url string) catalog.Link {
-	l := catalog.Link{URL: url, Relation: catalog.BySeed, Flags: catalog.Seed, Priority: seedPriority}
+func (r *Rules) Seed(url string) frontierdb.Link {
+	l := frontierdb.Link{URL: url, Relation: frontierdb.BySeed, Flags: frontierdb.Seed, Priority: seedPriority}
 	if namesSitemap(url) {
-		l.Flags |= catalog.IsSitemap
+		l.Flags |= frontierdb.IsSitemap
 	}
 	return l
 }
@@ -66,7 +66,7 @@ const (
 )
 
 // refusal returns why a link is not followed, or "".
-func (r *Rules) refusal(l *catalog.Link) string {
+func (r *Rules) refusal(l *frontierdb.Link) string {
 	for _, pattern := range r.Exclude {
 		if pattern.MatchString(l.URL) {
 			return "it matches the exclude pattern " + pattern.String()
@@ -77,11 +77,11 @@ func (r *Rules) refusal(l *catalog.Link) string {
 		return fmt.Sprintf("it is longer than %d bytes", maxURLBytes)
 	case l.Hops/pageHop > maxPages:
 		return fmt.Sprintf("the paging goes on for more than %d pages", maxPages)
-	case l.Relation == catalog.BySitemap && l.Hops/pageHop > maxNesting:
+	case l.Relation == frontierdb.BySitemap && l.Hops/pageHop > maxNesting:
 		return fmt.Sprintf("sitemap indexes nest more than %d deep", maxNesting)
 	}
 	switch l.Relation {
-	case catalog.ByRedirect, catalog.ByNextPage, catalog.BySitemap, catalog.ByEndpoint:
+	case frontierdb.ByRedirect, frontierdb.ByNextPage, frontierdb.BySitemap, frontierdb.ByEndpoint:
 		return "" // they go on with something that was wanted
 	}
 	if len(r.Include) > 0 && !slices.ContainsFunc(r.Include, func(p *regexp.Regexp) bool { return p.MatchString(l.URL) }) {
@@ -94,9 +94,9 @@ func (r *Rules) refusal(l *catalog.Link) string {
 }
 
 // trap recognises URLs that a site makes up without end.
-func trap(l *catalog.Link) string {
+func trap(l *frontierdb.Link) string {
 	path, query, _ := strings.Cut(weburl.Target(l.URL), "?")
-	if l.Relation == catalog.ByAnchor && strings.Count(query, "&") >= maxQueryFields {
+	if l.Relation == frontierdb.ByAnchor && strings.Count(query, "&") >= maxQueryFields {
 		return fmt.Sprintf("a likely endless URL space: more than %d query parameters", maxQueryFields)
 	}
 	n := strings.Count(path, "/")

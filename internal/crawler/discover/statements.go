@@ -8,7 +8,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/rdf"
 )
 
@@ -67,7 +67,7 @@ type statements struct {
 }
 
 type distribution struct {
-	links        []catalog.Link
+	links        []frontierdb.Link
 	isRDF, other bool
 }
 
@@ -77,7 +77,7 @@ const maxDistributions = 50_000
 // Quad takes a statement.
 func (f *Finder) Quad(q rdf.Quad) error {
 	f.count++
-	if f.from.Flags&catalog.IsListing != 0 {
+	if f.from.Flags&frontierdb.IsListing != 0 {
 		f.addToFingerprint(q)
 	}
 	m := meanings[string(q.Predicate.Value())]
@@ -97,11 +97,11 @@ func (f *Finder) Quad(q rdf.Quad) error {
 	}
 	if !chosen && f.Deeper() {
 		if first {
-			f.add(f.step(catalog.ByVocabulary), predicate, "")
+			f.add(f.step(frontierdb.ByVocabulary), predicate, "")
 		}
 		if q.Subject.Kind() == rdf.KindIRI && !bytes.Equal(q.Subject, f.subject) {
 			f.subject = append(f.subject[:0], q.Subject...)
-			f.add(f.step(catalog.ByTerm), string(q.Subject.Value()), "")
+			f.add(f.step(frontierdb.ByTerm), string(q.Subject.Value()), "")
 		}
 	}
 	f.object(q, predicate, m)
@@ -127,7 +127,7 @@ func (f *Finder) object(q rdf.Quad, predicate string, m meaning) {
 		return
 	}
 	iri := string(q.Object.Value())
-	l := f.step(catalog.ByTerm)
+	l := f.step(frontierdb.ByTerm)
 	l.Predicate = predicate
 	switch m {
 	case next:
@@ -142,16 +142,16 @@ func (f *Finder) object(q rdf.Quad, predicate string, m meaning) {
 		return
 	case endpoint:
 		if f.scout.FollowEndpoints {
-			l.Relation, l.Flags, iri = catalog.ByEndpoint, endpointFlags, f.scout.endpointPage(iri, 0)
+			l.Relation, l.Flags, iri = frontierdb.ByEndpoint, endpointFlags, f.scout.endpointPage(iri, 0)
 		}
 	case member:
 		l.Listed = f.scout.Round
 	case class:
-		l.Relation = catalog.ByVocabulary
+		l.Relation = frontierdb.ByVocabulary
 	case seeAlso:
-		l.Relation = catalog.BySeeAlso
+		l.Relation = frontierdb.BySeeAlso
 	case dump:
-		l.Relation = catalog.ByDump
+		l.Relation = frontierdb.ByDump
 	}
 	f.add(l, iri, "")
 }
@@ -186,7 +186,7 @@ func (f *Finder) finishDistributions() {
 		d := f.distributions[subject]
 		for _, l := range d.links {
 			if d.isRDF || HasRDFExtension(l.URL) {
-				l.Relation = catalog.ByDump
+				l.Relation = frontierdb.ByDump
 			} else if d.other && !f.scout.Follow[l.Predicate] {
 				l.Refusal = "not downloaded: a distribution in a format that is not RDF"
 			}
@@ -207,7 +207,7 @@ func (f *Finder) addToFingerprint(q rdf.Quad) {
 
 // fingerprint is equal for pages that say the same. It is 0 for a first page, and only for that.
 func (f *Finder) fingerprint() int64 {
-	if f.from.Flags&catalog.IsListing == 0 {
+	if f.from.Flags&frontierdb.IsListing == 0 {
 		return 0
 	}
 	return int64(f.sum | 1)

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 )
 
@@ -19,8 +19,8 @@ import (
 // to. Every request goes through it, whichever job it serves.
 type Hosts struct {
 	// Recall and Remember, if set, keep robots.txt files beyond this process.
-	Recall   func(ctx context.Context, origin string) (catalog.RobotsFile, error)
-	Remember func(catalog.RobotsFile)
+	Recall   func(ctx context.Context, origin string) (frontierdb.RobotsFile, error)
+	Remember func(frontierdb.RobotsFile)
 	// Aside, if set, is shown the exchanges that no caller gets: robots.txt, and
 	// replies that were asked for again.
 	Aside func(*warc.Capture)
@@ -101,7 +101,7 @@ func (hs *Hosts) sweep() {
 }
 
 // Inherit takes over what the last holder of the host's lease knew.
-func (h *Host) Inherit(l catalog.Lease) {
+func (h *Host) Inherit(l frontierdb.Lease) {
 	var m manners
 	_ = json.Unmarshal([]byte(l.Politeness), &m) // a new host has none
 	if now := time.Now(); l.Abandoned || m.Last.After(now) {

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 )
@@ -34,7 +34,7 @@ type Ask struct {
 	Permit   Permit
 	Priority int
 	// Before is the last visit. If it kept a body, the request is conditional.
-	Before catalog.Document
+	Before capturedb.Document
 	// Seed and Likely say how strongly RDF is expected.
 	Seed, Likely bool
 	// Retry is set if an earlier attempt failed.
@@ -75,7 +75,7 @@ func (hs *Hosts) Fetch(ctx context.Context, p *Policy, ask Ask) (*Answer, error)
 	if complaint == "" {
 		return first, nil
 	}
-	ask.Before = catalog.Document{}
+	ask.Before = capturedb.Document{}
 	second, err := h.ask(ctx, p, ask, other)
 	if ctx.Err() != nil {
 		first.Body.Release()

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/crawler/fetch"
 )
 
@@ -22,12 +22,12 @@ func TestRobotsCopyExpires(t *testing.T) {
 	p := &Policy{Client: fetch.New(fetch.Options{}), Timeout: time.Minute, Exempt: func(string) bool { return true }}
 	defer p.Client.Close()
 	for _, left := range []time.Duration{time.Hour, -time.Second} {
-		var fresh catalog.RobotsFile
+		var fresh frontierdb.RobotsFile
 		hs := Hosts{
-			Recall: func(context.Context, string) (catalog.RobotsFile, error) {
-				return catalog.RobotsFile{Fetched: time.Now().Add(left - robotsLife), Expires: time.Now().Add(left)}, nil
+			Recall: func(context.Context, string) (frontierdb.RobotsFile, error) {
+				return frontierdb.RobotsFile{Fetched: time.Now().Add(left - robotsLife), Expires: time.Now().Add(left)}, nil
 			},
-			Remember: func(f catalog.RobotsFile) { fresh = f },
+			Remember: func(f frontierdb.RobotsFile) { fresh = f },
 		}
 		_, err := hs.Permit(t.Context(), p, server.URL+"/x")
 		var forbidden *Forbidden
@@ -67,7 +67,7 @@ func TestBackOffGrowsShrinksAndGivesUp(t *testing.T) {
 func TestAnAbandonedHostIsTakenToHaveJustBeenAsked(t *testing.T) {
 	h := &Host{}
 	before := time.Now()
-	if h.Inherit(catalog.Lease{Abandoned: true}); h.Ready(time.Hour).Before(before.Add(time.Hour)) {
+	if h.Inherit(frontierdb.Lease{Abandoned: true}); h.Ready(time.Hour).Before(before.Add(time.Hour)) {
 		t.Errorf("ready at %v", h.Ready(time.Hour))
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 	"github.com/lodestone/lodestone/internal/crawler/fetch"
@@ -82,7 +82,7 @@ func (hs *Hosts) Permit(ctx context.Context, p *Policy, url string) (Permit, err
 }
 
 func (hs *Hosts) site(ctx context.Context, p *Policy, origin string) *site {
-	parse := func(f catalog.RobotsFile) *site {
+	parse := func(f frontierdb.RobotsFile) *site {
 		return &site{rules: robots.Parse(f.Body, Token), fetched: f.Fetched, expires: f.Expires}
 	}
 	if hs.Recall != nil {
@@ -102,9 +102,9 @@ func (hs *Hosts) site(ctx context.Context, p *Policy, origin string) *site {
 	return parse(f)
 }
 
-func (hs *Hosts) fetchRobots(ctx context.Context, p *Policy, origin string) (catalog.RobotsFile, error) {
+func (hs *Hosts) fetchRobots(ctx context.Context, p *Policy, origin string) (frontierdb.RobotsFile, error) {
 	now := time.Now()
-	f := catalog.RobotsFile{Origin: origin, Fetched: now, Expires: now.Add(robotsLife)}
+	f := frontierdb.RobotsFile{Origin: origin, Fetched: now, Expires: now.Add(robotsLife)}
 	url := origin + "/robots.txt"
 	for range robotsRedirects + 1 {
 		req := p.request(url, "text/plain, */*;q=0.1")
@@ -128,7 +128,7 @@ func (hs *Hosts) fetchRobots(ctx context.Context, p *Policy, origin string) (cat
 var maxAge = regexp.MustCompile(`(?i)\bmax-age=(\d{1,9})\b`)
 
 // readRobots fills in f from a reply. A 4xx means that there are no rules.
-func readRobots(r *Reply, f *catalog.RobotsFile) (err error) {
+func readRobots(r *Reply, f *frontierdb.RobotsFile) (err error) {
 	switch {
 	case r.Status >= http.StatusInternalServerError || r.Status == http.StatusTooManyRequests:
 		return statusError(r.Status)

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 )
 
@@ -24,7 +26,7 @@ type Budgets struct{ Job, Host, Domain Budget }
 type ledger struct {
 	Budgets
 	catalog *catalog.Catalog
-	job     catalog.JobID
+	job     rowid.Job
 	since   time.Time
 
 	mu       sync.Mutex
@@ -70,16 +72,16 @@ func (l *ledger) account(ctx context.Context, key accountKey) (spent *Budget, er
 
 // recorded returns what the catalog knows of an account's spending.
 func (l *ledger) recorded(ctx context.Context, key accountKey) (_ Budget, err error) {
-	var t catalog.Tally
+	var t frontierdb.Tally
 	switch key.kind {
 	case "job":
-		t, err = l.catalog.Tally(ctx, catalog.Queue{Job: l.job})
+		t, err = l.catalog.Frontier.Tally(ctx, frontierdb.Queue{Job: l.job})
 	case "host":
-		t, err = l.catalog.Tally(ctx, catalog.Queue{Job: l.job, Host: catalog.HostOf(key.name)})
+		t, err = l.catalog.Frontier.Tally(ctx, frontierdb.Queue{Job: l.job, Host: rowid.HostOf(key.name)})
 	default:
-		t, err = l.catalog.DomainTally(ctx, l.job, key.name)
+		t, err = l.catalog.Frontier.DomainTally(ctx, l.job, key.name)
 	}
-	return Budget{t.Sums[catalog.SumPages], t.Sums[catalog.SumBytes], time.Duration(t.Sums[catalog.SumMillis]) * time.Millisecond}, err
+	return Budget{t.Sums[frontierdb.SumPages], t.Sums[frontierdb.SumBytes], time.Duration(t.Sums[frontierdb.SumMillis]) * time.Millisecond}, err
 }
 
 // catchUp brings accounts up to what other workers have recorded meanwhile.

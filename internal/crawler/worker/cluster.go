@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 	"github.com/lodestone/lodestone/internal/store/commitlog"
@@ -26,31 +28,31 @@ type portion struct {
 	quota    int
 	shedding int // hosts that are on their way out
 	// foreign holds the running jobs that this worker lacks the label for, and another has.
-	foreign map[catalog.JobID]bool
+	foreign map[rowid.Job]bool
 	offers  map[string]int
 	// yielded holds the hosts that were given up for such a job, and when.
-	yielded map[catalog.HostID]time.Time
+	yielded map[rowid.Host]time.Time
 }
 
 func (s *session) join(tx *catalog.Tx, now time.Time) (err error) {
 	if err := forgiveClock(tx, now); err != nil {
 		return err
 	}
-	if s.id, err = tx.AddWorker(now); err != nil || s.Cluster == nil {
+	if s.id, err = tx.Frontier.AddWorker(now); err != nil || s.Cluster == nil {
 		return err
 	}
-	return tx.SetLabels(s.id, s.Cluster.Labels)
+	return tx.Frontier.SetLabels(s.id, s.Cluster.Labels)
 }
 
 // ownJobs leaves out the jobs that ask for a label that the worker lacks.
-func (s *session) ownJobs(rows []catalog.Job) []catalog.Job {
+func (s *session) ownJobs(rows []frontierdb.Job) []frontierdb.Job {
 	if s.Cluster == nil {
 		return rows
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.foreign = map[catalog.JobID]bool{}
-	return slices.DeleteFunc(rows, func(row catalog.Job) bool {
+	s.foreign = map[rowid.Job]bool{}
+	return slices.DeleteFunc(rows, func(row frontierdb.Job) bool {
 		label := row.Label()
 		lacking := label != "" && !slices.Contains(s.Cluster.Labels, label)
 		s.foreign[row.ID] = lacking && s.offers[label] > 0
@@ -64,14 +66,14 @@ func (s *session) apportion(jobs []*job) error {
 		return nil
 	}
 	now := time.Now()
-	offers, err := s.Catalog.WorkersByLabel(s.ctx, now.Add(-s.LeaseTerm/2))
+	offers, err := s.Catalog.Frontier.WorkersByLabel(s.ctx, now.Add(-s.LeaseTerm/2))
 	if err != nil {
 		return err
 	}
 	quota := 0
 	for _, j := range jobs {
 		peers := max(offers[j.Label()], 1)
-		hosts, err := s.Catalog.DueHosts(s.ctx, j.ID, now, peers*s.Hosts)
+		hosts, err := s.Catalog.Frontier.DueHosts(s.ctx, j.ID, now, peers*s.Hosts)
 		if err == nil {
 			err = j.ledger.catchUp(s.ctx, accountKey{kind: "job"})
 		}
@@ -97,7 +99,7 @@ func (h *host) yields(start time.Time) bool {
 	defer h.mu.Unlock()
 	if h.coveted && time.Since(start) > hostTurn {
 		if h.yielded == nil {
-			h.yielded = map[catalog.HostID]time.Time{}
+			h.yielded = map[rowid.Host]time.Time{}
 		}
 		h.yielded[h.lease.Host] = time.Now()
 		return true
@@ -122,12 +124,12 @@ func (h *host) admitPage(j *job) (refusal string, err error) {
 	if refusal, err = j.ledger.admit(h.ctx, h.lease.Name, 1); refusal != "" || err != nil || j.Budgets.Job.Pages+j.Budgets.Domain.Pages == 0 {
 		return refusal, err
 	}
-	err = h.recorder.do(func(tx *catalog.Tx) error {
+	err = h.writer.Update(func(tx *catalog.Tx) error {
 		take := func(kind, domain string, limit int64) error {
 			if limit == 0 || refusal != "" {
 				return nil
 			}
-			granted, err := tx.TakePage(j.ID, domain, limit)
+			granted, err := tx.Frontier.TakePage(j.ID, domain, limit)
 			if !granted {
 				refusal = fmt.Sprintf("the %s's budget of %d pages is spent", kind, limit)
 			}
@@ -138,18 +140,18 @@ func (h *host) admitPage(j *job) (refusal string, err error) {
 	return refusal, err
 }
 
-func (s *session) anyForeign(jobs []catalog.JobID) bool {
+func (s *session) anyForeign(jobs []rowid.Job) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.ContainsFunc(jobs, func(id catalog.JobID) bool { return s.foreign[id] })
+	return slices.ContainsFunc(jobs, func(id rowid.Job) bool { return s.foreign[id] })
 }
 
 // withoutYielded leaves out the hosts that other workers have not yet had the time to take.
-func (s *session) withoutYielded(hosts []catalog.HostID) []catalog.HostID {
+func (s *session) withoutYielded(hosts []rowid.Host) []rowid.Host {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	maps.DeleteFunc(s.yielded, func(_ catalog.HostID, when time.Time) bool { return time.Since(when) > 4*pollInterval })
-	return slices.DeleteFunc(hosts, func(id catalog.HostID) bool { return !s.yielded[id].IsZero() })
+	maps.DeleteFunc(s.yielded, func(_ rowid.Host, when time.Time) bool { return time.Since(when) > 4*pollInterval })
+	return slices.DeleteFunc(hosts, func(id rowid.Host) bool { return !s.yielded[id].IsZero() })
 }
 
 // isOutage reports whether an error comes from a server of the cluster, so that no capture is to blame for it.

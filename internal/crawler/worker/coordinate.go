@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 	"github.com/lodestone/lodestone/internal/crawler/polite"
 )
 
@@ -55,7 +57,7 @@ func (s *session) coordinate() error {
 }
 
 // notice hears of this process's changes to the catalog.
-func (s *session) notice(change catalog.Change) {
+func (s *session) notice(change frontierdb.Change) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	wanted := change.Jobs
@@ -82,19 +84,19 @@ func (s *session) followJobs() ([]*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	jobs := map[catalog.JobID]*job{}
+	jobs := map[rowid.Job]*job{}
 	for _, row := range rows {
 		if time.Now().Before(row.NextRound) {
 			continue
 		}
-		if row.State == catalog.JobQueued || !row.NextRound.IsZero() {
+		if row.State == frontierdb.JobQueued || !row.NextRound.IsZero() {
 			if row, err = s.start(row.ID); err != nil {
 				return nil, err
 			}
 		}
 		j := s.job(row.ID)
 		switch {
-		case row.State != catalog.JobRunning:
+		case row.State != frontierdb.JobRunning:
 			continue
 		case j == nil || j.Round != row.Round || !j.Since.Equal(row.Since) || j.Spec != row.Spec || j.Access != row.Access:
 			if j, err = s.newJob(row); err != nil {
@@ -126,51 +128,51 @@ func (s *session) followJobs() ([]*job, error) {
 	return slices.Collect(maps.Values(jobs)), nil
 }
 
-func (s *session) servedJobs() ([]catalog.Job, error) {
+func (s *session) servedJobs() ([]frontierdb.Job, error) {
 	if s.Only == 0 {
-		rows, err := s.Catalog.ActiveJobs(s.ctx)
+		rows, err := s.Catalog.Frontier.ActiveJobs(s.ctx)
 		return s.ownJobs(rows), err
 	}
-	row, err := s.Catalog.Job(s.ctx, s.Only)
+	row, err := s.Catalog.Frontier.Job(s.ctx, s.Only)
 	switch {
 	case err != nil:
 		return nil, err
 	case row.State.Ended():
 		return nil, errJobEnded
-	case row.State == catalog.JobPaused || row.Round == 0:
+	case row.State == frontierdb.JobPaused || row.Round == 0:
 		return nil, nil
 	}
-	return []catalog.Job{row}, nil
+	return []frontierdb.Job{row}, nil
 }
 
 // start begins a job that is queued, or whose next round is due.
-func (s *session) start(id catalog.JobID) (row catalog.Job, err error) {
+func (s *session) start(id rowid.Job) (row frontierdb.Job, err error) {
 	err = s.Catalog.Update(s.ctx, func(tx *catalog.Tx) error {
-		if row, err = tx.Job(s.ctx, id); err != nil || row.State != catalog.JobQueued && row.State != catalog.JobRunning {
+		if row, err = tx.Frontier.Job(s.ctx, id); err != nil || row.State != frontierdb.JobQueued && row.State != frontierdb.JobRunning {
 			return err
 		}
 		now := time.Now().Truncate(time.Microsecond)
-		if row.State == catalog.JobQueued {
-			row.State, row.Since = catalog.JobRunning, now
+		if row.State == frontierdb.JobQueued {
+			row.State, row.Since = frontierdb.JobRunning, now
 		}
 		if !row.NextRound.IsZero() && !now.Before(row.NextRound) {
 			row.Round, row.Since, row.NextRound, row.Reason = row.Round+1, now, time.Time{}, ""
-			if err := tx.BeginRound(id); err != nil {
+			if err := tx.Frontier.BeginRound(id); err != nil {
 				return err
 			}
 		}
-		return tx.SaveJob(&row)
+		return tx.Frontier.SaveJob(&row)
 	})
 	return row, err
 }
 
 // reject fails a job that this program cannot run, so that it stops no other.
-func (s *session) reject(row catalog.Job, cause error) error {
+func (s *session) reject(row frontierdb.Job, cause error) error {
 	if bad := (*PlanError)(nil); !errors.As(cause, &bad) {
 		return cause
 	}
-	row.State, row.Reason, row.Finished = catalog.JobFailed, cause.Error(), time.Now()
-	return s.Catalog.Update(s.ctx, func(tx *catalog.Tx) error { return tx.SaveJob(&row) })
+	row.State, row.Reason, row.Finished = frontierdb.JobFailed, cause.Error(), time.Now()
+	return s.Catalog.Update(s.ctx, func(tx *catalog.Tx) error { return tx.Frontier.SaveJob(&row) })
 }
 
 // A PlanError from Config.Plan is the job's fault, and not the catalog's.
@@ -183,10 +185,10 @@ func (s *session) lease(jobs []*job) error {
 	s.mu.Lock()
 	room := s.quota - len(s.hosts)
 	s.mu.Unlock()
-	var wanted []catalog.HostID
+	var wanted []rowid.Host
 	for i, j := range jobs {
 		if part := (room - len(wanted) + len(jobs) - i - 1) / (len(jobs) - i); part > 0 {
-			free, err := s.Catalog.FreeHosts(s.ctx, j.ID, time.Now(), part)
+			free, err := s.Catalog.Frontier.FreeHosts(s.ctx, j.ID, time.Now(), part)
 			if err != nil {
 				return err
 			}
@@ -196,10 +198,10 @@ func (s *session) lease(jobs []*job) error {
 	if len(wanted) == 0 {
 		return nil
 	}
-	var leases []catalog.Lease
+	var leases []frontierdb.Lease
 	err := s.Catalog.Update(s.ctx, func(tx *catalog.Tx) (err error) {
-		if err = tx.Fence(s.id); err == nil {
-			leases, err = tx.Acquire(s.id, wanted)
+		if err = tx.Frontier.Fence(s.id); err == nil {
+			leases, err = tx.Frontier.Acquire(s.id, wanted)
 		}
 		return err
 	})
@@ -226,13 +228,13 @@ func (s *session) crowded() bool {
 // adopt takes over the pending captures of workers that are gone.
 func (s *session) adopt() error {
 	const atOnce = 2000
-	orphans, err := s.Catalog.Orphans(s.ctx, s.Only, 1)
+	orphans, err := s.Catalog.Frontier.Orphans(s.ctx, s.Only, 1)
 	if err != nil || len(orphans) == 0 {
 		return err
 	}
 	err = s.Catalog.Update(s.ctx, func(tx *catalog.Tx) (err error) {
-		if err = tx.Fence(s.id); err == nil {
-			orphans, err = tx.AdoptOrphans(s.id, s.Only, atOnce)
+		if err = tx.Frontier.Fence(s.id); err == nil {
+			orphans, err = tx.Frontier.AdoptOrphans(s.id, s.Only, atOnce)
 		}
 		return err
 	})
@@ -240,7 +242,7 @@ func (s *session) adopt() error {
 		return err
 	}
 	s.work.Go(func() {
-		idle := map[catalog.JobID]*job{}
+		idle := map[rowid.Job]*job{}
 		for _, o := range orphans {
 			if !s.check(s.redo(o, idle)) {
 				return

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 	"github.com/lodestone/lodestone/internal/crawler/polite"
 )
 
@@ -28,37 +30,37 @@ const (
 // the host's queues, so it need not mark them in the catalog.
 type host struct {
 	*session
-	lease   catalog.Lease
+	lease   frontierdb.Lease
 	manners *polite.Host
 
-	lanes   []*lane                // one for each job, the next in turn first
-	listed  time.Time              // when lanes was made
-	taken   map[catalog.URLID]bool // handed on, but perhaps still queued in the catalog
-	handed  sync.WaitGroup         // the same, for waiting on
-	retries []time.Time            // when postponed URLs are due
+	lanes   []*lane            // one for each job, the next in turn first
+	listed  time.Time          // when lanes was made
+	taken   map[rowid.URL]bool // handed on, but perhaps still queued in the catalog
+	handed  sync.WaitGroup     // the same, for waiting on
+	retries []time.Time        // when postponed URLs are due
 	nudge   chan struct{}
 	// coveted is set while a job that only other workers serve waits for the host.
 	coveted bool
 	shed    bool // guarded by the session's mu
 
 	inbox    sync.Mutex
-	returned []catalog.URLID
-	changed  map[catalog.JobID]bool
+	returned []rowid.URL
+	changed  map[rowid.Job]bool
 }
 
 // A lane is the head of one job's queue.
 type lane struct {
 	job  *job
-	head []catalog.URLID
+	head []rowid.URL
 	read time.Time // when head was read; zero if it is out of date
 }
 
-func newHost(s *session, l catalog.Lease) *host {
-	return &host{session: s, lease: l, taken: map[catalog.URLID]bool{}, changed: map[catalog.JobID]bool{}, nudge: make(chan struct{}, 1)}
+func newHost(s *session, l frontierdb.Lease) *host {
+	return &host{session: s, lease: l, taken: map[rowid.URL]bool{}, changed: map[rowid.Job]bool{}, nudge: make(chan struct{}, 1)}
 }
 
 // notify tells the host that a job's queue has changed or, with 0, that the jobs have.
-func (h *host) notify(job catalog.JobID) {
+func (h *host) notify(job rowid.Job) {
 	h.inbox.Lock()
 	h.changed[job] = true
 	h.inbox.Unlock()
@@ -96,7 +98,7 @@ func (h *host) run() {
 	}
 	h.mu.Unlock()
 	h.lease.Politeness = h.manners.Bequeath()
-	if h.recorder.do(func(tx *catalog.Tx) error { return tx.Release(h.id, h.lease, notBefore) }) == nil {
+	if h.writer.Update(func(tx *catalog.Tx) error { return tx.Frontier.Release(h.id, h.lease, notBefore) }) == nil {
 		h.want()
 	}
 }
@@ -168,7 +170,7 @@ func (h *host) next() (*lane, error) {
 	h.retries = slices.DeleteFunc(h.retries, func(due time.Time) bool { return !due.After(now) })
 	for _, l := range h.lanes {
 		if slices.Contains(changed, l.job.ID) || len(h.retries) < retries || anyReturned && len(l.head) == 0 {
-			l.read, changed = time.Time{}, slices.DeleteFunc(changed, func(id catalog.JobID) bool { return id == l.job.ID })
+			l.read, changed = time.Time{}, slices.DeleteFunc(changed, func(id rowid.Job) bool { return id == l.job.ID })
 		}
 	}
 	if len(changed) > 0 || now.Sub(h.listed) > 10*pollInterval {
@@ -181,11 +183,11 @@ func (h *host) next() (*lane, error) {
 			continue
 		}
 		if l.read.IsZero() || len(l.head) == 0 && now.Sub(l.read) >= pollInterval {
-			head, err := h.Catalog.DueURLs(h.ctx, catalog.Queue{Job: l.job.ID, Host: h.lease.Host}, now, lookahead+len(h.taken))
+			head, err := h.Catalog.Frontier.DueURLs(h.ctx, frontierdb.Queue{Job: l.job.ID, Host: h.lease.Host}, now, lookahead+len(h.taken))
 			if err != nil {
 				return nil, err
 			}
-			l.head, l.read = slices.DeleteFunc(head, func(id catalog.URLID) bool { return h.taken[id] }), now
+			l.head, l.read = slices.DeleteFunc(head, func(id rowid.URL) bool { return h.taken[id] }), now
 		}
 		if len(l.head) > 0 {
 			if len(l.head) == 1 {
@@ -200,7 +202,7 @@ func (h *host) next() (*lane, error) {
 // listLanes gives each running job that wants something of the host a lane.
 // Its place is by lot, for a host with a long delay makes one request to a lease.
 func (h *host) listLanes() error {
-	ids, err := h.Catalog.WaitingJobs(h.ctx, h.lease.Host)
+	ids, err := h.Catalog.Frontier.WaitingJobs(h.ctx, h.lease.Host)
 	h.listed, h.coveted = time.Now(), h.anyForeign(ids)
 	h.lanes = slices.DeleteFunc(h.lanes, func(l *lane) bool { return l.job.ctx.Err() != nil })
 	for _, id := range ids {

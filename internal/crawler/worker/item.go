@@ -10,6 +10,10 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/internal/crawler/discover"
@@ -20,7 +24,7 @@ import (
 type item struct {
 	*session
 	job      *job
-	task     catalog.Task
+	task     frontierdb.Task
 	giveBack func()
 	cost     Budget
 	sitemaps []string // from robots.txt
@@ -50,17 +54,17 @@ func (it *item) capture(a *polite.Answer) error {
 		c.Time = before.Checked
 	}
 	repeats := before.Capture != 0 && (a.Status == http.StatusNotModified || a.Status == http.StatusOK && a.Cut == nil && bytes.Equal(a.Body.Digest(), before.Digest))
-	var original catalog.Capture
+	var original capturedb.Capture
 	var err error
 	if repeats {
-		if original, err = it.Catalog.Capture(it.writeCtx, before.Capture); errors.Is(err, catalog.ErrNotFound) { // forgotten meanwhile
-			return it.write(func(tx *catalog.Tx) error { return tx.Refetch(it.task) })
+		if original, err = it.Catalog.Captures.Capture(it.writeCtx, before.Capture); errors.Is(err, catalog.ErrNotFound) { // forgotten meanwhile
+			return it.write(func(tx *catalog.Tx) error { return tx.Frontier.Refetch(it.task) })
 		} else if err != nil {
 			return err
 		}
 		c.Repeats = &warc.Original{URL: original.Document, Time: original.Time, Digest: original.Digest}
 	}
-	if it.Capture, err = it.Keep(catalog.Fetched, c); err != nil {
+	if it.Capture, err = it.Keep(capturedb.Fetched, c); err != nil {
 		return err
 	}
 	it.Capture.Job, it.Capture.URL, it.Capture.Note = it.task.Job, it.task.ID, it.note(a)
@@ -68,11 +72,11 @@ func (it *item) capture(a *polite.Answer) error {
 		it.Capture.Original, it.Capture.Size, it.Capture.Digest = original.ID, original.Size, original.Digest
 	}
 	err = it.write(func(tx *catalog.Tx) error {
-		tx.AddToSum(it.task.Queue, catalog.SumFetched, 1)
-		if err := tx.AddCaptures([]*catalog.Capture{&it.Capture}, time.Now()); err != nil {
+		tx.Frontier.AddToSum(it.task.Queue, frontierdb.SumFetched, 1)
+		if err := tx.Captures.AddCaptures([]*capturedb.Capture{&it.Capture}, time.Now()); err != nil {
 			return err
 		}
-		return tx.AddPending(it.id, &it.Capture, it.recipe)
+		return tx.Frontier.AddPending(it.id, &it.Capture, it.recipe)
 	})
 	if err != nil {
 		return err
@@ -101,13 +105,13 @@ func (it *item) process(r reply, mayRepeat bool) error {
 	if err := it.finish(); err != nil {
 		return err
 	}
-	return it.committer.do(it)
+	return it.commit()
 }
 
 func (it *item) begin() error {
-	it.finder = it.job.scout.Finder(it.task, func(links []catalog.Link) error {
+	it.finder = it.job.scout.Finder(it.task, func(links []frontierdb.Link) error {
 		it.vet(links)
-		return it.Catalog.Update(it.ctx, func(tx *catalog.Tx) error { return tx.AddLinks(it.task.Job, links) })
+		return it.Catalog.Update(it.ctx, func(tx *catalog.Tx) error { return tx.Frontier.AddLinks(it.task.Job, links) })
 	})
 	return it.takeRecipe(it.recipe)
 }
@@ -116,7 +120,7 @@ func (it *item) begin() error {
 func (it *item) park(cause string) {
 	it.Document = it.task.Before
 	it.Document.Checked, it.Document.Capture = it.Capture.Time, 0
-	it.Decline(catalog.Failed, "parked: "+cause)
+	it.Decline(outcome.Failed, "parked: "+cause)
 }
 
 // maxDeaths is how many workers may die holding a capture before it is taken to be the cause.
@@ -124,13 +128,13 @@ const maxDeaths = 5
 
 // redo reads a capture that another worker left pending. idle holds the jobs
 // that are not being served, such as paused ones.
-func (s *session) redo(o catalog.Orphan, idle map[catalog.JobID]*job) error {
+func (s *session) redo(o frontierdb.Orphan, idle map[rowid.Job]*job) error {
 	it := &item{session: s, giveBack: func() {}, recipe: o.Recipe}
 	var err error
-	if it.Capture, err = s.Catalog.Capture(s.ctx, o.Capture); err != nil {
+	if it.Capture, err = s.Catalog.Captures.Capture(s.ctx, o.Capture); err != nil {
 		return err
 	}
-	if it.task, err = s.Catalog.Task(s.ctx, it.Capture.URL); err != nil {
+	if it.task, err = s.Catalog.Frontier.Task(s.ctx, it.Capture.URL); err != nil {
 		return err
 	}
 	if it.job = s.job(it.task.Job); it.job == nil || it.job.Round != it.task.Round {
@@ -146,11 +150,11 @@ func (s *session) redo(o catalog.Orphan, idle map[catalog.JobID]*job) error {
 	return s.handOn(it, it.Capture.Size, func(it *item) error { return it.redo(o.Deaths) })
 }
 
-func (s *session) idleJob(id catalog.JobID, idle map[catalog.JobID]*job) (*job, error) {
+func (s *session) idleJob(id rowid.Job, idle map[rowid.Job]*job) (*job, error) {
 	if j := idle[id]; j != nil {
 		return j, nil
 	}
-	row, err := s.Catalog.Job(s.ctx, id)
+	row, err := s.Catalog.Frontier.Job(s.ctx, id)
 	if err == nil {
 		idle[id], err = s.newJob(row)
 	}
@@ -168,7 +172,7 @@ func (it *item) redo(deaths int) error {
 	if err != nil {
 		_ = it.begin() // it is parked in any case
 		it.park(err.Error())
-		return it.committer.do(it)
+		return it.commit()
 	}
 	it.recallSitemaps()
 	return it.process(r, false)
@@ -176,13 +180,13 @@ func (it *item) redo(deaths int) error {
 
 // recallSitemaps gets the sitemaps of robots.txt for an item that was not just fetched.
 func (it *item) recallSitemaps() {
-	if it.task.Flags&catalog.Seed != 0 || it.job.Rules.AllSitemaps {
+	if it.task.Flags&frontierdb.Seed != 0 || it.job.Rules.AllSitemaps {
 		it.sitemaps = it.polite.KnownSitemaps(it.ctx, it.task.URL)
 	}
 }
 
 // archived returns a capture's reply from WARC. That of a 304 is the one that it repeats.
-func (it *item) archived(c catalog.Capture) (reply, error) {
+func (it *item) archived(c capturedb.Capture) (reply, error) {
 	head := c
 	if c.Status != http.StatusNotModified {
 		head.Original = 0
@@ -213,14 +217,14 @@ func (it *item) relink() error {
 		if err := it.addLinks(tx); err != nil {
 			return err
 		}
-		return tx.FinishRelink(it.task)
+		return tx.Frontier.FinishRelink(it.task)
 	})
 }
 
 // spare ends a URL that its sitemap says has not changed, and follows the links that it had.
 func (it *item) spare() error {
 	before := it.task.Before
-	reading, err := it.Catalog.ParseResult(it.ctx, before.Capture, 0)
+	reading, err := it.Catalog.Captures.ParseResult(it.ctx, before.Capture, 0)
 	if err := cmp.Or(it.begin(), err); err != nil {
 		return it.lost(err)
 	}
@@ -230,20 +234,20 @@ func (it *item) spare() error {
 		}
 	}
 	return it.write(func(tx *catalog.Tx) error {
-		tx.AddToSum(it.task.Queue, catalog.SumDocuments, 1)
-		tx.AddToSum(it.task.Queue, catalog.SumQuads, reading.Quads)
-		tx.AddToSum(it.task.Queue, catalog.SumRejected, reading.Rejected)
+		tx.Frontier.AddToSum(it.task.Queue, frontierdb.SumDocuments, 1)
+		tx.Frontier.AddToSum(it.task.Queue, frontierdb.SumQuads, reading.Quads)
+		tx.Frontier.AddToSum(it.task.Queue, frontierdb.SumRejected, reading.Rejected)
 		if err := it.addLinks(tx); err != nil {
 			return err
 		}
-		v := catalog.VisitResult{
-			Outcome: catalog.Unchanged, Capture: before.Capture, Time: before.Checked, UnchangedVisits: it.task.UnchangedVisits,
+		v := frontierdb.VisitResult{
+			Outcome: outcome.Unchanged, Capture: before.Capture, Time: before.Checked, UnchangedVisits: it.task.UnchangedVisits,
 			Reason: "not fetched: the sitemap's lastmod is before the visit of " + before.Checked.Format(time.RFC3339),
 		}
 		if it.finder.Lists {
-			v.Flags = catalog.IsListing
+			v.Flags = frontierdb.IsListing
 		}
-		return tx.FinishVisit(it.task, v)
+		return tx.Frontier.FinishVisit(it.task, v)
 	})
 }
 
@@ -253,7 +257,7 @@ func (it *item) follow(capture int64) (err error) {
 		return err
 	}
 	defer func() { it.vet(it.finder.Links) }()
-	if it.Capture, err = it.Catalog.Capture(it.ctx, capture); err != nil || it.Capture.File == "" {
+	if it.Capture, err = it.Catalog.Captures.Capture(it.ctx, capture); err != nil || it.Capture.File == "" {
 		return err
 	}
 	r, err := it.archived(it.Capture)
@@ -273,6 +277,6 @@ func (it *item) lost(cause error) error {
 		if err := it.addLinks(tx); err != nil {
 			return err
 		}
-		return tx.Refetch(it.task)
+		return tx.Frontier.Refetch(it.task)
 	})
 }

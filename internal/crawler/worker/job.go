@@ -5,7 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/internal/crawler/discover"
@@ -33,7 +34,7 @@ type Plan struct {
 
 // A job is a Plan at work in one session, for one round.
 type job struct {
-	catalog.Job
+	frontierdb.Job
 	*Plan
 	scout    discover.Scout
 	contexts jsonld.Loader
@@ -55,7 +56,7 @@ type job struct {
 	settling atomic.Bool  // stays set once the round has ended
 }
 
-func (s *session) newJob(row catalog.Job) (*job, error) {
+func (s *session) newJob(row frontierdb.Job) (*job, error) {
 	plan, err := s.Plan(s.ctx, row)
 	if err != nil {
 		return nil, err
@@ -81,7 +82,7 @@ func (s *session) newJob(row catalog.Job) (*job, error) {
 	if s.Cluster != nil {
 		j.Policy.Confirm = s.awaitLease
 	}
-	j.contexts = s.Contexts(func(ctx context.Context, url string) (*warc.Capture, error) {
+	j.contexts = ingest.Contexts(s.Archive, func(ctx context.Context, url string) (*warc.Capture, error) {
 		capture, err := s.polite.Context(ctx, &j.Policy, url, ingest.MaxContextBytes)
 		if err != nil && !polite.IsLasting(err) {
 			err = ingest.TemporaryError{Err: err}
@@ -92,16 +93,16 @@ func (s *session) newJob(row catalog.Job) (*job, error) {
 }
 
 // job returns a job that is being served, or nil.
-func (s *session) job(id catalog.JobID) *job {
+func (s *session) job(id rowid.Job) *job {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.jobs[id]
 }
 
 // rest returns how many rounds a URL sits out after calm visits without a change.
-func (j *job) rest(calm int, flags catalog.Flags) int {
+func (j *job) rest(calm int, flags frontierdb.Flags) int {
 	const longest = 7
-	if j.FixedInterval || flags&catalog.KeptByRedirects != 0 {
+	if j.FixedInterval || flags&frontierdb.KeptByRedirects != 0 {
 		return 0
 	}
 	return min(calm/3, longest)

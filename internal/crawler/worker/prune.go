@@ -5,7 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/rdfstore"
 )
@@ -13,6 +18,9 @@ import (
 func everHadData(history []rdfstore.Sighting) bool {
 	return slices.ContainsFunc(history, func(s rdfstore.Sighting) bool { return s.Quads > 0 })
 }
+
+// maxBatch is how many documents are retracted in one commit.
+const maxBatch = 1000
 
 const unlistedReason = "its source no longer lists it"
 
@@ -29,17 +37,17 @@ func (s *session) prune(j *job) (remark string, err error) {
 		return "", nil
 	}
 	checked := false
-	for after := catalog.URLID(0); ; {
-		unlisted, err := s.Catalog.Unlisted(s.ctx, j.Job, after, maxBatch)
+	for after := rowid.URL(0); ; {
+		unlisted, err := s.Catalog.Frontier.Unlisted(s.ctx, j.Job, after, maxBatch)
 		if err != nil || len(unlisted) == 0 {
 			return "", err
 		}
 		after = unlisted[len(unlisted)-1].ID
 		seen := map[string]bool{}
-		unlisted = slices.DeleteFunc(unlisted, func(v catalog.Visit) bool {
+		unlisted = slices.DeleteFunc(unlisted, func(v frontierdb.Visit) bool {
 			repeated := seen[v.URL]
 			seen[v.URL] = true
-			return repeated || !j.Prune && v.Flags&catalog.IsEndpoint == 0
+			return repeated || !j.Prune && v.Flags&frontierdb.IsEndpoint == 0
 		})
 		if len(unlisted) == 0 {
 			continue
@@ -59,7 +67,7 @@ func (s *session) prune(j *job) (remark string, err error) {
 // listTargets marks as listed what listed URLs redirect to. In a later round, a
 // redirect may rest, or be fetched before the listing that names it.
 func (s *session) listTargets(j *job) error {
-	for v, err := range s.Catalog.Log(s.ctx, j.ID, catalog.Filter{Outcomes: []catalog.Outcome{catalog.Redirect}}) {
+	for v, err := range s.Catalog.Frontier.Log(s.ctx, j.ID, frontierdb.Filter{Outcomes: []outcome.Outcome{outcome.Redirect}}) {
 		if err != nil {
 			return err
 		}
@@ -70,28 +78,28 @@ func (s *session) listTargets(j *job) error {
 		if err != nil {
 			return err
 		}
-		s.recorder.post(func(tx *catalog.Tx) error { return tx.MarkListed(end.ID, j.Round) })
+		s.writer.UpdateSoon(func(tx *catalog.Tx) error { return tx.Frontier.MarkListed(end.ID, j.Round) })
 	}
-	return s.recorder.do(func(*catalog.Tx) error { return nil })
+	return s.writer.Update(func(*catalog.Tx) error { return nil })
 }
 
 // listingGap names a listing that this round did not read whole, or a page on the way to one.
 func (s *session) listingGap(j *job) (string, error) {
-	listers, err := s.Catalog.ListingURLs(s.ctx, j.Series)
+	listers, err := s.Catalog.Frontier.ListingURLs(s.ctx, j.Series)
 	if err != nil {
 		return "", err
 	}
-	seen := map[catalog.URLID]bool{0: true}
+	seen := map[rowid.URL]bool{0: true}
 	for _, id := range listers {
 		for !seen[id] {
 			seen[id] = true
-			then, err := s.Catalog.VisitByID(s.ctx, id)
+			then, err := s.Catalog.Frontier.VisitByID(s.ctx, id)
 			if err != nil {
 				return "", err
 			}
 			id = then.ViaID
-			now, err := s.Catalog.Visit(s.ctx, j.ID, then.URL)
-			if errors.Is(err, catalog.ErrNotFound) || now.Flags&catalog.Chained != 0 && now.Listed < j.Round {
+			now, err := s.Catalog.Frontier.Visit(s.ctx, j.ID, then.URL)
+			if errors.Is(err, catalog.ErrNotFound) || now.Flags&frontierdb.Chained != 0 && now.Listed < j.Round {
 				continue // nothing leads to it any more
 			}
 			if err == nil {
@@ -109,49 +117,51 @@ func (s *session) listingGap(j *job) (string, error) {
 }
 
 // isSound reports whether a visit to a listing, or to a page on the way to one, missed nothing.
-func (s *session) isSound(v catalog.Visit) (bool, error) {
+func (s *session) isSound(v frontierdb.Visit) (bool, error) {
 	switch {
-	case v.Flags&catalog.Unlisted != 0:
+	case v.Flags&frontierdb.Unlisted != 0:
 		return true, nil
-	case v.Outcome == catalog.NotRDF:
+	case v.Outcome == outcome.NotRDF:
 		// A maintenance page may stand where a listing stood.
-		d, err := s.Catalog.Document(s.ctx, v.URL)
-		return d.CurrentDigest == nil && v.Flags&catalog.IsListing == 0, err
+		d, err := s.Catalog.Captures.Document(s.ctx, v.URL)
+		return d.CurrentDigest == nil && v.Flags&frontierdb.IsListing == 0, err
 	}
-	return (v.Outcome.HasData() || v.Outcome == catalog.Sitemap) && v.Rejected == 0, nil
+	return (v.Outcome.HasData() || v.Outcome == outcome.Sitemap) && v.Rejected == 0, nil
 }
 
 // redirectGap names a listed URL that used to redirect and could not be asked
 // this time, so that the document behind it only seems to be unlisted.
 func (s *session) redirectGap(j *job) (string, error) {
-	url, err := s.Catalog.UnansweredRedirect(s.ctx, j.Job)
+	url, err := s.Catalog.Frontier.UnansweredRedirect(s.ctx, j.Job)
 	if url == "" {
 		return "", err
 	}
 	return url + ", which used to redirect, could not be fetched", err
 }
 
-func (s *session) delist(j *job, unlisted []catalog.Visit) error {
-	now := time.Now().UTC().Truncate(time.Microsecond)
-	items, captures := make([]*ingest.Item, len(unlisted)), make([]*catalog.Capture, len(unlisted))
+func (s *session) delist(j *job, unlisted []frontierdb.Visit) error {
+	now := archive.EventTime(time.Now())
+	items := make([]*ingest.Item, len(unlisted))
 	for i, v := range unlisted {
-		items[i] = &ingest.Item{Capture: catalog.Capture{Kind: catalog.Pruned, Document: v.URL, Job: j.ID, URL: v.ID, Time: now}}
-		items[i].Retract(catalog.Gone, unlistedReason)
-		captures[i] = &items[i].Capture
+		it := ingest.NewItem(capturedb.Capture{Kind: capturedb.Pruned, Document: v.URL, Job: j.ID, URL: v.ID, Time: now})
+		it.Retract(outcome.Gone, unlistedReason)
+		it.WithResult = func(tx *catalog.Tx) error {
+			tx.Frontier.AddToSum(frontierdb.QueueOf(j.ID, v.URL), frontierdb.SumChanged, 1)
+			return tx.Frontier.RecordUnlisted(j.ID, v, it.Capture.ID, unlistedReason, now)
+		}
+		items[i] = it
 	}
+	return s.commitRetractions(j, items)
+}
+
+// commitRetractions removes documents from the job's destinations, and then from the present.
+func (s *session) commitRetractions(j *job, items []*ingest.Item) error {
 	if err := s.withdraw(j, items); err != nil {
 		return err
 	}
-	if err := s.Catalog.Update(s.ctx, func(tx *catalog.Tx) error { return tx.AddCaptures(captures, now) }); err != nil {
-		return err
+	writes := make([]*archive.Write, len(items))
+	for i, it := range items {
+		writes[i] = &it.Write
 	}
-	return s.Commit(s.ctx, items, func(tx *catalog.Tx) error {
-		for i, v := range unlisted {
-			tx.AddToSum(catalog.QueueOf(j.ID, v.URL), catalog.SumChanged, 1)
-			if err := tx.RecordUnlisted(j.ID, v, captures[i].ID, unlistedReason, now); err != nil {
-				return err
-			}
-		}
-		return tx.Fence(s.id)
-	})
+	return s.Commit(s.ctx, writes, s.fence)
 }

@@ -10,7 +10,9 @@ import (
 	"strings"
 
 	"github.com/lodestone/lodestone/filters"
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 	"github.com/lodestone/lodestone/internal/crawler/polite"
@@ -24,12 +26,12 @@ const largeBody = 1 << 20
 // read gives the item its reading, and finds its links.
 func (it *item) read(r reply, mayRepeat bool) error {
 	how := "linked as " + it.task.Relation.String()
-	if it.task.Relation == catalog.BySeed {
+	if it.task.Relation == frontierdb.BySeed {
 		how = "a seed"
 	}
-	it.Decide(catalog.Decision{Operator: "visit", Input: "the URL", Output: "fetched", Reason: fmt.Sprintf("%s, at depth %d; robots.txt allows it", how, it.task.Depth)})
+	it.Decide(capturedb.Decision{Operator: "visit", Input: "the URL", Output: "fetched", Reason: fmt.Sprintf("%s, at depth %d; robots.txt allows it", how, it.task.Depth)})
 	if it.Capture.Note != "" {
-		it.Decide(catalog.Decision{Operator: "fetch", Input: "the URL", Output: fmt.Sprint("HTTP ", it.Capture.Status), Reason: it.Capture.Note})
+		it.Decide(capturedb.Decision{Operator: "fetch", Input: "the URL", Output: fmt.Sprint("HTTP ", it.Capture.Status), Reason: it.Capture.Note})
 	}
 	it.finder.RobotsSitemaps(it.sitemaps)
 
@@ -42,11 +44,11 @@ func (it *item) read(r reply, mayRepeat bool) error {
 		it.finder.Learn(false)
 		return nil
 	case r.truncated == polite.Unwanted:
-		it.Decline(catalog.NotRDF, it.Capture.Note)
+		it.Decline(outcome.NotRDF, it.Capture.Note)
 		it.finder.Headers(r.header.Values("Link"))
 		return it.finder.Finish(false)
 	case r.truncated != "":
-		it.Decline(catalog.Failed, it.Capture.Note)
+		it.Decline(outcome.Failed, it.Capture.Note)
 		return nil
 	}
 
@@ -98,10 +100,10 @@ func reliableDate(h http.Header) string {
 func (it *item) redirect(r reply) {
 	var err error
 	if it.target, err = it.finder.Redirect(r.header.Get("Location")); err != nil {
-		it.Decline(catalog.Failed, err.Error())
+		it.Decline(outcome.Failed, err.Error())
 		return
 	}
-	it.Decline(catalog.Redirect, fmt.Sprintf("HTTP %d to %s", r.status, it.target))
+	it.Decline(outcome.Redirect, fmt.Sprintf("HTTP %d to %s", r.status, it.target))
 }
 
 // parse reads a body as a sitemap or as data.
@@ -113,29 +115,29 @@ func (it *item) parse(r reply) error {
 		case err != nil:
 			return err
 		case fault == nil:
-			it.Decline(catalog.Sitemap, fmt.Sprintf("a sitemap; entries: %d", entries))
+			it.Decline(outcome.Sitemap, fmt.Sprintf("a sitemap; entries: %d", entries))
 			return nil
 		case !errors.Is(fault, errNoSitemap):
-			it.Decline(catalog.Failed, "a sitemap that cannot be read: "+fault.Error())
+			it.Decline(outcome.Failed, "a sitemap that cannot be read: "+fault.Error())
 			return nil
 		}
 		err = it.withSource(r, func(src ingest.Source) error {
-			src.MayBeEmpty = it.task.Flags&catalog.IsEndpoint != 0 // the data has shrunk to before this page
+			src.MayBeEmpty = it.task.Flags&frontierdb.IsEndpoint != 0 // the data has shrunk to before this page
 			src.Reopen = func() (filters.Input, io.Closer, error) {
 				body, err := r.open()
 				return ingest.Reply(it.task.URL, r.header, body), body, err
 			}
-			fault, err := it.Read(it.ctx, &it.Item, src, opts)
-			if isOutage(fault) {
-				return fault
+			err := ingest.Read(it.ctx, it.Archive, &it.Item, src, opts)
+			if isOutage(it.Fault) {
+				return it.Fault
 			}
 			return err
 		})
 		if err != nil {
 			return err
 		}
-		if it.task.Flags&catalog.IsSitemap != 0 && it.Result.Outcome == catalog.NotRDF {
-			it.Decline(catalog.Failed, "not a sitemap: "+it.Result.Reason)
+		if it.task.Flags&frontierdb.IsSitemap != 0 && it.Result.Outcome == outcome.NotRDF {
+			it.Decline(outcome.Failed, "not a sitemap: "+it.Result.Reason)
 		}
 		return it.finder.Finish(it.Result.Outcome.HasData())
 	})
@@ -157,7 +159,7 @@ func (it *item) scan(r reply) error {
 		}
 		hasData := false
 		err := it.withSource(r, func(src ingest.Source) (err error) {
-			hasData, err = it.Scan(it.ctx, src, opts)
+			hasData, err = ingest.Scan(it.ctx, it.Archive, src, opts)
 			return err
 		})
 		return cmp.Or(err, it.finder.Finish(hasData))
@@ -202,8 +204,8 @@ var errNoSitemap = errors.New("no sitemap")
 
 // readSitemap reads the body as a sitemap. The fault is errNoSitemap if it is something else.
 func (it *item) readSitemap(r reply) (entries int, fault, err error) {
-	expected := it.task.Flags&catalog.IsSitemap != 0
-	named := it.task.Flags&catalog.Seed != 0 || strings.Contains(strings.ToLower(it.task.URL), "sitemap")
+	expected := it.task.Flags&frontierdb.IsSitemap != 0
+	named := it.task.Flags&frontierdb.Seed != 0 || strings.Contains(strings.ToLower(it.task.URL), "sitemap")
 	if t := weburl.MediaType(r.header.Get("Content-Type")); !expected && !named && t != "application/xml" && t != "text/xml" {
 		return 0, errNoSitemap, nil
 	}

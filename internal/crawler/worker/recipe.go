@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/archive/recipe"
 )
@@ -28,7 +29,7 @@ func (s *session) compiledRecipe(version int64) (*recipe.Recipe, error) {
 	}
 	compile := all.compiled[version]
 	if compile == nil {
-		compile = sync.OnceValues(func() (*recipe.Recipe, error) { return s.Recipe(s.ctx, version) })
+		compile = sync.OnceValues(func() (*recipe.Recipe, error) { return ingest.CompileRecipe(s.ctx, s.Archive, version) })
 		all.compiled[version] = compile
 	}
 	all.mu.Unlock()
@@ -58,14 +59,14 @@ func (it *item) takeRecipe(version int64) (err error) {
 }
 
 // repeats reports whether the job's present recipe is sure to make of a document's last body what stands.
-func (s *session) repeats(j *job, d catalog.Document) bool {
+func (s *session) repeats(j *job, d capturedb.Document) bool {
 	opts, err := j.Reading, error(nil)
 	opts.Recipe, err = s.compiledRecipe(j.recipe.Load())
 	return err == nil && opts.Repeats(d, nil)
 }
 
 // vet has the recipe turn away the links that it does not want. A redirect's target is one too.
-func (it *item) vet(links []catalog.Link) {
+func (it *item) vet(links []frontierdb.Link) {
 	if !it.reading.Recipe.Visits() {
 		return
 	}
@@ -108,7 +109,7 @@ func (s *session) withdraw(j *job, items []*ingest.Item) error {
 		}
 		if failure != nil {
 			j.unwithdrawn = fmt.Errorf("retracted documents may remain at %w", failure)
-			it.Decide(catalog.Decision{Operator: "send", Input: "the retraction", Output: "failed", Reason: failure.Error()})
+			it.Decide(capturedb.Decision{Operator: "send", Input: "the retraction", Output: "failed", Reason: failure.Error()})
 		}
 	}
 	return s.ctx.Err()

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
 )
 
@@ -14,7 +16,7 @@ func (s *session) settleIfDrained(j *job) error {
 	if j.settling.Load() {
 		return nil
 	}
-	drained, err := s.Catalog.Drained(s.ctx, j.ID)
+	drained, err := s.Catalog.Frontier.Drained(s.ctx, j.ID)
 	if drained && err == nil {
 		j.settling.Store(true)
 		s.work.Go(func() {
@@ -44,29 +46,29 @@ func (s *session) settle(j *job) (ended bool, err error) {
 		reason = cmp.Or(reason, j.unwithdrawn.Error())
 	}
 	err = s.Catalog.Update(s.ctx, func(tx *catalog.Tx) error {
-		row, err := tx.Job(s.ctx, j.ID)
-		if err != nil || row.State != catalog.JobRunning || !row.Since.Equal(j.Since) {
+		row, err := tx.Frontier.Job(s.ctx, j.ID)
+		if err != nil || row.State != frontierdb.JobRunning || !row.Since.Equal(j.Since) {
 			return err
 		}
-		if ended, err = tx.Drained(s.ctx, j.ID); err != nil || !ended {
+		if ended, err = tx.Frontier.Drained(s.ctx, j.ID); err != nil || !ended {
 			return err
 		}
 		switch row.Reason = reason; {
 		case j.Every > 0 && (failure == "" || row.Round > 1):
 			row.NextRound = row.Since.Add(j.Every)
 		case failure != "":
-			row.State, row.Finished = catalog.JobFailed, time.Now()
+			row.State, row.Finished = frontierdb.JobFailed, time.Now()
 		default:
-			row.State, row.Finished = catalog.JobDone, time.Now()
+			row.State, row.Finished = frontierdb.JobDone, time.Now()
 		}
-		return tx.SaveJob(&row)
+		return tx.Frontier.SaveJob(&row)
 	})
 	return ended, err
 }
 
 // end returns the URL at which a visit's redirects end.
-func (s *session) end(v catalog.Visit) (catalog.Visit, error) {
-	chain, err := s.Catalog.Redirects(s.ctx, v.Job, v.Target)
+func (s *session) end(v frontierdb.Visit) (frontierdb.Visit, error) {
+	chain, err := s.Catalog.Frontier.Redirects(s.ctx, v.Job, v.Target)
 	if len(chain) > 0 {
 		v = chain[len(chain)-1]
 	}
@@ -76,25 +78,7 @@ func (s *session) end(v catalog.Visit) (catalog.Visit, error) {
 // retractMoved retracts the documents that now redirect to something that was read as RDF.
 func (s *session) retractMoved(j *job) error {
 	var items []*ingest.Item
-	flush := func() error {
-		if err := s.withdraw(j, items); err != nil {
-			return err
-		}
-		err := s.Commit(s.ctx, items, func(tx *catalog.Tx) error {
-			for _, it := range items {
-				if it.Changed {
-					tx.AddToSum(catalog.QueueOf(j.ID, it.Capture.Document), catalog.SumChanged, 1)
-				}
-				if err := tx.ClearMoved(it.Capture.URL); err != nil {
-					return err
-				}
-			}
-			return tx.Fence(s.id)
-		})
-		items = nil
-		return err
-	}
-	for v, err := range s.Catalog.Log(s.ctx, j.ID, catalog.Filter{Flags: catalog.Moved}) {
+	for v, err := range s.Catalog.Frontier.Log(s.ctx, j.ID, frontierdb.Filter{Flags: frontierdb.Moved}) {
 		if err != nil {
 			return err
 		}
@@ -106,23 +90,31 @@ func (s *session) retractMoved(j *job) error {
 			continue
 		}
 		it := &ingest.Item{}
-		if it.Capture, err = s.Catalog.Capture(s.ctx, v.Capture); err != nil {
+		if it.Capture, err = s.Catalog.Captures.Capture(s.ctx, v.Capture); err != nil {
 			return err
 		}
-		if it.Result, err = s.Catalog.ParseResult(s.ctx, v.Capture, 0); err != nil {
+		if it.Result, err = s.Catalog.Captures.ParseResult(s.ctx, v.Capture, 0); err != nil {
 			return err
 		}
-		it.Retract(catalog.Redirect, "the document has moved to "+end.URL)
-		if items = append(items, it); len(items) >= maxBatch {
-			if err := flush(); err != nil {
+		it.Retract(outcome.Redirect, "the document has moved to "+end.URL)
+		it.WithResult = func(tx *catalog.Tx) error {
+			if it.Changed {
+				tx.Frontier.AddToSum(frontierdb.QueueOf(j.ID, it.Capture.Document), frontierdb.SumChanged, 1)
+			}
+			return tx.Frontier.ClearMoved(it.Capture.URL)
+		}
+		items = append(items, it)
+		if len(items) == maxBatch {
+			if err := s.commitRetractions(j, items); err != nil {
 				return err
 			}
+			items = nil
 		}
 	}
 	if len(items) == 0 {
 		return nil
 	}
-	return flush()
+	return s.commitRetractions(j, items)
 }
 
 // seedFailure says why, if every seed of a job has failed.
@@ -132,7 +124,7 @@ func (s *session) seedFailure(j *job) (string, error) {
 	}
 	var first string
 	seeds := 0
-	for v, err := range s.Catalog.Log(s.ctx, j.ID, catalog.Filter{Flags: catalog.Seed}) {
+	for v, err := range s.Catalog.Frontier.Log(s.ctx, j.ID, frontierdb.Filter{Flags: frontierdb.Seed}) {
 		if err != nil {
 			return "", err
 		}
@@ -144,10 +136,10 @@ func (s *session) seedFailure(j *job) (string, error) {
 			return "", err
 		}
 		// That a document has been removed is a finding. That it never was there is a wrong seed.
-		if history, err := s.Store.Now().History(s.ctx, end.URL); err != nil || end.Outcome == catalog.Gone && everHadData(history) {
+		if history, err := s.Store.Now().History(s.ctx, end.URL); err != nil || end.Outcome == outcome.Gone && everHadData(history) {
 			return "", err
 		}
-		if end.Outcome != catalog.Failed && end.Outcome != catalog.Gone {
+		if end.Outcome != outcome.Failed && end.Outcome != outcome.Gone {
 			return "", nil
 		}
 		if seeds++; seeds == 1 {

@@ -7,7 +7,8 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
 )
 
 const (
@@ -85,11 +86,11 @@ func (t *thrift) holdsBack(ctx context.Context, j *job, priority int) (<-chan st
 		return nil, nil
 	}
 	if !t.scarce && time.Since(t.counted) > 10*time.Millisecond {
-		tally, err := j.ledger.catalog.Tally(ctx, catalog.Queue{Job: j.ID})
+		tally, err := j.ledger.catalog.Frontier.Tally(ctx, frontierdb.Queue{Job: j.ID})
 		if err != nil {
 			return nil, err
 		}
-		t.scarce, t.counted = tally.Sums[catalog.SumPages]+tally.Outcomes[catalog.Queued] > t.pages, time.Now()
+		t.scarce, t.counted = tally.Sums[frontierdb.SumPages]+tally.Outcomes[outcome.Queued] > t.pages, time.Now()
 	}
 	if !t.scarce || time.Since(t.lastBest) > t.stall || t.trickle.Allow() {
 		return nil, nil

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
 	"github.com/lodestone/lodestone/internal/base/spool"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 	"github.com/lodestone/lodestone/internal/crawler/discover"
@@ -22,7 +24,7 @@ const trustLastmod = 30 * 24 * time.Hour
 // request it returns how long to wait, for a better URL may turn up meanwhile.
 func (h *host) step(l *lane) (wait time.Duration, err error) {
 	j := l.job
-	t, err := h.Catalog.Task(h.ctx, l.head[0])
+	t, err := h.Catalog.Frontier.Task(h.ctx, l.head[0])
 	if err != nil {
 		return 0, err
 	}
@@ -32,15 +34,15 @@ func (h *host) step(l *lane) (wait time.Duration, err error) {
 		h.want()
 		return 0, nil
 	}
-	if t.Flags&catalog.Relink != 0 {
+	if t.Flags&frontierdb.Relink != 0 {
 		return 0, h.handOn(h.newItem(l, t), 0, (*item).relink)
 	}
 	// A redirect's target and a second attempt are paid for already.
 	var cost Budget
-	if t.Relation != catalog.ByRedirect && t.Attempts == 0 {
+	if t.Relation != frontierdb.ByRedirect && t.Attempts == 0 {
 		cost.Pages = 1
 		if refusal, err := j.ledger.admit(h.ctx, h.lease.Name, 0); err != nil || refusal != "" {
-			return 0, h.turnAway(l, t, catalog.OverBudget, refusal, err)
+			return 0, h.turnAway(l, t, outcome.OverBudget, refusal, err)
 		}
 	}
 	permit, err := h.polite.Permit(j.ctx, &j.Policy, t.URL)
@@ -49,9 +51,9 @@ func (h *host) step(l *lane) (wait time.Duration, err error) {
 	}
 	switch forbidden := (*polite.Forbidden)(nil); {
 	case errors.As(err, &forbidden):
-		return 0, h.turnAway(l, t, catalog.Robots, err.Error(), nil)
+		return 0, h.turnAway(l, t, outcome.Robots, err.Error(), nil)
 	case err != nil:
-		return 0, h.turnAway(l, t, catalog.Failed, err.Error(), j.ctx.Err())
+		return 0, h.turnAway(l, t, outcome.Failed, err.Error(), j.ctx.Err())
 	case h.isSpared(j, t):
 		return 0, h.handOn(h.newItem(l, t), 0, (*item).spare)
 	}
@@ -67,31 +69,31 @@ func (h *host) step(l *lane) (wait time.Duration, err error) {
 			return 0, err
 		}
 		if refusal, err := h.admitPage(j); err != nil || refusal != "" {
-			return 0, h.turnAway(l, t, catalog.OverBudget, refusal, err)
+			return 0, h.turnAway(l, t, outcome.OverBudget, refusal, err)
 		}
 	}
 	return 0, h.fetch(l, t, permit, cost)
 }
 
 // isSpared reports whether a sitemap says that a page has not changed since it was last read.
-func (s *session) isSpared(j *job, t catalog.Task) bool {
-	return t.Relation == catalog.BySitemapEntry && t.Hint != 0 && t.Before.Capture != 0 && s.repeats(j, t.Before) &&
+func (s *session) isSpared(j *job, t frontierdb.Task) bool {
+	return t.Relation == frontierdb.BySitemapEntry && t.Hint != 0 && t.Before.Capture != 0 && s.repeats(j, t.Before) &&
 		t.Before.Checked.After(time.UnixMicro(t.Hint)) && time.Since(t.Before.Checked) < trustLastmod
 }
 
 // turnAway ends a URL without a request, unless err is set.
-func (h *host) turnAway(l *lane, t catalog.Task, outcome catalog.Outcome, reason string, err error) error {
+func (h *host) turnAway(l *lane, t frontierdb.Task, outcome outcome.Outcome, reason string, err error) error {
 	if err != nil {
 		return err
 	}
 	return h.handOn(h.newItem(l, t), 0, func(it *item) error {
 		return it.write(func(tx *catalog.Tx) error {
-			return tx.FinishVisit(t, catalog.VisitResult{Outcome: outcome, Reason: reason, Time: time.Now()})
+			return tx.Frontier.FinishVisit(t, frontierdb.VisitResult{Outcome: outcome, Reason: reason, Time: time.Now()})
 		})
 	})
 }
 
-func (h *host) newItem(l *lane, t catalog.Task) *item {
+func (h *host) newItem(l *lane, t frontierdb.Task) *item {
 	return &item{session: h.session, job: l.job, task: t, recipe: l.job.recipe.Load(), giveBack: h.take(l)}
 }
 
@@ -116,11 +118,11 @@ func (s *session) handOn(it *item, size int64, rest func(*item) error) error {
 	return nil
 }
 
-func (h *host) fetch(l *lane, t catalog.Task, permit polite.Permit, cost Budget) error {
-	j, isSeed := l.job, t.Flags&catalog.Seed != 0
+func (h *host) fetch(l *lane, t frontierdb.Task, permit polite.Permit, cost Budget) error {
+	j, isSeed := l.job, t.Flags&frontierdb.Seed != 0
 	ask := polite.Ask{
 		URL: t.URL, Permit: permit, Priority: j.scout.Adjust(t.URL, t.Priority), Before: t.Before, MaxBytes: j.MaxBytes,
-		Seed: isSeed, Likely: t.Relation != catalog.ByAnchor && t.Relation != catalog.BySitemapEntry, Retry: t.Attempts > 0,
+		Seed: isSeed, Likely: t.Relation != frontierdb.ByAnchor && t.Relation != frontierdb.BySitemapEntry, Retry: t.Attempts > 0,
 	}
 	if !isSeed && !discover.HasRDFExtension(t.URL) {
 		ask.Unwanted = func(status int, h http.Header) bool {
@@ -156,7 +158,7 @@ func (h *host) fetch(l *lane, t catalog.Task, permit polite.Permit, cost Budget)
 	case failure != nil:
 		return h.handOn(it, 0, func(it *item) error {
 			return it.write(func(tx *catalog.Tx) error {
-				return tx.FinishVisit(t, catalog.VisitResult{Outcome: catalog.Failed, Reason: failure.Error(), Time: time.Now()})
+				return tx.Frontier.FinishVisit(t, frontierdb.VisitResult{Outcome: outcome.Failed, Reason: failure.Error(), Time: time.Now()})
 			})
 		})
 	}
@@ -165,10 +167,10 @@ func (h *host) fetch(l *lane, t catalog.Task, permit polite.Permit, cost Budget)
 
 // write makes the one record of an item that has no capture.
 func (it *item) write(f func(*catalog.Tx) error) error {
-	return it.recorder.do(func(tx *catalog.Tx) error {
-		tx.AddToSum(it.task.Queue, catalog.SumPages, it.cost.Pages)
-		tx.AddToSum(it.task.Queue, catalog.SumBytes, it.cost.Bytes)
-		tx.AddToSum(it.task.Queue, catalog.SumMillis, it.cost.Time.Milliseconds())
+	return it.writer.Update(func(tx *catalog.Tx) error {
+		tx.Frontier.AddToSum(it.task.Queue, frontierdb.SumPages, it.cost.Pages)
+		tx.Frontier.AddToSum(it.task.Queue, frontierdb.SumBytes, it.cost.Bytes)
+		tx.Frontier.AddToSum(it.task.Queue, frontierdb.SumMillis, it.cost.Time.Milliseconds())
 		return f(tx)
 	})
 }
@@ -183,7 +185,7 @@ func (it *item) postpone(reply *polite.Reply, failure error, due time.Time) erro
 		}
 	}
 	return it.write(func(tx *catalog.Tx) error {
-		return tx.Postpone(it.task, due, status, "to be tried again after: "+failure.Error())
+		return tx.Frontier.Postpone(it.task, due, status, "to be tried again after: "+failure.Error())
 	})
 }
 

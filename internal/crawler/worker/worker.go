@@ -18,19 +18,21 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/catalog"
-	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/internal/crawler/polite"
 )
 
 // Config is what a worker needs.
 type Config struct {
-	*ingest.Pipeline
+	*archive.Archive
 	// Plan turns a job's stored request into the way to run it.
-	Plan func(context.Context, catalog.Job) (*Plan, error)
+	Plan func(context.Context, frontierdb.Job) (*Plan, error)
 	// Only, if not 0, is the one job to serve. Run returns when it has ended.
-	Only catalog.JobID
+	Only rowid.Job
 	// Connections bounds the requests in flight, and Hosts the hosts that are leased.
 	Connections, Hosts int
 	// LeaseTerm is how long a worker may be silent before it is taken for dead.
@@ -46,7 +48,7 @@ type Config struct {
 func Run(ctx context.Context, cfg Config) error {
 	for {
 		err := runSession(ctx, cfg)
-		if !errors.Is(err, catalog.ErrEvicted) {
+		if !errors.Is(err, frontierdb.ErrEvicted) {
 			return err
 		}
 	}
@@ -64,7 +66,7 @@ const (
 // A session is a worker's life under one id.
 type session struct {
 	Config
-	id catalog.WorkerID
+	id rowid.Worker
 	// ctx ends when the work is to stop, writeCtx only when the last writes are overdue.
 	ctx, writeCtx context.Context
 	fail          context.CancelCauseFunc
@@ -75,8 +77,7 @@ type session struct {
 	givingWay sync.Mutex
 	memory    *semaphore.Weighted
 	readers   [2]chan struct{} // for small bodies and for large, so that a dump starves no page
-	recorder  *batcher[func(*catalog.Tx) error]
-	committer *batcher[*item]
+	writer    *archive.Writer
 	work      sync.WaitGroup // hosts, items and settling
 
 	beat    atomic.Pointer[time.Time] // the start of the last heartbeat that succeeded
@@ -86,8 +87,8 @@ type session struct {
 	recipes recipes
 
 	mu    sync.Mutex
-	jobs  map[catalog.JobID]*job
-	hosts map[catalog.HostID]*host
+	jobs  map[rowid.Job]*job
+	hosts map[rowid.Host]*host
 	portion
 }
 
@@ -96,7 +97,7 @@ var errJobEnded = errors.New("the job has ended")
 func runSession(parent context.Context, cfg Config) error {
 	s := &session{
 		Config: cfg, memory: semaphore.NewWeighted(inFlightBytes), slots: slots{free: cfg.Connections},
-		wake: make(chan struct{}, 1), jobs: map[catalog.JobID]*job{}, hosts: map[catalog.HostID]*host{},
+		wake: make(chan struct{}, 1), jobs: map[rowid.Job]*job{}, hosts: map[rowid.Host]*host{},
 	}
 	s.quota = cfg.Hosts
 	procs := runtime.GOMAXPROCS(0)
@@ -115,10 +116,10 @@ func runSession(parent context.Context, cfg Config) error {
 	if s.Cluster != nil && s.Cluster.Joined != nil {
 		s.Cluster.Joined(int64(s.id))
 	}
-	s.recorder, s.committer = newBatcher(s.record), newBatcher(s.commit)
-	s.polite.Recall = s.Catalog.Robots
-	s.polite.Remember = func(f catalog.RobotsFile) {
-		s.recorder.post(func(tx *catalog.Tx) error { return tx.SaveRobots(f) })
+	s.writer = s.NewWriter(s.writeCtx, archive.WriterOptions{Check: s.fence, Failed: s.fail})
+	s.polite.Recall = s.Catalog.Frontier.Robots
+	s.polite.Remember = func(f frontierdb.RobotsFile) {
+		s.writer.UpdateSoon(func(tx *catalog.Tx) error { return tx.Frontier.SaveRobots(f) })
 	}
 	s.polite.Aside = func(c *warc.Capture) {
 		_, err := s.Captures.Append(c)
@@ -131,9 +132,8 @@ func runSession(parent context.Context, cfg Config) error {
 	defer time.AfterFunc(stopGrace, abandon).Stop()
 	s.work.Wait()
 	s.recipes.rest()
-	s.committer.close()
-	s.recorder.close()
-	left := s.Catalog.Update(s.writeCtx, func(tx *catalog.Tx) error { return tx.RemoveWorker(s.id) })
+	s.check(s.writer.Close())
+	left := s.Catalog.Update(s.writeCtx, func(tx *catalog.Tx) error { return tx.Frontier.RemoveWorker(s.id) })
 	if cause := context.Cause(s.ctx); !errors.Is(cause, errJobEnded) && !errors.Is(cause, context.Cause(parent)) {
 		return cause
 	}
@@ -157,7 +157,7 @@ func (s *session) heartbeat() {
 					return err
 				}
 			}
-			return errors.Join(tx.Heartbeat(s.id, now, s.LeaseTerm), tx.ReportFetches(s.id, s.flights.oldest()))
+			return errors.Join(tx.Frontier.Heartbeat(s.id, now, s.LeaseTerm), tx.Frontier.ReportFetches(s.id, s.flights.oldest()))
 		}
 		if s.check(s.Catalog.Update(s.ctx, beat)) {
 			if s.overdue() {
@@ -170,7 +170,7 @@ func (s *session) heartbeat() {
 
 // forgiveClock frees the hosts that were put off by a clock that has since stepped back.
 func forgiveClock(tx *catalog.Tx, now time.Time) error {
-	return tx.ResetDueAfter(now.Add(2 * longestAbsence))
+	return tx.Frontier.ResetDueAfter(now.Add(2 * longestAbsence))
 }
 
 // overdue reports whether the leases may have run out.
@@ -196,22 +196,8 @@ func (s *session) awaitLease(ctx context.Context) error {
 	return nil
 }
 
-// record runs a batch of writes in one fenced transaction, once the captures
-// that they name are durable.
-func (s *session) record(writes []func(*catalog.Tx) error) error {
-	err := s.Captures.Sync()
-	if err == nil {
-		err = s.Catalog.Update(s.writeCtx, func(tx *catalog.Tx) error {
-			err := tx.Fence(s.id)
-			for i := 0; err == nil && i < len(writes); i++ {
-				err = writes[i](tx)
-			}
-			return err
-		})
-	}
-	s.check(err)
-	return err
-}
+// fence fails a transaction unless the worker still holds its leases.
+func (s *session) fence(tx *catalog.Tx) error { return tx.Frontier.Fence(s.id) }
 
 func signal(c chan struct{}) {
 	select {

@@ -8,21 +8,21 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
 // An Stores is a member's way to all that the cluster keeps.
 type Stores struct {
-	ingest.Pipeline
+	archive.Archive
 	Conn *nats.Conn
 }
 
 // OpenArchive reaches the store over conn, waiting for a controller to found it
 // if it must. Temporary files go into a folder of their own within tempDir.
 func (m *Member) OpenArchive(ctx context.Context, conn *nats.Conn, tempDir string) (_ *Stores, err error) {
-	a := &Stores{Conn: conn, Pipeline: ingest.Pipeline{Catalog: m.Catalog}}
+	a := &Stores{Conn: conn, Archive: archive.Archive{Catalog: m.Catalog}}
 	if a.TempDir, err = os.MkdirTemp(tempDir, "lodestone-"); err != nil {
 		return nil, err
 	}

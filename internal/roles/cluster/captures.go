@@ -23,7 +23,7 @@ var ErrNoCaptures = errors.New("the cluster has no place for captures yet: start
 func (m *Member) OpenCaptures(ctx context.Context, tempDir string) (warc.Storage, error) {
 	location, err := m.Captures, error(nil)
 	if location == "" {
-		if location, err = m.Catalog.Setting(ctx, capturesSetting); err == nil && location == "" {
+		if location, err = m.Catalog.Members.Setting(ctx, capturesSetting); err == nil && location == "" {
 			err = ErrNoCaptures
 		}
 	} else if !isBucket(location) {
@@ -38,7 +38,7 @@ func (m *Member) OpenCaptures(ctx context.Context, tempDir string) (warc.Storage
 	if err != nil {
 		return nil, err
 	}
-	return storage, m.Catalog.SetIfAbsent(ctx, capturesSetting, location)
+	return storage, m.Catalog.Members.SetIfAbsent(ctx, capturesSetting, location)
 }
 
 func isBucket(location string) bool { return strings.Contains(location, "://") }

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 	"github.com/lodestone/lodestone/internal/service/api"
 )
 
@@ -127,7 +127,7 @@ func TestCrawlThroughFaults(t *testing.T) {
 		}},
 		{"the leading controller is killed, and then the other", func() {
 			for left := []string{"controller-1", "controller-2"}; len(left) > 0; {
-				leader := c.awaitMembers(1, catalog.RoleController, "leading")[0]
+				leader := c.awaitMembers(1, memberdb.RoleController, "leading")[0]
 				i := slices.IndexFunc(left, func(name string) bool { return c.pid(name) == leader.PID })
 				c.kill(left[i])
 				left = slices.Delete(left, i, i+1)
@@ -154,7 +154,7 @@ func TestCrawlThroughFaults(t *testing.T) {
 			c.script("stop", "postgres")
 			time.Sleep(time.Second)
 			c.script("start", "postgres")
-			c.awaitMembers(1, catalog.RoleController, "leading")
+			c.awaitMembers(1, memberdb.RoleController, "leading")
 		}},
 		{"a worker is frozen past its lease", func() {
 			frozen := c.awaitWorkers(2)[0].PID

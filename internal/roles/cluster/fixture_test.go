@@ -19,7 +19,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/testing/testenv"
 )
@@ -200,7 +200,7 @@ func (c *cluster) metric(name, metric string) float64 {
 }
 
 // awaitMembers waits until n members have a role and a state, and returns them.
-func (c *cluster) awaitMembers(n int, role catalog.Role, state string) (members []api.Member) {
+func (c *cluster) awaitMembers(n int, role memberdb.Role, state string) (members []api.Member) {
 	c.t.Helper()
 	await(c.t, fmt.Sprintf("%d of role %s are %s", n, role, state), func() bool {
 		status, ok := getJSON[api.Status](c, "viewer-1", "/api/status")
@@ -216,7 +216,7 @@ func (c *cluster) awaitMembers(n int, role catalog.Role, state string) (members 
 func (c *cluster) awaitWorkers(n int) (workers []api.Member) {
 	c.t.Helper()
 	await(c.t, "all workers hold hosts", func() bool {
-		workers = c.awaitMembers(n, catalog.RoleWorker, "working")
+		workers = c.awaitMembers(n, memberdb.RoleWorker, "working")
 		return !slices.ContainsFunc(workers, func(w api.Member) bool { return w.Leases.Hosts == 0 })
 	})
 	return workers

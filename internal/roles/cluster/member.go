@@ -19,6 +19,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 )
 
 // Defaults of a Config.
@@ -45,14 +46,14 @@ type Config struct {
 
 // Identity is what a process says of itself when it joins.
 type Identity struct {
-	Role catalog.Role
+	Role memberdb.Role
 	// Name is made up if it is empty.
 	Name, Address string
 	Labels        []string
 }
 
 // NewName returns a name that no other member has had.
-func NewName(role catalog.Role) string { return string(role) + "-" + strings.ToLower(rand.Text()[:8]) }
+func NewName(role memberdb.Role) string { return string(role) + "-" + strings.ToLower(rand.Text()[:8]) }
 
 // A Member is this process's place in a cluster.
 type Member struct {
@@ -66,7 +67,7 @@ type Member struct {
 	present sync.WaitGroup
 
 	mu    sync.Mutex
-	entry catalog.Member
+	entry memberdb.Member
 }
 
 // Join opens the catalog, waiting for Postgres if it must, and keeps this
@@ -83,7 +84,7 @@ func Join(ctx context.Context, config Config, id Identity) (*Member, error) {
 		return nil, err
 	}
 	machine, _ := os.Hostname()
-	m.entry = catalog.Member{
+	m.entry = memberdb.Member{
 		Name: m.Name, Role: id.Role, Machine: machine, PID: os.Getpid(), Address: id.Address, Labels: id.Labels,
 		Version: config.Version, State: "starting", Started: time.Now(),
 	}
@@ -127,9 +128,9 @@ func pingPostgres(ctx context.Context, db *sql.DB) error {
 }
 
 // SetState changes what `lodestone status` says that the member is doing.
-func (m *Member) SetState(state string) { m.describe(func(e *catalog.Member) { e.State = state }) }
+func (m *Member) SetState(state string) { m.describe(func(e *memberdb.Member) { e.State = state }) }
 
-func (m *Member) describe(change func(*catalog.Member)) {
+func (m *Member) describe(change func(*memberdb.Member)) {
 	m.mu.Lock()
 	change(&m.entry)
 	m.mu.Unlock()
@@ -144,14 +145,14 @@ func (m *Member) announce(ctx context.Context) error {
 	entry := m.entry
 	m.mu.Unlock()
 	entry.Seen = time.Now()
-	ctx, cancel := context.WithTimeout(ctx, catalog.MemberTimeout)
+	ctx, cancel := context.WithTimeout(ctx, memberdb.MemberTimeout)
 	defer cancel()
-	return m.Catalog.SaveMember(ctx, entry)
+	return m.Catalog.Members.SaveMember(ctx, entry)
 }
 
 func (m *Member) stayPresent(ctx context.Context) {
 	trouble := Trouble{Log: m.Log, What: "cannot reach the catalog"}
-	for tick := time.Tick(catalog.MemberTimeout / 5); ; {
+	for tick := time.Tick(memberdb.MemberTimeout / 5); ; {
 		select {
 		case <-ctx.Done():
 			return
@@ -170,7 +171,7 @@ func (m *Member) Leave() {
 	m.present.Wait()
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	_ = m.Catalog.RemoveMember(ctx, m.Name) // otherwise the entry runs out
+	_ = m.Catalog.Members.RemoveMember(ctx, m.Name) // otherwise the entry runs out
 	_ = m.Catalog.Close()
 	m.Log.Info("left the cluster")
 }

@@ -20,7 +20,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/testing/testenv"
 )
@@ -91,7 +91,7 @@ func TestOperations(t *testing.T) {
 		nobody := c.submit("viewer-1", seeds("far", 1), `"label": "far"`)
 		near := c.submit("viewer-1", seeds("near", 2), fmt.Sprintf(`"label": "near", "delay": "%v"`, delay))
 		w.awaitAll(t, "near", 2)
-		for _, worker := range c.awaitMembers(2, catalog.RoleWorker, "working") {
+		for _, worker := range c.awaitMembers(2, memberdb.RoleWorker, "working") {
 			if labelled := len(worker.Labels) > 0; labelled != (worker.Leases.Hosts > 0) {
 				t.Errorf("a worker with the labels %v holds %d hosts", worker.Labels, worker.Leases.Hosts)
 			}

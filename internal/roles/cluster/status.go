@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 	"github.com/lodestone/lodestone/internal/service/api"
 )
 
@@ -16,7 +17,7 @@ func (a *Stores) Status(ctx context.Context) (*api.Cluster, error) {
 	if status.Members, err = members(ctx, a.Catalog, now); err != nil {
 		return nil, err
 	}
-	upgrade, err := a.Catalog.LatestUpgrade(ctx, now)
+	upgrade, err := a.Catalog.Members.LatestUpgrade(ctx, now)
 	if err != nil {
 		return nil, err
 	}
@@ -28,25 +29,25 @@ func (a *Stores) Status(ctx context.Context) (*api.Cluster, error) {
 }
 
 func members(ctx context.Context, c *catalog.Catalog, now time.Time) ([]api.Member, error) {
-	entries, err := c.Members(ctx)
+	entries, err := c.Members.Members(ctx)
 	if err != nil {
 		return nil, err
 	}
-	holdings, err := c.LeaseCounts(ctx)
+	holdings, err := c.Members.LeaseCounts(ctx)
 	if err != nil {
 		return nil, err
 	}
-	crawlers, err := c.Crawlers(ctx, now)
+	crawlers, err := c.Members.Crawlers(ctx, now)
 	if err != nil {
 		return nil, err
 	}
 	all := make([]api.Member, len(entries))
 	for i, entry := range entries {
 		m := api.Member{Member: entry}
-		if now.Sub(entry.Seen) > catalog.MemberTimeout {
+		if now.Sub(entry.Seen) > memberdb.MemberTimeout {
 			m.State = api.Silent
 		}
-		if entry.Role == catalog.RoleWorker {
+		if entry.Role == memberdb.RoleWorker {
 			m.Leases = new(holdings[entry.Worker])
 		}
 		for _, crawler := range crawlers {

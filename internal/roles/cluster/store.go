@@ -9,13 +9,13 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
 // RunStore keeps one replica until ctx ends.
 func RunStore(ctx context.Context, config Config, replica rdfstore.ReplicaOptions, listener net.Listener) error {
-	m, err := Join(ctx, config, Identity{Role: catalog.RoleStore, Address: listener.Addr().String()})
+	m, err := Join(ctx, config, Identity{Role: memberdb.RoleStore, Address: listener.Addr().String()})
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 	"github.com/lodestone/lodestone/internal/roles/node"
 	"github.com/lodestone/lodestone/internal/server/viewer"
 )
@@ -23,7 +23,7 @@ type Front struct {
 
 // RunViewer serves the HTTP interface until ctx ends.
 func RunViewer(ctx context.Context, config Config, front Front) error {
-	m, err := Join(ctx, config, Identity{Role: catalog.RoleViewer, Address: front.Listener.Addr().String()})
+	m, err := Join(ctx, config, Identity{Role: memberdb.RoleViewer, Address: front.Listener.Addr().String()})
 	if err != nil {
 		return err
 	}
@@ -45,14 +45,14 @@ func RunViewer(ctx context.Context, config Config, front Front) error {
 
 // Serve serves the HTTP interface until ctx ends, or the captures can no longer be written.
 func (a *Stores) Serve(ctx context.Context, front Front) error {
-	contexts, err := crawl.NewWorker(&a.Pipeline, front.Crawl)
+	contexts, err := crawl.NewWorker(&a.Archive, front.Crawl)
 	if err != nil {
 		return err
 	}
 	defer contexts.Close()
 	config := front.Viewer
 	config.Network = front.Crawl
-	config.Archive, config.Cluster, config.FetchContext = &a.Pipeline, a.Status, contexts.ContextFetcher()
+	config.Archive, config.Cluster, config.FetchContext = &a.Archive, a.Status, contexts.ContextFetcher()
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()

@@ -10,8 +10,9 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
-	"github.com/lodestone/lodestone/internal/archive/catalog"
-	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 )
 
 // Orders are what a supervisor writes to a new worker's standard input, as JSON.
@@ -35,7 +36,7 @@ func (o Orders) Check() error {
 	return err
 }
 
-func (o Orders) worker(p *ingest.Pipeline, joined func(id int64)) (*crawl.Worker, error) {
+func (o Orders) worker(p *archive.Archive, joined func(id int64)) (*crawl.Worker, error) {
 	w, err := crawl.NewWorker(p, crawl.Options{
 		Proxy: o.Proxy, AllowPrivate: o.AllowPrivate, Contact: o.Contact, Connections: o.Connections, LeaseTerm: o.LeaseTerm, ModelURLs: o.Models,
 	})
@@ -48,7 +49,7 @@ func (o Orders) worker(p *ingest.Pipeline, joined func(id int64)) (*crawl.Worker
 // A Pulse is a line of JSON that a worker writes to its standard output every second.
 type Pulse struct {
 	// Worker is the id of its leases, or 0 until it has reached all that it needs.
-	Worker catalog.WorkerID `json:"worker"`
+	Worker rowid.Worker `json:"worker"`
 	// Failure, in its last line, says why it is ending.
 	Failure string `json:"failure,omitempty"`
 }
@@ -58,7 +59,7 @@ type Pulse struct {
 func RunWorker(ctx context.Context, version string, input io.Reader, output io.Writer) (err error) {
 	var leases atomic.Int64
 	pulse := func(failure string) { // to a supervisor that may be gone
-		_ = json.NewEncoder(output).Encode(Pulse{catalog.WorkerID(leases.Load()), failure})
+		_ = json.NewEncoder(output).Encode(Pulse{rowid.Worker(leases.Load()), failure})
 	}
 	defer func() {
 		if err != nil {
@@ -82,7 +83,7 @@ func RunWorker(ctx context.Context, version string, input io.Reader, output io.W
 		}
 	}()
 
-	m, err := Join(ctx, orders.Config, Identity{Role: catalog.RoleWorker, Name: orders.Name, Labels: orders.Labels})
+	m, err := Join(ctx, orders.Config, Identity{Role: memberdb.RoleWorker, Name: orders.Name, Labels: orders.Labels})
 	if err != nil {
 		return err
 	}
@@ -92,7 +93,7 @@ func RunWorker(ctx context.Context, version string, input io.Reader, output io.W
 		if leases.Swap(id) != 0 {
 			m.Log.Warn("was silent past the term of its leases, and starts afresh")
 		}
-		m.describe(func(e *catalog.Member) { e.State, e.Worker = "working", catalog.WorkerID(id) })
+		m.describe(func(e *memberdb.Member) { e.State, e.Worker = "working", rowid.Worker(id) })
 		pulse("")
 	})
 }
@@ -110,7 +111,7 @@ func (m *Member) crawl(ctx context.Context, orders Orders, joined func(id int64)
 	if err != nil {
 		return err
 	}
-	worker, err := orders.worker(&a.Pipeline, joined)
+	worker, err := orders.worker(&a.Archive, joined)
 	if err == nil {
 		err = worker.Run(ctx)
 	}

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 	"github.com/lodestone/lodestone/internal/roles/cluster"
 	"github.com/lodestone/lodestone/internal/service/watch"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -38,7 +38,7 @@ type controller struct {
 
 // Run runs a controller until ctx ends.
 func Run(ctx context.Context, config Config) error {
-	m, err := cluster.Join(ctx, config.Config, cluster.Identity{Role: catalog.RoleController, Address: config.Front.Listener.Addr().String()})
+	m, err := cluster.Join(ctx, config.Config, cluster.Identity{Role: memberdb.RoleController, Address: config.Front.Listener.Addr().String()})
 	if err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (c *controller) lead(ctx context.Context) error {
 	duties.Go(func() error { return rdfstore.Tend(ctx, c.archive.Conn) })
 	duties.Go(func() error {
 		warn := func(err error) { c.Log.Warn("watches are held up", "error", err) }
-		return watch.NewEngine(&c.archive.Pipeline, watch.Options{Network: c.front.Crawl, NATS: c.archive.Conn, Warn: warn}).Run(ctx)
+		return watch.NewEngine(&c.archive.Archive, watch.Options{Network: c.front.Crawl, NATS: c.archive.Conn, Warn: warn}).Run(ctx)
 	})
 	return duties.Wait()
 }

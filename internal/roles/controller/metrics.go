@@ -8,6 +8,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/rdfstore"
 )
@@ -56,8 +58,8 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 type gaugeFunc func(d *prometheus.Desc, value int64, labels ...string)
 
 func measureMembers(members []api.Member, gauge gaugeFunc) {
-	live := map[catalog.Role]int64{catalog.RoleCrawler: 0, catalog.RoleWorker: 0, catalog.RoleStore: 0, catalog.RoleViewer: 0}
-	var held catalog.LeaseCounts
+	live := map[memberdb.Role]int64{memberdb.RoleCrawler: 0, memberdb.RoleWorker: 0, memberdb.RoleStore: 0, memberdb.RoleViewer: 0}
+	var held memberdb.LeaseCounts
 	for _, m := range members {
 		if m.State != api.Silent {
 			live[m.Role]++
@@ -87,12 +89,12 @@ func measureShards(shards int, replicas []rdfstore.ReplicaStatus, gauge gaugeFun
 }
 
 func measureJobs(ctx context.Context, c *catalog.Catalog, gauge gaugeFunc) error {
-	jobs, err := c.ActiveJobs(ctx)
+	jobs, err := c.Frontier.ActiveJobs(ctx)
 	if err != nil {
 		return err
 	}
 	for _, job := range jobs {
-		tally, err := c.Tally(ctx, catalog.Queue{Job: job.ID})
+		tally, err := c.Frontier.Tally(ctx, frontierdb.Queue{Job: job.ID})
 		if err != nil {
 			return err
 		}

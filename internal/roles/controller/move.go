@@ -13,8 +13,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/internal/roles/cluster"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -37,21 +37,21 @@ func found(ctx context.Context, m *cluster.Member, conn *nats.Conn, opts rdfstor
 // moveIn makes a new cluster go on from the archive in dir, which stays as it
 // is. The store comes last, since the other roles wait for it. Any step may be repeated.
 func moveIn(ctx context.Context, m *cluster.Member, conn *nats.Conn, dir string, opts rdfstore.ClusterOptions) error {
-	switch moved, err := m.Catalog.Setting(ctx, movedSetting); {
+	switch moved, err := m.Catalog.Members.Setting(ctx, movedSetting); {
 	case err != nil || moved == dir:
 		return err
 	case moved != "":
 		return fmt.Errorf("the cluster already goes on from %s", moved)
 	}
-	if _, err := os.Stat(archive.StoreDir(dir)); err != nil {
+	if _, err := os.Stat(datafolder.StoreDir(dir)); err != nil {
 		return fmt.Errorf("there is no archive: %w", err)
 	}
 	m.SetState("moving an archive in")
-	reading := archive.Options{Shards: opts.Shards, ToRead: true}
-	a, err := archive.Open(ctx, dir, reading)
+	reading := datafolder.Options{Shards: opts.Shards, ToRead: true}
+	a, err := datafolder.Open(ctx, dir, reading)
 	if err == nil && a.Held { // it needed recovery, and closing gives it its final epoch
 		if err = a.Close(); err == nil {
-			a, err = archive.Open(ctx, dir, reading)
+			a, err = datafolder.Open(ctx, dir, reading)
 		}
 	}
 	if err != nil {
@@ -60,7 +60,7 @@ func moveIn(ctx context.Context, m *cluster.Member, conn *nats.Conn, dir string,
 	if err := errors.Join(copyRecords(ctx, m, conn, a), a.Close()); err != nil {
 		return err
 	}
-	opts.From = archive.StoreDir(dir)
+	opts.From = datafolder.StoreDir(dir)
 	if err := found(ctx, m, conn, opts); err != nil {
 		return err
 	}
@@ -69,13 +69,13 @@ func moveIn(ctx context.Context, m *cluster.Member, conn *nats.Conn, dir string,
 		return err
 	}
 	m.Log.Info("the archive has moved in", "from", dir)
-	return m.Catalog.SetIfAbsent(ctx, movedSetting, dir)
+	return m.Catalog.Members.SetIfAbsent(ctx, movedSetting, dir)
 }
 
 // copyRecords copies the captures and then the catalog, unless that has been done.
-func copyRecords(ctx context.Context, m *cluster.Member, conn *nats.Conn, a *archive.Folder) error {
+func copyRecords(ctx context.Context, m *cluster.Member, conn *nats.Conn, a *datafolder.Folder) error {
 	epoch := a.Store.Now().Epoch().String()
-	began, err := m.Catalog.Setting(ctx, movingSetting)
+	began, err := m.Catalog.Members.Setting(ctx, movingSetting)
 	if err != nil {
 		return err
 	}
@@ -93,11 +93,11 @@ func copyRecords(ctx context.Context, m *cluster.Member, conn *nats.Conn, a *arc
 	if err != nil {
 		return err
 	}
-	files, err := copyCaptures(ctx, archive.CapturesDir(a.Dir), storage)
+	files, err := copyCaptures(ctx, datafolder.CapturesDir(a.Dir), storage)
 	if err != nil {
 		return err
 	}
-	if err := m.Catalog.SetIfAbsent(ctx, movingSetting, epoch); err != nil {
+	if err := m.Catalog.Members.SetIfAbsent(ctx, movingSetting, epoch); err != nil {
 		return err
 	}
 	rows, err := m.Catalog.Import(ctx, a.Catalog)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 	"github.com/lodestone/lodestone/internal/roles/cluster"
 )
 
@@ -15,12 +16,12 @@ import (
 type demand map[string]int
 
 // readDemand counts no further than the crawlers could serve.
-func readDemand(ctx context.Context, c *catalog.Catalog, crawlers []catalog.Crawler, now time.Time) (demand, error) {
+func readDemand(ctx context.Context, c *catalog.Catalog, crawlers []memberdb.Crawler, now time.Time) (demand, error) {
 	capacity := 0
 	for _, cr := range crawlers {
 		capacity += cr.MaxWorkers * cr.Connections
 	}
-	jobs, err := c.ActiveJobs(ctx)
+	jobs, err := c.Frontier.ActiveJobs(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -29,13 +30,13 @@ func readDemand(ctx context.Context, c *catalog.Catalog, crawlers []catalog.Craw
 		if now.Before(job.NextRound) {
 			continue
 		}
-		hosts, err := c.DueHosts(ctx, job.ID, now, capacity)
+		hosts, err := c.Frontier.DueHosts(ctx, job.ID, now, capacity)
 		if err != nil {
 			return nil, err
 		}
 		d[job.Label()] += hosts
 	}
-	orphans, err := c.Orphans(ctx, 0, 1)
+	orphans, err := c.Frontier.Orphans(ctx, 0, 1)
 	if len(orphans) > 0 {
 		d[""] = max(d[""], 1)
 	}
@@ -44,7 +45,7 @@ func readDemand(ctx context.Context, c *catalog.Catalog, crawlers []catalog.Craw
 
 // allot returns how many workers each crawler should run, so that there is a
 // connection for every host. They are spread evenly, and labels are served first.
-func allot(d demand, crawlers []catalog.Crawler) []int {
+func allot(d demand, crawlers []memberdb.Crawler) []int {
 	wanted := make([]int, len(crawlers))
 	spare := make([]int, len(crawlers)) // connections that no label has claimed
 	for i, c := range crawlers {
@@ -85,7 +86,7 @@ const (
 func publishWanted(ctx context.Context, m *cluster.Member) error {
 	for needed := map[string]time.Time{}; cluster.Sleep(ctx, planInterval); {
 		now := time.Now()
-		crawlers, err := m.Catalog.Crawlers(ctx, now)
+		crawlers, err := m.Catalog.Members.Crawlers(ctx, now)
 		if err != nil {
 			return err
 		}
@@ -102,12 +103,12 @@ func publishWanted(ctx context.Context, m *cluster.Member) error {
 			}
 			if n > c.Wanted || now.Sub(needed[c.Name]) > lull {
 				m.Log.Info("wanting workers", "crawler", c.Name, "workers", n)
-				if err := m.Catalog.WantWorkers(ctx, c.Name, n); err != nil {
+				if err := m.Catalog.Members.WantWorkers(ctx, c.Name, n); err != nil {
 					return err
 				}
 			}
 		}
-		if err := m.Catalog.RemoveSilentMembers(ctx, now.Add(-memory)); err != nil {
+		if err := m.Catalog.Members.RemoveSilentMembers(ctx, now.Add(-memory)); err != nil {
 			return err
 		}
 	}

@@ -4,11 +4,11 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 )
 
 func TestAllot(t *testing.T) {
-	crawlers := []catalog.Crawler{
+	crawlers := []memberdb.Crawler{
 		{MinWorkers: 1, MaxWorkers: 4, Connections: 10},
 		{MinWorkers: 0, MaxWorkers: 2, Connections: 10, Labels: []string{"near"}},
 		{MinWorkers: 0, MaxWorkers: 4, Connections: 10},

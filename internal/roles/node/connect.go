@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/rdfstore"
 )
@@ -63,7 +63,7 @@ func reach(ctx context.Context, dir string, opts Options) (*Node, net.Conn, erro
 }
 
 func dial(ctx context.Context, dir string) (net.Conn, error) {
-	conn, err := archive.Dial(ctx, dir)
+	conn, err := datafolder.Dial(ctx, dir)
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,7 @@ import (
 func (n *Node) keepCrawling() {
 	for pause := time.Second; ; pause = min(2*pause, time.Minute) {
 		start := time.Now()
-		worker, err := crawl.NewWorker(&n.Folder.Pipeline, n.opts.Crawl)
+		worker, err := crawl.NewWorker(&n.Folder.Archive, n.opts.Crawl)
 		if err == nil {
 			err = worker.Run(n.ctx)
 		}
@@ -46,7 +46,7 @@ func (n *Node) warn(err error) {
 // work runs a worker in the background. Its failure ends all background work.
 func (n *Node) work(run func(*crawl.Worker) error) {
 	n.running.Go(func() {
-		worker, err := crawl.NewWorker(&n.Folder.Pipeline, n.opts.Crawl)
+		worker, err := crawl.NewWorker(&n.Folder.Archive, n.opts.Crawl)
 		if err == nil {
 			err = run(worker)
 		}
@@ -80,7 +80,7 @@ func (n *Node) release(job crawl.JobID) {
 
 // Crawl records a job of the archive's own user, and runs it with opts until it, ctx or the node ends.
 func (n *Node) Crawl(ctx context.Context, spec crawl.Spec, opts crawl.Options) (crawl.Status, error) {
-	worker, err := crawl.NewWorker(&n.Folder.Pipeline, opts)
+	worker, err := crawl.NewWorker(&n.Folder.Archive, opts)
 	if err != nil {
 		return crawl.Status{}, err
 	}

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/lodestone/lodestone/crawl"
-	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/server/viewer"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/watch"
@@ -16,7 +16,7 @@ import (
 
 // Options say what a node is for.
 type Options struct {
-	Archive archive.Options
+	Archive datafolder.Options
 	// Viewer is completed with the node's own parts.
 	Viewer viewer.Config
 	Crawl  crawl.Options
@@ -32,7 +32,7 @@ type Options struct {
 
 // A Node is an open archive and the roles that work on it.
 type Node struct {
-	Folder *archive.Folder
+	Folder *datafolder.Folder
 	Viewer *viewer.Viewer
 
 	opts     Options
@@ -52,7 +52,7 @@ var errClosed = errors.New("the process that holds the archive is ending")
 
 // Open opens a data folder. If it is held for writing, other commands are served on its socket.
 func Open(ctx context.Context, dir string, opts Options) (*Node, error) {
-	a, err := archive.Open(ctx, dir, opts.Archive)
+	a, err := datafolder.Open(ctx, dir, opts.Archive)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func Open(ctx context.Context, dir string, opts Options) (*Node, error) {
 
 func (n *Node) start() (err error) {
 	config := n.opts.Viewer
-	config.Archive, config.DiskUsage, config.Network = &n.Folder.Pipeline, n.Folder.Size, n.opts.Crawl
+	config.Archive, config.DiskUsage, config.Network = &n.Folder.Archive, n.Folder.Size, n.opts.Crawl
 	if !n.opts.Serving {
 		config.Attend = n.attend
 	}

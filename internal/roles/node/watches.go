@@ -20,7 +20,7 @@ func (n *Node) startWatches() *watches {
 	opts := n.opts.Watches
 	opts.Network = n.opts.Crawl
 	ctx, cancel := context.WithCancel(context.Background())
-	engine, ended := watch.NewEngine(&n.Folder.Pipeline, opts), make(chan error, 1)
+	engine, ended := watch.NewEngine(&n.Folder.Archive, opts), make(chan error, 1)
 	go func() { ended <- engine.Run(ctx) }()
 	end := sync.OnceValue(func() error {
 		cancel()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 	"github.com/lodestone/lodestone/internal/roles/cluster"
 )
 
@@ -23,7 +24,7 @@ type report struct {
 // An answer is what the catalog wants of the supervisor.
 type answer struct {
 	wanted  int
-	upgrade catalog.Upgrade
+	upgrade memberdb.Upgrade
 	turns   int
 	buried  int // of the report's dead
 	err     error
@@ -37,13 +38,13 @@ func confer(ctx context.Context, m *cluster.Member, config Config, r report) (a 
 		}
 		a.buried++
 	}
-	self, err := m.Catalog.Crawler(ctx, m.Name)
+	self, err := m.Catalog.Members.Crawler(ctx, m.Name)
 	if errors.Is(err, catalog.ErrNotFound) {
-		self = catalog.Crawler{
+		self = memberdb.Crawler{
 			Name: m.Name, MinWorkers: config.MinWorkers, MaxWorkers: config.MaxWorkers, Connections: config.Connections,
 			Wanted: config.MinWorkers, Upgraded: r.finished,
 		}
-		err = m.Catalog.AddCrawler(ctx, self)
+		err = m.Catalog.Members.AddCrawler(ctx, self)
 	}
 	switch machine, _ := os.Hostname(); {
 	case err != nil:
@@ -51,15 +52,15 @@ func confer(ctx context.Context, m *cluster.Member, config Config, r report) (a 
 		if r.failure != "" {
 			r.failure = "on " + machine + ", " + r.failure
 		}
-		err = m.Catalog.Update(ctx, func(tx *catalog.Tx) error { return tx.EndUpgrade(m.Name, r.finished, r.failure) })
+		err = m.Catalog.Update(ctx, func(tx *catalog.Tx) error { return tx.Members.EndUpgrade(m.Name, r.finished, r.failure) })
 	case r.turns > 0:
 		err = m.Catalog.Update(ctx, func(tx *catalog.Tx) (err error) {
-			a.turns, err = tx.ClaimUpgradeSlots(m.Name, r.turns, time.Now())
+			a.turns, err = tx.Members.ClaimUpgradeSlots(m.Name, r.turns, time.Now())
 			return err
 		})
 	}
 	if a.wanted, a.err = self.Wanted, err; err == nil {
-		a.upgrade, a.err = m.Catalog.LatestUpgrade(ctx, time.Now())
+		a.upgrade, a.err = m.Catalog.Members.LatestUpgrade(ctx, time.Now())
 	}
 	return a
 }
@@ -67,8 +68,8 @@ func confer(ctx context.Context, m *cluster.Member, config Config, r report) (a 
 // bury frees what a worker held, so that nobody waits for its leases to run out.
 func bury(ctx context.Context, c *catalog.Catalog, w *process) error {
 	_, _, leases := w.heard()
-	if err := c.Update(ctx, func(tx *catalog.Tx) error { return tx.Evict(leases) }); err != nil {
+	if err := c.Update(ctx, func(tx *catalog.Tx) error { return tx.Frontier.Evict(leases) }); err != nil {
 		return err
 	}
-	return c.RemoveMember(ctx, w.name)
+	return c.Members.RemoveMember(ctx, w.name)
 }

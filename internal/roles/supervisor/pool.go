@@ -13,7 +13,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/roles/cluster"
 )
@@ -72,7 +72,7 @@ func (p *pool) pin() (path string, err error) {
 
 func (p *pool) start(binary string) (*process, error) {
 	orders := p.Orders
-	orders.Name = cluster.NewName(catalog.RoleWorker)
+	orders.Name = cluster.NewName(memberdb.RoleWorker)
 	orders.TempDir = filepath.Join(p.dir, orders.Name)
 	if err := os.Mkdir(orders.TempDir, 0o700); err != nil {
 		return nil, err

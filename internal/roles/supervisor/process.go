@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 	"github.com/lodestone/lodestone/internal/roles/cluster"
 )
 
@@ -34,7 +34,7 @@ type process struct {
 	mu      sync.Mutex
 	pulsed  time.Time
 	readyAt time.Time
-	leases  catalog.WorkerID
+	leases  rowid.Worker
 }
 
 // startProcess starts a worker, and calls changed when it becomes ready and when it ends.
@@ -93,7 +93,7 @@ func (p *process) listen(output io.Reader, changed func()) (failure string) {
 
 // heard returns when the worker last gave a sign of life, when it first was
 // ready if it has been, and the id of its leases.
-func (p *process) heard() (pulsed, readyAt time.Time, leases catalog.WorkerID) {
+func (p *process) heard() (pulsed, readyAt time.Time, leases rowid.Worker) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.pulsed, p.readyAt, p.leases

@@ -13,7 +13,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 	"github.com/lodestone/lodestone/internal/roles/cluster"
 )
 
@@ -49,7 +49,7 @@ type supervisor struct {
 
 // Run supervises workers until ctx ends, and then drains them.
 func Run(ctx context.Context, config Config, listener net.Listener) error {
-	m, err := cluster.Join(ctx, config.Config, cluster.Identity{Role: catalog.RoleCrawler, Address: listener.Addr().String(), Labels: config.Labels})
+	m, err := cluster.Join(ctx, config.Config, cluster.Identity{Role: memberdb.RoleCrawler, Address: listener.Addr().String(), Labels: config.Labels})
 	if err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (s *supervisor) prepare(ctx context.Context) error {
 		return err
 	}
 	conn.Close()
-	upgrade, err := s.member.Catalog.LatestUpgrade(ctx, time.Now())
+	upgrade, err := s.member.Catalog.Members.LatestUpgrade(ctx, time.Now())
 	if err != nil {
 		return err
 	}

@@ -13,12 +13,13 @@ import (
 	"strings"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 )
 
 type capturePage struct {
 	frame
-	Capture  catalog.Capture
-	Reading  catalog.ParseResult
+	Capture  capturedb.Capture
+	Reading  capturedb.ParseResult
 	Problems []problem
 	Pager    pager
 	Headers  [][2]string
@@ -30,7 +31,7 @@ type capturePage struct {
 }
 
 type problem struct {
-	catalog.Problem
+	capturedb.Problem
 	// Text is the line at fault, if it is within reach.
 	Text string
 }
@@ -47,14 +48,14 @@ func (s *Site) capture(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	ctx, page := r.Context(), &capturePage{frame: s.frame("browse", "Capture "+r.PathValue("id"))}
-	if page.Capture, err = s.Archive.Catalog.Capture(ctx, id); err != nil {
+	if page.Capture, err = s.Archive.Catalog.Captures.Capture(ctx, id); err != nil {
 		return err
 	}
 	run := whole(r, "run")
-	if page.Reading, err = s.Archive.Catalog.ParseResult(ctx, id, run); err != nil && !errors.Is(err, catalog.ErrNotFound) {
+	if page.Reading, err = s.Archive.Catalog.Captures.ParseResult(ctx, id, run); err != nil && !errors.Is(err, catalog.ErrNotFound) {
 		return err
 	}
-	problems, err := s.Archive.Catalog.Problems(ctx, id, run, int64(whole(r, "skip")), size+1)
+	problems, err := s.Archive.Catalog.Captures.Problems(ctx, id, run, int64(whole(r, "skip")), size+1)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/lineage"
 	"github.com/lodestone/lodestone/internal/service/summary"
@@ -29,7 +30,7 @@ type documentPage struct {
 	Timeline           timeline
 	Versions           []version
 	Pager              pager
-	Captures           []catalog.Capture
+	Captures           []capturedb.Capture
 	Statements         []statement
 }
 
@@ -81,7 +82,7 @@ func (s *Site) document(w http.ResponseWriter, r *http.Request) error {
 	if page.Account, err = lineage.New(s.Archive, snapshot).Account(ctx, name); err != nil {
 		return err
 	}
-	if page.Captures, err = s.Archive.Catalog.CapturesOf(ctx, name); err != nil {
+	if page.Captures, err = s.Archive.Catalog.Captures.CapturesOf(ctx, name); err != nil {
 		return err
 	}
 	slices.Reverse(page.Captures)

@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 )
 
 type jobPage struct {
@@ -23,8 +24,8 @@ type jobPage struct {
 	Hosts        []hostRow
 	OtherHosts   int64
 
-	Search catalog.LogSearch
-	Log    []catalog.Visit
+	Search frontierdb.LogSearch
+	Log    []frontierdb.Visit
 	Pager  pager
 }
 
@@ -95,7 +96,7 @@ func (s *Site) chartRate(ctx context.Context, page *jobPage) error {
 		until = time.Now()
 	}
 	page.Elapsed = max(0, until.Sub(from))
-	times, weight, err := s.Archive.Catalog.SampleFetches(ctx, page.Job.ID, from, until, samples)
+	times, weight, err := s.Archive.Catalog.Captures.SampleFetches(ctx, page.Job.ID, from, until, samples)
 	if err != nil || len(times) == 0 {
 		return err
 	}
@@ -116,7 +117,7 @@ func (s *Site) chartRate(ctx context.Context, page *jobPage) error {
 // moment, and offers to go on.
 func (s *Site) searchLog(r *http.Request, page *jobPage) error {
 	const size, patience = 40, 200 * time.Millisecond
-	page.Search = catalog.LogSearch{
+	page.Search = frontierdb.LogSearch{
 		Outcome: crawl.Outcome(r.FormValue("outcome")), Host: r.FormValue("host"),
 		Text: strings.TrimSpace(r.FormValue("q")), Rejected: r.FormValue("rejected") != "",
 	}
@@ -124,9 +125,9 @@ func (s *Site) searchLog(r *http.Request, page *jobPage) error {
 	if after > 0 {
 		page.Pager.Previous = relink(r, "after", "") + "#log"
 	}
-	job, next := catalog.Job{ID: page.Job.ID, State: page.Job.State}, catalog.URLID(after)
+	job, next := frontierdb.Job{ID: page.Job.ID, State: page.Job.State}, rowid.URL(after)
 	for start := time.Now(); len(page.Log) < size && time.Since(start) < patience; {
-		found, place, err := s.Archive.Catalog.SearchLog(r.Context(), job, page.Search, next, size-len(page.Log))
+		found, place, err := s.Archive.Catalog.Frontier.SearchLog(r.Context(), job, page.Search, next, size-len(page.Log))
 		if page.Log, next = append(page.Log, found...), place; err != nil || next == 0 {
 			return err
 		}

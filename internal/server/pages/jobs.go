@@ -76,7 +76,7 @@ func (s *Site) submitJob(w http.ResponseWriter, r *http.Request) error {
 
 // latestJobs returns n jobs, the newest first, after leaving out skip.
 func (s *Site) latestJobs(ctx context.Context, skip, n int) (jobs []crawl.Status, more bool, err error) {
-	latest, err := s.Archive.Catalog.Job(ctx, 0)
+	latest, err := s.Archive.Catalog.Frontier.Job(ctx, 0)
 	id := latest.ID - crawl.JobID(skip)
 	for ; id > 0 && len(jobs) < n; id-- {
 		var job crawl.Status

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
-	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/lineage"
@@ -24,7 +24,7 @@ import (
 
 // Config is what the pages need of the viewer that serves them.
 type Config struct {
-	Archive *ingest.Pipeline
+	Archive *archive.Archive
 	// API returns a client of the viewer's own routes, with the rights of a request.
 	API func(*http.Request) *api.Client
 	// Trace runs the query that some parameters of /sparql describe, with Why set

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lodestone/lodestone/internal/archive"
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/server/viewer"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/testing/storetest"
@@ -128,16 +128,16 @@ func TestASearchOfTheLogReachesItsEnd(t *testing.T) {
 }
 
 func TestPagesOverRemoteShards(t *testing.T) {
-	a, err := archive.Open(t.Context(), t.TempDir(), archive.Options{})
+	a, err := datafolder.Open(t.Context(), t.TempDir(), datafolder.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer a.Close()
-	pipeline := a.Pipeline
+	pipeline := a.Archive
 	pipeline.Store = storetest.NewRemote(t, 2)
 	cluster := func(ctx context.Context) (*api.Cluster, error) {
 		replicas, err := pipeline.Store.Replicas(ctx)
-		member := api.Member{Member: catalog.Member{Name: "worker-1", State: api.Silent}, Leases: &catalog.LeaseCounts{Hosts: 3}}
+		member := api.Member{Member: memberdb.Member{Name: "worker-1", State: api.Silent}, Leases: &memberdb.LeaseCounts{Hosts: 3}}
 		return &api.Cluster{Members: []api.Member{member}, Replicas: replicas}, err
 	}
 	s := &site{httptest.NewServer(viewer.New(viewer.Config{Archive: &pipeline, Cluster: cluster})), t}

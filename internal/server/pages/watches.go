@@ -34,7 +34,7 @@ func (s *Site) watchList(w http.ResponseWriter, r *http.Request) error {
 
 func (s *Site) showWatches(w http.ResponseWriter, r *http.Request, status int, form watchForm) error {
 	const size = 25
-	rows, err := s.Archive.Catalog.Watches(r.Context())
+	rows, err := s.Archive.Catalog.Watches.Watches(r.Context())
 	if err != nil {
 		return err
 	}

@@ -8,18 +8,18 @@ import (
 	"net/http"
 	"strconv"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/lineage"
 )
 
-func (v *Viewer) captureOf(r *http.Request) (catalog.Capture, error) {
+func (v *Viewer) captureOf(r *http.Request) (capturedb.Capture, error) {
 	id, err := strconv.ParseInt(r.PathValue("id"), 10, 64)
 	if err != nil {
-		return catalog.Capture{}, refuse(http.StatusBadRequest, "a capture is named by its number, not by %q", r.PathValue("id"))
+		return capturedb.Capture{}, refuse(http.StatusBadRequest, "a capture is named by its number, not by %q", r.PathValue("id"))
 	}
-	return v.Archive.Catalog.Capture(r.Context(), id)
+	return v.Archive.Catalog.Captures.Capture(r.Context(), id)
 }
 
 func (v *Viewer) getCapture(w http.ResponseWriter, r *http.Request) error {
@@ -47,7 +47,7 @@ func (v *Viewer) captureProblems(w http.ResponseWriter, r *http.Request) error {
 	}
 	return v.sendLines(w, r, func(lines *json.Encoder) error {
 		for skip := int64(0); ; skip += page {
-			problems, err := v.Archive.Catalog.Problems(r.Context(), parsed, run, skip, page)
+			problems, err := v.Archive.Catalog.Captures.Problems(r.Context(), parsed, run, skip, page)
 			for i := 0; i < len(problems) && err == nil; i++ {
 				err = lines.Encode(problems[i])
 			}

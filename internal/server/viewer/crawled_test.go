@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/lodestone/lodestone/crawl"
-	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/server/viewer"
 	"github.com/lodestone/lodestone/internal/testing/storetest"
 )
@@ -19,14 +19,14 @@ import (
 // A crawledSite is a site, and a web for it to crawl behind a proxy on loopback.
 type crawledSite struct {
 	*site
-	archive *archive.Folder
+	archive *datafolder.Folder
 	proxy   string
 	pages   sync.Map // URL to http.HandlerFunc
 }
 
 // newCrawledSite takes a negative number for shards that are reached through NATS.
 func newCrawledSite(t testing.TB, shards int, config viewer.Config) *crawledSite {
-	a, err := archive.Open(t.Context(), t.TempDir(), archive.Options{Shards: max(shards, 1)})
+	a, err := datafolder.Open(t.Context(), t.TempDir(), datafolder.Options{Shards: max(shards, 1)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,7 +34,7 @@ func newCrawledSite(t testing.TB, shards int, config viewer.Config) *crawledSite
 	if shards < 0 {
 		a.Store = storetest.NewRemote(t, -shards)
 	}
-	config.Archive = &a.Pipeline
+	config.Archive = &a.Archive
 	s := &crawledSite{site: &site{Server: httptest.NewServer(viewer.New(config)), t: t}, archive: a}
 	s.Client().CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -102,7 +102,7 @@ func (s *crawledSite) crawl(path string, depth int) {
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	worker, err := crawl.NewWorker(&s.archive.Pipeline, crawl.Options{Proxy: s.proxy})
+	worker, err := crawl.NewWorker(&s.archive.Archive, crawl.Options{Proxy: s.proxy})
 	if err == nil {
 		err = worker.RunJob(s.t.Context(), id)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/recipe"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/internal/service/api"
@@ -50,7 +51,7 @@ func explain(err error) *api.Error {
 		status = http.StatusNotFound
 	case errors.Is(err, sparql.ErrServiceNotAllowed):
 		return &api.Error{Status: http.StatusForbidden, Message: err.Error() + ": add it with --allow-service"}
-	case errors.Is(err, crawl.ErrState), errors.Is(err, catalog.ErrBusy), errors.Is(err, watch.ErrConflict), errors.Is(err, watermark.ErrRetreat):
+	case errors.Is(err, crawl.ErrState), errors.Is(err, frontierdb.ErrBusy), errors.Is(err, watch.ErrConflict), errors.Is(err, watermark.ErrRetreat):
 		status = http.StatusConflict
 	case errors.Is(err, rdfstore.ErrUnknownEpoch), errors.Is(err, crawl.ErrInvalid), errors.As(err, new(*recipe.Error)), errors.Is(err, watch.ErrInvalid),
 		errors.Is(err, upkeep.ErrInvalid):

@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/lineage"
 	"github.com/lodestone/lodestone/internal/service/watch"
@@ -126,7 +126,7 @@ func (f *feed) run(ctx context.Context) error {
 	return nil
 }
 
-func (f *feed) send(ctx context.Context, events []catalog.WatchEvent) (err error) {
+func (f *feed) send(ctx context.Context, events []watchdb.WatchEvent) (err error) {
 	for i := 0; err == nil && i < len(events) && f.left != 0; i++ {
 		e := events[i]
 		if f.why {

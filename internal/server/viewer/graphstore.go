@@ -121,7 +121,7 @@ func byOwnURL(serve handler) handler {
 
 func (v *Viewer) storePush(w http.ResponseWriter, r *http.Request, p *push, body io.Reader) error {
 	p.file.Body = body
-	result, err := v.Archive.Load(r.Context(), p.file, p.opts)
+	result, err := ingest.Load(r.Context(), v.Archive, p.file, p.opts)
 	if fault := new(ingest.InputError); errors.As(err, &fault) {
 		return pushFault(p, fault)
 	} else if err != nil {
@@ -155,7 +155,7 @@ func (v *Viewer) deleteGraph(w http.ResponseWriter, r *http.Request) error {
 		if !p.existed {
 			return noSuchGraph(p.file.Document)
 		}
-		if _, err := v.Archive.Retract(r.Context(), p.file.Document, p.file.Time, "deleted by the Graph Store Protocol"); err != nil {
+		if _, err := ingest.Retract(r.Context(), v.Archive, p.file.Document, p.file.Time, "deleted by the Graph Store Protocol"); err != nil {
 			return err
 		}
 		w.Header().Set(api.EpochHeader, v.Archive.Store.Now().Epoch().String())

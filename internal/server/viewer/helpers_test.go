@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/server/viewer"
 )
 
@@ -19,11 +19,11 @@ type site struct {
 }
 
 func newSite(t testing.TB, config viewer.Config) *site {
-	a, err := archive.Open(t.Context(), t.TempDir(), archive.Options{})
+	a, err := datafolder.Open(t.Context(), t.TempDir(), datafolder.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	config.Archive = &a.Pipeline
+	config.Archive = &a.Archive
 	s := &site{httptest.NewServer(viewer.New(config)), t}
 	t.Cleanup(func() {
 		s.Close()

@@ -31,7 +31,7 @@ func (v *Viewer) loadOptions(r *http.Request, params url.Values) (opts ingest.Lo
 	if fetch, err := api.Flag(params, "fetch-contexts"); err != nil {
 		return opts, at, badRequest(err)
 	} else if fetch {
-		opts.Contexts = v.Archive.Contexts(v.FetchContext)
+		opts.Contexts = ingest.Contexts(v.Archive, v.FetchContext)
 	}
 	if text := params.Get("time"); text != "" {
 		if at, err = units.ParseTime(text, time.Now()); err != nil {
@@ -89,7 +89,7 @@ func (v *Viewer) load(w http.ResponseWriter, r *http.Request) error {
 	}
 	opts.Report = func(p ingest.Problem) { send(api.LoadEvent{Problem: &p}) }
 
-	loader := v.Archive.NewLoader(opts)
+	loader := ingest.NewLoader(context.WithoutCancel(ctx), v.Archive, opts)
 	err = eachFile(r, func(body io.Reader, name string, header http.Header) error {
 		file := ingest.File{
 			Body: body, Document: cmp.Or(header.Get("Content-Location"), params.Get("document")),
@@ -109,7 +109,7 @@ func (v *Viewer) load(w http.ResponseWriter, r *http.Request) error {
 		return err
 	})
 	// The files that were read whole are kept, whatever became of the rest.
-	result, closeErr := loader.Close(context.WithoutCancel(ctx))
+	result, closeErr := loader.Close()
 	if err = cmp.Or(err, closeErr); err == nil {
 		result.Problems = nil
 		send(api.LoadEvent{Result: &result})

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 	"github.com/lodestone/lodestone/internal/service/lineage"
 	"github.com/lodestone/lodestone/rdf"
@@ -41,7 +42,7 @@ func withEmbeddedURL(r *http.Request) *http.Request {
 
 // mementos returns the captures of a request's URL, which a client may have
 // escaped whole, and whose slashes a proxy may have merged.
-func (v *Viewer) mementos(r *http.Request) ([]catalog.Capture, error) {
+func (v *Viewer) mementos(r *http.Request) ([]capturedb.Capture, error) {
 	embedded := r.URL.Query().Get("url")
 	plain, err := url.PathUnescape(embedded)
 	if err == nil && !rdf.IsAbsolute(embedded) {
@@ -82,7 +83,7 @@ func timeMapLink(r *http.Request, document, rel string) string {
 	return fmt.Sprintf(`<%s%s%s>; rel="%s"; type="application/link-format"`, origin(r), timeMapPath, embeddable(document), rel)
 }
 
-func mementoLink(r *http.Request, mementos []catalog.Capture, c catalog.Capture) string {
+func mementoLink(r *http.Request, mementos []capturedb.Capture, c capturedb.Capture) string {
 	rel := "memento"
 	if c.ID == mementos[len(mementos)-1].ID {
 		rel = "last " + rel
@@ -106,7 +107,7 @@ func (v *Viewer) timeGate(w http.ResponseWriter, r *http.Request) error {
 	}
 	c := lineage.MementoAt(mementos, at.asOf)
 	links := []string{originalLink(c.Document), timeMapLink(r, c.Document, "timemap")}
-	for _, known := range []catalog.Capture{mementos[0], c, mementos[len(mementos)-1]} {
+	for _, known := range []capturedb.Capture{mementos[0], c, mementos[len(mementos)-1]} {
 		links = append(links, mementoLink(r, mementos, known))
 	}
 	h.Set("Link", strings.Join(slices.Compact(links), ", "))

@@ -110,7 +110,7 @@ func TestMementoOfALoadedFileIsItsStatements(t *testing.T) {
 	for _, year := range []string{"2021", "2020"} {
 		at, _ := time.Parse("2006", year)
 		file := ingest.File{Document: "http://a.test/dump", Time: at, Body: strings.NewReader(prefix + ":a :year '" + year + "' .")}
-		if _, err := s.archive.Load(t.Context(), file, ingest.LoadOptions{}); err != nil {
+		if _, err := ingest.Load(t.Context(), &s.archive.Archive, file, ingest.LoadOptions{}); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"reflect"
 
 	"github.com/lodestone/lodestone/crawl"
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/backup"
 	"github.com/lodestone/lodestone/internal/service/replay"
@@ -30,7 +30,7 @@ var operations = map[string]operation{
 	"POST /api/forgettings": {
 		summary: "Erase documents or hosts for good", request: reflect.TypeFor[upkeep.Request](), reply: reflect.TypeFor[upkeep.Forgotten](),
 	},
-	"GET /api/forgettings": {summary: "The record of what was forgotten", reply: reflect.TypeFor[[]catalog.Forgetting]()},
+	"GET /api/forgettings": {summary: "The record of what was forgotten", reply: reflect.TypeFor[[]capturedb.Forgetting]()},
 
 	"GET /api/jobs": {summary: "Every job, the oldest first", reply: reflect.TypeFor[[]crawl.Status]()},
 	"POST /api/jobs": {
@@ -43,8 +43,8 @@ var operations = map[string]operation{
 	"GET /api/jobs/{id}/log":       {summary: "What became of each URL of a job", params: "outcome host", reply: reflect.TypeFor[crawl.Entry](), lines: true},
 	"POST /api/jobs/{id}/{action}": {summary: "Steer a job", reply: reflect.TypeFor[api.Job]()},
 
-	"GET /api/recipes":           {summary: "Every recipe, the oldest first", reply: reflect.TypeFor[[]catalog.Recipe]()},
-	"GET /api/recipes/{version}": {summary: "One recipe", reply: reflect.TypeFor[catalog.Recipe]()},
+	"GET /api/recipes":           {summary: "Every recipe, the oldest first", reply: reflect.TypeFor[[]capturedb.Recipe]()},
+	"GET /api/recipes/{version}": {summary: "One recipe", reply: reflect.TypeFor[capturedb.Recipe]()},
 	"POST /api/recipes/test":     {summary: "Try a recipe, and store nothing", request: reflect.TypeFor[api.Trial](), reply: reflect.TypeFor[api.TrialResult]()},
 	"PUT /api/jobs/{id}/recipe":  {summary: "Give a job another recipe", request: reflect.TypeFor[api.RecipeChange](), reply: reflect.TypeFor[api.Job]()},
 	"POST /api/replay": {
@@ -59,7 +59,7 @@ var operations = map[string]operation{
 	"GET /api/why":                    {summary: "Why a URL is in the archive, or is not", params: "url", reply: reflect.TypeFor[api.Account]()},
 	"GET /api/captures/{id}":          {summary: "A capture, and what was made of it"},
 	"GET /api/captures/{id}/body":     {summary: "A capture's original bytes"},
-	"GET /api/captures/{id}/problems": {summary: "A capture's rejected statements and repairs", reply: reflect.TypeFor[catalog.Problem](), lines: true},
+	"GET /api/captures/{id}/problems": {summary: "A capture's rejected statements and repairs", reply: reflect.TypeFor[capturedb.Problem](), lines: true},
 
 	"GET /api/watches":               {summary: "Every watch", reply: reflect.TypeFor[[]watch.Status]()},
 	"POST /api/watches":              {summary: "Add a watch", request: reflect.TypeFor[watch.Spec](), reply: reflect.TypeFor[watch.Status](), status: "201"},

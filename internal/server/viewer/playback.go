@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/internal/service/lineage"
 	"github.com/lodestone/lodestone/rdf"
@@ -83,13 +84,13 @@ func (v *Viewer) memento(w http.ResponseWriter, r *http.Request) error {
 
 // copyHeaders passes on what is needed to read an archived body. The other
 // headers go under a prefix, where they have no effect.
-func (v *Viewer) copyHeaders(h http.Header, r *http.Request, c catalog.Capture, record *warc.Record) error {
+func (v *Viewer) copyHeaders(h http.Header, r *http.Request, c capturedb.Capture, record *warc.Record) error {
 	if target := lineage.Location(c.Document, record); target != "" {
 		// A redirect stays within the archive.
 		location := timeGatePath + embeddable(target)
 		mementos, err := lineage.New(v.Archive, v.Archive.Store.Now()).Mementos(r.Context(), target)
 		if err == nil {
-			location = lineage.MementoPath(slices.MinFunc(mementos, func(a, b catalog.Capture) int {
+			location = lineage.MementoPath(slices.MinFunc(mementos, func(a, b capturedb.Capture) int {
 				return cmp.Compare(a.Time.Sub(c.Time).Abs(), b.Time.Sub(c.Time).Abs())
 			}).ID)
 		} else if !errors.Is(err, catalog.ErrNotFound) {
@@ -111,7 +112,7 @@ func (v *Viewer) copyHeaders(h http.Header, r *http.Request, c catalog.Capture, 
 }
 
 // sendVersion stands in for a capture whose bytes were not kept, with the statements that were read from them.
-func (v *Viewer) sendVersion(w http.ResponseWriter, r *http.Request, c catalog.Capture, identify func()) error {
+func (v *Viewer) sendVersion(w http.ResponseWriter, r *http.Request, c capturedb.Capture, identify func()) error {
 	history, err := v.Archive.Store.Now().History(r.Context(), c.Document)
 	if err != nil {
 		return err

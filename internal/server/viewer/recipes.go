@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/archive/recipe"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/replay"
@@ -16,11 +16,11 @@ import (
 const maxRecipeBytes = 8 * recipe.MaxSource
 
 func (v *Viewer) listRecipes(w http.ResponseWriter, r *http.Request) error {
-	recipes, err := v.Archive.Catalog.Recipes(r.Context())
+	recipes, err := v.Archive.Catalog.Captures.Recipes(r.Context())
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, http.StatusOK, append([]catalog.Recipe{}, recipes...))
+	return writeJSON(w, http.StatusOK, append([]capturedb.Recipe{}, recipes...))
 }
 
 func (v *Viewer) getRecipe(w http.ResponseWriter, r *http.Request) error {
@@ -28,7 +28,7 @@ func (v *Viewer) getRecipe(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return refuse(http.StatusNotFound, "there is no recipe %q: recipes are named by number", r.PathValue("version"))
 	}
-	kept, err := v.Archive.Catalog.Recipe(r.Context(), version)
+	kept, err := v.Archive.Catalog.Captures.Recipe(r.Context(), version)
 	if err != nil {
 		return err
 	}

@@ -8,17 +8,17 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 )
 
 // A new route is held to these rules without anyone's remembering to test it.
 func TestEveryRouteIsGuarded(t *testing.T) {
-	a, err := archive.Open(t.Context(), t.TempDir(), archive.Options{})
+	a, err := datafolder.Open(t.Context(), t.TempDir(), datafolder.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer a.Close()
-	with := func(access Access) *Viewer { return New(Config{Archive: &a.Pipeline, Access: access}) }
+	with := func(access Access) *Viewer { return New(Config{Archive: &a.Archive, Access: access}) }
 	local, public := with(Access{Hosts: []string{"Front.test"}}), with(Access{Public: true})
 	guarded, private := with(Access{Public: true, Token: "secret"}), with(Access{Token: "secret", PrivateReads: true})
 	open := []string{"GET /healthz", "GET /static/", "OPTIONS /sparql", "OPTIONS /store"}

@@ -46,7 +46,7 @@ func (v *Viewer) status(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	jobs, err := v.Archive.Catalog.Jobs(r.Context())
+	jobs, err := v.Archive.Catalog.Frontier.Jobs(r.Context())
 	if err != nil {
 		return err
 	}

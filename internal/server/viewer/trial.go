@@ -12,9 +12,11 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/filters"
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
+	"github.com/lodestone/lodestone/internal/archive/httpcall"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
-	"github.com/lodestone/lodestone/internal/archive/outside"
 	"github.com/lodestone/lodestone/internal/archive/recipe"
 	"github.com/lodestone/lodestone/internal/base/rdfio"
 	"github.com/lodestone/lodestone/internal/base/weburl"
@@ -48,13 +50,13 @@ func (v *Viewer) testRecipe(w http.ResponseWriter, r *http.Request) error {
 	for _, url := range trial.Links {
 		tried := api.TriedLink{URL: url, Follow: true}
 		if compiled.Visits() {
-			refusals, _ := compiled.Visit(ctx, []recipe.Link{{URL: url, Via: trial.Document, Relation: catalog.ByAnchor.String(), Depth: 1}})
+			refusals, _ := compiled.Visit(ctx, []recipe.Link{{URL: url, Via: trial.Document, Relation: frontierdb.ByAnchor.String(), Depth: 1}})
 			tried.Follow, tried.Reason = refusals[0] == "", refusals[0]
 		}
 		result.Links = append(result.Links, tried)
 	}
 	if trial.Capture != 0 || trial.Document != "" || trial.Body != nil {
-		opts := ingest.ParseOptions{Recipe: compiled, Models: models, Contexts: v.Archive.Contexts(nil)}
+		opts := ingest.ParseOptions{Recipe: compiled, Models: models, Contexts: ingest.Contexts(v.Archive, nil)}
 		if err := v.tryDocument(ctx, trial, opts, &result); err != nil {
 			return err
 		}
@@ -68,7 +70,7 @@ func (v *Viewer) trialModels(r *http.Request) (*recipe.Models, error) {
 		return nil, err
 	}
 	transport, err := v.Network.Transport(access)
-	models := &recipe.Models{URLs: map[string]string{}, Client: outside.NewClient(transport), Catalog: v.Archive.Catalog, Trial: true}
+	models := &recipe.Models{URLs: map[string]string{}, Client: httpcall.NewClient(transport), Catalog: v.Archive.Catalog, Trial: true}
 	maps.Copy(models.URLs, v.Network.ModelURLs)
 	maps.Copy(models.URLs, access.Models)
 	return models, err
@@ -79,7 +81,7 @@ func (v *Viewer) tryDocument(ctx context.Context, trial api.Trial, opts ingest.P
 	if err != nil {
 		return err
 	}
-	summary, made, fault := v.Archive.Try(ctx, capture, open, opts)
+	summary, made, fault := ingest.Try(ctx, v.Archive, capture, open, opts)
 	if made == nil {
 		made = &recipe.Result{}
 	}
@@ -89,32 +91,32 @@ func (v *Viewer) tryDocument(ctx context.Context, trial api.Trial, opts ingest.P
 	}
 	switch {
 	case fault != nil:
-		result.Outcome, result.Reason = catalog.Failed, fault.Error()
+		result.Outcome, result.Reason = outcome.Failed, fault.Error()
 	case made.Rejection != "":
-		result.Outcome, result.Reason = catalog.Filtered, made.Rejection
+		result.Outcome, result.Reason = outcome.Filtered, made.Rejection
 	case summary.Quads > 0 || len(made.Triples) > 0:
-		result.Outcome, result.Reason = catalog.Stored, "read as "+cmp.Or(string(summary.Syntax), "text")
+		result.Outcome, result.Reason = outcome.Stored, "read as "+cmp.Or(string(summary.Syntax), "text")
 	case summary.Outcome == filters.Unreadable:
-		result.Outcome, result.Reason = catalog.Failed, summary.Reason
+		result.Outcome, result.Reason = outcome.Failed, summary.Reason
 	default:
-		result.Outcome, result.Reason = catalog.NotRDF, cmp.Or(summary.Reason, "it holds no statements")
+		result.Outcome, result.Reason = outcome.NotRDF, cmp.Or(summary.Reason, "it holds no statements")
 	}
 	return ctx.Err()
 }
 
 // specimen returns the capture that a trial names, or one that stands for its body.
-func (v *Viewer) specimen(ctx context.Context, trial api.Trial) (c catalog.Capture, open ingest.Opener, err error) {
-	c = catalog.Capture{Document: trial.Document, Time: time.Now(), Status: http.StatusOK, Size: int64(len(trial.Body))}
+func (v *Viewer) specimen(ctx context.Context, trial api.Trial) (c capturedb.Capture, open ingest.Opener, err error) {
+	c = capturedb.Capture{Document: trial.Document, Time: time.Now(), Status: http.StatusOK, Size: int64(len(trial.Body))}
 	if url, err := weburl.Normalize(c.Document); err == nil {
 		c.Document = url
 	}
 	switch {
 	case trial.Capture != 0:
-		c, err = v.Archive.Catalog.Capture(ctx, trial.Capture)
+		c, err = v.Archive.Catalog.Captures.Capture(ctx, trial.Capture)
 	case !isIRI(c.Document):
 		err = refuse(http.StatusBadRequest, "name the document with an absolute IRI, not %q", c.Document)
 	case trial.Body == nil:
-		if c, err = v.Archive.Catalog.ReplyBefore(ctx, c); err != nil {
+		if c, err = v.Archive.Catalog.Captures.ReplyBefore(ctx, c); err != nil {
 			err = fmt.Errorf("a capture of %s: %w", trial.Document, err)
 		}
 	default:
@@ -128,5 +130,5 @@ func (v *Viewer) specimen(ctx context.Context, trial api.Trial) (c catalog.Captu
 			return filters.Input{Body: body, Name: cmp.Or(trial.Name, c.Document)}, body, nil
 		}, nil
 	}
-	return c, v.Archive.Opener(ctx, c), err
+	return c, ingest.OpenerOf(ctx, v.Archive, c), err
 }

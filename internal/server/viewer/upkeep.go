@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/service/backup"
 	"github.com/lodestone/lodestone/internal/service/upkeep"
 )
@@ -78,9 +78,9 @@ func (v *Viewer) dropMemories() {
 }
 
 func (v *Viewer) forgettings(w http.ResponseWriter, r *http.Request) error {
-	all, err := v.Archive.Catalog.Forgettings(r.Context())
+	all, err := v.Archive.Catalog.Captures.Forgettings(r.Context())
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, http.StatusOK, append([]catalog.Forgetting{}, all...))
+	return writeJSON(w, http.StatusOK, append([]capturedb.Forgetting{}, all...))
 }

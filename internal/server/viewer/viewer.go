@@ -14,6 +14,7 @@ import (
 
 	"github.com/lodestone/lodestone/cache"
 	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/service/api"
 )
@@ -29,7 +30,7 @@ const (
 // Config says what a Viewer serves, and to whom.
 type Config struct {
 	// Archive is where things are kept.
-	Archive *ingest.Pipeline
+	Archive *archive.Archive
 	// DiskUsage, if set, measures the data folder.
 	DiskUsage func() int64
 	// Attend is set if this process runs only the jobs that a command waits for.

@@ -53,7 +53,7 @@ func (v *Viewer) removeWatch(w http.ResponseWriter, r *http.Request) error {
 
 // checkNotDerived refuses a write to a graph that a watch keeps up to date.
 func (v *Viewer) checkNotDerived(r *http.Request, graph string) error {
-	keeper, err := v.Archive.Catalog.WatchDeriving(r.Context(), graph)
+	keeper, err := v.Archive.Catalog.Watches.WatchDeriving(r.Context(), graph)
 	if keeper != "" {
 		return refuse(http.StatusConflict, "the graph <%s> is derived by watch %s: remove that first", graph, keeper)
 	}

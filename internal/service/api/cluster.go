@@ -1,7 +1,7 @@
 package api
 
 import (
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
@@ -10,7 +10,7 @@ type Cluster struct {
 	Members  []Member                 `json:"members"`
 	Replicas []rdfstore.ReplicaStatus `json:"replicas"`
 	// Upgrade is the last rolling upgrade, if there has been one.
-	Upgrade *catalog.Upgrade `json:"upgrade,omitempty"`
+	Upgrade *memberdb.Upgrade `json:"upgrade,omitempty"`
 }
 
 // Silent is the state of a member that has stopped reporting.
@@ -18,8 +18,8 @@ const Silent = "silent"
 
 // A Member is one process.
 type Member struct {
-	catalog.Member
+	memberdb.Member
 	// Leases is set for a worker, and Crawler for a supervisor.
-	Leases  *catalog.LeaseCounts `json:"leases,omitempty"`
-	Crawler *catalog.Crawler     `json:"crawler,omitempty"`
+	Leases  *memberdb.LeaseCounts `json:"leases,omitempty"`
+	Crawler *memberdb.Crawler     `json:"crawler,omitempty"`
 }

@@ -3,7 +3,9 @@ package api
 import (
 	"time"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
@@ -22,14 +24,14 @@ type Sighting struct {
 	Digest  string `json:"digest"`
 	Content string `json:"content"`
 
-	Capture int64               `json:"capture"`
-	Run     int                 `json:"run"`
-	Kind    catalog.CaptureKind `json:"kind,omitempty"`
-	Job     catalog.JobID       `json:"job,omitempty"`
-	Status  int                 `json:"status,omitempty"`
-	Outcome catalog.Outcome     `json:"outcome,omitempty"`
-	Reason  string              `json:"reason,omitempty"`
-	Recipe  string              `json:"recipe,omitempty"`
+	Capture int64                 `json:"capture"`
+	Run     int                   `json:"run"`
+	Kind    capturedb.CaptureKind `json:"kind,omitempty"`
+	Job     rowid.Job             `json:"job,omitempty"`
+	Status  int                   `json:"status,omitempty"`
+	Outcome outcome.Outcome       `json:"outcome,omitempty"`
+	Reason  string                `json:"reason,omitempty"`
+	Recipe  string                `json:"recipe,omitempty"`
 	// WARC is the capture's own record, if one was kept.
 	WARC Place `json:"warc,omitzero"`
 	// Original is the earlier capture that holds the bytes, if they had not changed.

@@ -1,6 +1,9 @@
 package api
 
-import "github.com/lodestone/lodestone/internal/archive/catalog"
+import (
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+)
 
 // An Answer is SPARQL results in JSON, with the lineage of each row. A true ASK
 // counts as one row, and a triple as a row of subject, predicate and object.
@@ -46,7 +49,7 @@ type Link struct {
 
 // A Reason is a decision about a capture.
 type Reason struct {
-	catalog.Decision
+	capturedb.Decision
 	Recipe   string `json:"recipe"`
 	Document string `json:"document"`
 	Capture  int64  `json:"capture"`

@@ -1,6 +1,9 @@
 package api
 
-import "github.com/lodestone/lodestone/internal/archive/catalog"
+import (
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
+)
 
 // A RecipeChange gives a job a recipe. The empty text takes its recipe away.
 type RecipeChange struct {
@@ -24,9 +27,9 @@ type TrialResult struct {
 	Links    []TriedLink `json:"links,omitempty"`
 	Document string      `json:"document,omitempty"`
 	// Outcome is "stored", "filtered", "not-rdf" or "failed".
-	Outcome   catalog.Outcome    `json:"outcome,omitempty"`
-	Reason    string             `json:"reason,omitempty"`
-	Decisions []catalog.Decision `json:"decisions,omitempty"`
+	Outcome   outcome.Outcome      `json:"outcome,omitempty"`
+	Reason    string               `json:"reason,omitempty"`
+	Decisions []capturedb.Decision `json:"decisions,omitempty"`
 	// Triples are those that the recipe made, as lines of N-Triples.
 	Triples []string `json:"triples,omitempty"`
 	Printed []string `json:"printed,omitempty"`

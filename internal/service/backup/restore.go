@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/base/vfs"
 )
 
@@ -36,7 +36,7 @@ func (f *Folder) Restore(ctx context.Context, dir string) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	return m.Summary, archive.Restore(ctx, dir, func() error {
+	return m.Summary, datafolder.Restore(ctx, dir, func() error {
 		folders := make(map[string]bool)
 		for _, e := range m.Entries {
 			name := filepath.FromSlash(e.Name)
@@ -60,7 +60,7 @@ func (f *Folder) extract(e entry, name string) error {
 		return err
 	}
 	mode := os.FileMode(0o644)
-	if e.Name == archive.CatalogName {
+	if e.Name == datafolder.CatalogName {
 		mode = 0o600
 	}
 	file, err := os.OpenFile(name, os.O_CREATE|os.O_EXCL|os.O_WRONLY, mode)

@@ -16,7 +16,7 @@ import (
 	"path/filepath"
 
 	"github.com/lodestone/lodestone/internal/archive"
-	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
@@ -36,14 +36,14 @@ const (
 )
 
 type sender struct {
-	*ingest.Pipeline
+	*archive.Archive
 	Request
 	parts *multipart.Writer
 }
 
 // Send writes an archive's files as they are at one moment, as a power cut
 // would leave them, while the archive goes on. The caller closes parts.
-func Send(ctx context.Context, from *ingest.Pipeline, request Request, parts *multipart.Writer) error {
+func Send(ctx context.Context, from *archive.Archive, request Request, parts *multipart.Writer) error {
 	s := &sender{from, request, parts}
 	forgettings, err := s.forgettings(ctx)
 	if err != nil {
@@ -66,7 +66,7 @@ func Send(ctx context.Context, from *ingest.Pipeline, request Request, parts *mu
 
 // forgettings counts them. Only they change what a WARC file already holds.
 func (s *sender) forgettings(ctx context.Context) (int, error) {
-	all, err := s.Catalog.Forgettings(ctx)
+	all, err := s.Catalog.Captures.Forgettings(ctx)
 	for _, f := range all {
 		if f.Finished.IsZero() {
 			return 0, fmt.Errorf("the forgetting of %s has not finished: wait for it, or run 'lodestone forget --resume'", f.Selection)
@@ -96,7 +96,7 @@ func (s *sender) storeAndCatalog(ctx context.Context) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	copied := filepath.Join(dir, archive.CatalogName)
+	copied := filepath.Join(dir, datafolder.CatalogName)
 	err = s.Catalog.Copy(ctx, copied, func() (err error) {
 		image, err = s.Store.Image(ctx)
 		return err
@@ -115,7 +115,7 @@ func (s *sender) storeAndCatalog(ctx context.Context) error {
 		return err
 	}
 	defer file.Close()
-	body, err := s.begin(archive.CatalogName, rand.Text())
+	body, err := s.begin(datafolder.CatalogName, rand.Text())
 	if err == nil {
 		_, err = io.Copy(body, file)
 	}
@@ -128,7 +128,7 @@ func (s *sender) store(ctx context.Context, image *rdfstore.Image) error {
 	return image.Send(ctx, func(name, stamp string, piece []byte) (err error) {
 		if name != current {
 			current = name
-			body, err = s.begin(path.Join(archive.StoreName, name), stamp)
+			body, err = s.begin(path.Join(datafolder.StoreName, name), stamp)
 		}
 		if body != nil {
 			_, err = body.Write(piece)
@@ -144,7 +144,7 @@ func (s *sender) captures(ctx context.Context, forgettings int) error {
 		return err
 	}
 	for _, file := range files {
-		body, err := s.begin(path.Join(archive.CapturesName, file.Name), fmt.Sprintf("%d-%d", file.Size, forgettings))
+		body, err := s.begin(path.Join(datafolder.CapturesName, file.Name), fmt.Sprintf("%d-%d", file.Size, forgettings))
 		if body != nil {
 			err = s.capturesFile(body, file.Name, file.Size)
 		}

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/base/atomicfile"
 )
 
@@ -36,7 +36,7 @@ func (f *Folder) Update(ctx context.Context, ask func(Request) (*multipart.Reade
 	}
 	sound, request := make(map[string]entry), Request{Have: make(map[string]string)}
 	for _, e := range old.Entries {
-		if e.Name != archive.CatalogName && ctx.Err() == nil && f.read(e, io.Discard) == nil {
+		if e.Name != datafolder.CatalogName && ctx.Err() == nil && f.read(e, io.Discard) == nil {
 			sound[e.Name], request.Have[e.Name] = e, e.Stamp
 		}
 	}
@@ -114,7 +114,7 @@ func (f *Folder) checkCaptures(old, next *manifest) error {
 		sizes[e.Name] = e.Size
 	}
 	for _, e := range old.Entries {
-		if strings.HasPrefix(e.Name, archive.CapturesName+"/") && sizes[e.Name] < e.Size {
+		if strings.HasPrefix(e.Name, datafolder.CapturesName+"/") && sizes[e.Name] < e.Size {
 			return fmt.Errorf("the backup in %s stays as it was, since it has more of %s than the archive has: run 'lodestone check', or back up into a new folder", f.dir, e.Name)
 		}
 	}

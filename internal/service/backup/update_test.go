@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/testing/vfstest"
 )
@@ -32,15 +32,15 @@ func (r recording) ask(Request) (*multipart.Reader, error) {
 }
 
 func record(t *testing.T) (recordings []recording) {
-	a, err := archive.Open(t.Context(), t.TempDir(), archive.Options{Shards: 2})
+	a, err := datafolder.Open(t.Context(), t.TempDir(), datafolder.Options{Shards: 2})
 	check(t, err)
 	defer a.Close()
 	for _, name := range []string{"urn:first", "urn:second"} {
-		_, err := a.Load(t.Context(), ingest.File{Document: name, Body: strings.NewReader("<" + name + "> <urn:b> <urn:c> .")}, ingest.LoadOptions{KeepRaw: true})
+		_, err := ingest.Load(t.Context(), &a.Archive, ingest.File{Document: name, Body: strings.NewReader("<" + name + "> <urn:b> <urn:c> .")}, ingest.LoadOptions{KeepRaw: true})
 		check(t, err)
 		var stream bytes.Buffer
 		parts := multipart.NewWriter(&stream)
-		check(t, Send(t.Context(), &a.Pipeline, Request{}, parts))
+		check(t, Send(t.Context(), &a.Archive, Request{}, parts))
 		check(t, parts.Close())
 		recordings = append(recordings, recording{stream.Bytes(), parts.Boundary(), a.Store.Now().Epoch().String()})
 	}

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
-	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/server/viewer"
 	"github.com/lodestone/lodestone/internal/service/lineage"
@@ -56,10 +56,10 @@ func (e *encyclopedia) rewrite(i int) {
 	e.lines[i] = fmt.Appendf(nil, "<http://kb.test/resource/Article_%d> <http://kb.test/property/p%d> %s .\n", i/480, i%160, object)
 }
 
-func (e *encyclopedia) load(b *testing.B, a *archive.Folder, at time.Time) time.Duration {
+func (e *encyclopedia) load(b *testing.B, a *datafolder.Folder, at time.Time) time.Duration {
 	file := ingest.File{Document: "http://kb.test/dump.nt", Time: at, Body: bytes.NewReader(bytes.Join(e.lines[:], nil))}
 	start := time.Now()
-	_, err := a.Load(b.Context(), file, ingest.LoadOptions{})
+	_, err := ingest.Load(b.Context(), &a.Archive, file, ingest.LoadOptions{})
 	check(b, err)
 	return time.Since(start)
 }
@@ -96,7 +96,7 @@ func BenchmarkHourlyVersions(b *testing.B) {
 	}
 }
 
-func compareReads(b *testing.B, state string, a, fresh *archive.Folder, middle time.Time) {
+func compareReads(b *testing.B, state string, a, fresh *datafolder.Folder, middle time.Time) {
 	stats, err := a.Store.Now().Stats(b.Context())
 	check(b, err)
 	b.ReportMetric(float64(stats.Bytes)/1e6, state+"index-MB")
@@ -108,7 +108,7 @@ func compareReads(b *testing.B, state string, a, fresh *archive.Folder, middle t
 	} {
 		query, err := sparql.Parse(text, "")
 		check(b, err)
-		ask := func(a *archive.Folder, at time.Time) {
+		ask := func(a *datafolder.Folder, at time.Time) {
 			snapshot, err := a.Store.At(at, a.Store.Now().Epoch())
 			check(b, err)
 			result, err := query.Run(b.Context(), snapshot, sparql.Options{})
@@ -130,7 +130,7 @@ func compareReads(b *testing.B, state string, a, fresh *archive.Folder, middle t
 }
 
 // crawled returns an archive of documents that link to each other as a tree, ten to a parent.
-func crawled(b *testing.B, documents int) *archive.Folder {
+func crawled(b *testing.B, documents int) *datafolder.Folder {
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var n int
 		if _, err := fmt.Sscanf(r.URL.Path, "/d%d", &n); err != nil {
@@ -147,7 +147,7 @@ func crawled(b *testing.B, documents int) *archive.Folder {
 	spec.Seeds, spec.Depth, spec.Delay = []string{"http://a.test/d0"}, 10, 0
 	job, _, err := crawl.NewJobs(a.Catalog).Submit(b.Context(), spec, crawl.Access{})
 	check(b, err)
-	worker, err := crawl.NewWorker(&a.Pipeline, crawl.Options{Proxy: web.URL})
+	worker, err := crawl.NewWorker(&a.Archive, crawl.Options{Proxy: web.URL})
 	check(b, err)
 	check(b, worker.RunJob(b.Context(), job))
 	return a
@@ -159,7 +159,7 @@ func crawled(b *testing.B, documents int) *archive.Folder {
 func BenchmarkWhy(b *testing.B) {
 	const documents = 5000
 	a := crawled(b, documents)
-	server := httptest.NewServer(viewer.New(viewer.Config{Archive: &a.Pipeline}))
+	server := httptest.NewServer(viewer.New(viewer.Config{Archive: &a.Archive}))
 	defer server.Close()
 	ask := func(text, params string) {
 		reply, err := server.Client().Get(server.URL + "/sparql?query=" + url.QueryEscape("PREFIX : <http://terms.test/> "+text) + params)

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -60,7 +62,7 @@ func (t *Tracer) Document(ctx context.Context, iri string) (string, error) {
 
 // lastRedirect returns where a URL last redirected to, if it ever did.
 func (t *Tracer) lastRedirect(ctx context.Context, url string) (string, error) {
-	captures, err := t.archive.Catalog.CapturesOf(ctx, url)
+	captures, err := t.archive.Catalog.Captures.CapturesOf(ctx, url)
 	for _, c := range slices.Backward(captures) {
 		if isRedirect(c.Status) && c.File != "" {
 			record, err := t.archive.Original(ctx, c)
@@ -104,17 +106,17 @@ func (t *Tracer) History(ctx context.Context, document string, all bool, visit f
 func (t *Tracer) Account(ctx context.Context, iri string) (api.Account, error) {
 	var err error
 	a := api.Account{Links: []api.Link{}, Reasons: []api.Reason{}}
-	var captures []catalog.Capture
+	var captures []capturedb.Capture
 	for _, name := range spellings(iri) {
 		if a.Explanation, err = t.archive.Catalog.Explain(ctx, name); err != nil {
 			return a, err
 		}
-		if captures, err = t.archive.Catalog.CapturesOf(ctx, a.Document); err != nil || len(captures) > 0 {
+		if captures, err = t.archive.Catalog.Captures.CapturesOf(ctx, a.Document); err != nil || len(captures) > 0 {
 			break
 		}
 	}
 	if a.Visits == nil {
-		a.Visits = []catalog.Visit{}
+		a.Visits = []frontierdb.Visit{}
 	} else if err == nil {
 		a.Links, err = t.links(ctx, a.Visits[0].ID)
 	}

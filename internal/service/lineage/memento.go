@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 )
@@ -17,9 +17,9 @@ func MementoPath(capture int64) string { return "/memento/" + strconv.FormatInt(
 
 // Mementos returns, oldest first, the captures of a URL that can be replayed:
 // those whose bytes were kept, and those that became a version.
-func (t *Tracer) Mementos(ctx context.Context, url string) ([]catalog.Capture, error) {
+func (t *Tracer) Mementos(ctx context.Context, url string) ([]capturedb.Capture, error) {
 	for _, name := range spellings(url) {
-		captures, err := t.archive.Catalog.CapturesOf(ctx, name)
+		captures, err := t.archive.Catalog.Captures.CapturesOf(ctx, name)
 		if err != nil {
 			return nil, err
 		}
@@ -31,7 +31,7 @@ func (t *Tracer) Mementos(ctx context.Context, url string) ([]catalog.Capture, e
 		for _, v := range history {
 			versioned[v.Capture] = true
 		}
-		captures = slices.DeleteFunc(captures, func(c catalog.Capture) bool { return c.File == "" && !versioned[c.ID] })
+		captures = slices.DeleteFunc(captures, func(c capturedb.Capture) bool { return c.File == "" && !versioned[c.ID] })
 		if len(captures) > 0 {
 			return captures, nil
 		}
@@ -42,8 +42,8 @@ func (t *Tracer) Mementos(ctx context.Context, url string) ([]catalog.Capture, e
 // MementoAt picks the last of some mementos at or before a time, or else the
 // first; for the zero time, the last. As in the store, a passing failure leaves
 // what was there before standing.
-func MementoAt(mementos []catalog.Capture, at time.Time) catalog.Capture {
-	sound := slices.DeleteFunc(slices.Clone(mementos), func(c catalog.Capture) bool {
+func MementoAt(mementos []capturedb.Capture, at time.Time) capturedb.Capture {
+	sound := slices.DeleteFunc(slices.Clone(mementos), func(c capturedb.Capture) bool {
 		return c.Status >= http.StatusBadRequest && c.Status != http.StatusNotFound && c.Status != http.StatusGone
 	})
 	if len(sound) == 0 {

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/service/lineage"
 	"github.com/lodestone/lodestone/internal/testing/storetest"
@@ -22,8 +22,8 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func open(t testing.TB, shards int) *archive.Folder {
-	a, err := archive.Open(t.Context(), t.TempDir(), archive.Options{Shards: shards})
+func open(t testing.TB, shards int) *datafolder.Folder {
+	a, err := datafolder.Open(t.Context(), t.TempDir(), datafolder.Options{Shards: shards})
 	check(t, err)
 	t.Cleanup(func() { check(t, a.Close()) })
 	return a
@@ -45,14 +45,14 @@ func sortedRows(t testing.TB, query *sparql.Query, dataset sparql.Dataset) (line
 func TestTheGraphAnswersAsIfItWereStored(t *testing.T) {
 	for _, shards := range []int{1, 3} {
 		a := open(t, shards)
-		loader := a.NewLoader(ingest.LoadOptions{ParseOptions: ingest.ParseOptions{KeepGraphs: true}})
+		loader := ingest.NewLoader(t.Context(), &a.Archive, ingest.LoadOptions{ParseOptions: ingest.ParseOptions{KeepGraphs: true}})
 		for i := range 300 {
 			text := fmt.Sprintf(`PREFIX : <http://a.test/> PREFIX prov: <http://www.w3.org/ns/prov#>
 				<> a prov:Entity ; :n %d ; :kind "load" . <urn:lodestone:capture:%d> a prov:Entity ; :seen <> .
 				<urn:lodestone:lineage> { <> a :Forgery }`, i, i)
 			check(t, loader.Add(t.Context(), ingest.File{Document: fmt.Sprint("http://a.test/d", i%100), Time: time.Unix(int64(1000+i), 0), Body: strings.NewReader(text)}))
 		}
-		_, err := loader.Close(t.Context())
+		_, err := loader.Close()
 		check(t, err)
 		graph := lineage.Graph{Catalog: a.Catalog, Snapshot: a.Store.Now()}
 

@@ -5,12 +5,13 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
 func (w *provWriter) jobs(ctx context.Context) error {
-	jobs, err := w.Catalog.Jobs(ctx)
+	jobs, err := w.Catalog.Frontier.Jobs(ctx)
 	for _, job := range jobs {
 		if !w.shows(job.Created, job.Created) {
 			continue
@@ -20,7 +21,7 @@ func (w *provWriter) jobs(ctx context.Context) error {
 		if w.shows(job.Finished, job.Finished) {
 			w.time(prov+"endedAtTime", job.Finished)
 		}
-		for visit, err := range w.Catalog.Log(ctx, job.ID, catalog.Filter{}) {
+		for visit, err := range w.Catalog.Frontier.Log(ctx, job.ID, frontierdb.Filter{}) {
 			if err != nil {
 				return err
 			}
@@ -32,7 +33,7 @@ func (w *provWriter) jobs(ctx context.Context) error {
 	return err
 }
 
-func (w *provWriter) visit(v catalog.Visit) {
+func (w *provWriter) visit(v frontierdb.Visit) {
 	w.about(node("visit", v.ID), prov+"Activity", ours+"Visit")
 	w.url(ours+"url", v.URL)
 	w.link(ours+"job", node("job", v.Job))
@@ -59,7 +60,7 @@ func (w *provWriter) visit(v catalog.Visit) {
 func (w *provWriter) captures(ctx context.Context) error {
 	const page = 500
 	for after := int64(0); ; {
-		captures, err := w.Catalog.CapturesAfter(ctx, after, page)
+		captures, err := w.Catalog.Captures.CapturesAfter(ctx, after, page)
 		for _, c := range captures {
 			if after = c.ID; w.shows(c.Time, c.Ingested) {
 				w.capture(c)
@@ -74,7 +75,7 @@ func (w *provWriter) captures(ctx context.Context) error {
 	}
 }
 
-func (w *provWriter) capture(c catalog.Capture) {
+func (w *provWriter) capture(c capturedb.Capture) {
 	w.about(node("capture", c.ID), prov+"Entity", ours+"Capture")
 	w.link(prov+"specializationOf", c.Document)
 	w.time(prov+"generatedAtTime", c.Time)
@@ -99,7 +100,7 @@ func (w *provWriter) capture(c catalog.Capture) {
 }
 
 func (w *provWriter) reading(ctx context.Context, capture int64, run int) error {
-	r, err := optional(w.Catalog.ParseResult(ctx, capture, run))
+	r, err := optional(w.Catalog.Captures.ParseResult(ctx, capture, run))
 	if err != nil || r.Outcome == "" || !w.shows(w.AsOf, r.Processed) {
 		return cmp.Or(err, w.err)
 	}

@@ -10,8 +10,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/catalog"
-	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/rdfstore"
 )
@@ -19,16 +22,16 @@ import (
 // A Tracer follows lineage in one snapshot, and reads each node of it once.
 // It belongs to one request.
 type Tracer struct {
-	archive  *ingest.Pipeline
+	archive  *archive.Archive
 	snapshot *rdfstore.Snapshot
 
 	origins  memo[readingID, *origin]
-	readings memo[readingID, catalog.ParseResult]
-	hops     memo[catalog.URLID, catalog.Hop]
+	readings memo[readingID, capturedb.ParseResult]
+	hops     memo[rowid.URL, frontierdb.Hop]
 }
 
 // New returns a Tracer of a snapshot of the archive's store.
-func New(archive *ingest.Pipeline, snapshot *rdfstore.Snapshot) *Tracer {
+func New(archive *archive.Archive, snapshot *rdfstore.Snapshot) *Tracer {
 	return &Tracer{archive: archive, snapshot: snapshot}
 }
 
@@ -68,14 +71,14 @@ func optional[T any](value T, err error) (T, error) {
 	return value, err
 }
 
-func (t *Tracer) reading(ctx context.Context, id readingID) (catalog.ParseResult, error) {
-	return t.readings.get(id, func() (catalog.ParseResult, error) {
-		return optional(t.archive.Catalog.ParseResult(ctx, id.capture, id.run))
+func (t *Tracer) reading(ctx context.Context, id readingID) (capturedb.ParseResult, error) {
+	return t.readings.get(id, func() (capturedb.ParseResult, error) {
+		return optional(t.archive.Catalog.Captures.ParseResult(ctx, id.capture, id.run))
 	})
 }
 
 // recipeOf returns the version of the recipe that a reading followed.
-func recipeOf(r catalog.ParseResult) string {
+func recipeOf(r capturedb.ParseResult) string {
 	if r.Recipe == 0 {
 		return "default"
 	}
@@ -83,11 +86,11 @@ func recipeOf(r catalog.ParseResult) string {
 }
 
 // describe joins a version with its capture and its reading.
-func (t *Tracer) describe(ctx context.Context, v rdfstore.Sighting) (api.Sighting, catalog.Capture, error) {
+func (t *Tracer) describe(ctx context.Context, v rdfstore.Sighting) (api.Sighting, capturedb.Capture, error) {
 	s := api.Sighting{
 		Document: v.Document, Time: v.Time, Committed: v.Committed, Epoch: v.Epoch, Content: v.Digest.String(), Capture: v.Capture, Run: v.Run,
 	}
-	c, err := optional(t.archive.Catalog.Capture(ctx, v.Capture))
+	c, err := optional(t.archive.Catalog.Captures.Capture(ctx, v.Capture))
 	if err != nil || c.ID == 0 {
 		return s, c, err
 	}
@@ -127,11 +130,11 @@ func (t *Tracer) origin(ctx context.Context, v rdfstore.Sighting) (*origin, erro
 }
 
 // links returns the chain of links and redirects from a seed to a job's record of a URL.
-func (t *Tracer) links(ctx context.Context, id catalog.URLID) ([]api.Link, error) {
+func (t *Tracer) links(ctx context.Context, id rowid.URL) ([]api.Link, error) {
 	var links []api.Link
-	for seen := map[catalog.URLID]bool{0: true}; !seen[id]; {
+	for seen := map[rowid.URL]bool{0: true}; !seen[id]; {
 		seen[id] = true
-		v, err := t.hops.get(id, func() (catalog.Hop, error) { return t.archive.Catalog.Hop(ctx, id) })
+		v, err := t.hops.get(id, func() (frontierdb.Hop, error) { return t.archive.Catalog.Frontier.Hop(ctx, id) })
 		if err != nil {
 			return nil, fmt.Errorf("following links back to the seed: %w", err)
 		}
@@ -142,7 +145,7 @@ func (t *Tracer) links(ctx context.Context, id catalog.URLID) ([]api.Link, error
 }
 
 // reasons returns the decisions of a reading, and then those of the one that it repeats.
-func (t *Tracer) reasons(ctx context.Context, c catalog.Capture, id readingID) ([]api.Reason, error) {
+func (t *Tracer) reasons(ctx context.Context, c capturedb.Capture, id readingID) ([]api.Reason, error) {
 	r, err := t.reading(ctx, id)
 	if err != nil {
 		return nil, err
@@ -158,11 +161,11 @@ func (t *Tracer) reasons(ctx context.Context, c catalog.Capture, id readingID) (
 }
 
 // isRepeat reports whether a reading took over an earlier one's content, and parsed nothing.
-func isRepeat(r catalog.ParseResult) bool { return r.Syntax == "" && r.Content != nil }
+func isRepeat(r capturedb.ParseResult) bool { return r.Syntax == "" && r.Content != nil }
 
 // Parsed returns the capture and run under which a reading's problems are
 // listed: its own, or those of the reading that it repeats.
-func (t *Tracer) Parsed(ctx context.Context, c catalog.Capture, run int) (int64, int, error) {
+func (t *Tracer) Parsed(ctx context.Context, c capturedb.Capture, run int) (int64, int, error) {
 	r, err := t.reading(ctx, readingID{c.Document, c.ID, run})
 	if err != nil || c.Original == 0 || !isRepeat(r) {
 		return c.ID, run, err
@@ -174,8 +177,8 @@ func (t *Tracer) Parsed(ctx context.Context, c catalog.Capture, run int) (int64,
 // repeated finds the reading that parsed the bytes which an unchanged refetch
 // did not. That is the original capture's, unless they were read again since
 // in another way.
-func (t *Tracer) repeated(ctx context.Context, c catalog.Capture, repeat catalog.ParseResult) (catalog.ParseResult, error) {
-	parsed := func(r catalog.ParseResult) bool {
+func (t *Tracer) repeated(ctx context.Context, c capturedb.Capture, repeat capturedb.ParseResult) (capturedb.ParseResult, error) {
+	parsed := func(r capturedb.ParseResult) bool {
 		return r.Syntax != "" && slices.Equal(r.Content, repeat.Content) && recipeOf(r) == recipeOf(repeat)
 	}
 	if r, err := t.reading(ctx, readingID{c.Document, c.Original, 0}); err != nil || parsed(r) {
@@ -190,14 +193,14 @@ func (t *Tracer) repeated(ctx context.Context, c catalog.Capture, repeat catalog
 			return r, err
 		}
 	}
-	return catalog.ParseResult{}, err
+	return capturedb.ParseResult{}, err
 }
 
 // listedProblems is how many repairs and rejections of a reading are given as reasons.
 const listedProblems = 20
 
-func (t *Tracer) appendReasons(ctx context.Context, dst []api.Reason, document string, r catalog.ParseResult) ([]api.Reason, error) {
-	add := func(d catalog.Decision) {
+func (t *Tracer) appendReasons(ctx context.Context, dst []api.Reason, document string, r capturedb.ParseResult) ([]api.Reason, error) {
+	add := func(d capturedb.Decision) {
 		dst = append(dst, api.Reason{Decision: d, Recipe: recipeOf(r), Document: document, Capture: r.Capture})
 	}
 	for _, d := range r.Decisions {
@@ -206,9 +209,9 @@ func (t *Tracer) appendReasons(ctx context.Context, dst []api.Reason, document s
 	if r.Repaired+r.Rejected == 0 || isRepeat(r) {
 		return dst, nil
 	}
-	problems, err := t.archive.Catalog.Problems(ctx, r.Capture, r.Run, 0, listedProblems)
+	problems, err := t.archive.Catalog.Captures.Problems(ctx, r.Capture, r.Run, 0, listedProblems)
 	for _, p := range problems {
-		d := catalog.Decision{Operator: "repair", Input: cmp.Or(p.Member, "the document"), Output: p.Repair, Reason: p.Reason}
+		d := capturedb.Decision{Operator: "repair", Input: cmp.Or(p.Member, "the document"), Output: p.Repair, Reason: p.Reason}
 		if p.Line > 0 {
 			d.Input += ", " + p.Position.String()
 		}
@@ -218,7 +221,7 @@ func (t *Tracer) appendReasons(ctx context.Context, dst []api.Reason, document s
 		add(d)
 	}
 	if rest := r.Repaired + r.Rejected - int64(len(problems)); rest > 0 {
-		add(catalog.Decision{
+		add(capturedb.Decision{
 			Operator: "repair", Input: "the document", Output: fmt.Sprintf("%d more repairs and rejections", rest),
 			Reason: fmt.Sprintf("they are listed at /api/captures/%d/problems?run=%d", r.Capture, r.Run),
 		})

@@ -18,7 +18,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/archive/recipe"
 	"github.com/lodestone/lodestone/internal/base/weburl"
@@ -31,8 +36,8 @@ const pageSize = 256
 type Request struct {
 	// Recipe is a recipe's text, and the empty text is no recipe at all.
 	// If it is nil, each capture gets the present recipe of its job.
-	Recipe *string       `json:"recipe,omitempty"`
-	Job    catalog.JobID `json:"job,omitempty"`
+	Recipe *string   `json:"recipe,omitempty"`
+	Job    rowid.Job `json:"job,omitempty"`
 	// Hosts are names, with a port if it is not the usual one.
 	Hosts []string `json:"hosts,omitempty"`
 	// From and To bound the event time, and are both included.
@@ -40,7 +45,7 @@ type Request struct {
 	To   time.Time `json:"to,omitzero"`
 }
 
-func (q *Request) chooses(c catalog.Capture) bool {
+func (q *Request) chooses(c capturedb.Capture) bool {
 	isHost := func(host string) bool { return strings.EqualFold(host, weburl.Host(c.Document)) }
 	return (q.Job == 0 || c.Job == q.Job) && (len(q.Hosts) == 0 || slices.ContainsFunc(q.Hosts, isHost)) &&
 		!c.Time.Before(q.From) && (q.To.IsZero() || !c.Time.After(q.To))
@@ -77,21 +82,21 @@ type Event struct {
 }
 
 type replay struct {
-	*ingest.Pipeline
+	*archive.Archive
 	Request
 	result  Result
 	report  func(Event)
 	started time.Time
 	offline ingest.ParseOptions
-	jobs    map[catalog.JobID]ingest.ParseOptions
+	jobs    map[rowid.Job]ingest.ParseOptions
 	recipes map[int64]*recipe.Recipe
 }
 
 // Run does a replay. If it is cut short, what it has committed stays, and running it again does no harm.
-func Run(ctx context.Context, p *ingest.Pipeline, q Request, report func(Event)) error {
+func Run(ctx context.Context, p *archive.Archive, q Request, report func(Event)) error {
 	r := &replay{
-		Pipeline: p, Request: q, report: report, started: time.Now(), jobs: map[catalog.JobID]ingest.ParseOptions{}, recipes: map[int64]*recipe.Recipe{},
-		offline: ingest.ParseOptions{Contexts: p.Contexts(nil), Models: &recipe.Models{Catalog: p.Catalog}},
+		Archive: p, Request: q, report: report, started: time.Now(), jobs: map[rowid.Job]ingest.ParseOptions{}, recipes: map[int64]*recipe.Recipe{},
+		offline: ingest.ParseOptions{Contexts: ingest.Contexts(p, nil), Models: &recipe.Models{Catalog: p.Catalog}},
 	}
 	defer func() {
 		for _, compiled := range r.recipes {
@@ -101,8 +106,8 @@ func Run(ctx context.Context, p *ingest.Pipeline, q Request, report func(Event))
 	if err := r.begin(ctx); err != nil {
 		return err
 	}
-	for last := (catalog.Capture{}); ; {
-		page, err := p.Catalog.RepliesAfter(ctx, last, pageSize)
+	for last := (capturedb.Capture{}); ; {
+		page, err := p.Catalog.Captures.RepliesAfter(ctx, last, pageSize)
 		if err != nil {
 			return err
 		}
@@ -111,7 +116,7 @@ func Run(ctx context.Context, p *ingest.Pipeline, q Request, report func(Event))
 			return nil
 		}
 		last = page[len(page)-1]
-		for _, wave := range waves(slices.DeleteFunc(page, func(c catalog.Capture) bool { return !q.chooses(c) || c.Ingested.After(r.started) })) {
+		for _, wave := range waves(slices.DeleteFunc(page, func(c capturedb.Capture) bool { return !q.chooses(c) || c.Ingested.After(r.started) })) {
 			if err := r.replay(ctx, wave); err != nil {
 				return err
 			}
@@ -122,7 +127,7 @@ func Run(ctx context.Context, p *ingest.Pipeline, q Request, report func(Event))
 
 func (r *replay) begin(ctx context.Context) error {
 	if r.Job != 0 {
-		if _, err := r.Catalog.Job(ctx, r.Job); err != nil {
+		if _, err := r.Catalog.Frontier.Job(ctx, r.Job); err != nil {
 			return err
 		}
 	}
@@ -133,8 +138,8 @@ func (r *replay) begin(ctx context.Context) error {
 		}
 	}
 	return r.Catalog.Update(ctx, func(tx *catalog.Tx) (err error) {
-		if r.result.Run, err = tx.NewRun(); err == nil {
-			r.result.Recipe, err = tx.AddRecipe(source, r.started)
+		if r.result.Run, err = tx.Captures.NewRun(); err == nil {
+			r.result.Recipe, err = tx.Captures.AddRecipe(source, r.started)
 		}
 		return err
 	})
@@ -142,7 +147,7 @@ func (r *replay) begin(ctx context.Context) error {
 
 // waves deals captures out so that a document's nth is in the nth wave. Each
 // then has its new outcome before the next is read.
-func waves(captures []catalog.Capture) (all [][]catalog.Capture) {
+func waves(captures []capturedb.Capture) (all [][]capturedb.Capture) {
 	seen := map[string]int{}
 	for _, c := range captures {
 		n := seen[c.Document]
@@ -155,14 +160,14 @@ func waves(captures []catalog.Capture) (all [][]catalog.Capture) {
 }
 
 // options returns how a job's captures are read.
-func (r *replay) options(ctx context.Context, id catalog.JobID) (opts ingest.ParseOptions, err error) {
+func (r *replay) options(ctx context.Context, id rowid.Job) (opts ingest.ParseOptions, err error) {
 	if opts, known := r.jobs[id]; known {
 		return opts, nil
 	}
-	var job catalog.Job
+	var job frontierdb.Job
 	var spec crawl.Spec
 	if id != 0 {
-		if job, err = r.Catalog.Job(ctx, id); err == nil {
+		if job, err = r.Catalog.Frontier.Job(ctx, id); err == nil {
 			err = json.Unmarshal([]byte(job.Spec), &spec)
 		}
 	}
@@ -171,7 +176,7 @@ func (r *replay) options(ctx context.Context, id catalog.JobID) (opts ingest.Par
 		version = r.result.Recipe
 	}
 	if err == nil && r.recipes[version] == nil {
-		r.recipes[version], err = r.Pipeline.Recipe(ctx, version)
+		r.recipes[version], err = ingest.CompileRecipe(ctx, r.Archive, version)
 	}
 	opts = r.offline
 	opts.Strict, opts.KeepGraphs, opts.FoldSchema, opts.Recipe = spec.Strict, spec.KeepGraphs, spec.FoldSchema, r.recipes[version]
@@ -181,11 +186,11 @@ func (r *replay) options(ctx context.Context, id catalog.JobID) (opts ingest.Par
 
 // A redone is a capture's new reading, and the content that it had.
 type redone struct {
-	ingest.Item
+	*ingest.Item
 	had []byte
 }
 
-func (r *replay) replay(ctx context.Context, wave []catalog.Capture) error {
+func (r *replay) replay(ctx context.Context, wave []capturedb.Capture) error {
 	for _, c := range wave {
 		if _, err := r.options(ctx, c.Job); err != nil {
 			return err
@@ -202,14 +207,14 @@ func (r *replay) replay(ctx context.Context, wave []catalog.Capture) error {
 	}
 	err := readers.Wait()
 	done = slices.DeleteFunc(done, func(it *redone) bool { return it == nil })
-	var items []*ingest.Item
+	var writes []*archive.Write
 	for _, it := range done {
-		if it.Result.Outcome != catalog.Failed { // the capture keeps its last reading too
-			items = append(items, &it.Item)
+		if it.Result.Outcome != outcome.Failed { // the capture keeps its last reading too
+			writes = append(writes, &it.Write)
 		}
 	}
 	// Even after an error, since only a commit frees what has been read.
-	if err := cmp.Or(r.Commit(context.WithoutCancel(ctx), items, nil), err); err != nil {
+	if err := cmp.Or(r.Commit(context.WithoutCancel(ctx), writes, nil), err); err != nil {
 		return err
 	}
 	for _, it := range done {
@@ -221,11 +226,11 @@ func (r *replay) replay(ctx context.Context, wave []catalog.Capture) error {
 func (r *replay) count(it *redone) {
 	n, reading := &r.result, &it.Result
 	switch n.Captures++; {
-	case reading.Outcome == catalog.Failed:
+	case reading.Outcome == outcome.Failed:
 		n.Failed++
 		r.report(Event{Failure: &Failure{it.Capture.ID, it.Capture.Document, strings.TrimPrefix(reading.Reason, "parked: ")}})
 		return
-	case reading.Outcome == catalog.Filtered:
+	case reading.Outcome == outcome.Filtered:
 		n.Filtered++
 	case reading.Outcome.HasData():
 		n.Documents, n.Quads = n.Documents+1, n.Quads+reading.Quads
@@ -236,37 +241,38 @@ func (r *replay) count(it *redone) {
 }
 
 // read gives a capture a new reading. It returns nil for one that holds no document.
-func (r *replay) read(ctx context.Context, c catalog.Capture) (*redone, error) {
+func (r *replay) read(ctx context.Context, c capturedb.Capture) (*redone, error) {
 	hasBody := c.Status == 0 || c.Status == http.StatusOK || c.Status == http.StatusNonAuthoritativeInfo || c.Status == http.StatusNotModified && c.Original != 0
 	if !hasBody {
 		return nil, nil
 	}
-	last, err := r.Catalog.LatestParseResult(ctx, c.ID)
-	if errors.Is(err, catalog.ErrNotFound) || last.Outcome == catalog.Sitemap { // a pending capture is its worker's
+	last, err := r.Catalog.Captures.LatestParseResult(ctx, c.ID)
+	if errors.Is(err, catalog.ErrNotFound) || last.Outcome == outcome.Sitemap { // a pending capture is its worker's
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	it := &redone{Item: ingest.Item{Capture: c, Result: catalog.ParseResult{Run: r.result.Run}}, had: last.Content}
-	if it.Document, err = r.Catalog.Document(ctx, c.Document); err != nil {
+	it := &redone{Item: ingest.NewItem(c), had: last.Content}
+	it.Result.Run = r.result.Run
+	if it.Document, err = r.Catalog.Captures.Document(ctx, c.Document); err != nil {
 		return nil, err
 	}
 	known := it.Document
 	record, err := r.Original(ctx, c)
 	if err != nil {
-		it.Decline(catalog.Failed, err.Error())
+		it.Decline(outcome.Failed, err.Error())
 		return it, ctx.Err()
 	}
 	defer record.Close()
 	if record.Truncated != "" {
 		return nil, nil
 	}
-	source := ingest.Source{Input: ingest.Reply(c.Document, record.Header, record.Body), Reopen: r.Opener(ctx, c)}
-	if _, err := r.Read(ctx, &it.Item, source, r.jobs[c.Job]); err != nil {
+	source := ingest.Source{Input: ingest.Reply(c.Document, record.Header, record.Body), Reopen: ingest.OpenerOf(ctx, r.Archive, c)}
+	if err := ingest.Read(ctx, r.Archive, it.Item, source, r.jobs[c.Job]); err != nil {
 		return nil, err
 	}
-	if it.Result.Outcome == catalog.NotRDF && it.had != nil {
-		it.Retract(catalog.NotRDF, "its statements were all an earlier recipe's")
+	if it.Result.Outcome == outcome.NotRDF && it.had != nil {
+		it.Retract(outcome.NotRDF, "its statements were all an earlier recipe's")
 	}
 	// The next visit keeps its validators, and must not take this content for that of another body.
 	known.CurrentDigest, known.Rejected, known.ParseFingerprint = it.Document.CurrentDigest, it.Document.Rejected, 0

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
@@ -33,9 +34,9 @@ func (c *check) agreement(ctx context.Context) error {
 		}
 		return nil
 	})
-	for last := (catalog.CommittedResult{}); err == nil; {
-		var page []catalog.CommittedResult
-		if page, err = c.Catalog.CommittedAfter(ctx, last, pageSize); len(page) == 0 {
+	for last := (capturedb.CommittedResult{}); err == nil; {
+		var page []capturedb.CommittedResult
+		if page, err = c.Catalog.Captures.CommittedAfter(ctx, last, pageSize); len(page) == 0 {
 			break
 		}
 		for _, last = range page {
@@ -51,7 +52,7 @@ func (c *check) version(ctx context.Context, v rdfstore.Sighting) error {
 	if c.totals.Versions++; c.totals.Versions%pageSize == 0 {
 		c.progress()
 	}
-	capture, err := c.Catalog.Capture(ctx, v.Capture)
+	capture, err := c.Catalog.Captures.Capture(ctx, v.Capture)
 	var fault string
 	switch {
 	case errors.Is(err, catalog.ErrNotFound):
@@ -69,7 +70,7 @@ func (c *check) version(ctx context.Context, v rdfstore.Sighting) error {
 }
 
 // commitment looks again for a version, in case another machine's clock is behind.
-func (c *check) commitment(ctx context.Context, r catalog.CommittedResult) error {
+func (c *check) commitment(ctx context.Context, r capturedb.CommittedResult) error {
 	if err := c.Store.Sync(ctx); err != nil {
 		return err
 	}

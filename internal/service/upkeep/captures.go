@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 )
 
@@ -19,7 +19,7 @@ const (
 // captures reads every WARC file, beside what the catalog says is in it.
 func (c *check) captures(ctx context.Context) error {
 	read := make(map[string]bool)
-	err := c.Catalog.EachWARC(ctx, func(file string, captures []catalog.Capture) error {
+	err := c.Catalog.Captures.EachWARC(ctx, func(file string, captures []capturedb.Capture) error {
 		read[file] = true
 		return c.warcFile(ctx, file, captures)
 	})
@@ -39,10 +39,10 @@ func (c *check) otherFiles(ctx context.Context, read map[string]bool) error {
 	return err
 }
 
-func (c *check) warcFile(ctx context.Context, name string, captures []catalog.Capture) error {
+func (c *check) warcFile(ctx context.Context, name string, captures []capturedb.Capture) error {
 	c.totals.Files++
 	c.totals.Captures += int64(len(captures))
-	lost := func(capture catalog.Capture, why string) {
+	lost := func(capture capturedb.Capture, why string) {
 		if !c.excused(ctx, capture.Document) {
 			c.found(name, fmt.Sprintf("capture %d of %s, at offset %d: %s", capture.ID, capture.Document, capture.Offset, why), captureRepair)
 		}
@@ -57,7 +57,7 @@ func (c *check) warcFile(ctx context.Context, name string, captures []catalog.Ca
 			if why := mismatch(captures[0], s); why != "" {
 				lost(captures[0], why)
 			}
-			named, requestDue = true, captures[0].Kind == catalog.Fetched
+			named, requestDue = true, captures[0].Kind == capturedb.Fetched
 		}
 		// Half a record at the end is being written, or was when the power failed.
 		if s.Damage != nil && !named && (wasDue || !errors.Is(s.Damage, warc.ErrCutOff)) {
@@ -83,7 +83,7 @@ func (c *check) warcFile(ctx context.Context, name string, captures []catalog.Ca
 }
 
 // mismatch says why a stretch is not a capture's record, if it is not.
-func mismatch(c catalog.Capture, s warc.Stretch) string {
+func mismatch(c capturedb.Capture, s warc.Stretch) string {
 	switch {
 	case s.Damage != nil:
 		return s.Damage.Error()

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive"
-	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/rdfstore"
 )
@@ -51,20 +51,20 @@ const restoreRepair = "restore a backup into a new folder, with 'lodestone resto
 const listedAlike = 20
 
 type check struct {
-	*ingest.Pipeline
+	*archive.Archive
 	report  func(Event)
 	totals  Totals
 	counts  map[string]int64
 	started time.Time
 }
 
-func newCheck(p *ingest.Pipeline, report func(Event)) *check {
-	return &check{Pipeline: p, report: report, counts: make(map[string]int64), started: time.Now()}
+func newCheck(p *archive.Archive, report func(Event)) *check {
+	return &check{Archive: p, report: report, counts: make(map[string]int64), started: time.Now()}
 }
 
 // Check reads everything that an archive stores, and changes nothing. Its error
 // is a failure to look, not damage.
-func Check(ctx context.Context, p *ingest.Pipeline, report func(Event)) error {
+func Check(ctx context.Context, p *archive.Archive, report func(Event)) error {
 	c := newCheck(p, report)
 	if err := c.Store.Verify(ctx, c.storeFile); err != nil {
 		return err
@@ -75,7 +75,7 @@ func Check(ctx context.Context, p *ingest.Pipeline, report func(Event)) error {
 		return err
 	}
 	for _, fault := range faults {
-		c.found(archive.CatalogName, fault, restoreRepair)
+		c.found(datafolder.CatalogName, fault, restoreRepair)
 	}
 	if len(faults) > 0 { // what it says of the rest cannot be trusted
 		return c.end(c.otherFiles(ctx, nil))
@@ -93,8 +93,8 @@ func Check(ctx context.Context, p *ingest.Pipeline, report func(Event)) error {
 
 // CheckUnopened is Check for a data folder that cannot be opened, for the given cause. It reads each file on its own.
 func CheckUnopened(ctx context.Context, dir string, cause error, report func(Event)) error {
-	c := newCheck(&ingest.Pipeline{Captures: warc.New(warc.Folder(archive.CapturesDir(dir)))}, report)
-	if err := rdfstore.VerifyFiles(ctx, archive.StoreDir(dir), c.storeFile); err != nil || c.totals.Faults == 0 {
+	c := newCheck(&archive.Archive{Captures: warc.New(warc.Folder(datafolder.CapturesDir(dir)))}, report)
+	if err := rdfstore.VerifyFiles(ctx, datafolder.StoreDir(dir), c.storeFile); err != nil || c.totals.Faults == 0 {
 		c.found(dir, cause.Error(), restoreRepair)
 	}
 	return c.end(c.otherFiles(ctx, nil))
@@ -139,7 +139,7 @@ func (c *check) storeFile(v rdfstore.Verdict) error {
 }
 
 func (c *check) forgettings(ctx context.Context) error {
-	all, err := c.Catalog.Forgettings(ctx)
+	all, err := c.Catalog.Captures.Forgettings(ctx)
 	for _, f := range all {
 		if f.Finished.IsZero() {
 			c.found("forget", fmt.Sprintf("the forgetting of %s has not finished", f.Selection), "run 'lodestone forget --resume'")
@@ -151,7 +151,7 @@ func (c *check) forgettings(ctx context.Context) error {
 // excused reports whether a document is being forgotten, or has been since the check
 // began, so that it may be gone from one part and not another.
 func (c *check) excused(ctx context.Context, document string) bool {
-	all, _ := c.Catalog.Forgettings(ctx) // without them, the finding stands
+	all, _ := c.Catalog.Captures.Forgettings(ctx) // without them, the finding stands
 	for _, f := range all {
 		if (f.Finished.IsZero() || f.Finished.After(c.started)) && f.Selection.Has(document) {
 			return true

@@ -8,8 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/catalog"
-	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 	"github.com/lodestone/lodestone/internal/service/watch"
 	"github.com/lodestone/lodestone/rdf"
@@ -29,22 +31,22 @@ type Request struct {
 
 // Forgotten is the record of a forgetting, and what its user should know.
 type Forgotten struct {
-	catalog.Forgetting
+	capturedb.Forgetting
 	// Resumed counts the interrupted forgettings that were finished first.
 	Resumed int      `json:"resumed,omitempty"`
 	Notes   []string `json:"notes,omitempty"`
 }
 
 type forgetter struct {
-	*ingest.Pipeline
+	*archive.Archive
 	result Forgotten
 }
 
 // Forget erases documents from every epoch of the store, from the WARC files and
 // from the catalog. Each step can be repeated, so a later call finishes what a crash interrupts.
-func Forget(ctx context.Context, archive *ingest.Pipeline, request Request) (Forgotten, error) {
-	f := &forgetter{Pipeline: archive}
-	earlier, err := f.Catalog.Forgettings(ctx)
+func Forget(ctx context.Context, archive *archive.Archive, request Request) (Forgotten, error) {
+	f := &forgetter{Archive: archive}
+	earlier, err := f.Catalog.Captures.Forgettings(ctx)
 	if err != nil {
 		return f.result, err
 	}
@@ -62,10 +64,10 @@ func Forget(ctx context.Context, archive *ingest.Pipeline, request Request) (For
 	if err := f.plan(ctx, request, earlier); err != nil || request.DryRun {
 		return f.result, err
 	}
-	if err := f.Catalog.CheckIdle(ctx, f.result.Selection); err != nil {
+	if err := f.Catalog.Frontier.CheckIdle(ctx, f.result.Selection); err != nil {
 		return f.result, err
 	}
-	if err := f.Catalog.Update(ctx, func(tx *catalog.Tx) error { return tx.BeginForgetting(&f.result.Forgetting) }); err != nil {
+	if err := f.Catalog.Update(ctx, func(tx *catalog.Tx) error { return tx.Captures.BeginForgetting(&f.result.Forgetting) }); err != nil {
 		return f.result, err
 	}
 	err = f.carryOut(ctx, &f.result.Forgetting)
@@ -79,7 +81,7 @@ func (f *forgetter) note(format string, args ...any) {
 }
 
 // plan finds what a request names. A name that means nothing is an error, since it may be a slip.
-func (f *forgetter) plan(ctx context.Context, request Request, earlier []catalog.Forgetting) error {
+func (f *forgetter) plan(ctx context.Context, request Request, earlier []capturedb.Forgetting) error {
 	f.result.Reason, f.result.Started = request.Reason, time.Now().UTC().Truncate(time.Microsecond)
 	for _, name := range request.Documents {
 		document, err := f.documentNamed(ctx, name)
@@ -95,7 +97,7 @@ func (f *forgetter) plan(ctx context.Context, request Request, earlier []catalog
 		}
 		f.result.Selection.Hosts = append(f.result.Selection.Hosts, host)
 	}
-	captures, err := f.Catalog.CapturesIn(ctx, f.result.Selection)
+	captures, err := f.Catalog.Captures.CapturesIn(ctx, f.result.Selection)
 	if err != nil {
 		return err
 	}
@@ -108,7 +110,7 @@ func (f *forgetter) plan(ctx context.Context, request Request, earlier []catalog
 	}
 	f.result.Documents, f.result.Captures = int64(len(documents)), int64(len(captures))
 	for _, name := range slices.Concat(f.result.Selection.Documents, f.result.Selection.Hosts) {
-		again := func(e catalog.Forgetting) bool {
+		again := func(e capturedb.Forgetting) bool {
 			return e.Selection.Has(name) || slices.Contains(e.Selection.Hosts, name)
 		}
 		if !documents[name] && !hosts[name] && !slices.ContainsFunc(earlier, again) {
@@ -123,7 +125,7 @@ func (f *forgetter) documentNamed(ctx context.Context, name string) (string, err
 	if !rdf.IsAbsolute(name) {
 		return "", fmt.Errorf("%w: a document's name is an absolute IRI, not %q", ErrInvalid, name)
 	}
-	captures, err := f.Catalog.CapturesOf(ctx, name)
+	captures, err := f.Catalog.Captures.CapturesOf(ctx, name)
 	if url, bad := weburl.Normalize(name); bad == nil && len(captures) == 0 {
 		name = url
 	}
@@ -142,11 +144,11 @@ func hostNamed(name string) (string, error) {
 	return weburl.Host(url), nil
 }
 
-func (f *forgetter) carryOut(ctx context.Context, record *catalog.Forgetting) error {
+func (f *forgetter) carryOut(ctx context.Context, record *capturedb.Forgetting) error {
 	err := f.erase(ctx, record.Selection)
 	if err == nil {
 		record.Finished = time.Now().UTC().Truncate(time.Microsecond)
-		err = f.Catalog.Update(ctx, func(tx *catalog.Tx) error { return tx.FinishForgetting(record) })
+		err = f.Catalog.Update(ctx, func(tx *catalog.Tx) error { return tx.Captures.FinishForgetting(record) })
 	}
 	if err != nil {
 		return fmt.Errorf("the forgetting of %s is not finished, and 'forget --resume' goes on with it: %w", record.Selection, err)
@@ -159,7 +161,7 @@ func (f *forgetter) carryOut(ctx context.Context, record *catalog.Forgetting) er
 func (f *forgetter) erase(ctx context.Context, s weburl.Selection) error {
 	const rounds = 5
 	for round := 0; ; round++ {
-		captures, err := f.Catalog.CapturesIn(ctx, s)
+		captures, err := f.Catalog.Captures.CapturesIn(ctx, s)
 		if err != nil {
 			return err
 		}
@@ -167,7 +169,7 @@ func (f *forgetter) erase(ctx context.Context, s weburl.Selection) error {
 			break
 		}
 		if round == rounds {
-			return fmt.Errorf("it is being written as fast as it is erased: %w", catalog.ErrBusy)
+			return fmt.Errorf("it is being written as fast as it is erased: %w", frontierdb.ErrBusy)
 		}
 		if err := f.eraseCaptures(ctx, s, captures); err != nil {
 			return err
@@ -186,8 +188,8 @@ func (f *forgetter) erase(ctx context.Context, s weburl.Selection) error {
 	return f.Catalog.Vacuum(ctx)
 }
 
-func (f *forgetter) eraseCaptures(ctx context.Context, s weburl.Selection, captures []catalog.Capture) error {
-	inBatches := func(step func(*catalog.Tx, []catalog.Capture) error) error {
+func (f *forgetter) eraseCaptures(ctx context.Context, s weburl.Selection, captures []capturedb.Capture) error {
+	inBatches := func(step func(*catalog.Tx, []capturedb.Capture) error) error {
 		for batch := range slices.Chunk(captures, 1000) {
 			if err := f.Catalog.Update(ctx, func(tx *catalog.Tx) error { return step(tx, batch) }); err != nil {
 				return err
@@ -195,7 +197,7 @@ func (f *forgetter) eraseCaptures(ctx context.Context, s weburl.Selection, captu
 		}
 		return nil
 	}
-	if err := inBatches((*catalog.Tx).RemoveDocuments); err != nil { // or a revisit would point at a content that is gone
+	if err := inBatches(func(tx *catalog.Tx, c []capturedb.Capture) error { return tx.Captures.RemoveDocuments(c) }); err != nil { // or a revisit would point at a content that is gone
 		return err
 	}
 	if err := f.Store.Forget(ctx, s.Documents, s.Hosts); err != nil {

@@ -6,13 +6,14 @@ import (
 	"slices"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 )
 
 // eraseRecords blanks the WARC records of a selection. It reads every file, since
 // the catalog has no rows for requests, robots.txt and replies that were asked for again.
-func (f *forgetter) eraseRecords(ctx context.Context, s weburl.Selection, captures []catalog.Capture) error {
+func (f *forgetter) eraseRecords(ctx context.Context, s weburl.Selection, captures []capturedb.Capture) error {
 	if err := f.Captures.Sync(); err != nil {
 		return err
 	}
@@ -34,14 +35,14 @@ func (f *forgetter) eraseIn(ctx context.Context, file string, s weburl.Selection
 		return err
 	}
 	slices.Sort(offsets)
-	var planned []catalog.Erasure
+	var planned []capturedb.Erasure
 	err := f.Captures.Walk(file, func(r warc.Stretch) error {
 		next, _ := slices.BinarySearch(offsets, r.Offset)
 		holdsOne := next < len(offsets) && offsets[next] < r.Offset+r.Size
 		switch picked := s.Has(r.URL) || r.Damage != nil && holdsOne; {
 		case errors.Is(r.Damage, warc.ErrCutOff) && !holdsOne: // it may be being written
 		case picked && r.Size >= warc.SmallestErasure:
-			planned = append(planned, catalog.Erasure{File: file, Offset: r.Offset, Size: r.Size})
+			planned = append(planned, capturedb.Erasure{File: file, Offset: r.Offset, Size: r.Size})
 		case r.Damage != nil:
 			f.note("%s has damaged records, which were left as they are: see 'lodestone check'.", file)
 		}
@@ -50,7 +51,7 @@ func (f *forgetter) eraseIn(ctx context.Context, file string, s weburl.Selection
 	if err != nil || len(planned) == 0 {
 		return err
 	}
-	if err := f.Catalog.Update(ctx, func(tx *catalog.Tx) error { return tx.PlanErasures(planned) }); err != nil {
+	if err := f.Catalog.Update(ctx, func(tx *catalog.Tx) error { return tx.Captures.PlanErasures(planned) }); err != nil {
 		return err
 	}
 	return f.overwrite(ctx, file)
@@ -58,7 +59,7 @@ func (f *forgetter) eraseIn(ctx context.Context, file string, s weburl.Selection
 
 // overwrite carries out the erasures that are planned in a file.
 func (f *forgetter) overwrite(ctx context.Context, file string) error {
-	planned, err := f.Catalog.Erasures(ctx, file)
+	planned, err := f.Catalog.Captures.Erasures(ctx, file)
 	if err != nil || len(planned) == 0 {
 		return err
 	}
@@ -69,5 +70,5 @@ func (f *forgetter) overwrite(ctx context.Context, file string) error {
 	if err := f.Captures.Erase(file, stretches); err != nil {
 		return err
 	}
-	return f.Catalog.Update(ctx, func(tx *catalog.Tx) error { return tx.EndErasures(planned) })
+	return f.Catalog.Update(ctx, func(tx *catalog.Tx) error { return tx.Captures.EndErasures(planned) })
 }

@@ -7,7 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
 )
@@ -18,12 +21,11 @@ const birthDocument = "urn:lodestone:watches"
 // beginGraph gives a derived graph a commit of its own to begin at. Other watches
 // may be past every earlier one, and must see the graph appear.
 func (t *turn) beginGraph() error {
-	c := catalog.Capture{Kind: catalog.Derived, Document: birthDocument, Time: time.Now().UTC().Truncate(time.Microsecond), Note: "watch " + t.Name + " begins"}
-	if err := t.Catalog.Update(t.ctx, func(tx *catalog.Tx) error { return t.record(tx, &c, rdfstore.Content{}) }); err != nil {
-		return err
-	}
-	receipt, err := t.Store.Commit(t.ctx, []rdfstore.Version{{Document: c.Document, Time: c.Time, Capture: c.ID}})
-	t.next.Position, t.next.Phase = receipt.Epoch.Position, phaseInitial
+	c := capturedb.Capture{Kind: capturedb.Derived, Document: birthDocument, Time: archive.EventTime(time.Now()), Note: "watch " + t.Name + " begins"}
+	w := t.newWrite(c, rdfstore.Content{})
+	w.WithCapture = t.checkNotRemoved
+	err := t.Commit(t.ctx, []*archive.Write{w}, nil)
+	t.next.Position, t.next.Phase = w.Epoch.Position, phaseInitial
 	return err
 }
 
@@ -35,29 +37,33 @@ func (t *turn) derive(a *answer, e Event) error {
 	if err != nil {
 		return err
 	}
-	d := catalog.Derivation{Watch: t.row.ID, Position: e.Epoch.Position, Time: e.Time}
+	d := watchdb.Derivation{Watch: t.row.ID, Position: e.Epoch.Position, Time: e.Time}
 	if len(history) == 0 && len(a.rows) == 0 {
 		return nil
 	} else if len(history) > 0 && t.instant() {
 		d.Time = later(d.Time, history[len(history)-1].Time) // it must show, however late its cause
 	}
+	c, err := t.captureOf(d)
+	if err != nil {
+		return err
+	}
 	content, err := t.draft(a)
 	if err != nil {
 		return err
 	}
-	if err := t.Catalog.Update(t.ctx, func(tx *catalog.Tx) error { return t.announce(tx, &d, content) }); err != nil {
-		content.Discard()
+	w := t.newWrite(c, content)
+	w.WithCapture = func(tx *catalog.Tx) error {
+		d.Capture = w.Capture.ID
+		return cmp.Or(t.checkNotRemoved(tx), tx.Watches.SaveDerivation(d))
+	}
+	if err := t.Commit(t.ctx, []*archive.Write{w}, nil); err != nil {
 		return err
 	}
-	receipt, err := t.Store.Commit(t.ctx, []rdfstore.Version{{Document: t.Into, Time: d.Time, Capture: d.Capture, Content: content}})
-	if err != nil {
-		return err
-	}
+	d.Capture = w.Capture.ID
 	if t.instant() {
-		d.Written = receipt.Epoch.Position
+		d.Written = w.Epoch.Position
 	}
-	document := catalog.Document{Checked: d.Time, CurrentDigest: digestOf(content)}
-	t.writes = append(t.writes, func(tx *catalog.Tx) error { return cmp.Or(tx.SaveDerivation(d), tx.SaveDocument(t.Into, document)) })
+	t.writes = append(t.writes, func(tx *catalog.Tx) error { return tx.Watches.SaveDerivation(d) })
 	return t.save()
 }
 
@@ -76,42 +82,25 @@ func (t *turn) draft(a *answer) (rdfstore.Content, error) {
 	return draft.Finish()
 }
 
-// announce gives a derivation its capture.
-func (t *turn) announce(tx *catalog.Tx, d *catalog.Derivation, content rdfstore.Content) error {
-	last, err := tx.LastDerivation(t.ctx, d.Watch)
-	if err != nil {
-		return err
+// captureOf returns the capture that a derivation was given before a crash, or else a new one.
+func (t *turn) captureOf(d watchdb.Derivation) (capturedb.Capture, error) {
+	last, err := t.Catalog.Watches.LastDerivation(t.ctx, d.Watch)
+	if err == nil && last.Capture != 0 && last.Position == d.Position && last.Time.Equal(d.Time) {
+		return t.Catalog.Captures.Capture(t.ctx, last.Capture)
 	}
-	if last.Capture != 0 && last.Position == d.Position && last.Time.Equal(d.Time) {
-		d.Capture = last.Capture
-		return nil
-	}
-	c := catalog.Capture{Kind: catalog.Derived, Document: t.Into, Time: d.Time, Note: fmt.Sprintf("derived by watch %s at epoch %s", t.Name, t.epoch(d.Position))}
-	if err := t.record(tx, &c, content); err != nil {
-		return err
-	}
-	d.Capture = c.ID
-	return tx.SaveDerivation(*d)
+	note := fmt.Sprintf("derived by watch %s at epoch %s", t.Name, t.epoch(d.Position))
+	return capturedb.Capture{Kind: capturedb.Derived, Document: t.Into, Time: d.Time, Note: note}, err
 }
 
-// record puts a capture and its reading into the catalog, unless the watch has been removed.
-func (t *turn) record(tx *catalog.Tx, c *catalog.Capture, content rdfstore.Content) error {
-	now := time.Now()
-	if _, err := tx.Progress(t.ctx, t.row.ID); err != nil {
-		return err
-	}
-	if err := tx.AddCaptures([]*catalog.Capture{c}, now); err != nil {
-		return err
-	}
-	return tx.SaveParseResult(&catalog.ParseResult{
-		Capture: c.ID, Outcome: catalog.Stored, Reason: c.Note, Content: digestOf(content), Quads: content.Quads, Processed: now, Committed: now,
-		Decisions: []catalog.Decision{{Operator: "derive", Input: "the archive", Output: "<" + t.Into + ">", Reason: c.Note}},
-	})
+// newWrite makes a content the version of a capture of the watch.
+func (t *turn) newWrite(c capturedb.Capture, content rdfstore.Content) *archive.Write {
+	w := &archive.Write{Capture: c}
+	w.SetContent(content, "derive", c.Note)
+	w.Result.Decisions = []capturedb.Decision{{Operator: "derive", Input: "the archive", Output: "<" + t.Into + ">", Reason: c.Note}}
+	return w
 }
 
-func digestOf(content rdfstore.Content) []byte {
-	if content.Quads == 0 {
-		return nil
-	}
-	return content.Digest[:]
+func (t *turn) checkNotRemoved(tx *catalog.Tx) error {
+	_, err := tx.Watches.Progress(t.ctx, t.row.ID)
+	return err
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/lodestone/lodestone/crawl"
-	"github.com/lodestone/lodestone/internal/archive/catalog"
-	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
 	"github.com/lodestone/lodestone/sparql"
 )
 
@@ -29,18 +29,18 @@ type Options struct {
 
 // An Engine moves an archive's watches on. One runs at a time, in any process.
 type Engine struct {
-	archive *ingest.Pipeline
+	archive *archive.Archive
 	opts    Options
 
-	settle      chan chan []catalog.Progress
+	settle      chan chan []watchdb.Progress
 	stopped     chan struct{}
 	evaluations atomic.Int64
 }
 
 // NewEngine returns an Engine, and starts nothing.
-func NewEngine(archive *ingest.Pipeline, opts Options) *Engine {
+func NewEngine(archive *archive.Archive, opts Options) *Engine {
 	opts.Memory = cmp.Or(opts.Memory, sparql.DefaultMemory)
-	return &Engine{archive: archive, opts: opts, settle: make(chan chan []catalog.Progress), stopped: make(chan struct{})}
+	return &Engine{archive: archive, opts: opts, settle: make(chan chan []watchdb.Progress), stopped: make(chan struct{})}
 }
 
 const (
@@ -60,7 +60,7 @@ func (e *Engine) Run(ctx context.Context) error {
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
 	committed, listen := make(chan struct{}, 1), new(sync.Once)
-	var settling []chan []catalog.Progress
+	var settling []chan []watchdb.Progress
 	for warned := ""; ; {
 		idle, err := s.round(len(settling) > 0)
 		if err != nil && ctx.Err() == nil && err.Error() != warned && e.opts.Warn != nil {
@@ -109,8 +109,8 @@ func signal(c chan struct{}) {
 // that are not failing. A process that is about to end calls it, so that derived
 // graphs are up to date for the next.
 func (e *Engine) Settle(ctx context.Context) {
-	settled := make(chan []catalog.Progress, 1)
-	var waiting []catalog.Progress
+	settled := make(chan []watchdb.Progress, 1)
+	var waiting []watchdb.Progress
 	for ask := e.settle; settled != nil; {
 		select {
 		case ask <- settled:
@@ -126,7 +126,7 @@ func (e *Engine) Settle(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, deliveryGrace)
 	defer cancel()
 	for len(waiting) > 0 && ctx.Err() == nil {
-		p, err := e.archive.Catalog.Progress(ctx, waiting[0].Watch)
+		p, err := e.archive.Catalog.Watches.Progress(ctx, waiting[0].Watch)
 		if err != nil || p.Delivered >= waiting[0].Events || p.DeliveryFault != "" {
 			waiting = waiting[1:]
 		} else {

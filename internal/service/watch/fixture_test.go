@@ -12,6 +12,7 @@ import (
 
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/service/watch"
 	"github.com/lodestone/lodestone/internal/service/watch/watermark"
@@ -35,7 +36,7 @@ func check(t testing.TB, err error) {
 
 // A fixture is a real archive, and an engine that can be stopped and started.
 type fixture struct {
-	*ingest.Pipeline
+	*archive.Archive
 	t       testing.TB
 	watches watch.Watches
 	opts    watch.Options
@@ -44,14 +45,14 @@ type fixture struct {
 }
 
 func newFixture(t testing.TB) *fixture {
-	a, err := archive.Open(t.Context(), t.TempDir(), archive.Options{})
+	a, err := datafolder.Open(t.Context(), t.TempDir(), datafolder.Options{})
 	check(t, err)
 	t.Cleanup(func() { check(t, a.Close()) })
-	return over(t, &a.Pipeline)
+	return over(t, &a.Archive)
 }
 
-func over(t testing.TB, p *ingest.Pipeline) *fixture {
-	f := &fixture{Pipeline: p, t: t, watches: watch.Watches{Archive: p}, stop: func() {}}
+func over(t testing.TB, p *archive.Archive) *fixture {
+	f := &fixture{Archive: p, t: t, watches: watch.Watches{Archive: p}, stop: func() {}}
 	f.opts.Warn = func(err error) { t.Log(err) }
 	t.Cleanup(func() { f.stop() })
 	return f
@@ -59,7 +60,7 @@ func over(t testing.TB, p *ingest.Pipeline) *fixture {
 
 func (f *fixture) start() {
 	f.stop()
-	engine, ended := watch.NewEngine(f.Pipeline, f.opts), make(chan error)
+	engine, ended := watch.NewEngine(f.Archive, f.opts), make(chan error)
 	ctx, cancel := context.WithCancel(context.Background())
 	go func() { ended <- engine.Run(ctx) }()
 	f.engine, f.stop = engine, sync.OnceFunc(func() {
@@ -86,7 +87,7 @@ func (f *fixture) file(document string, at time.Time, turtle string) ingest.File
 
 func (f *fixture) put(document string, at time.Time, turtle string) {
 	f.t.Helper()
-	_, err := f.Load(f.t.Context(), f.file(document, at, turtle), ingest.LoadOptions{})
+	_, err := ingest.Load(f.t.Context(), f.Archive, f.file(document, at, turtle), ingest.LoadOptions{})
 	check(f.t, err)
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
@@ -38,7 +38,7 @@ func (t *turn) follow() error {
 func (t *turn) editsOf(c *commit, l ledger) ([]edit, error) {
 	edits, err := c.edits(t.reader)
 	edits = slices.DeleteFunc(edits, func(e edit) bool {
-		return e.version.Document == t.Into || slices.ContainsFunc(l, func(d catalog.Derivation) bool { return d.Capture == e.version.Capture })
+		return e.version.Document == t.Into || slices.ContainsFunc(l, func(d watchdb.Derivation) bool { return d.Capture == e.version.Capture })
 	})
 	for _, d := range l {
 		if d.Position == c.position {

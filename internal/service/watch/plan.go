@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
 	"github.com/lodestone/lodestone/sparql"
@@ -15,7 +15,7 @@ import (
 // A watch is a Spec made ready to run. It never changes.
 type watch struct {
 	Spec
-	row           catalog.Watch
+	row           watchdb.Watch
 	query         *sparql.Query // nil for trends
 	reading       rdfstore.Reading
 	reads, writes []rdf.Quad // patterns, in which an empty term matches any
@@ -28,7 +28,7 @@ type watch struct {
 	derived map[string]bool
 }
 
-func compile(row catalog.Watch) (w *watch, err error) {
+func compile(row watchdb.Watch) (w *watch, err error) {
 	w = &watch{row: row}
 	if err = json.Unmarshal([]byte(row.Spec), &w.Spec); err == nil && !w.Trends {
 		w.query, err = sparql.Parse(w.Query, queryBase)
@@ -70,12 +70,12 @@ func (w *watch) namesOwnGraph() bool {
 type plan struct {
 	// order has the present watches, each after those whose graphs it reads at the same instant.
 	order []*watch
-	byID  map[catalog.WatchID]*watch
+	byID  map[watchdb.WatchID]*watch
 }
 
 // newPlan fails if the watches form a cycle that no window breaks.
-func newPlan(rows []catalog.Watch) (*plan, error) {
-	p, derived := &plan{byID: map[catalog.WatchID]*watch{}}, map[string]bool{}
+func newPlan(rows []watchdb.Watch) (*plan, error) {
+	p, derived := &plan{byID: map[watchdb.WatchID]*watch{}}, map[string]bool{}
 	var all, writers []*watch
 	for _, row := range rows {
 		w, err := compile(row)

@@ -16,7 +16,7 @@ import (
 
 	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/catalog"
-	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/service/lineage"
 	"github.com/lodestone/lodestone/internal/service/watch"
 	"github.com/lodestone/lodestone/internal/testing/storetest"
@@ -266,9 +266,9 @@ func TestVictim(t *testing.T) {
 	if _, err := fmt.Sscanf(os.Getenv("STANDING_TEST_VICTIM"), "%q %d %d", &dir, &seed, &next); err != nil {
 		t.Skip("only run by TestChangesAcrossKills")
 	}
-	a, err := archive.Open(t.Context(), dir, archive.Options{})
+	a, err := datafolder.Open(t.Context(), dir, datafolder.Options{})
 	check(t, err)
-	over(t, &a.Pipeline).start()
+	over(t, &a.Archive).start()
 	for commits := newStory(seed).commits; next < len(commits); next++ {
 		commit(t, a.Store, commits[next])
 		fmt.Println(next)
@@ -283,9 +283,9 @@ func TestChangesAcrossKills(t *testing.T) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			s, dir, random := newStory(seed), t.TempDir(), rand.New(rand.NewPCG(seed, 9))
 			holding := func(use func(*fixture)) {
-				a, err := archive.Open(t.Context(), dir, archive.Options{Shards: 1 + int(seed%3)})
+				a, err := datafolder.Open(t.Context(), dir, datafolder.Options{Shards: 1 + int(seed%3)})
 				check(t, err)
-				f := over(t, &a.Pipeline)
+				f := over(t, &a.Archive)
 				defer func() {
 					f.stop()
 					check(t, a.Close())
@@ -323,7 +323,7 @@ func TestChangesOnACluster(t *testing.T) {
 	c, err := catalog.OnPostgres(t.Context(), db)
 	check(t, err)
 	t.Cleanup(func() { check(t, c.Close()) })
-	s, f := newStory(100), over(t, &ingest.Pipeline{Store: storetest.NewRemote(t, 2), Catalog: c})
+	s, f := newStory(100), over(t, &archive.Archive{Store: storetest.NewRemote(t, 2), Catalog: c})
 	s.commits = s.commits[:12]
 	s.begin(f)
 	for i, versions := range s.commits {

@@ -6,18 +6,19 @@ import (
 	"slices"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
 )
 
 // Redact takes out of every kept event the changes that some documents caused.
 // It returns the names of the watches that have events.
 func Redact(ctx context.Context, c *catalog.Catalog, picked func(document string) bool) (names []string, err error) {
-	watches, err := c.Watches(ctx)
+	watches, err := c.Watches.Watches(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for _, w := range watches {
 		for after := int64(0); ; {
-			events, err := c.WatchEvents(ctx, w.ID, after, 64)
+			events, err := c.Watches.WatchEvents(ctx, w.ID, after, 64)
 			if err != nil {
 				return nil, err
 			}
@@ -38,7 +39,7 @@ func Redact(ctx context.Context, c *catalog.Catalog, picked func(document string
 	return names, nil
 }
 
-func redact(ctx context.Context, c *catalog.Catalog, watch catalog.WatchID, kept catalog.WatchEvent, picked func(string) bool) (err error) {
+func redact(ctx context.Context, c *catalog.Catalog, watch watchdb.WatchID, kept watchdb.WatchEvent, picked func(string) bool) (err error) {
 	var event Event
 	if err := json.Unmarshal(kept.Body, &event); err != nil {
 		return err
@@ -53,5 +54,5 @@ func redact(ctx context.Context, c *catalog.Catalog, watch catalog.WatchID, kept
 	if kept.Body, err = json.Marshal(event); err != nil {
 		return err
 	}
-	return c.Update(ctx, func(tx *catalog.Tx) error { return tx.RewriteWatchEvent(watch, kept) })
+	return c.Update(ctx, func(tx *catalog.Tx) error { return tx.Watches.RewriteWatchEvent(watch, kept) })
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
 	"github.com/lodestone/lodestone/internal/service/watch/push"
 	"github.com/lodestone/lodestone/internal/service/watch/watermark"
 )
@@ -20,7 +21,7 @@ type runner struct {
 	cancel context.CancelFunc
 	wake   chan struct{} // its courier's, if it has one
 
-	progress      catalog.Progress // as of its last turn
+	progress      watchdb.Progress // as of its last turn
 	savedPosition uint64
 	limit         uint64
 	mark          mark
@@ -49,11 +50,11 @@ func (r *runner) passMark() {
 
 // load takes in the watches that were added, and drops those that were removed.
 func (s *scheduler) load() error {
-	revision, err := s.archive.Catalog.WatchRevision(s.ctx)
+	revision, err := s.archive.Catalog.Watches.WatchRevision(s.ctx)
 	if err != nil || revision == s.revision {
 		return err
 	}
-	rows, err := s.archive.Catalog.Watches(s.ctx)
+	rows, err := s.archive.Catalog.Watches.Watches(s.ctx)
 	if err != nil {
 		return err
 	}
@@ -62,7 +63,7 @@ func (s *scheduler) load() error {
 		return err
 	}
 	if s.runners == nil {
-		s.runners = map[catalog.WatchID]*runner{}
+		s.runners = map[watchdb.WatchID]*runner{}
 	}
 	var order []*runner
 	for _, w := range p.order {
@@ -86,7 +87,7 @@ func (s *scheduler) load() error {
 }
 
 func (s *scheduler) start(w *watch) error {
-	p, err := s.archive.Catalog.Progress(s.ctx, w.row.ID)
+	p, err := s.archive.Catalog.Watches.Progress(s.ctx, w.row.ID)
 	if err != nil {
 		return err
 	}
@@ -112,13 +113,13 @@ func (s *scheduler) start(w *watch) error {
 
 // rewind fits a watch to a store that was restored from a backup, whose catalog
 // may be a little ahead of it. A derived graph is then derived afresh.
-func (s *scheduler) rewind(w *watch, old catalog.Progress) (catalog.Progress, error) {
+func (s *scheduler) rewind(w *watch, old watchdb.Progress) (watchdb.Progress, error) {
 	p, now := old, s.archive.Store.Now().Epoch()
 	if p.Generation, p.Position = now.Generation, min(p.Position, now.Position); w.instant() {
 		p.Phase = phaseUnborn
 	}
 	return p, s.archive.Catalog.Update(s.ctx, func(tx *catalog.Tx) error {
-		return errors.Join(tx.Advance(old, p, nil), tx.Rewind(w.row.ID, p.Position))
+		return errors.Join(tx.Watches.Advance(old, p, nil), tx.Watches.Rewind(w.row.ID, p.Position))
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
 	"github.com/lodestone/lodestone/internal/service/watch/watermark"
 	"github.com/lodestone/lodestone/rdfstore"
 )
@@ -31,7 +32,7 @@ type scheduler struct {
 	journal journal
 
 	revision int64
-	runners  map[catalog.WatchID]*runner
+	runners  map[watchdb.WatchID]*runner
 	order    []*runner // each after those whose graphs it reads
 
 	now            rdfstore.Epoch
@@ -173,13 +174,13 @@ func (s *scheduler) fail(r *runner, cause error) {
 	r.retryAt, r.mark = time.Now().Add(r.wait), mark{}
 	// If this fails too, the next turn's save is refused, and ends here again.
 	_ = s.archive.Catalog.Update(s.ctx, func(tx *catalog.Tx) error {
-		saved, err := tx.Progress(s.ctx, r.row.ID)
+		saved, err := tx.Watches.Progress(s.ctx, r.row.ID)
 		if err != nil {
 			return err
 		}
 		r.progress, r.savedPosition = saved, saved.Position
 		r.progress.Fault = cause.Error()
-		return tx.Advance(saved, r.progress, nil)
+		return tx.Watches.Advance(saved, r.progress, nil)
 	})
 }
 
@@ -194,7 +195,7 @@ func (s *scheduler) savePositions(ctx context.Context) error {
 		first := 0
 		for i, r := range all {
 			if i+1 == len(all) || all[i+1].progress.Position != r.progress.Position {
-				if err := tx.SkipCommits(all[first].row.ID, r.row.ID, r.progress.Position); err != nil {
+				if err := tx.Watches.SkipCommits(all[first].row.ID, r.row.ID, r.progress.Position); err != nil {
 					return err
 				}
 				first = i + 1
@@ -215,7 +216,7 @@ func (s *scheduler) stop() error {
 	return s.savePositions(context.WithoutCancel(s.ctx))
 }
 
-func (s *scheduler) undelivered() (all []catalog.Progress) {
+func (s *scheduler) undelivered() (all []watchdb.Progress) {
 	for _, r := range s.order {
 		if r.wake != nil {
 			all = append(all, r.progress)

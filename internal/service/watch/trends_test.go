@@ -50,11 +50,11 @@ func TestPlantedSpikesAndDipsAreFoundInAnyOrderOfArrival(t *testing.T) {
 	counter := trend.NewCounter(f.Store, time.Hour)
 	random.Shuffle(len(files), func(i, j int) { files[i], files[j] = files[j], files[i] })
 	for part := range slices.Chunk(files, 100) {
-		loader := f.NewLoader(ingest.LoadOptions{})
+		loader := ingest.NewLoader(t.Context(), f.Archive, ingest.LoadOptions{})
 		for _, file := range part {
 			check(t, loader.Add(t.Context(), file))
 		}
-		_, err := loader.Close(t.Context())
+		_, err := loader.Close()
 		check(t, err)
 		check(t, counter.Update(t.Context(), f.Store.Now()))
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
 	"github.com/lodestone/lodestone/internal/service/watch/trend"
 	"github.com/lodestone/lodestone/rdfstore"
 )
@@ -29,7 +30,7 @@ type turn struct {
 	mark  mark
 	until time.Time
 
-	saved, next catalog.Progress
+	saved, next watchdb.Progress
 	events      [][]byte
 	writes      []func(*catalog.Tx) error // to go with the events
 
@@ -59,7 +60,7 @@ func (t *turn) take() {
 }
 
 // onlyMoved reports whether a watch has done no more than pass commits by, which can be saved at leisure.
-func onlyMoved(from, to catalog.Progress) bool {
+func onlyMoved(from, to watchdb.Progress) bool {
 	from.Position = to.Position
 	return from == to
 }
@@ -93,14 +94,14 @@ func (t *turn) save() error {
 			}
 		}
 		if t.windowed() {
-			waiting, err := tx.WaitingWindow(t.ctx, t.row.ID)
+			waiting, err := tx.Watches.WaitingWindow(t.ctx, t.row.ID)
 			if t.next.Due = waiting.End; err != nil {
 				return err
 			}
 		}
 		from := t.saved
 		from.Position = max(from.Position, t.next.Position) // Skip may have moved it that far
-		return tx.Advance(from, t.next, t.events)
+		return tx.Watches.Advance(from, t.next, t.events)
 	})
 	if err == nil {
 		t.saved, t.events, t.writes = t.next, nil, nil

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
-	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
 	"github.com/lodestone/lodestone/internal/base/memgraph"
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/rdf"
@@ -31,7 +31,7 @@ func justBefore(t time.Time) time.Time { return t.Add(-time.Microsecond) }
 // A reader reads an archive for one watch.
 type reader struct {
 	*watch
-	*ingest.Pipeline
+	*archive.Archive
 	ctx    context.Context
 	memory int64
 }
@@ -91,18 +91,18 @@ type view struct {
 // A derived graph is committed after the commit that it follows from, and other
 // commits may come between. Watches see it as part of that commit all the same,
 // so that none sees half an update. A ledger has the derivations to move so.
-type ledger []catalog.Derivation
+type ledger []watchdb.Derivation
 
 // ledger returns the derivations that matter to the views from one position to another.
 func (r reader) ledger(from, to uint64) (ledger, error) {
 	if len(r.inputs) == 0 {
 		return nil, nil
 	}
-	all, err := r.Catalog.DerivationsAcross(r.ctx, from, to)
-	return slices.DeleteFunc(all, func(d catalog.Derivation) bool { return r.graphOf(d) == "" }), err
+	all, err := r.Catalog.Watches.DerivationsAcross(r.ctx, from, to)
+	return slices.DeleteFunc(all, func(d watchdb.Derivation) bool { return r.graphOf(d) == "" }), err
 }
 
-func (r reader) graphOf(d catalog.Derivation) string {
+func (r reader) graphOf(d watchdb.Derivation) string {
 	for _, input := range r.inputs {
 		if input.row.ID == d.Watch {
 			return input.Into
@@ -112,8 +112,8 @@ func (r reader) graphOf(d catalog.Derivation) string {
 }
 
 // ahead returns, by graph, the last derivations that belong to a position but were committed after it.
-func (r reader) ahead(l ledger, position uint64) map[string]catalog.Derivation {
-	ahead := map[string]catalog.Derivation{}
+func (r reader) ahead(l ledger, position uint64) map[string]watchdb.Derivation {
+	ahead := map[string]watchdb.Derivation{}
 	for _, d := range l {
 		if d.Position <= position && position < d.Written {
 			ahead[r.graphOf(d)] = d

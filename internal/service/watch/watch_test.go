@@ -40,11 +40,11 @@ func TestEachChangeNamesItsCapture(t *testing.T) {
 	f := newFixture(t)
 	f.put("x:names", minute(0), `:a :name "A" . :b :name "B" .`)
 	f.add(watch.Spec{Name: "w", Query: `SELECT ?n ?age { ?s :name ?n OPTIONAL { ?s :age ?age } }`})
-	loader := f.NewLoader(ingest.LoadOptions{})
+	loader := ingest.NewLoader(t.Context(), f.Archive, ingest.LoadOptions{})
 	for document, turtle := range map[string]string{"x:A": `:a :age 1 .`, "x:B": `:b :age 2 .`, "x:C": `:c :name "C" .`} {
 		check(t, loader.Add(t.Context(), f.file(document, minute(1), turtle)))
 	}
-	_, err := loader.Close(t.Context())
+	_, err := loader.Close()
 	check(t, err)
 	f.start()
 	f.expect("w", "change 1 +A,1 +B,2 +C,_ -A,_ -B,_")

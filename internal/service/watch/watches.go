@@ -12,15 +12,16 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/catalog"
-	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
 	"github.com/lodestone/lodestone/internal/service/watch/watermark"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
 // Watches are the standing queries of an archive, as any process sees them.
-type Watches struct{ Archive *ingest.Pipeline }
+type Watches struct{ Archive *archive.Archive }
 
 // A Status is a watch, and how far it has come.
 type Status struct {
@@ -39,7 +40,7 @@ type Status struct {
 	Fault         string `json:"fault,omitempty"`
 	DeliveryFault string `json:"delivery_fault,omitempty"`
 
-	id catalog.WatchID
+	id watchdb.WatchID
 }
 
 // The phases of a watch.
@@ -64,18 +65,18 @@ func (ws Watches) Add(ctx context.Context, spec Spec, network crawl.Access) (Sta
 		spec.Webhook, spec.Secret = u.Scheme+"://"+u.Host, ""
 	}
 	err := ws.Archive.Catalog.Update(ctx, func(tx *catalog.Tx) error {
-		id, err := tx.NewWatchID()
+		id, err := tx.Watches.NewWatchID()
 		if err != nil {
 			return err
 		}
 		spec.Name = cmp.Or(spec.Name, strconv.FormatInt(int64(id), 10))
 		shown, err1 := json.Marshal(spec)
 		kept, err2 := json.Marshal(hidden)
-		row := catalog.Watch{ID: id, Name: spec.Name, Graph: spec.Into, Spec: string(shown), Access: string(kept), Created: now}
+		row := watchdb.Watch{ID: id, Name: spec.Name, Graph: spec.Into, Spec: string(shown), Access: string(kept), Created: now}
 		if err := cmp.Or(err1, err2, checkFit(ctx, tx, row)); err != nil {
 			return err
 		}
-		return tx.AddWatch(row, spec.start(ws.Archive.Store.Now().Epoch(), now))
+		return tx.Watches.AddWatch(row, spec.start(ws.Archive.Store.Now().Epoch(), now))
 	})
 	if err != nil {
 		return Status{}, err
@@ -85,8 +86,8 @@ func (ws Watches) Add(ctx context.Context, spec Spec, network crawl.Access) (Sta
 	return status, err
 }
 
-func (s *Spec) start(epoch rdfstore.Epoch, now time.Time) catalog.Progress {
-	p := catalog.Progress{Generation: epoch.Generation, Position: epoch.Position}
+func (s *Spec) start(epoch rdfstore.Epoch, now time.Time) watchdb.Progress {
+	p := watchdb.Progress{Generation: epoch.Generation, Position: epoch.Position}
 	switch {
 	case s.Trends:
 		p.Closed = s.lastEnd(cmp.Or(s.From, now))
@@ -120,7 +121,7 @@ func (ws Watches) checkUnfed(ctx context.Context, graph string) error {
 	}
 	if n := len(history); n > 0 && history[n-1].Quads > 0 {
 		feeders = slices.DeleteFunc(feeders, func(document string) bool { return document == graph })
-		if _, err := ws.Archive.Catalog.Derivation(ctx, history[n-1].Capture); errors.Is(err, catalog.ErrNotFound) {
+		if _, err := ws.Archive.Catalog.Watches.Derivation(ctx, history[n-1].Capture); errors.Is(err, catalog.ErrNotFound) {
 			feeders = append(feeders, graph)
 		} else if err != nil {
 			return err
@@ -132,17 +133,17 @@ func (ws Watches) checkUnfed(ctx context.Context, graph string) error {
 	return nil
 }
 
-func checkFit(ctx context.Context, tx *catalog.Tx, row catalog.Watch) error {
-	if _, err := tx.WatchNamed(ctx, row.Name); !errors.Is(err, catalog.ErrNotFound) {
+func checkFit(ctx context.Context, tx *catalog.Tx, row watchdb.Watch) error {
+	if _, err := tx.Watches.WatchNamed(ctx, row.Name); !errors.Is(err, catalog.ErrNotFound) {
 		return cmp.Or(err, fmt.Errorf("%w: there is a watch named %s already", ErrConflict, row.Name))
 	}
 	if row.Graph == "" {
 		return nil
 	}
-	if keeper, err := tx.WatchDeriving(ctx, row.Graph); err != nil || keeper != "" {
+	if keeper, err := tx.Watches.WatchDeriving(ctx, row.Graph); err != nil || keeper != "" {
 		return cmp.Or(err, fmt.Errorf("%w: watch %s keeps the graph <%s> already", ErrConflict, keeper, row.Graph))
 	}
-	rows, err := tx.Watches(ctx)
+	rows, err := tx.Watches.Watches(ctx)
 	if err == nil {
 		_, err = newPlan(append(rows, row))
 	}
@@ -152,17 +153,17 @@ func checkFit(ctx context.Context, tx *catalog.Tx, row catalog.Watch) error {
 // Remove ends a watch, and deletes its events. A graph that it derived stays as it is.
 func (ws Watches) Remove(ctx context.Context, name string) error {
 	return ws.Archive.Catalog.Update(ctx, func(tx *catalog.Tx) error {
-		row, err := tx.WatchNamed(ctx, name)
+		row, err := tx.Watches.WatchNamed(ctx, name)
 		if err != nil {
 			return err
 		}
-		return tx.RemoveWatch(row.ID, time.Now())
+		return tx.Watches.RemoveWatch(row.ID, time.Now())
 	})
 }
 
 // List returns the watches, the oldest first.
 func (ws Watches) List(ctx context.Context) ([]Status, error) {
-	rows, err := ws.Archive.Catalog.Watches(ctx)
+	rows, err := ws.Archive.Catalog.Watches.Watches(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -171,11 +172,11 @@ func (ws Watches) List(ctx context.Context) ([]Status, error) {
 
 // Get returns a watch. For an unknown name the error wraps catalog.ErrNotFound.
 func (ws Watches) Get(ctx context.Context, name string) (Status, error) {
-	row, err := ws.Archive.Catalog.WatchNamed(ctx, name)
+	row, err := ws.Archive.Catalog.Watches.WatchNamed(ctx, name)
 	if err != nil {
 		return Status{}, err
 	}
-	all, err := ws.Statuses(ctx, []catalog.Watch{row})
+	all, err := ws.Statuses(ctx, []watchdb.Watch{row})
 	if len(all) == 0 {
 		return Status{}, cmp.Or(err, fmt.Errorf("watch %q: %w", name, catalog.ErrNotFound))
 	}
@@ -183,14 +184,14 @@ func (ws Watches) Get(ctx context.Context, name string) (Status, error) {
 }
 
 // Statuses says how far some of the catalog's watches have come.
-func (ws Watches) Statuses(ctx context.Context, rows []catalog.Watch) ([]Status, error) {
+func (ws Watches) Statuses(ctx context.Context, rows []watchdb.Watch) ([]Status, error) {
 	marks, err := watermark.Read(ctx, ws.Archive.Catalog, time.Now())
 	if err != nil {
 		return nil, err
 	}
 	all, now := []Status{}, ws.Archive.Store.Now().Epoch()
 	for _, row := range rows {
-		p, err := ws.Archive.Catalog.Progress(ctx, row.ID)
+		p, err := ws.Archive.Catalog.Watches.Progress(ctx, row.ID)
 		if errors.Is(err, catalog.ErrNotFound) {
 			continue // it has been removed
 		}
@@ -222,7 +223,7 @@ func (ws Watches) CatchUp(ctx context.Context, name string) (Status, error) {
 		if err != nil || !s.Behind {
 			return s, err
 		}
-		p, err := ws.Archive.Catalog.Progress(ctx, s.id)
+		p, err := ws.Archive.Catalog.Watches.Progress(ctx, s.id)
 		switch {
 		case err != nil:
 			return s, err
@@ -240,11 +241,11 @@ func (ws Watches) CatchUp(ctx context.Context, name string) (Status, error) {
 }
 
 // Events returns the next few of a watch's events after an id. There may be none yet.
-func (ws Watches) Events(ctx context.Context, s Status, after int64) ([]catalog.WatchEvent, error) {
+func (ws Watches) Events(ctx context.Context, s Status, after int64) ([]watchdb.WatchEvent, error) {
 	const batch = 16
-	events, err := ws.Archive.Catalog.WatchEvents(ctx, s.id, after, batch)
+	events, err := ws.Archive.Catalog.Watches.WatchEvents(ctx, s.id, after, batch)
 	if err == nil && len(events) == 0 {
-		_, err = ws.Archive.Catalog.Progress(ctx, s.id) // fails once the watch is removed
+		_, err = ws.Archive.Catalog.Watches.Progress(ctx, s.id) // fails once the watch is removed
 	}
 	return events, err
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/lineage"
 	"github.com/lodestone/lodestone/rdf"
@@ -32,7 +33,7 @@ func (x *Explainer) load(ctx context.Context) error {
 	if x.plan != nil {
 		return nil
 	}
-	rows, err := x.Archive.Catalog.Watches(ctx)
+	rows, err := x.Archive.Catalog.Watches.Watches(ctx)
 	if err != nil {
 		return err
 	}
@@ -43,7 +44,7 @@ func (x *Explainer) load(ctx context.Context) error {
 	return err
 }
 
-func (x *Explainer) reader(ctx context.Context, id catalog.WatchID) (reader, error) {
+func (x *Explainer) reader(ctx context.Context, id watchdb.WatchID) (reader, error) {
 	if w := x.plan.byID[id]; w != nil {
 		return reader{w, x.Archive, ctx, sparql.DefaultMemory}, nil
 	}
@@ -122,7 +123,7 @@ func (x *Explainer) proveCapture(ctx context.Context, capture int64) (*proof, er
 	if p := x.derived[capture]; p != nil {
 		return p, nil
 	}
-	d, err := x.Archive.Catalog.Derivation(ctx, capture)
+	d, err := x.Archive.Catalog.Watches.Derivation(ctx, capture)
 	if err != nil {
 		return nil, err
 	}
@@ -181,7 +182,7 @@ func (r reader) prove(m moment, end time.Time) (*proof, error) {
 
 func (r reader) viewOf(m moment, end time.Time) (view, error) {
 	if r.windowed() {
-		w, err := r.Catalog.Window(r.ctx, r.row.ID, end)
+		w, err := r.Catalog.Watches.Window(r.ctx, r.row.ID, end)
 		if err != nil {
 			return view{}, err
 		}

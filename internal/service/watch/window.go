@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
 	"github.com/lodestone/lodestone/internal/service/watch/trend"
 	"github.com/lodestone/lodestone/rdfstore"
 )
@@ -35,7 +36,7 @@ func (s *Spec) firstEnd(t time.Time) time.Time {
 func (s *Spec) lastEnd(t time.Time) time.Time { return s.firstEnd(t).Add(-s.slide()) }
 
 // isDue reports whether a watch has a window to fire once the watermark is at a time.
-func (s *Spec) isDue(p catalog.Progress, watermark time.Time) bool {
+func (s *Spec) isDue(p watchdb.Progress, watermark time.Time) bool {
 	if s.Trends {
 		return s.lastEnd(watermark).After(p.Closed)
 	}
@@ -43,7 +44,7 @@ func (s *Spec) isDue(p catalog.Progress, watermark time.Time) bool {
 }
 
 // closesMore reports whether a mark closes windows, though they may be empty.
-func (s *Spec) closesMore(p catalog.Progress, m mark) bool {
+func (s *Spec) closesMore(p watchdb.Progress, m mark) bool {
 	return m.declared && !m.bound.IsZero() && s.lastEnd(m.bound).After(p.Closed)
 }
 
@@ -90,15 +91,19 @@ func (t *turn) scan() error {
 				t.sort(s, opened)
 			case t.Late == Drop || !s.Time.Before(t.next.Closed):
 			case slices.ContainsFunc(t.inputs, func(w *watch) bool { return w.Into == s.Document }):
-				t.writes = append(t.writes, func(tx *catalog.Tx) error { return tx.ReopenWindowAfter(id, s.Time) })
+				t.writes = append(t.writes, func(tx *catalog.Tx) error { return tx.Watches.ReopenWindowAfter(id, s.Time) })
 			case s.Quads == 0: // it may take the place of a version of the same instant, as a replay's does
-				t.writes = append(t.writes, func(tx *catalog.Tx) error { return tx.ReopenWindows(id, s.Time, s.Time.Add(time.Duration(t.Window))) })
+				t.writes = append(t.writes, func(tx *catalog.Tx) error {
+					return tx.Watches.ReopenWindows(id, s.Time, s.Time.Add(time.Duration(t.Window)))
+				})
 			}
 		}
 	}
 	for _, end := range slices.SortedFunc(maps.Keys(opened), time.Time.Compare) {
 		if !end.Equal(t.next.Due) { // which is waiting already
-			t.writes = append(t.writes, func(tx *catalog.Tx) error { return tx.OpenWindow(id, catalog.Window{End: end, Opened: opened[end]}) })
+			t.writes = append(t.writes, func(tx *catalog.Tx) error {
+				return tx.Watches.OpenWindow(id, watchdb.Window{End: end, Opened: opened[end]})
+			})
 		}
 	}
 	t.next.Position = reached
@@ -120,7 +125,7 @@ func (t *turn) sort(s rdfstore.Sighting, opened map[time.Time]uint64) {
 
 // fire gives the result of the first window that waits, or corrects it.
 func (t *turn) fire() error {
-	w, err := t.Catalog.Window(t.ctx, t.row.ID, t.next.Due)
+	w, err := t.Catalog.Watches.Window(t.ctx, t.row.ID, t.next.Due)
 	if err != nil {
 		return err
 	}
@@ -151,7 +156,7 @@ func (t *turn) fire() error {
 		return err
 	}
 	w.Fired, t.next.Closed = t.next.Position, later(t.next.Closed, w.End)
-	t.writes = append(t.writes, func(tx *catalog.Tx) error { return tx.FireWindow(t.row.ID, w) })
+	t.writes = append(t.writes, func(tx *catalog.Tx) error { return tx.Watches.FireWindow(t.row.ID, w) })
 	if e.Type == CorrectionEvent && len(e.Changes) == 0 {
 		return nil
 	}
@@ -163,7 +168,7 @@ func (t *turn) fire() error {
 
 // windowAt returns what a window held at a position: every version captured in
 // it, and the derived graphs as they stood just before its end.
-func (r reader) windowAt(w catalog.Window, position uint64) (v view, err error) {
+func (r reader) windowAt(w watchdb.Window, position uint64) (v view, err error) {
 	snapshot, err := r.at(moment{position: position})
 	if err != nil {
 		return v, err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/service/watch"
 	"github.com/lodestone/lodestone/internal/service/watch/watermark"
 )
@@ -93,10 +94,10 @@ func TestWindowsWaitForACaptureThatAWorkerHolds(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.add(watch.Spec{Name: "w", Query: count, Window: hour, Late: watch.Drop})
-	held := &catalog.Capture{Kind: catalog.Fetched, Document: "x:slow", Time: minute(70)}
+	held := &capturedb.Capture{Kind: capturedb.Fetched, Document: "x:slow", Time: minute(70)}
 	check(t, f.Catalog.Update(t.Context(), func(tx *catalog.Tx) error {
-		check(t, tx.AddCaptures([]*catalog.Capture{held}, time.Now()))
-		return tx.AddPending(1, held, 0)
+		check(t, tx.Captures.AddCaptures([]*capturedb.Capture{held}, time.Now()))
+		return tx.Frontier.AddPending(1, held, 0)
 	}))
 	f.put("x:a", minute(10), `:s :v 1 .`)
 	f.put("x:b", minute(80), `:s :v 2 .`)
@@ -104,7 +105,7 @@ func TestWindowsWaitForACaptureThatAWorkerHolds(t *testing.T) {
 	f.start()
 	f.expect("w", "window 60 +1")
 	f.put(held.Document, held.Time, `:s :v 4 .`)
-	check(t, f.Catalog.Update(t.Context(), func(tx *catalog.Tx) error { return tx.RemovePending(held.ID) }))
+	check(t, f.Catalog.Update(t.Context(), func(tx *catalog.Tx) error { return tx.Frontier.RemovePending(held.ID) }))
 	f.expect("w", "window 60 +1", "window 120 +2", "window 180 +1")
 }
 
@@ -151,7 +152,7 @@ func (f *fixture) crawl(ctx context.Context, proxy string, leaseTerm time.Durati
 	if err != nil {
 		return err
 	}
-	worker, err := crawl.NewWorker(f.Pipeline, crawl.Options{Proxy: proxy, LeaseTerm: leaseTerm})
+	worker, err := crawl.NewWorker(f.Archive, crawl.Options{Proxy: proxy, LeaseTerm: leaseTerm})
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
 )
 
 // A Receiver takes messages. It may get one again after a failure or a crash.
@@ -25,7 +26,7 @@ const (
 // A Courier takes one watch's events to its receiver.
 type Courier struct {
 	Catalog  *catalog.Catalog
-	Watch    catalog.WatchID
+	Watch    watchdb.WatchID
 	Receiver Receiver
 	// IDPrefix comes before an event's number, to make an id that no other watch or archive has.
 	IDPrefix string
@@ -59,11 +60,11 @@ func (c *Courier) Run(ctx context.Context) {
 
 // deliver sends the next few events, and records how that went.
 func (c *Courier) deliver(ctx context.Context) (sent int64, err error) {
-	progress, err := c.Catalog.Progress(ctx, c.Watch)
+	progress, err := c.Catalog.Watches.Progress(ctx, c.Watch)
 	if err != nil {
 		return 0, err
 	}
-	events, err := c.Catalog.WatchEvents(ctx, c.Watch, progress.Delivered, batch)
+	events, err := c.Catalog.Watches.WatchEvents(ctx, c.Watch, progress.Delivered, batch)
 	if err != nil || len(events) == 0 {
 		return 0, err
 	}
@@ -82,6 +83,6 @@ func (c *Courier) deliver(ctx context.Context) (sent int64, err error) {
 	if sent == 0 && (fault == "" || fault == progress.DeliveryFault) {
 		return 0, err
 	}
-	record := func(tx *catalog.Tx) error { return tx.SetDelivered(c.Watch, progress.Delivered+sent, fault) }
+	record := func(tx *catalog.Tx) error { return tx.Watches.SetDelivered(c.Watch, progress.Delivered+sent, fault) }
 	return sent, errors.Join(err, c.Catalog.Update(context.WithoutCancel(ctx), record))
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
 )
 
 // Allowance is how far the watermark stays behind the clock. It covers short
@@ -24,7 +25,7 @@ type Marks struct {
 	// Read is the time before which every such capture has been filtered, unpacked and stored, or parked.
 	Read time.Time `json:"read"`
 	// Sources are the loads and pushes under way, and what sources have declared.
-	Sources []catalog.SourceMark `json:"sources,omitempty"`
+	Sources []watchdb.SourceMark `json:"sources,omitempty"`
 	// Store is the low watermark: the store has everything from before it.
 	Store time.Time `json:"store"`
 	// Windows is the time up to which windows have fired.
@@ -44,15 +45,15 @@ func (m Marks) Declared() bool {
 // Read returns the watermarks. It asks about the stages in the order that
 // captures pass through them, so none slips by between two questions.
 func Read(ctx context.Context, c *catalog.Catalog, now time.Time) (m Marks, err error) {
-	fetch, err := c.OldestFetch(ctx)
+	fetch, err := c.Frontier.OldestFetch(ctx)
 	if err != nil {
 		return m, err
 	}
-	pending, err := c.OldestPending(ctx)
+	pending, err := c.Frontier.OldestPending(ctx)
 	if err != nil {
 		return m, err
 	}
-	if m.Sources, err = c.SourceMarks(ctx, now); err != nil {
+	if m.Sources, err = c.Watches.SourceMarks(ctx, now); err != nil {
 		return m, err
 	}
 	m.Fetch = Earlier(now.Add(-Allowance).UTC().Truncate(time.Microsecond), fetch)
@@ -61,7 +62,7 @@ func Read(ctx context.Context, c *catalog.Catalog, now time.Time) (m Marks, err 
 	for _, source := range m.Sources {
 		m.Store = Earlier(m.Store, source.Watermark)
 	}
-	m.Windows, err = c.WindowsClosed(ctx)
+	m.Windows, err = c.Watches.WindowsClosed(ctx)
 	return m, err
 }
 
@@ -80,7 +81,7 @@ var ErrRetreat = errors.New("a watermark never retreats")
 // holds the watermark there until the source declares a later one or is released.
 func Declare(ctx context.Context, c *catalog.Catalog, source string, t time.Time) error {
 	return c.Update(ctx, func(tx *catalog.Tx) error {
-		marks, err := tx.SourceMarks(ctx, time.Now())
+		marks, err := tx.Watches.SourceMarks(ctx, time.Now())
 		if err != nil {
 			return err
 		}
@@ -89,14 +90,14 @@ func Declare(ctx context.Context, c *catalog.Catalog, source string, t time.Time
 				return fmt.Errorf("%w: source %q has declared %s", ErrRetreat, source, m.Watermark.Format(time.RFC3339Nano))
 			}
 		}
-		return tx.SetSourceMark(catalog.SourceMark{Name: source, Watermark: t}, time.Now())
+		return tx.Watches.SetSourceMark(watchdb.SourceMark{Name: source, Watermark: t}, time.Now())
 	})
 }
 
 // Release lets the watermark pass a source that has nothing more at all.
 func Release(ctx context.Context, c *catalog.Catalog, source string) error {
 	return c.Update(ctx, func(tx *catalog.Tx) error {
-		found, err := tx.RemoveSourceMark(source)
+		found, err := tx.Watches.RemoveSourceMark(source)
 		if err == nil && !found {
 			err = fmt.Errorf("source %q: %w", source, catalog.ErrNotFound)
 		}
@@ -125,9 +126,9 @@ func Hold(ctx context.Context, c *catalog.Catalog, what string) (release func())
 				}
 				return
 			}
-			if revision, err := c.WatchRevision(ctx); err == nil && revision > 0 {
-				mark := catalog.SourceMark{Name: name, Watermark: since, Expires: time.Now().Add(holdTerm)}
-				held = c.Update(ctx, func(tx *catalog.Tx) error { return tx.SetSourceMark(mark, time.Now()) }) == nil || held
+			if revision, err := c.Watches.WatchRevision(ctx); err == nil && revision > 0 {
+				mark := watchdb.SourceMark{Name: name, Watermark: since, Expires: time.Now().Add(holdTerm)}
+				held = c.Update(ctx, func(tx *catalog.Tx) error { return tx.Watches.SetSourceMark(mark, time.Now()) }) == nil || held
 			}
 		}
 	})

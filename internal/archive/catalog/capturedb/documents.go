@@ -1,0 +1,74 @@
+package capturedb
+
+import (
+	"context"
+	"time"
+
+	"github.com/lodestone/lodestone/internal/archive/catalog/internal/sqldb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
+)
+
+// A Document is what the next visit to a document needs to know of the last.
+type Document struct {
+	// Checked is the latest event time at which anything was learned.
+	Checked time.Time
+	// CurrentDigest is the digest of the content that the store shows, or nil.
+	CurrentDigest []byte
+	// Rejected counts the statements that Standing lacks.
+	Rejected int64
+	// Capture holds the body that was last read to its end, or is 0. The
+	// remaining fields describe that body.
+	Capture int64
+	Digest  []byte
+	// ETag and Modified are its HTTP validators, and Accept is the crawler's
+	// number for the Accept header that they go with.
+	ETag, Modified string
+	Accept         int
+	// ParseFingerprint fingerprints how the body was read. If it is not 0, reading the
+	// same bytes by the same method is known to give Standing.
+	ParseFingerprint int64
+	// HasFreeLinks is set if the body has links that cost no depth.
+	HasFreeLinks bool
+}
+
+// DocumentColumns are those of a Document, in the table documents under the alias d.
+const DocumentColumns = `d.checked, d.standing, d.capture, d.digest, d.etag, d.modified, d.accept, d.method, d.leads, d.rejected`
+
+// Fields returns where the DocumentColumns are scanned to.
+func (d *Document) Fields() []any {
+	return []any{sqldb.Time(&d.Checked), &d.CurrentDigest, sqldb.Optional(&d.Capture), &d.Digest, sqldb.Optional(&d.ETag), sqldb.Optional(&d.Modified),
+		sqldb.Optional(&d.Accept), sqldb.Optional(&d.ParseFingerprint), sqldb.Optional(&d.HasFreeLinks), sqldb.Optional(&d.Rejected)}
+}
+
+// Document returns what is known of a document, which may be nothing.
+func (r Reader) Document(ctx context.Context, name string) (Document, error) {
+	var d Document
+	host, hash := rowid.Key(name)
+	err := r.db.One(ctx, `SELECT `+DocumentColumns+` FROM documents d WHERE host = ? AND hash = ?`, []any{host, hash}, d.Fields()...)
+	return d, sqldb.IgnoreNotFound(err)
+}
+
+// SaveDocument writes what is known of a document, unless something later is.
+func (tx *Tx) SaveDocument(name string, d Document) error {
+	host, hash := rowid.Key(name)
+	leads := 0
+	if d.HasFreeLinks {
+		leads = 1
+	}
+	return tx.db.Exec(`INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (host, hash) DO UPDATE SET
+		checked = excluded.checked, standing = excluded.standing, capture = excluded.capture, digest = excluded.digest, etag = excluded.etag,
+		modified = excluded.modified, accept = excluded.accept, method = excluded.method, leads = excluded.leads, rejected = excluded.rejected
+		WHERE excluded.checked >= documents.checked`,
+		int64(host), hash, sqldb.Micros(d.Checked), d.CurrentDigest, d.Capture, d.Digest, sqldb.Clean(d.ETag), sqldb.Clean(d.Modified), d.Accept, d.ParseFingerprint, leads, d.Rejected)
+}
+
+// RemoveDocuments makes the next visit to each captured document a first one.
+func (tx *Tx) RemoveDocuments(captures []Capture) error {
+	for _, c := range captures {
+		host, hash := rowid.Key(c.Document)
+		if err := tx.db.Exec(`DELETE FROM documents WHERE host = ? AND hash = ?`, int64(host), hash); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,28 @@
+// Package memberdb is the catalog's record of a cluster: its processes, their upgrades and their shared settings.
+package memberdb
+
+import "github.com/lodestone/lodestone/internal/archive/catalog/internal/sqldb"
+
+// A Reader has the reads, which work both in a transaction and outside one.
+type Reader struct{ db *sqldb.Reader }
+
+// NewReader returns a Reader.
+func NewReader(db *sqldb.Reader) Reader { return Reader{db} }
+
+// A Tx has the writes, as part of a transaction of the catalog.
+type Tx struct {
+	Reader
+	db *sqldb.Tx
+}
+
+// NewTx returns a Tx.
+func NewTx(db *sqldb.Tx) *Tx { return &Tx{Reader{&db.Reader}, db} }
+
+// Tables has the reads, and the writes that need no transaction.
+type Tables struct {
+	Reader
+	direct sqldb.Direct
+}
+
+// NewTables returns Tables.
+func NewTables(db *sqldb.Reader, direct sqldb.Direct) Tables { return Tables{Reader{db}, direct} }

@@ -1,0 +1,19 @@
+// Package watchdb is the catalog's record of watches: their progress, events, windows and derived graphs.
+package watchdb
+
+import "github.com/lodestone/lodestone/internal/archive/catalog/internal/sqldb"
+
+// A Reader has the reads, which work both in a transaction and outside one.
+type Reader struct{ db *sqldb.Reader }
+
+// NewReader returns a Reader.
+func NewReader(db *sqldb.Reader) Reader { return Reader{db} }
+
+// A Tx has the writes, as part of a transaction of the catalog.
+type Tx struct {
+	Reader
+	db *sqldb.Tx
+}
+
+// NewTx returns a Tx.
+func NewTx(db *sqldb.Tx) *Tx { return &Tx{Reader{&db.Reader}, db} }

@@ -1,0 +1,131 @@
+package archive
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
+	"github.com/lodestone/lodestone/rdfstore"
+)
+
+// Commit makes writes take effect, in three durable steps:
+//
+//  1. The catalog records the captures that it does not have yet, so that no
+//     crash leaves a version that cannot say where it came from.
+//  2. The versions become one record of the store.
+//  3. One transaction records the results. check, if set, runs in it first, and can fail it.
+//
+// After a crash between two steps, the same captures can be parsed and committed
+// again: the store ignores a version that it has.
+func (a *Archive) Commit(ctx context.Context, writes []*Write, check func(*catalog.Tx) error) error {
+	if err := a.recordCaptures(ctx, writes); err != nil {
+		discard(writes)
+		return err
+	}
+	if err := a.storeVersions(ctx, writes); err != nil {
+		return err
+	}
+	return a.Catalog.Update(ctx, func(tx *catalog.Tx) error {
+		err := runIfSet(check, tx)
+		for i := 0; err == nil && i < len(writes); i++ {
+			err = writes[i].finish(tx)
+		}
+		return err
+	})
+}
+
+func runIfSet(f func(*catalog.Tx) error, tx *catalog.Tx) error {
+	if f == nil {
+		return nil
+	}
+	return f(tx)
+}
+
+// discard frees what the store has staged for writes that will not be committed.
+func discard(writes []*Write) {
+	for _, w := range writes {
+		w.content.Discard()
+	}
+}
+
+func (a *Archive) recordCaptures(ctx context.Context, writes []*Write) error {
+	var fresh []*Write
+	var captures []*capturedb.Capture
+	for _, w := range writes {
+		if w.Capture.Ingested.IsZero() {
+			fresh, captures = append(fresh, w), append(captures, &w.Capture)
+		}
+	}
+	if slices.ContainsFunc(captures, func(c *capturedb.Capture) bool { return c.File != "" }) {
+		if err := a.Captures.Sync(); err != nil {
+			return err
+		}
+	}
+	if len(fresh) == 0 {
+		return nil
+	}
+	return a.Catalog.Update(ctx, func(tx *catalog.Tx) error {
+		if err := tx.Captures.AddCaptures(captures, time.Now()); err != nil {
+			return err
+		}
+		for _, w := range fresh {
+			if w.hasVersion {
+				if err := w.saveResult(tx); err != nil {
+					return err
+				}
+			}
+			if err := runIfSet(w.WithCapture, tx); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (a *Archive) storeVersions(ctx context.Context, writes []*Write) error {
+	var versions []rdfstore.Version
+	var versioned []*Write
+	for _, w := range writes {
+		if w.hasVersion {
+			c := &w.Capture
+			versions = append(versions, rdfstore.Version{Document: c.Document, Time: c.Time, Capture: c.ID, Run: w.Result.Run, Content: w.content})
+			versioned = append(versioned, w)
+		}
+	}
+	if len(versions) == 0 {
+		return nil
+	}
+	receipt, err := a.Store.Commit(ctx, versions)
+	if err != nil {
+		return fmt.Errorf("commit to the store: %w", err)
+	}
+	now := time.Now()
+	for i, w := range versioned {
+		w.Epoch, w.Changed = receipt.Epoch, receipt.Versions[i].Changed
+		r := &w.Result
+		r.Quads, r.Committed = receipt.Versions[i].Quads, now
+		switch {
+		case r.Outcome == outcome.Stored && !w.Changed:
+			r.Outcome, r.Reason = outcome.Unchanged, "the same statements as before; "+r.Reason
+		case r.Outcome == outcome.Unchanged && w.Changed:
+			r.Outcome = outcome.Stored
+		}
+	}
+	return nil
+}
+
+func (w *Write) finish(tx *catalog.Tx) error {
+	if err := w.saveResult(tx); err != nil {
+		return err
+	}
+	if w.Document.Checked.Equal(w.Capture.Time) {
+		if err := tx.Captures.SaveDocument(w.Capture.Document, w.Document); err != nil {
+			return err
+		}
+	}
+	return runIfSet(w.WithResult, tx)
+}
