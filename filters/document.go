@@ -15,18 +15,18 @@ import (
 )
 
 // document reads one unpacked file.
-func (r *reading) document(body *peek.Reader) (verdict, error) {
+func (r *readState) document(body *peek.Reader) (fileResult, error) {
 	if sniff.IsWARC(body.Head()) {
 		return r.warc(body)
 	}
 	hint := r.hint()
-	text := charset.Unicode(body, r.transcoded)
+	text := charset.Unicode(body, r.recordCharset)
 	if text != body {
 		defer text.Release()
 	}
 	found := sniff.Stream(text, hint)
 	if err := text.Err(); err != nil {
-		return verdict{}, err
+		return fileResult{}, err
 	}
 	forced := r.opts.Syntax != "" && (r.member == "" || found.Syntax != "" || hint.Syntax != "")
 	if forced {
@@ -34,9 +34,9 @@ func (r *reading) document(body *peek.Reader) (verdict, error) {
 	}
 	if found.Syntax == "" {
 		if r.member == "" {
-			r.decide("syntax", hint.String(), string(NotRDF), found.Reason)
+			r.recordDecision("syntax", hint.String(), string(NotRDF), found.Reason)
 		}
-		return verdict{outcome: NotRDF, reason: found.Reason}, nil
+		return fileResult{outcome: NotRDF, reason: found.Reason}, nil
 	}
 	if r.member != "" {
 		r.rewriter.enter(r.member)
@@ -46,19 +46,19 @@ func (r *reading) document(body *peek.Reader) (verdict, error) {
 	}
 	var utf8 io.Reader = text
 	if text == body {
-		utf8 = charset.Legacy(text, hint.Charset, found.Charset, r.opts.Strict, r.transcoded)
+		utf8 = charset.Legacy(text, hint.Charset, found.Charset, r.opts.Strict, r.recordCharset)
 	}
 
 	before := r.sum.Quads
 	syntax, err := r.parse(utf8, found, hint, forced)
 	if err = cmp.Or(text.Err(), err); err != nil {
-		return verdict{syntax: syntax}, err
+		return fileResult{syntax: syntax}, err
 	}
-	r.decide("syntax", hint.String(), string(syntax), found.Reason)
-	return r.judge(syntax, r.sum.Quads-before), nil
+	r.recordDecision("syntax", hint.String(), string(syntax), found.Reason)
+	return r.classify(syntax, r.sum.Quads-before), nil
 }
 
-func (r *reading) hint() sniff.Hint {
+func (r *readState) hint() sniff.Hint {
 	if r.member != "" {
 		return sniff.NewHint(r.member, "", true)
 	}
@@ -69,22 +69,22 @@ func (r *reading) hint() sniff.Hint {
 	return hint
 }
 
-func (r *reading) warc(body *peek.Reader) (verdict, error) {
+func (r *readState) warc(body *peek.Reader) (fileResult, error) {
 	if r.sink.WARC == nil {
-		return verdict{outcome: NotRDF, reason: "a WARC file"}, nil
+		return fileResult{outcome: NotRDF, reason: "a WARC file"}, nil
 	}
-	r.decide("syntax", r.hint().String(), string(WARC), "the bytes start with a WARC record")
+	r.recordDecision("syntax", r.hint().String(), string(WARC), "the bytes start with a WARC record")
 	err := r.sink.WARC(body)
-	return verdict{outcome: WARC}, cmp.Or(body.Err(), err)
+	return fileResult{outcome: WARC}, cmp.Or(body.Err(), err)
 }
 
 // parse reads UTF-8 text, and returns the syntax that it proved to be in.
-func (r *reading) parse(text io.Reader, found sniff.Result, hint sniff.Hint, forced bool) (rdf.Syntax, error) {
+func (r *readState) parse(text io.Reader, found sniff.Result, hint sniff.Hint, forced bool) (rdf.Syntax, error) {
 	opts := r.opts.ReadOptions
 	opts.Report = r.problem
 	scripts := jsonld.Reader{Loader: r.opts.Contexts, TempDir: r.opts.TempDir}
 	if r.sink.Decision != nil {
-		scripts.Used = r.usedContext
+		scripts.Used = r.recordContext
 	}
 	switch {
 	case found.Syntax == rdf.HTML:
@@ -103,32 +103,32 @@ func (r *reading) parse(text io.Reader, found sniff.Result, hint sniff.Hint, for
 	case opts.Strict && hint.TurtleFamily():
 		return hint.Syntax, rdfio.Read(hint.Syntax, text, opts, r.quad)
 	}
-	terse, err := lines.Read(text, hint.Syntax, opts, r.quad)
+	usedTriG, err := lines.Read(text, hint.Syntax, opts, r.quad)
 	switch {
-	case r.namedGraphs && terse:
+	case r.namedGraphs && usedTriG:
 		return rdf.TriG, err
 	case r.namedGraphs:
 		return rdf.NQuads, err
-	case hint.Syntax == rdf.Turtle || hint.Syntax == rdf.TriG || hint.Syntax == rdf.NQuads && !terse:
+	case hint.Syntax == rdf.Turtle || hint.Syntax == rdf.TriG || hint.Syntax == rdf.NQuads && !usedTriG:
 		return hint.Syntax, err
-	case terse:
+	case usedTriG:
 		return rdf.Turtle, err
 	default:
 		return rdf.NTriples, err
 	}
 }
 
-func (r *reading) transcoded(c charset.Choice) {
-	r.decide("charset", c.Name, "utf-8", c.Reason)
+func (r *readState) recordCharset(c charset.Choice) {
+	r.recordDecision("charset", c.Name, "utf-8", c.Reason)
 	if c.Guessed {
 		r.problem(rdf.Problem{Position: rdf.Position{Line: 1}, Repair: "charset-guess", Reason: "read as " + c.Name + ": " + c.Reason})
 	}
 }
 
-func (r *reading) usedContext(c jsonld.ContextUse) {
+func (r *readState) recordContext(c jsonld.ContextUse) {
 	reason := "a remote JSON-LD context, fetched from " + c.Source
 	if c.Source == "" {
 		reason = "the built-in schema.org context"
 	}
-	r.decide("context", c.URL, c.Digest, reason)
+	r.recordDecision("context", c.URL, c.Digest, reason)
 }

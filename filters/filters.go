@@ -24,7 +24,7 @@ type Input struct {
 	Context string
 }
 
-// Options steer Read. The zero value is lenient and offline.
+// Options configure Read. The zero value is lenient and offline.
 type Options struct {
 	rdf.ReadOptions
 	// Syntax, if set, is used in place of the syntax that the bytes suggest.
@@ -71,9 +71,9 @@ type Sink struct {
 	Quad rdf.Handler
 	// Link receives the links of an HTML page, whether or not it holds data.
 	Link func(Link)
-	// Problem hears of each rejection and repair, as Options.Report does.
+	// Problem receives each rejection and repair, as Options.Report does.
 	Problem func(Problem)
-	// Decision hears what was decided about the bytes, and why.
+	// Decision receives what was decided about the bytes, and why.
 	Decision func(Decision)
 	// WARC receives the unpacked stream when the bytes, or a member, are a WARC
 	// file. If it is nil, WARC is not RDF.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/lodestone/lodestone/filters/internal/unpack"
 	"github.com/lodestone/lodestone/rdf"
@@ -16,9 +17,9 @@ import (
 // until then are not the whole document and must not be stored as if they were.
 func Read(ctx context.Context, in Input, opts Options, sink Sink) (Summary, error) {
 	opts.Limits = opts.Limits.WithDefaults()
-	r := &reading{ctx: ctx, in: in, opts: opts, sink: sink}
-	r.rewriter.fold = opts.FoldSchema
-	err := unpack.Walk(ctx, in.Body, opts.unpacking(r.unpacked), r.file)
+	r := &readState{ctx: ctx, in: in, opts: opts, sink: sink}
+	r.rewriter = rewriter{fold: opts.FoldSchema, scopes: map[string]int{}}
+	err := unpack.Walk(ctx, in.Body, opts.unpacking(r.recordUnpacking), r.file)
 	if err == nil && r.sum.Members-r.sum.Skipped == 1 { // an archive of one document fails as that document would
 		err = r.brokenMember
 	}
@@ -33,7 +34,7 @@ func Read(ctx context.Context, in Input, opts Options, sink Sink) (Summary, erro
 		r.sum.Reason = "an archive with no RDF in it"
 	}
 	if n := r.rewriter.folded; n > 0 {
-		r.decide("fold", secureSchema, plainSchema, fmt.Sprintf("schema.org folding is on; IRIs rewritten: %d", n))
+		r.recordDecision("fold", secureSchema, plainSchema, fmt.Sprintf("schema.org folding is on; IRIs rewritten: %d", n))
 	}
 	return r.sum, nil
 }
@@ -42,8 +43,8 @@ func (o Options) unpacking(layer func(member, packing string)) unpack.Options {
 	return unpack.Options{Limits: unpack.Limits(o.Unpacking), TempDir: o.TempDir, Layer: layer}
 }
 
-// reading is the state of one call of Read.
-type reading struct {
+// readState is the state of one call of Read.
+type readState struct {
 	ctx      context.Context
 	in       Input
 	opts     Options
@@ -59,75 +60,63 @@ type reading struct {
 	namedGraphs    bool
 }
 
-// A verdict is what one file turned out to be.
-type verdict struct {
+// A fileResult is what one file turned out to be.
+type fileResult struct {
 	outcome Outcome
 	reason  string
 	syntax  rdf.Syntax
 }
 
 // file reads the input's one unpacked file, or one member.
-func (r *reading) file(f unpack.File) error {
+func (r *readState) file(f unpack.File) error {
 	r.member, r.firstRejection, r.namedGraphs = f.Member, "", false
 	if f.Member == "" {
 		v, err := r.document(f.Body)
-		r.record(v)
+		r.recordResult(v)
 		return err
 	}
 	r.sum.Members++
 	before := r.sum.Quads
 	v, err := r.document(f.Body)
-	if fault := (*rdf.SyntaxError)(nil); errors.As(err, &fault) && !r.opts.Strict && f.Body.Err() == nil {
+	if fault, ok := errors.AsType[*rdf.SyntaxError](err); ok && !r.opts.Strict && f.Body.Err() == nil {
 		// The archive is whole, so one broken file does not cost the others.
 		r.brokenMember = fmt.Errorf("%s: %w", f.Member, err)
 		r.problem(rdf.Problem{Position: fault.Position, Reason: fault.Reason + "; the rest of this member was not read"})
-		v, err = r.judge(v.syntax, r.sum.Quads-before), nil
+		v, err = r.classify(v.syntax, r.sum.Quads-before), nil
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.Member, err)
 	}
 	if v.outcome == NotRDF {
 		r.sum.Skipped++
-		r.decide("skip", "", string(NotRDF), v.reason)
+		r.recordDecision("skip", "", string(NotRDF), v.reason)
 	}
-	r.record(v)
+	r.recordResult(v)
 	return nil
 }
 
-// judge gives the verdict on a file that was read as RDF.
-func (r *reading) judge(syntax rdf.Syntax, quads int64) verdict {
+// classify returns the result of a file that was read as RDF.
+func (r *readState) classify(syntax rdf.Syntax, quads int64) fileResult {
 	switch {
 	case quads > 0:
 	case r.firstRejection != "" && !r.opts.Strict: // strict reading rejects only what a specification leaves out
-		return verdict{Unreadable, "no statement could be recovered: " + r.firstRejection, syntax}
+		return fileResult{Unreadable, "no statement could be recovered: " + r.firstRejection, syntax}
 	case syntax == rdf.HTML:
-		return verdict{NotRDF, "HTML, no data found", syntax}
+		return fileResult{NotRDF, "HTML, no data found", syntax}
 	}
-	return verdict{RDF, "", syntax}
+	return fileResult{RDF, "", syntax}
 }
 
-func (r *reading) record(v verdict) {
+func (r *readState) recordResult(v fileResult) {
 	if v.outcome.rank() > r.sum.Outcome.rank() {
 		r.sum.Outcome, r.sum.Reason, r.sum.Syntax = v.outcome, v.reason, v.syntax
 	}
 }
 
-func (o Outcome) rank() int {
-	switch o {
-	case NotRDF:
-		return 1
-	case Unreadable:
-		return 2
-	case WARC:
-		return 3
-	case RDF:
-		return 4
-	default:
-		return 0
-	}
-}
+// rank orders outcomes from the worst to the best.
+func (o Outcome) rank() int { return slices.Index([]Outcome{NotRDF, Unreadable, WARC, RDF}, o) }
 
-func (r *reading) quad(q rdf.Quad) error {
+func (r *readState) quad(q rdf.Quad) error {
 	r.sum.Quads++
 	if len(q.Graph) > 0 {
 		r.namedGraphs = true
@@ -141,7 +130,7 @@ func (r *reading) quad(q rdf.Quad) error {
 	return r.sink.Quad(q)
 }
 
-func (r *reading) problem(p rdf.Problem) {
+func (r *readState) problem(p rdf.Problem) {
 	if p.Rejected() {
 		r.sum.Rejected++
 		if r.firstRejection == "" {
@@ -158,13 +147,13 @@ func (r *reading) problem(p rdf.Problem) {
 	}
 }
 
-func (r *reading) unpacked(member, packing string) {
+func (r *readState) recordUnpacking(member, packing string) {
 	r.member = member
-	r.decide("unpack", packing, "unpacked bytes", "the bytes start with the signature of "+packing)
+	r.recordDecision("unpack", packing, "unpacked bytes", "the bytes start with the signature of "+packing)
 }
 
-// decide records a decision about the file that is being read.
-func (r *reading) decide(operator, input, output, reason string) {
+// recordDecision records a decision about the file that is being read.
+func (r *readState) recordDecision(operator, input, output, reason string) {
 	if r.sink.Decision == nil {
 		return
 	}

@@ -28,9 +28,6 @@ func (w *rewriter) active() bool { return w.fold || w.scope != "" }
 // enter starts a member. Its scope comes from its name, so that labels do not
 // change when other members come and go.
 func (w *rewriter) enter(member string) {
-	if w.scopes == nil {
-		w.scopes = map[string]int{}
-	}
 	sum := sha256.Sum256([]byte(member))
 	scope := "m" + hex.EncodeToString(sum[:6])
 	w.scopes[scope]++

@@ -5,7 +5,7 @@ import (
 	"math"
 )
 
-// ReadOptions steer a reader of any syntax.
+// ReadOptions configure a reader of any syntax.
 type ReadOptions struct {
 	// Base is the IRI that relative references are resolved against.
 	Base string
@@ -13,7 +13,7 @@ type ReadOptions struct {
 	// returns it as a *SyntaxError. Otherwise a reader repairs what it can,
 	// rejects each statement that it cannot, and reads on.
 	Strict bool
-	// Report, if set, hears of every rejection and repair.
+	// Report, if set, is called for every rejection and repair.
 	Report func(Problem)
 	// Limits bound what one document can make a reader hold.
 	Limits Limits

@@ -14,27 +14,18 @@ const (
 	HTML     Syntax = "html"
 )
 
-// MediaType returns the syntax's registered media type, or "" for an unknown syntax.
-func (s Syntax) MediaType() string {
-	switch s {
-	case NTriples:
-		return "application/n-triples"
-	case NQuads:
-		return "application/n-quads"
-	case Turtle:
-		return "text/turtle"
-	case TriG:
-		return "application/trig"
-	case RDFXML:
-		return "application/rdf+xml"
-	case JSONLD:
-		return "application/ld+json"
-	case HTML:
-		return "text/html"
-	default:
-		return ""
-	}
+var mediaTypes = map[Syntax]string{
+	NTriples: "application/n-triples",
+	NQuads:   "application/n-quads",
+	Turtle:   "text/turtle",
+	TriG:     "application/trig",
+	RDFXML:   "application/rdf+xml",
+	JSONLD:   "application/ld+json",
+	HTML:     "text/html",
 }
+
+// MediaType returns the syntax's registered media type, or "" for an unknown syntax.
+func (s Syntax) MediaType() string { return mediaTypes[s] }
 
 // HoldsGraphs reports whether the syntax can say which graph a triple is in.
 func (s Syntax) HoldsGraphs() bool { return s == NQuads || s == TriG || s == JSONLD }

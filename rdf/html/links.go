@@ -40,7 +40,8 @@ func links(root *html.Node, base string, found func(Link)) {
 		case atom.Meta:
 			target = refreshTarget(n)
 		}
-		if target = dom.URL(target); target == "" {
+		target = dom.URL(target)
+		if target == "" {
 			continue
 		}
 		link := Link{

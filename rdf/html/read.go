@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/lodestone/lodestone/rdf"
@@ -36,10 +37,7 @@ type Reader struct {
 // blank node. When strict, a fragment in the base IRI selects one script by its
 // id, as JSON-LD specifies.
 func (r Reader) Read(ctx context.Context, source io.Reader, opts rdf.ReadOptions, emit rdf.Handler) error {
-	opts.Limits = opts.Limits.WithDefaults()
-	if opts.Report == nil {
-		opts.Report = func(rdf.Problem) {}
-	}
+	opts = scan.WithDefaults(opts)
 	text, err := readText(source, opts)
 	if err != nil {
 		return err
@@ -50,13 +48,13 @@ func (r Reader) Read(ctx context.Context, source io.Reader, opts rdf.ReadOptions
 		links(page.Root, page.Base, r.Link)
 	}
 	scripts := newScripts(ctx, r.Scripts, page, emit)
-	if id := fragment(opts.Base); id != "" && opts.Strict {
+	if _, id, _ := strings.Cut(opts.Base, "#"); id != "" && opts.Strict {
 		return scripts.readOne(id)
 	}
 	if err := scripts.readAll(); err != nil {
 		return err
 	}
-	whole := func(q rdf.Quad) error {
+	emitIfComplete := func(q rdf.Quad) error {
 		if q.Subject == nil || q.Predicate == nil || q.Object == nil { // its rejection has been reported
 			return nil
 		}
@@ -65,10 +63,10 @@ func (r Reader) Read(ctx context.Context, source io.Reader, opts rdf.ReadOptions
 		}
 		return emit(q)
 	}
-	if err := microdata.Read(page, whole); err != nil {
+	if err := microdata.Read(page, emitIfComplete); err != nil {
 		return err
 	}
-	return rdfa.Read(page, whole)
+	return rdfa.Read(page, emitIfComplete)
 }
 
 // readText returns a page as valid UTF-8 whose lines end in LF.

@@ -23,8 +23,8 @@ const (
 	repairEntities = "script-entities"
 )
 
-// mostLoads is how many URLs the scripts of one page may have fetched.
-const mostLoads = 64
+// maxLoads is how many URLs the scripts of one page may have fetched.
+const maxLoads = 64
 
 // scripts reads the JSON-LD of one page.
 type scripts struct {
@@ -37,13 +37,13 @@ type scripts struct {
 
 func newScripts(ctx context.Context, reader jsonld.Reader, page *dom.Page, emit rdf.Handler) *scripts {
 	if reader.Loader != nil {
-		reader.Loader = once(reader.Loader)
+		reader.Loader = memoize(reader.Loader)
 	}
 	if used := reader.Used; used != nil {
-		heard := map[jsonld.ContextUse]bool{}
+		reported := map[jsonld.ContextUse]bool{}
 		reader.Used = func(use jsonld.ContextUse) {
-			if !heard[use] {
-				heard[use] = true
+			if !reported[use] {
+				reported[use] = true
 				used(use)
 			}
 		}
@@ -51,8 +51,8 @@ func newScripts(ctx context.Context, reader jsonld.Reader, page *dom.Page, emit 
 	return &scripts{ctx: ctx, reader: reader, page: page, emit: emit}
 }
 
-// once asks load only once for each URL, within the page's budget.
-func once(load jsonld.Loader) jsonld.Loader {
+// memoize returns a loader that calls load once for each URL, and for at most maxLoads URLs.
+func memoize(load jsonld.Loader) jsonld.Loader {
 	type answer struct {
 		remote jsonld.Remote
 		err    error
@@ -61,8 +61,8 @@ func once(load jsonld.Loader) jsonld.Loader {
 	return func(ctx context.Context, url string) (jsonld.Remote, error) {
 		a, known := answers[url]
 		if !known {
-			if len(answers) >= mostLoads {
-				return a.remote, fmt.Errorf("the page uses more than %d remote contexts", mostLoads)
+			if len(answers) >= maxLoads {
+				return a.remote, fmt.Errorf("the page uses more than %d remote contexts", maxLoads)
 			}
 			a.remote, a.err = load(ctx, url)
 			answers[url] = a
@@ -73,11 +73,6 @@ func once(load jsonld.Loader) jsonld.Loader {
 
 func isJSONLD(n *html.Node) bool {
 	return n.DataAtom == atom.Script && mediaType(dom.Attribute(n, "type")) == rdf.JSONLD.MediaType()
-}
-
-func fragment(iri string) string {
-	_, id, _ := strings.Cut(iri, "#")
-	return id
 }
 
 func (s *scripts) readOne(id string) error {
@@ -108,13 +103,13 @@ var (
 
 // unwrap returns the JSON in a script's text, and how many bytes came before it.
 func unwrap(text string) (json string, skipped int) {
-	const reach = 256
+	const maxWrapperBytes = 256
 	if start := strings.TrimLeft(text, dom.Space); start != "" && start[0] != '{' && start[0] != '[' {
-		skipped = len(opening.FindString(text[:min(len(text), len(text)-len(start)+reach)]))
+		skipped = len(opening.FindString(text[:min(len(text), len(text)-len(start)+maxWrapperBytes)]))
 	}
 	json = text[skipped:]
 	if end := strings.TrimRight(json, dom.Space); end != "" && end[len(end)-1] != '}' && end[len(end)-1] != ']' {
-		json = json[:len(json)-len(closing.FindString(json[max(0, len(end)-reach):]))]
+		json = json[:len(json)-len(closing.FindString(json[max(0, len(end)-maxWrapperBytes):]))]
 	}
 	return json, skipped
 }
@@ -146,13 +141,13 @@ func (s *scripts) read(text string) error {
 		s.page.Report(p)
 	}
 	s.count++
-	var refusal error
+	var emitErr error
 	err := s.reader.Read(s.ctx, strings.NewReader(text), opts, lenient.Scoped("script"+strconv.Itoa(s.count)+"_", func(q rdf.Quad) error {
-		refusal = s.emit(q)
-		return refusal
+		emitErr = s.emit(q)
+		return emitErr
 	}))
-	var fault *rdf.SyntaxError
-	if refusal != nil || !errors.As(err, &fault) {
+	fault, isFault := errors.AsType[*rdf.SyntaxError](err)
+	if emitErr != nil || !isFault {
 		return err
 	}
 	if opts.Strict {

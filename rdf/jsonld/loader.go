@@ -52,7 +52,8 @@ func (l Loader) fetch(ctx context.Context, url string) (source string, body []by
 		return source, reply.Body, nil
 	}
 	target, ok := alternate(reply.Links)
-	if url = rdf.Resolve(source, target); !ok || !contexts.IsWebURL(url) {
+	url = rdf.Resolve(source, target)
+	if !ok || !contexts.IsWebURL(url) {
 		return "", nil, errors.New("the reply (" + cmp.Or(reply.MediaType, "no media type") + ") is not JSON, and links to none")
 	}
 	reply, err = l(ctx, url)

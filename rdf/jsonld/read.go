@@ -11,6 +11,7 @@ import (
 
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdf/internal/lenient"
+	"github.com/lodestone/lodestone/rdf/internal/scan"
 	"github.com/lodestone/lodestone/rdf/jsonld/internal/contexts"
 	"github.com/lodestone/lodestone/rdf/jsonld/internal/expand"
 	"github.com/lodestone/lodestone/rdf/jsonld/internal/quads"
@@ -26,7 +27,7 @@ func Read(r io.Reader, opts rdf.ReadOptions, emit rdf.Handler) error {
 type Reader struct {
 	// Loader fetches remote contexts. If it is nil, only schema.org's is known.
 	Loader Loader
-	// Used, if set, hears once of each remote context that a document uses.
+	// Used, if set, is called once for each remote context that a document uses.
 	Used func(ContextUse)
 	// Context is the URL of a context to apply before the document's own.
 	Context string
@@ -38,10 +39,7 @@ type Reader struct {
 // Read passes each statement of a document in UTF-8 to emit. Unless strict, it
 // also reads documents that follow each other, as in newline-delimited JSON-LD.
 func (r Reader) Read(ctx context.Context, document io.Reader, opts rdf.ReadOptions, emit rdf.Handler) error {
-	opts.Limits = opts.Limits.WithDefaults()
-	if opts.Report == nil {
-		opts.Report = func(rdf.Problem) {}
-	}
+	opts = scan.WithDefaults(opts)
 	expander := expand.Expander{Processor: r.processor(ctx, opts)}
 	active := contexts.Initial
 	if r.Context != "" {

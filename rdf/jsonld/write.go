@@ -14,8 +14,8 @@ import (
 
 // A node object is closed, and another opened for the same subject, at these sizes.
 const (
-	mostProperties = 128
-	mostNodeBytes  = 256 << 10
+	maxProperties = 128
+	maxNodeBytes  = 256 << 10
 )
 
 // NewWriter returns a writer of JSON-LD in expanded form, which needs no context
@@ -29,7 +29,7 @@ type writer struct {
 	out            output.Buffer
 	graph, subject rdf.Term
 	properties     []property // of subject, not yet written
-	held           int
+	nodeBytes      int
 	started        bool // the open array has an element
 	key, label     []byte
 }
@@ -43,7 +43,7 @@ func (w *writer) Write(q rdf.Quad) error {
 	if q.Object.Kind() == rdf.KindTriple {
 		return fmt.Errorf("JSON-LD 1.1 cannot hold the triple term %s: write N-Quads, TriG or Turtle", scan.Quote(q.Object.String()))
 	}
-	if !q.Subject.Equal(w.subject) || !q.Graph.Equal(w.graph) || len(w.properties) == mostProperties || w.held > mostNodeBytes {
+	if !q.Subject.Equal(w.subject) || !q.Graph.Equal(w.graph) || len(w.properties) == maxProperties || w.nodeBytes > maxNodeBytes {
 		w.endNode()
 		w.enterGraph(q.Graph)
 		w.subject = append(w.subject[:0], q.Subject...)
@@ -64,8 +64,8 @@ func (w *writer) Write(q rdf.Quad) error {
 	default:
 		p.values = append(w.appendName(append(p.values, `{"@id": `...), q.Object), '}')
 	}
-	w.held += len(p.values) - before
-	return w.out.Spill()
+	w.nodeBytes += len(p.values) - before
+	return w.out.FlushIfFull()
 }
 
 // property returns the property that key names, ready for one more value.
@@ -128,7 +128,7 @@ func (w *writer) endNode() {
 		b = append(append(append(append(b, ','), indent...), "  "...), p.key...)
 		b = append(append(append(b, ": ["...), p.values...), ']')
 	}
-	w.out.Buf, w.properties, w.held = append(append(b, indent...), '}'), w.properties[:0], 0
+	w.out.Buf, w.properties, w.nodeBytes = append(append(b, indent...), '}'), w.properties[:0], 0
 }
 
 func (w *writer) enterGraph(graph rdf.Term) {

@@ -8,9 +8,9 @@ import (
 	"github.com/lodestone/lodestone/rdf/internal/xmlscan"
 )
 
-const itsSpace = "http://www.w3.org/2005/11/its"
+const itsNamespace = "http://www.w3.org/2005/11/its"
 
-// A name is one that RDF/XML gives a meaning of its own, or a set of them.
+// A name is a bit for one of RDF/XML's syntax names, such as rdf:about, or a set of such bits.
 type name uint16
 
 const (
@@ -77,10 +77,10 @@ type scope struct {
 	rdf12          bool // rdf:version is set
 }
 
-// attributes are those of a start tag that are not about its scope. The values
-// go stale with the tag.
+// attributes are the RDF syntax attributes of a start tag. The values are valid
+// only until the tokenizer's next token.
 type attributes struct {
-	given                                                                  name
+	present                                                                name
 	id, about, nodeID, resource, datatype, parseType, reifier, reifierNode []byte
 }
 
@@ -95,7 +95,7 @@ func attributeName(a *xmlscan.Attr) name {
 		return localSyntaxName(a.Local)
 	case len(a.Qualified) >= 3 && bytes.EqualFold(a.Qualified[:3], []byte("xml")):
 		return 0
-	case string(a.Space) == itsSpace && (string(a.Local) == "dir" || string(a.Local) == "version"):
+	case string(a.Space) == itsNamespace && (string(a.Local) == "dir" || string(a.Local) == "version"):
 		return 0
 	case len(a.Space) == 0 && localSyntaxName(a.Local)&(nameID|nameAbout|nameResource|nameParseType) != 0:
 		return localSyntaxName(a.Local) // as the first RDF wrote them (section 6.1.4)
@@ -111,7 +111,7 @@ func (r *reader) readAttributes(s *scope, a *attributes) error {
 		kind := attributeName(attr)
 		switch kind {
 		case 0:
-			err = r.narrow(s, attr)
+			err = r.applyToScope(s, attr)
 		case nameID:
 			a.id = attr.Value
 		case nameAbout:
@@ -134,30 +134,30 @@ func (r *reader) readAttributes(s *scope, a *attributes) error {
 		if err != nil {
 			return err
 		}
-		a.given |= kind
+		a.present |= kind
 	}
-	if fault := r.in.CheckHeld(0, len(r.terms)); fault != nil {
-		return fault
-	}
-	return nil
+	return r.in.CheckMemory(0, len(r.terms))
 }
 
-// narrow applies an attribute to the scope.
-func (r *reader) narrow(s *scope, a *xmlscan.Attr) error {
-	switch start := len(r.terms); {
+// applyToScope applies an attribute to the scope.
+func (r *reader) applyToScope(s *scope, a *xmlscan.Attr) error {
+	switch {
 	case string(a.Qualified) == "xml:lang":
+		start := len(r.terms)
 		r.terms = append(r.terms, a.Value...)
 		s.language = r.terms[start:]
 	case string(a.Qualified) == "xml:base":
 		base := r.iri(s, a.Value)
-		if s.base = base.Value(); base.fault != nil {
+		s.base = base.Value()
+		if base.fault != nil {
 			s.base = nil // what depends on it is rejected, rather than misread
 			return r.in.Reject(base.fault)
 		}
 	case string(a.Space) == rdf.NS:
 		s.rdf12 = len(a.Value) > 0 && string(a.Value) != "1.1"
-	case string(a.Space) == itsSpace && string(a.Local) == "dir":
-		if s.direction = scan.ParseDirection(a.Value); s.direction == rdf.NoDirection && len(a.Value) > 0 {
+	case string(a.Space) == itsNamespace && string(a.Local) == "dir":
+		s.direction = scan.ParseDirection(a.Value)
+		if s.direction == rdf.NoDirection && len(a.Value) > 0 {
 			return r.repair(scan.RepairRDFXML, "the base direction "+scan.Quote(a.Value)+" is neither ltr nor rtl")
 		}
 	}
@@ -168,7 +168,7 @@ func (r *reader) iri(s *scope, ref []byte) term {
 	start := len(r.terms)
 	var fault *scan.Fault
 	r.terms, fault = r.in.AppendIRI(r.terms, ref, s.base, 0)
-	return r.pushed(start, fault)
+	return r.finishTerm(start, fault)
 }
 
 // nameIRI returns the IRI that the name of an element or attribute stands for.
@@ -185,8 +185,8 @@ func (r *reader) nameIRI(s *scope, n *xmlscan.Name) term {
 	}
 	start := len(r.terms)
 	var fault *scan.Fault
-	r.terms, fault = r.in.MendIRI(append(rdf.AppendIRI(r.terms, n.Space), n.Local...), start, 0)
-	return r.pushed(start, fault)
+	r.terms, fault = r.in.ValidateIRI(append(rdf.AppendIRI(r.terms, n.Space), n.Local...), start, 0)
+	return r.finishTerm(start, fault)
 }
 
 // idIRI returns the IRI that an rdf:ID stands for.
@@ -201,9 +201,6 @@ func (r *reader) idIRI(s *scope, id []byte) term {
 	if r.in.Strict && iri.fault == nil {
 		if r.ids[string(iri.Term)] {
 			return term{fault: r.in.Faultf(0, "the rdf:ID %s is used twice", scan.Quote(id))}
-		}
-		if r.ids == nil {
-			r.ids = map[string]bool{}
 		}
 		r.ids[string(iri.Term)] = true
 	}
@@ -220,7 +217,7 @@ func (r *reader) blank(label []byte) term {
 	}
 	start := len(r.terms)
 	r.terms = scan.AppendBlank(r.terms, label, true)
-	return r.pushed(start, fault)
+	return r.finishTerm(start, fault)
 }
 
 // literal returns a string in the language and direction of the scope.
@@ -235,7 +232,7 @@ func (r *reader) literal(s *scope, text []byte) term {
 	default:
 		r.terms, fault = r.in.AppendLangString(r.terms, text, s.language, rdf.NoDirection, 0)
 	}
-	return r.pushed(start, fault)
+	return r.finishTerm(start, fault)
 }
 
 // propertyAttributes emits the properties that the present tag gives to subject.
@@ -262,8 +259,8 @@ func (r *reader) propertyAttributes(s *scope, subject term) error {
 	return nil
 }
 
-// misplaced returns the fault of the first attribute that is not among those allowed.
-func (r *reader) misplaced(allowed name, where string) *scan.Fault {
+// misplacedAttribute returns the fault of the first attribute that is not among those allowed.
+func (r *reader) misplacedAttribute(allowed name, where string) *scan.Fault {
 	for i := range r.xml.Attrs {
 		if a := &r.xml.Attrs[i]; attributeName(a)&^(allowed|nameBagID) != 0 {
 			return r.in.Faultf(0, "the attribute %s is not allowed %s", scan.Quote(a.Qualified), where)

@@ -25,13 +25,13 @@ func (r *reader) nodeElement(s scope) (term, error) {
 	switch {
 	case kind&(nameOrdinary|nameDescription|nameAnnotation) == 0 || len(r.xml.Name.Space) == 0:
 		return term{}, r.rejectElement(r.in.Faultf(0, "%s cannot name a node element", scan.Quote(r.xml.Name.Qualified)))
-	case a.given&^(naming|nameOrdinary) != 0:
-		return term{}, r.rejectElement(r.misplaced(naming|nameOrdinary, "on a node element"))
-	case bits.OnesCount16(uint16(a.given&naming)) > 1:
+	case a.present&^(naming|nameOrdinary) != 0:
+		return term{}, r.rejectElement(r.misplacedAttribute(naming|nameOrdinary, "on a node element"))
+	case bits.OnesCount16(uint16(a.present&naming)) > 1:
 		return term{}, r.rejectElement(r.in.Faultf(0, "a node element may have only one of rdf:about, rdf:ID and rdf:nodeID"))
 	}
 	var subject term
-	switch a.given & naming {
+	switch a.present & naming {
 	case nameAbout:
 		subject = r.iri(&s, a.about)
 	case nameID:
@@ -49,7 +49,7 @@ func (r *reader) nodeElement(s scope) (term, error) {
 			return term{}, err
 		}
 	}
-	if a.given&nameOrdinary != 0 {
+	if a.present&nameOrdinary != 0 {
 		if err := r.propertyAttributes(&s, subject); err != nil {
 			return term{}, err
 		}
@@ -83,19 +83,20 @@ func (r *reader) propertyElement(s scope, subject term, items *int) error {
 		return err
 	}
 	var predicate, statement, reifier term
-	switch start := len(r.terms); kind {
+	switch kind {
 	case nameLi:
+		start := len(r.terms)
 		r.terms = strconv.AppendInt(rdf.AppendIRI(r.terms, rdf.NS+"_"), int64(*items), 10)
-		predicate = r.pushed(start, nil)
+		predicate = r.finishTerm(start, nil)
 	case nameOrdinary, nameAnnotation, nameAnnotationNodeID:
 		predicate = r.nameIRI(&s, &r.xml.Name)
 	default:
 		return r.rejectElement(r.in.Faultf(0, "%s cannot name a property element", scan.Quote(r.xml.Name.Qualified)))
 	}
-	if a.given&nameID != 0 {
+	if a.present&nameID != 0 {
 		statement = r.idIRI(&s, a.id)
 	}
-	switch a.given & (nameAnnotation | nameAnnotationNodeID) {
+	switch a.present & (nameAnnotation | nameAnnotationNodeID) {
 	case 0:
 	case nameAnnotation:
 		reifier = r.iri(&s, a.reifier)
@@ -107,7 +108,7 @@ func (r *reader) propertyElement(s scope, subject term, items *int) error {
 
 	var object term
 	var err error
-	switch a.given &^ reifying {
+	switch a.present &^ reifying {
 	case 0, nameDatatype:
 		object, err = r.textOrNode(&s, &a)
 	case nameParseType:
@@ -115,41 +116,49 @@ func (r *reader) propertyElement(s scope, subject term, items *int) error {
 	case nameResource, nameNodeID, nameOrdinary, nameResource | nameOrdinary, nameNodeID | nameOrdinary:
 		object, err = r.emptyProperty(&s, &a)
 	default:
-		fault := r.misplaced(reifying|nameDatatype|nameParseType|nameResource|nameNodeID|nameOrdinary, "on a property element")
+		fault := r.misplacedAttribute(reifying|nameDatatype|nameParseType|nameResource|nameNodeID|nameOrdinary, "on a property element")
 		err = r.rejectElement(cmp.Or(fault, r.in.Faultf(0, "the attributes of %s do not go together", scan.Quote(r.xml.Name.Qualified))))
 	}
-	if err != nil || !object.given() {
+	if err != nil || !object.isSet() {
 		return err
 	}
 	if err := r.triple(subject, predicate, object); err != nil {
 		return err
 	}
-	if statement.given() {
+	if statement.isSet() {
 		for _, pair := range [...][2]term{{rdfType, rdfStatement}, {rdfSubject, subject}, {rdfPredicate, predicate}, {rdfObject, object}} {
 			if err := r.triple(statement, pair[0], pair[1]); err != nil {
 				return err
 			}
 		}
 	}
-	if reifier.given() {
+	if reifier.isSet() {
 		return r.triple(reifier, rdfReifies, r.tripleTerm(subject, predicate, object))
 	}
 	return nil
 }
 
 // leadingText gathers an element's text in r.text, up to its end or its first child.
-func (r *reader) leadingText() (fault *scan.Fault, err error) {
+// If the text has a fault, it rejects the rest of the element and returns false.
+func (r *reader) leadingText() (ok bool, err error) {
+	var fault *scan.Fault
+	depth := r.xml.Depth()
 	for r.text = r.text[:0]; ; {
 		if err := r.xml.Next(); err != nil {
-			return nil, err
+			return false, err
 		}
 		switch r.xml.Kind {
-		case xmlscan.Start:
-			return fault, nil
 		case xmlscan.End:
-			return cmp.Or(fault, r.xml.Fault), nil
+			fault = cmp.Or(fault, r.xml.Fault)
+			fallthrough
+		case xmlscan.Start:
+			if fault != nil {
+				return false, r.rejectRest(depth, fault)
+			}
+			return true, nil
 		case xmlscan.Text:
-			if fault = cmp.Or(fault, r.xml.Fault); fault == nil && len(r.text)+len(r.xml.Text) > r.in.Limits.TermBytes {
+			fault = cmp.Or(fault, r.xml.Fault)
+			if fault == nil && len(r.text)+len(r.xml.Text) > r.in.Limits.TermBytes {
 				fault = r.in.TooLong(0)
 			}
 			if fault == nil {
@@ -162,25 +171,24 @@ func (r *reader) leadingText() (fault *scan.Fault, err error) {
 // textOrNode reads a property's content: a literal, or one node element.
 func (r *reader) textOrNode(s *scope, a *attributes) (term, error) {
 	var datatype term
-	if a.given&nameDatatype != 0 {
+	if a.present&nameDatatype != 0 {
 		datatype = r.iri(s, a.datatype)
 	}
 	depth := r.xml.Depth()
-	fault, err := r.leadingText()
+	ok, err := r.leadingText()
 	switch {
-	case err != nil:
+	case !ok:
 		return term{}, err
-	case fault != nil:
-		return term{}, r.rejectRest(depth, fault)
-	case r.xml.Kind == xmlscan.End && !datatype.given():
+	case r.xml.Kind == xmlscan.End && !datatype.isSet():
 		return r.literal(s, r.text), nil
 	case r.xml.Kind == xmlscan.End && datatype.Is(rdf.NS+"langString") && len(s.language) > 0:
 		return r.literal(s, r.text), r.repair(scan.RepairRDFXML, "a literal with xml:lang needs no rdf:datatype")
 	case r.xml.Kind == xmlscan.End:
+		var fault *scan.Fault
 		start := len(r.terms)
 		r.terms, fault = r.in.AppendTyped(r.terms, r.text, datatype.Value(), 0)
-		return r.pushed(start, cmp.Or(datatype.fault, fault)), nil
-	case datatype.given() || len(scan.TrimSpace(r.text)) > 0:
+		return r.finishTerm(start, cmp.Or(datatype.fault, fault)), nil
+	case datatype.isSet() || len(scan.TrimSpace(r.text)) > 0:
 		return term{}, r.rejectRest(depth, r.in.Faultf(0,
 			`a literal holds the element %s: escape it, or use rdf:parseType="Literal"`, scan.Quote(r.xml.Name.Qualified)))
 	}
@@ -202,25 +210,24 @@ func (r *reader) noMoreChildren(depth int) error {
 func (r *reader) emptyProperty(s *scope, a *attributes) (term, error) {
 	var object term
 	switch {
-	case a.given&nameResource != 0:
+	case a.present&nameResource != 0:
 		object = r.iri(s, a.resource)
-	case a.given&nameNodeID != 0:
+	case a.present&nameNodeID != 0:
 		object = r.blank(a.nodeID)
 	default:
 		object = r.newBlank()
 	}
-	if a.given&nameOrdinary != 0 {
+	if a.present&nameOrdinary != 0 {
 		if err := r.propertyAttributes(s, object); err != nil {
 			return term{}, err
 		}
 	}
 	const reason = "a property with rdf:resource, rdf:nodeID or property attributes must be empty"
 	depth := r.xml.Depth()
-	switch fault, err := r.leadingText(); {
-	case err != nil:
+	ok, err := r.leadingText()
+	switch {
+	case !ok:
 		return term{}, err
-	case fault != nil:
-		return term{}, r.rejectRest(depth, fault)
 	case r.xml.Kind == xmlscan.Start || len(scan.TrimSpace(r.text)) > 0:
 		return term{}, r.rejectRest(depth, r.in.Faultf(0, reason))
 	case len(r.text) > 0:
@@ -251,7 +258,7 @@ func (r *reader) collection(s *scope) (term, error) {
 	head := r.newBlank()
 	for cell, top := head, len(r.terms); ; {
 		item, err := r.nodeElement(*s)
-		if err == nil && item.given() {
+		if err == nil && item.isSet() {
 			err = r.triple(cell, rdfFirst, item)
 		}
 		if err != nil {
@@ -278,7 +285,7 @@ func (r *reader) quotedTriple(s *scope) (term, error) {
 		r.in.Report(rdf.Problem{Position: r.in.Position(0), Reason: `rdf:parseType="Triple" counts only where rdf:version="1.2" is set`})
 		return term{}, r.skipRest(depth)
 	}
-	outer, inner := r.quoted, &quotation{}
+	outer, inner := r.quoted, &quotedTriples{}
 	r.quoted = inner
 	found, err := r.nextChild()
 	if found {
@@ -286,7 +293,8 @@ func (r *reader) quotedTriple(s *scope) (term, error) {
 			err = r.noMoreChildren(depth)
 		}
 	}
-	if r.quoted = outer; err == nil && inner.count != 1 {
+	r.quoted = outer
+	if err == nil && inner.count != 1 {
 		inner.triple.fault = r.in.Faultf(0, `rdf:parseType="Triple" must hold one triple, not %d`, inner.count)
 	}
 	return inner.triple, err

@@ -21,11 +21,11 @@ type canonicalizer struct {
 }
 
 func (r *reader) xmlLiteral() (term, error) {
-	c := canonicalizer{in: r.in, xml: r.xml, out: r.text[:0], rendered: map[string]string{"xml": xmlscan.XMLSpace}}
+	c := canonicalizer{in: r.in, xml: r.xml, out: r.text[:0], rendered: map[string]string{"xml": xmlscan.XMLNamespace}}
 	err := c.content()
 	start := len(r.terms)
 	r.text, r.terms = c.out, rdf.AppendTyped(r.terms, c.out, rdf.NS+"XMLLiteral")
-	return r.pushed(start, c.fault), err
+	return r.finishTerm(start, c.fault), err
 }
 
 func (c *canonicalizer) content() error {
@@ -33,7 +33,8 @@ func (c *canonicalizer) content() error {
 		if err := c.xml.Next(); err != nil {
 			return err
 		}
-		if c.fault = cmp.Or(c.fault, c.xml.Fault); len(c.out) > c.in.Limits.TermBytes {
+		c.fault = cmp.Or(c.fault, c.xml.Fault)
+		if len(c.out) > c.in.Limits.TermBytes {
 			return c.in.TooLong(0)
 		}
 		switch text := c.xml.Text; c.xml.Kind {

@@ -10,13 +10,13 @@ import (
 	"github.com/lodestone/lodestone/rdf/internal/xmlscan"
 )
 
-// A term is an rdf.Term, or the fault that spoils every triple it is part of.
+// A term is an rdf.Term, or a fault that rejects every triple that the term is part of.
 type term struct {
 	rdf.Term
 	fault *scan.Fault
 }
 
-func (t term) given() bool { return len(t.Term) > 0 || t.fault != nil }
+func (t term) isSet() bool { return len(t.Term) > 0 || t.fault != nil }
 
 func rdfTerm(name string) term { return term{Term: rdf.IRI(rdf.NS + name)} }
 
@@ -36,11 +36,11 @@ type reader struct {
 	terms []byte // a stack of the terms in use; a production pops what it pushed
 	text  []byte
 	ids   map[string]bool // strict mode only
-	// quoted, inside rdf:parseType="Triple", takes the triples in emit's place.
-	quoted *quotation
+	// quoted collects the triples inside rdf:parseType="Triple", which are not emitted.
+	quoted *quotedTriples
 }
 
-type quotation struct {
+type quotedTriples struct {
 	triple term
 	count  int
 }
@@ -49,19 +49,18 @@ type quotation struct {
 // whatever its XML declaration says. An error from r or emit is returned as it is.
 func Read(r io.Reader, opts rdf.ReadOptions, emit rdf.Handler) error {
 	in := scan.NewInput(r, opts)
-	return (&reader{in: in, xml: xmlscan.New(in), emit: emit}).document(scope{base: scan.Base(opts.Base)})
+	return (&reader{in: in, xml: xmlscan.New(in), emit: emit, ids: map[string]bool{}}).document(scope{base: scan.Base(opts.Base)})
 }
 
 func (r *reader) document(outer scope) error {
 	for first := true; ; first = false {
-		if found, err := r.nextChild(); err != nil {
-			return err
-		} else if !found && first {
+		found, err := r.nextChild()
+		if err == nil && !found && first {
 			return r.in.Faultf(0, "the document has no root element")
-		} else if !found {
-			return nil
 		}
-		var err error
+		if !found {
+			return err
+		}
 		switch wrapper := syntaxName(&r.xml.Name) == nameRDF; {
 		case !first && (!wrapper || r.xml.Fault != nil):
 			err = r.rejectElement(r.in.Faultf(0, "the element %s comes after the root element", scan.Quote(r.xml.Name.Qualified)))
@@ -86,7 +85,7 @@ func (r *reader) nodeElementList(s scope) error {
 	if err := r.readAttributes(&s, &a); err != nil {
 		return err
 	}
-	if a.given != 0 {
+	if a.present != 0 {
 		if err := r.repair(scan.RepairRDFXML, "rdf:RDF has attributes that mean nothing there"); err != nil {
 			return err
 		}
@@ -102,7 +101,8 @@ func (r *reader) nodeElementList(s scope) error {
 }
 
 // nextChild moves to the next child, in an element that may hold only elements.
-// Text among its children is left out; text in their place is a lost value.
+// Stray text beside children is dropped as a repair. Text in an element with no
+// children was probably meant as a value, so it is reported as a rejection.
 func (r *reader) nextChild() (bool, error) {
 	var stray *scan.Fault
 	for alone := r.xml.Kind == xmlscan.Start; ; {
@@ -117,7 +117,7 @@ func (r *reader) nextChild() (bool, error) {
 			}
 		case kind == xmlscan.Text && stray == nil:
 			if text := scan.TrimSpace(r.xml.Text); len(text) > 0 {
-				stray = r.in.Faultf(r.xml.Indent(), "expected an element, found the text %s", scan.Quote(text))
+				stray = r.in.Faultf(r.xml.TextOffset(), "expected an element, found the text %s", scan.Quote(text))
 			}
 		}
 		switch {
@@ -144,11 +144,7 @@ func (r *reader) rejectRest(depth int, fault *scan.Fault) error {
 	if err := r.skipRest(depth); err != nil {
 		return err
 	}
-	reason := fault.Reason
-	if end := r.in.Position(0); end.Line > fault.Line {
-		reason += "; skipped to " + end.String()
-	}
-	return r.in.Reject(&scan.Fault{Position: fault.Position, Reason: reason})
+	return r.in.RejectSkipped(fault)
 }
 
 func (r *reader) skipRest(depth int) error {
@@ -161,14 +157,11 @@ func (r *reader) skipRest(depth int) error {
 }
 
 func (r *reader) repair(name, reason string) error {
-	if fault := r.in.Repair(0, name, reason); fault != nil {
-		return fault
-	}
-	return nil
+	return scan.AsError(r.in.Repair(0, name, reason))
 }
 
-// pushed returns the term that has been pushed since start.
-func (r *reader) pushed(start int, fault *scan.Fault) term {
+// finishTerm returns the term that has been pushed since start.
+func (r *reader) finishTerm(start int, fault *scan.Fault) term {
 	t := term{r.terms[start:len(r.terms):len(r.terms)], fault}
 	if fault == nil && len(t.Term)-1 > r.in.Limits.TermBytes {
 		r.terms, t = r.terms[:start], term{fault: r.in.TooLong(0)}
@@ -185,7 +178,7 @@ func (r *reader) newBlank() term {
 func (r *reader) tripleTerm(subject, predicate, object term) term {
 	start := len(r.terms)
 	r.terms = rdf.AppendTriple(r.terms, subject.Term, predicate.Term, object.Term)
-	return r.pushed(start, cmp.Or(subject.fault, predicate.fault, object.fault))
+	return r.finishTerm(start, cmp.Or(subject.fault, predicate.fault, object.fault))
 }
 
 func (r *reader) triple(subject, predicate, object term) error {

@@ -53,12 +53,13 @@ func (w *writer) Write(q rdf.Quad) error {
 	}
 	b = append(b, '\n')
 	w.out.Buf, w.subject = b, append(w.subject[:0], q.Subject...)
-	return w.out.Spill()
+	return w.out.FlushIfFull()
 }
 
 func (w *writer) Close() error {
 	if !w.closed {
-		if w.closed = true; len(w.subject) > 0 {
+		w.closed = true
+		if len(w.subject) > 0 {
 			w.out.Buf = append(w.out.Buf, endDescription...)
 		}
 		w.out.Buf = append(w.out.Buf, "</rdf:RDF>\n"...)
@@ -75,7 +76,7 @@ func (w *writer) node(b []byte, iriAttribute string, node rdf.Term) []byte {
 	if node.Kind() == rdf.KindIRI {
 		return appendAttribute(b, iriAttribute, node.Value())
 	}
-	// An XML name cannot start with a digit, and the mended label must stay unique.
+	// An XML name cannot start with a digit, and the changed label must stay unique.
 	label := node.Value()
 	if !scan.StartsName(label) || label[0] == '_' {
 		w.label = append(append(w.label[:0], '_'), label...)
@@ -126,7 +127,7 @@ func appendLiteral(b []byte, literal rdf.Term) ([]byte, error) {
 		b = appendAttribute(b, "xml:lang", language)
 	}
 	if dir := literal.Direction(); dir != rdf.NoDirection {
-		b = append(b, ` rdf:version="1.2" xmlns:its="`+itsSpace+`" its:version="2.0"`...)
+		b = append(b, ` rdf:version="1.2" xmlns:its="`+itsNamespace+`" its:version="2.0"`...)
 		b = appendAttribute(b, "its:dir", []byte(dir.String()))
 	}
 	return appendEscaped(append(b, '>'), text, &textEscapes), nil
@@ -138,7 +139,8 @@ func splitPredicate(predicate rdf.Term) (xmlscan.Name, error) {
 	start := len(iri)
 	for i := len(iri); i > 0; {
 		r, size := utf8.DecodeLastRune(iri[:i])
-		if i -= size; !scan.IsNameChar(r) {
+		i -= size
+		if !scan.IsNameChar(r) {
 			break
 		}
 		if scan.IsNameStart(r) {
@@ -149,7 +151,7 @@ func splitPredicate(predicate rdf.Term) (xmlscan.Name, error) {
 	switch {
 	case start == len(iri):
 		return name, fmt.Errorf("the predicate %s does not end in an XML name", predicate)
-	case syntaxName(&name)&(nameOrdinary|nameAnnotation|nameAnnotationNodeID) == 0 || string(name.Space) == xmlscan.XMLNSSpace:
+	case syntaxName(&name)&(nameOrdinary|nameAnnotation|nameAnnotationNodeID) == 0 || string(name.Space) == xmlscan.XMLNSNamespace:
 		return name, fmt.Errorf("the predicate %s is reserved for the syntax itself", predicate)
 	default:
 		return name, nil

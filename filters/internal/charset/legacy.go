@@ -10,24 +10,24 @@ import (
 	"unicode/utf8"
 
 	"github.com/saintfish/chardet"
+	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/lodestone/lodestone/filters/internal/peek"
 )
 
-const western = "windows-1252"
+const windows1252 = "windows-1252"
 
 // Legacy returns r as UTF-8, given the charsets that the Content-Type and the
 // document declare. It decides at the first byte that is not ASCII, wherever that
 // is. Undeclared Western text passes as it is: the readers repair such bytes one
 // by one, which is right for files that mix them with UTF-8 too.
-func Legacy(r *peek.Reader, header, document string, strict bool, chose func(Choice)) io.Reader {
-	l := &lazy{r: r, strict: strict, chose: chose}
+func Legacy(r *peek.Reader, header, document string, strict bool, report func(Choice)) io.Reader {
+	l := &lazyDecoder{r: r, strict: strict, report: report}
 	fromHeader, headerName := lookUp(header)
 	fromDocument, documentName := lookUp(document)
 	switch {
-	case fromDocument != nil && (fromHeader == nil || headerName == western): // servers claim Latin-1 by default
+	case fromDocument != nil && (fromHeader == nil || headerName == windows1252): // servers claim Latin-1 by default
 		l.declared, l.choice = fromDocument, Choice{Name: documentName, Reason: "the document declares " + document}
 		l.binding = strict
 	case fromHeader != nil:
@@ -36,7 +36,7 @@ func Legacy(r *peek.Reader, header, document string, strict bool, chose func(Cho
 		return r
 	}
 	if l.choice.Name == "iso-2022-jp" { // it has no byte outside ASCII
-		chose(l.choice)
+		report(l.choice)
 		return l.declared.NewDecoder().Reader(r)
 	}
 	return l
@@ -47,31 +47,28 @@ func lookUp(label string) (encoding.Encoding, string) {
 	if label == "" {
 		return nil, ""
 	}
-	found, err := htmlindex.Get(label)
-	if err != nil {
-		if found, err = htmlindex.Get(strings.NewReplacer("-", "", "_", "").Replace(label)); err != nil {
-			return nil, ""
-		}
+	found, name := charset.Lookup(label)
+	if found == nil { // such as latin-1
+		found, name = charset.Lookup(strings.NewReplacer("-", "", "_", "").Replace(label))
 	}
-	name, err := htmlindex.Name(found)
-	if err != nil || strings.HasPrefix(name, "utf-") || name == "replacement" {
+	if strings.HasPrefix(name, "utf-") || name == "replacement" {
 		return nil, ""
 	}
 	return found, name
 }
 
-// lazy passes ASCII through until there is something to decide by.
-type lazy struct {
+// A lazyDecoder passes ASCII through, and chooses the charset at the first other byte.
+type lazyDecoder struct {
 	r        *peek.Reader
 	declared encoding.Encoding
 	choice   Choice
 	binding  bool // the declaration holds even if the bytes are valid UTF-8
 	strict   bool
-	chose    func(Choice)
+	report   func(Choice)
 	rest     io.Reader // set once decided
 }
 
-func (l *lazy) Read(p []byte) (int, error) {
+func (l *lazyDecoder) Read(p []byte) (int, error) {
 	if l.rest != nil {
 		return l.rest.Read(p)
 	}
@@ -103,22 +100,22 @@ func asciiPrefix(b []byte) int {
 }
 
 // decide returns the charset of a sample, or nil to leave the bytes alone.
-func (l *lazy) decide(sample []byte) encoding.Encoding {
+func (l *lazyDecoder) decide(sample []byte) encoding.Encoding {
 	valid, invalid := countUTF8(sample)
 	looksUTF8 := invalid == 0 || valid > 2*invalid
 	switch {
-	case l.declared != nil && !l.binding && (looksUTF8 || l.choice.Name == western && valid >= invalid && !l.strict):
-		l.chose(Choice{Name: "utf-8", Reason: l.choice.Reason + ", but the bytes are UTF-8"})
+	case l.declared != nil && !l.binding && (looksUTF8 || l.choice.Name == windows1252 && valid >= invalid && !l.strict):
+		l.report(Choice{Name: "utf-8", Reason: l.choice.Reason + ", but the bytes are UTF-8"})
 		return nil
 	case l.declared != nil:
-		l.chose(l.choice)
+		l.report(l.choice)
 		return l.declared
 	case looksUTF8:
 		return nil
 	}
 	guessed, name := guess(sample)
 	if guessed != nil {
-		l.chose(Choice{Name: name, Reason: "the text is not UTF-8 and declares no other charset; its letters suggest this one", Guessed: true})
+		l.report(Choice{Name: name, Reason: "the text is not UTF-8 and declares no other charset; its letters suggest this one", Guessed: true})
 	}
 	return guessed
 }
@@ -126,7 +123,8 @@ func (l *lazy) decide(sample []byte) encoding.Encoding {
 // countUTF8 counts the multi-byte characters in b, and the bytes that are part of none.
 func countUTF8(b []byte) (valid, invalid int) {
 	for {
-		if b = b[asciiPrefix(b):]; len(b) == 0 || !utf8.FullRune(b) {
+		b = b[asciiPrefix(b):]
+		if len(b) == 0 || !utf8.FullRune(b) {
 			return valid, invalid
 		}
 		_, size := utf8.DecodeRune(b)
@@ -150,7 +148,8 @@ func guess(sample []byte) (encoding.Encoding, string) {
 		for _, c := range []byte(word) {
 			n += int(c >> 7)
 		}
-		if high += n; n >= 3 && 2*n >= len(word) {
+		high += n
+		if n >= 3 && 2*n >= len(word) {
 			words = append(append(words, word...), ' ')
 		}
 	}
@@ -164,7 +163,7 @@ func guess(sample []byte) (encoding.Encoding, string) {
 	})
 	for _, result := range results {
 		found, name := lookUp(result.Charset)
-		latin := name == western || name == "windows-1250" || name == "windows-1254" || name == "iso-8859-2"
+		latin := name == windows1252 || name == "windows-1250" || name == "windows-1254" || name == "iso-8859-2"
 		if found == nil || latin || result.Confidence < 1 {
 			continue
 		}

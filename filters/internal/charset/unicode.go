@@ -1,4 +1,4 @@
-// Package charset turns text into UTF-8. What the bytes show outranks what is declared.
+// Package charset turns text into UTF-8. A byte order mark, or valid UTF-8, outranks a declared charset.
 package charset
 
 import (
@@ -21,7 +21,7 @@ type Choice struct {
 	Guessed      bool
 }
 
-var wide = []struct {
+var wideEncodings = []struct {
 	name, mark string
 	unit, low  int // bytes in a code unit, and which of them holds ASCII
 	encoding   encoding.Encoding
@@ -32,37 +32,37 @@ var wide = []struct {
 	{"utf-16be", "\xfe\xff", 2, 1, unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
 }
 
-const utf8Mark = "\xef\xbb\xbf"
+const utf8BOM = "\xef\xbb\xbf"
 
 // Unicode drops byte order marks and decodes UTF-16 and UTF-32, so that the text
 // can be sniffed as ASCII. Unless it has decoded, it returns r itself.
-func Unicode(r *peek.Reader, chose func(Choice)) *peek.Reader {
+func Unicode(r *peek.Reader, report func(Choice)) *peek.Reader {
 	head := r.Head()
-	for _, w := range wide {
+	for _, w := range wideEncodings {
 		switch {
 		case bytes.HasPrefix(head, []byte(w.mark)):
-			chose(Choice{Name: w.name, Reason: "a byte order mark"})
+			report(Choice{Name: w.name, Reason: "a byte order mark"})
 		case mostlyASCII(head, w.unit, w.low):
-			chose(Choice{Name: w.name, Reason: "the pattern of zero bytes"})
+			report(Choice{Name: w.name, Reason: "the pattern of zero bytes"})
 		default:
 			continue
 		}
 		text := peek.New(w.encoding.NewDecoder().Reader(&wholeUnits{r: r, unit: w.unit}))
-		dropMarks(text)
+		skipBOMs(text)
 		return text
 	}
-	if dropMarks(r) {
-		chose(Choice{Name: "utf-8", Reason: "a byte order mark"})
+	if skipBOMs(r) {
+		report(Choice{Name: "utf-8", Reason: "a byte order mark"})
 	}
 	return r
 }
 
-func dropMarks(r *peek.Reader) (dropped bool) {
+func skipBOMs(r *peek.Reader) (dropped bool) {
 	for {
-		if start, _ := r.Peek(len(utf8Mark)); string(start) != utf8Mark {
+		if start, _ := r.Peek(len(utf8BOM)); string(start) != utf8BOM {
 			return dropped
 		}
-		_, _ = r.Discard(len(utf8Mark)) // they are in the buffer
+		_, _ = r.Discard(len(utf8BOM)) // they are in the buffer
 		dropped = true
 	}
 }
@@ -93,7 +93,8 @@ type wholeUnits struct {
 
 func (w *wholeUnits) Read(p []byte) (int, error) {
 	n, err := w.r.Read(p)
-	if w.part = (w.part + n) % w.unit; w.part != 0 && errors.Is(err, io.EOF) {
+	w.part = (w.part + n) % w.unit
+	if w.part != 0 && errors.Is(err, io.EOF) {
 		err = fmt.Errorf("the UTF-%d text is %w", 8*w.unit, unpack.ErrCutOff)
 	}
 	return n, err

@@ -14,9 +14,9 @@ import (
 type choice uint8
 
 const (
-	flatSample  choice = iota // the line is broken: read the sample as N-Quads
-	terseSample               // a few statements are Turtle: read only the sample as TriG
-	terseToEnd
+	sampleAsNQuads choice = iota // the line is broken: read the sample as N-Quads
+	sampleAsTriG                 // a few statements are Turtle: read only the sample as TriG
+	restAsTriG                   // the document is Turtle: read all the rest as TriG
 )
 
 // A score is how well a syntax did on a sample.
@@ -25,11 +25,13 @@ type score struct {
 	open                             bool // the sample ends inside a statement or a graph
 }
 
-func (r *reader) declaredFlat() bool { return r.declared == rdf.NTriples || r.declared == rdf.NQuads }
+func (r *reader) declaredLineBased() bool {
+	return r.declared == rdf.NTriples || r.declared == rdf.NQuads
+}
 
 func (r *reader) try(syntax rdf.Syntax, sample []byte) (s score) {
 	opts := rdf.ReadOptions{Base: r.opts.Base, Limits: r.opts.Limits}
-	if r.declaredFlat() {
+	if r.declaredLineBased() {
 		opts.Base = "" // there a relative IRI is a mistake, not a sign of Turtle
 	}
 	opts.Report = func(p rdf.Problem) {
@@ -44,8 +46,9 @@ func (r *reader) try(syntax rdf.Syntax, sample []byte) (s score) {
 		s.named += min(len(q.Graph), 1)
 		return nil
 	})
-	var fault *rdf.SyntaxError
-	if s.open = errors.As(err, &fault) && fault.Line >= countLines(sample) && !r.isLast(sample); err != nil && !s.open {
+	fault, isFault := errors.AsType[*rdf.SyntaxError](err)
+	s.open = isFault && fault.Line >= countLines(sample) && !r.isLast(sample)
+	if err != nil && !s.open {
 		s.rejected++
 	}
 	return s
@@ -56,24 +59,24 @@ func (r *reader) isLast(sample []byte) bool { return r.ended && len(sample) == l
 var anyDirective = regexp.MustCompile(`(?i)(?:prefix\s+[^\s:]*:|base)\s*<`)
 
 func (r *reader) choose(sample []byte) choice {
-	if r.graphs {
-		return flatSample
+	if r.sawGraph {
+		return sampleAsNQuads
 	}
-	flat := r.try(rdf.NQuads, sample)
+	asNQuads := r.try(rdf.NQuads, sample)
 	switch {
-	case flat.rejected == 0 && !flat.open || flat.named > flat.rejected:
-		return flatSample
-	case flat.named == 0 && (r.declared == rdf.Turtle || r.declared == rdf.TriG || hasDirective(sample)):
-		return terseToEnd
+	case asNQuads.rejected == 0 && !asNQuads.open || asNQuads.named > asNQuads.rejected:
+		return sampleAsNQuads
+	case asNQuads.named == 0 && (r.declared == rdf.Turtle || r.declared == rdf.TriG || hasDirective(sample)):
+		return restAsTriG
 	}
-	terse := r.try(rdf.TriG, sample)
-	switch sound := terse.rejected == 0 && terse.quads >= flat.quads; {
-	case sound && !terse.open && flat.quads > 8*flat.rejected && !anyDirective.Match(sample):
-		return terseSample
-	case sound && (terse.repaired <= flat.repaired || flat.quads == 0), terse.quads > flat.quads && terse.rejected < flat.rejected:
-		return terseToEnd
+	asTriG := r.try(rdf.TriG, sample)
+	switch clean := asTriG.rejected == 0 && asTriG.quads >= asNQuads.quads; {
+	case clean && !asTriG.open && asNQuads.quads > 8*asNQuads.rejected && !anyDirective.Match(sample):
+		return sampleAsTriG
+	case clean && (asTriG.repaired <= asNQuads.repaired || asNQuads.quads == 0), asTriG.quads > asNQuads.quads && asTriG.rejected < asNQuads.rejected:
+		return restAsTriG
 	default:
-		return flatSample
+		return sampleAsNQuads
 	}
 }
 

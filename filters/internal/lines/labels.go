@@ -9,12 +9,12 @@ import (
 	"github.com/lodestone/lodestone/rdf"
 )
 
-// relabelled makes the TriG reader's blank nodes agree with those of the N-Quads
-// reader, in a document that both have a share of. The TriG reader calls the nodes
-// that it invents anon1, anon2 and so on, and escapes a document's own labels of
+// reconcileLabels makes the TriG reader's blank nodes agree with those of the N-Quads
+// reader, in a document that both read parts of. The TriG reader calls the nodes
+// that it generates anon1, anon2 and so on, and escapes a document's own labels of
 // that form, which the N-Quads reader leaves. line tells one run of it from another.
-func relabelled(line int, emit rdf.Handler) rdf.Handler {
-	invented := "0x-_line" + strconv.Itoa(line) + "_"
+func reconcileLabels(line int, emit rdf.Handler) rdf.Handler {
+	generatedPrefix := "0x-_line" + strconv.Itoa(line) + "_"
 	var relabel func(rdf.Term) rdf.Term
 	relabel = func(t rdf.Term) rdf.Term {
 		switch t.Kind() {
@@ -22,10 +22,10 @@ func relabelled(line int, emit rdf.Handler) rdf.Handler {
 			s, p, o := t.Triple()
 			return rdf.Triple(relabel(s), p, relabel(o))
 		case rdf.KindBlank:
-			if isInvented(t.Value()) {
-				return rdf.Blank(invented + string(t.Value()))
+			if isGenerated(t.Value()) {
+				return rdf.Blank(generatedPrefix + string(t.Value()))
 			}
-			if own, ok := bytes.CutPrefix(t.Value(), []byte("0x-")); ok && isInvented(own) {
+			if own, ok := bytes.CutPrefix(t.Value(), []byte("0x-")); ok && isGenerated(own) {
 				if label, err := url.PathUnescape(strings.ReplaceAll(string(own), "_", "%")); err == nil {
 					return rdf.Blank(label)
 				}
@@ -38,7 +38,7 @@ func relabelled(line int, emit rdf.Handler) rdf.Handler {
 	}
 }
 
-func isInvented(label []byte) bool {
+func isGenerated(label []byte) bool {
 	number, ok := bytes.CutPrefix(label, []byte("anon"))
 	return ok && len(number) > 0 && '0' <= number[0] && number[0] <= '9'
 }

@@ -23,12 +23,12 @@ var pool = sync.Pool{New: func() any { return new([blockBytes]byte) }}
 
 // Read reads text, and reports whether it needed the syntax of Turtle or TriG.
 // declared is the syntax that the text is claimed to have, if any.
-func Read(text io.Reader, declared rdf.Syntax, opts rdf.ReadOptions, emit rdf.Handler) (terse bool, err error) {
+func Read(text io.Reader, declared rdf.Syntax, opts rdf.ReadOptions, emit rdf.Handler) (usedTriG bool, err error) {
 	block := pool.Get().(*[blockBytes]byte)
 	defer pool.Put(block)
 	r := &reader{source: text, buf: block[:], declared: declared, opts: opts, emit: emit}
 	err = r.run()
-	return r.terse, err
+	return r.usedTriG, err
 }
 
 func (r *reader) run() error {
@@ -38,16 +38,17 @@ func (r *reader) run() error {
 		}
 		whole := r.wholeLines(r.rest)
 		switch {
-		case r.graphs || len(whole) == 0 && r.declaredFlat():
-			return r.read(rdf.NQuads, r.toEnd())
+		case r.sawGraph || len(whole) == 0 && r.declaredLineBased():
+			return r.read(rdf.NQuads, r.remaining())
 		case len(whole) == 0 || startsWithDirective(whole): // Turtle may be one line of any length
-			return r.read(rdf.TriG, r.toEnd())
+			return r.read(rdf.TriG, r.remaining())
 		}
-		sound, err := r.soundPrefix(whole)
+		strictBytes, err := r.readStrictPrefix(whole)
 		if err != nil {
 			return err
 		}
-		if r.advance(sound); sound == len(whole) || startsWithDirective(r.rest) {
+		r.advance(strictBytes)
+		if strictBytes == len(whole) || startsWithDirective(r.rest) {
 			continue
 		}
 		if err := r.fill(); err != nil {
@@ -55,9 +56,9 @@ func (r *reader) run() error {
 		}
 		sample, syntax := r.sample(), rdf.NQuads
 		switch r.choose(sample) {
-		case terseToEnd:
-			return r.read(rdf.TriG, r.toEnd())
-		case terseSample:
+		case restAsTriG:
+			return r.read(rdf.TriG, r.remaining())
+		case sampleAsTriG:
 			syntax, r.mixed = rdf.TriG, true
 		}
 		if err := r.read(syntax, bytes.NewReader(sample)); err != nil {
@@ -73,16 +74,18 @@ type reader struct {
 	rest     []byte // read from source into buf, and not yet parsed
 	ended    bool
 	line     int  // how many lines come before rest
-	graphs   bool // the N-Quads reader has met a graph name
-	terse    bool // the TriG reader has been used
-	mixed    bool // the two readers both have a share of the statements
+	sawGraph bool // the N-Quads reader has met a graph name
+	usedTriG bool // the TriG reader has been used
+	mixed    bool // some statements come from outside the next run of the TriG reader
 	declared rdf.Syntax
 	opts     rdf.ReadOptions
 	emit     rdf.Handler
 }
 
-func (r *reader) note(q rdf.Quad) error {
-	r.graphs, r.mixed = r.graphs || len(q.Graph) > 0, true
+// emitNQuad emits a statement from the N-Quads reader.
+func (r *reader) emitNQuad(q rdf.Quad) error {
+	r.sawGraph = r.sawGraph || len(q.Graph) > 0
+	r.mixed = true
 	return r.emit(q)
 }
 
@@ -99,7 +102,8 @@ func (r *reader) fill() error {
 		for n < len(r.buf) && !r.ended {
 			more, err := r.source.Read(r.buf[n:])
 			n += more
-			if r.ended = errors.Is(err, io.EOF); err != nil && !r.ended {
+			r.ended = errors.Is(err, io.EOF)
+			if err != nil && !r.ended {
 				return err
 			}
 		}
@@ -125,11 +129,10 @@ func (r *reader) wholeLines(b []byte) []byte {
 // end of the sample is not taken for a document that lacks its last one.
 func (r *reader) sample() []byte {
 	for size := sampleBytes; size < len(r.rest); size *= 2 {
-		if dot := bytes.LastIndex(r.rest[:size], []byte(".\n")); dot >= size/2 {
-			return r.rest[:dot+2]
-		}
-		if dot := bytes.LastIndex(r.rest[:size], []byte(".\r\n")); dot >= size/2 {
-			return r.rest[:dot+3]
+		for _, end := range []string{".\n", ".\r\n"} {
+			if dot := bytes.LastIndex(r.rest[:size], []byte(end)); dot >= size/2 {
+				return r.rest[:dot+len(end)]
+			}
 		}
 		if sample := r.wholeLines(r.rest[:size]); len(sample) > 0 {
 			return sample
@@ -146,23 +149,22 @@ func (r *reader) advance(n int) {
 	r.rest = r.rest[n:]
 }
 
-// soundPrefix delivers the lines of block up to the first that is not strict
+// readStrictPrefix delivers the lines of block up to the first that is not strict
 // N-Quads, and returns their length.
-func (r *reader) soundPrefix(block []byte) (int, error) {
-	var refusal error
+func (r *reader) readStrictPrefix(block []byte) (int, error) {
+	var emitErr error
 	err := rdfio.Read(rdf.NQuads, bytes.NewReader(block), rdf.ReadOptions{Strict: true, Limits: r.opts.Limits}, func(q rdf.Quad) error {
-		r.graphs, r.mixed = r.graphs || len(q.Graph) > 0, true
-		refusal = r.emit(q)
-		return refusal
+		emitErr = r.emitNQuad(q)
+		return emitErr
 	})
-	var fault *rdf.SyntaxError
-	if refusal != nil || !errors.As(err, &fault) {
+	fault, isFault := errors.AsType[*rdf.SyntaxError](err)
+	if emitErr != nil || !isFault {
 		return len(block), err
 	}
 	return lineStart(block, fault.Line), nil
 }
 
-func (r *reader) toEnd() io.Reader {
+func (r *reader) remaining() io.Reader {
 	if r.ended {
 		return bytes.NewReader(r.rest)
 	}
@@ -171,10 +173,11 @@ func (r *reader) toEnd() io.Reader {
 
 // read parses text that starts where rest does, with positions in the whole document.
 func (r *reader) read(syntax rdf.Syntax, text io.Reader) error {
-	opts, emit := r.opts, rdf.Handler(r.note)
+	opts, emit := r.opts, rdf.Handler(r.emitNQuad)
 	if syntax == rdf.TriG {
-		if r.terse, emit = true, r.emit; r.mixed {
-			emit = relabelled(r.line, emit)
+		r.usedTriG, emit = true, r.emit
+		if r.mixed {
+			emit = reconcileLabels(r.line, emit)
 		}
 	}
 	opts.Report = func(p rdf.Problem) {
@@ -182,7 +185,7 @@ func (r *reader) read(syntax rdf.Syntax, text io.Reader) error {
 		r.opts.Report(p)
 	}
 	err := rdfio.Read(syntax, text, opts, emit)
-	if fault := (*rdf.SyntaxError)(nil); errors.As(err, &fault) && fault.Line > 0 {
+	if fault, ok := errors.AsType[*rdf.SyntaxError](err); ok && fault.Line > 0 {
 		fault.Line += r.line
 	}
 	return err
@@ -205,7 +208,8 @@ func lineStart(b []byte, line int) int {
 		if end < 0 {
 			break
 		}
-		if at += end + 1; b[at-1] == '\r' && at < len(b) && b[at] == '\n' {
+		at += end + 1
+		if b[at-1] == '\r' && at < len(b) && b[at] == '\n' {
 			at++
 		}
 	}

@@ -14,16 +14,16 @@ const HeadBytes = 64 << 10
 type Reader struct {
 	*bufio.Reader
 	first  *bufio.Reader
-	source sticky
+	source stickyReader
 }
 
-// sticky repeats its source's first error, which bufio reports only once.
-type sticky struct {
+// stickyReader repeats its source's first error, which bufio reports only once.
+type stickyReader struct {
 	r   io.Reader
 	err error
 }
 
-func (s *sticky) Read(p []byte) (n int, err error) {
+func (s *stickyReader) Read(p []byte) (n int, err error) {
 	if s.err == nil {
 		n, s.err = s.r.Read(p)
 	}
@@ -35,7 +35,7 @@ var pool = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, HeadBytes
 // New buffers source.
 func New(source io.Reader) *Reader {
 	buffer := pool.Get().(*bufio.Reader)
-	r := &Reader{Reader: buffer, first: buffer, source: sticky{r: source}}
+	r := &Reader{Reader: buffer, first: buffer, source: stickyReader{r: source}}
 	buffer.Reset(&r.source)
 	return r
 }

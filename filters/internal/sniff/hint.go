@@ -1,6 +1,7 @@
 package sniff
 
 import (
+	"cmp"
 	"path"
 	"strings"
 
@@ -45,9 +46,8 @@ func NewHint(name, contentType string, member bool) Hint {
 
 func extension(name string) string {
 	if _, rest, ok := strings.Cut(name, "://"); ok {
-		if end := strings.IndexAny(rest, "?#"); end >= 0 {
-			rest = rest[:end]
-		}
+		rest, _, _ = strings.Cut(rest, "#")
+		rest, _, _ = strings.Cut(rest, "?")
 		_, name, _ = strings.Cut(rest, "/")
 	}
 	for {
@@ -81,13 +81,4 @@ func (h Hint) TurtleFamily() bool {
 }
 
 // String returns what was declared, for the record.
-func (h Hint) String() string {
-	switch {
-	case h.MediaType != "":
-		return h.MediaType
-	case h.Extension != "":
-		return h.Extension
-	default:
-		return "undeclared"
-	}
-}
+func (h Hint) String() string { return cmp.Or(h.MediaType, h.Extension, "undeclared") }

@@ -60,7 +60,7 @@ func markup(text []byte, hint Hint) Result {
 	root, complete := readTag(rest)
 	xhtml := hint.MediaType == "application/xhtml+xml" || hint.Extension == ".xhtml" || declared ||
 		hint.MediaType != "text/html" && root.attribute("xmlns") == "http://www.w3.org/1999/xhtml"
-	found := Result{Kind: XML, Root: root.local(), Charset: charset, unsure: !complete}
+	found := Result{Kind: XML, Root: root.local(), Charset: charset, needsMore: !complete}
 	switch {
 	case root.isRDF(text[:len(text)-len(rest)], rest, hint):
 		found.Syntax, found.Reason = rdf.RDFXML, "XML with the root element <"+root.name+">"
@@ -68,7 +68,7 @@ func markup(text []byte, hint Hint) Result {
 		return htmlPage(text, charset, xhtml)
 	case !declared && root.attribute("xmlns") == "" && (isHTMLElement(root.name) || hint.Syntax == rdf.HTML && !strings.Contains(root.name, ":") && !isFeed(root.name)):
 		found := htmlPage(text, charset, false)
-		found.unsure = !complete
+		found.needsMore = !complete
 		return found
 	case root.name == "" && hint.Syntax == rdf.RDFXML:
 		found.Syntax, found.Reason = rdf.RDFXML, "XML that is declared to be RDF/XML"
@@ -84,15 +84,15 @@ func isFeed(name string) bool {
 	return name == "urlset" || name == "sitemapindex" || name == "rss" || name == "feed"
 }
 
+// htmlRoots are the elements that mark a fragment with no html element as HTML.
+var htmlRoots = []atom.Atom{
+	atom.Head, atom.Body, atom.Title, atom.Meta, atom.Link, atom.Base, atom.Script, atom.Style, atom.Div, atom.Span, atom.P, atom.A,
+	atom.H1, atom.H2, atom.H3, atom.Ul, atom.Ol, atom.Dl, atom.Table, atom.Section, atom.Article, atom.Main, atom.Nav,
+	atom.Header, atom.Footer, atom.Br, atom.B, atom.Pre, atom.Img, atom.Center, atom.Font, atom.Form, atom.Iframe,
+}
+
 func isHTMLElement(name string) bool {
-	switch atom.Lookup([]byte(strings.ToLower(name))) {
-	case atom.Head, atom.Body, atom.Title, atom.Meta, atom.Link, atom.Base, atom.Script, atom.Style, atom.Div, atom.Span, atom.P, atom.A,
-		atom.H1, atom.H2, atom.H3, atom.Ul, atom.Ol, atom.Dl, atom.Table, atom.Section, atom.Article, atom.Main, atom.Nav,
-		atom.Header, atom.Footer, atom.Br, atom.B, atom.Pre, atom.Img, atom.Center, atom.Font, atom.Form, atom.Iframe:
-		return true
-	default:
-		return false
-	}
+	return slices.Contains(htmlRoots, atom.Lookup([]byte(strings.ToLower(name))))
 }
 
 func htmlPage(text []byte, charset string, xhtml bool) Result {
@@ -131,12 +131,10 @@ func skipProlog(text []byte) (rest []byte, htmlDoctype bool) {
 		switch {
 		case bytes.HasPrefix(text, []byte("<!--")):
 			_, text, _ = bytes.Cut(text[2:], []byte("-->"))
-		case bytes.HasPrefix(text, []byte("<?")), bytes.HasPrefix(text, []byte("%")):
-			end := ">"
-			if text[0] == '%' {
-				end = ";"
-			}
-			_, text, _ = bytes.Cut(text, []byte(end))
+		case bytes.HasPrefix(text, []byte("<?")):
+			_, text, _ = bytes.Cut(text, []byte(">"))
+		case bytes.HasPrefix(text, []byte("%")):
+			_, text, _ = bytes.Cut(text, []byte(";"))
 		case bytes.HasPrefix(text, []byte("<!")):
 			if words := bytes.Fields(bytes.ToLower(text[:min(len(text), 32)])); len(words) > 1 && string(words[0]) == "<!doctype" {
 				htmlDoctype = string(tagName(words[1])) == "html"
@@ -179,7 +177,8 @@ func readTag(text []byte) (t tag, complete bool) {
 	t.name = s[:len(tagName(text[1:len(s)+1]))]
 	for s = s[len(t.name):]; ; {
 		name, value, ok := strings.Cut(s, "=")
-		if value = strings.TrimLeft(value, space); !ok || value == "" || value[0] != '"' && value[0] != '\'' {
+		value = strings.TrimLeft(value, space)
+		if !ok || value == "" || value[0] != '"' && value[0] != '\'' {
 			return t, rest != nil
 		}
 		value, s, _ = strings.Cut(value[1:], value[:1])
@@ -215,7 +214,7 @@ func (t tag) isRDF(prolog, body []byte, hint Hint) bool {
 	switch {
 	case t.name == "" || strings.EqualFold(t.name, "html"):
 		return false
-	case !bound: // then only the declared type speaks for it, and a name like that of a class
+	case !bound: // with no RDF namespace, it must be declared as RDF/XML and named like a class
 		namespaced := strings.Contains(t.name, ":") || t.attribute("xmlns") != ""
 		return hint.Syntax == rdf.RDFXML && namespaced && !unqualified && t.local() != "Ontology" && strings.IndexFunc(t.local(), unicode.IsUpper) == 0
 	case t.local() == "RDF" || t.local() == "Description":

@@ -25,26 +25,26 @@ const (
 
 // A Result is what a file was taken for.
 type Result struct {
-	Kind    Kind
-	Syntax  rdf.Syntax // "" if it is not RDF; Turtle for all of its family
-	Reason  string
-	Root    string // the local name of the root element
-	Charset string // as the document declares it
-	XHTML   bool
-	unsure  bool // more bytes could change the answer
+	Kind      Kind
+	Syntax    rdf.Syntax // "" if it is not RDF; Turtle for all of its family
+	Reason    string
+	Root      string // the local name of the root element
+	Charset   string // as the document declares it
+	XHTML     bool
+	needsMore bool // more bytes could change the answer
 }
 
 const (
 	space = " \t\r\n"
-	// longestHead is how far comments, a DOCTYPE or JSON with no keyword are followed.
-	longestHead = 16 << 20
+	// maxHeadBytes is how far comments, a DOCTYPE or JSON with no keyword are followed.
+	maxHeadBytes = 16 << 20
 )
 
 // Stream sniffs text in an ASCII-compatible charset, without consuming any.
 func Stream(r *peek.Reader, hint Hint) Result {
 	for {
 		found := sniff(r.Head(), r.Whole(), hint)
-		if !found.unsure || r.Whole() || r.Size() >= longestHead {
+		if !found.needsMore || r.Whole() || r.Size() >= maxHeadBytes {
 			return found
 		}
 		r.Grow()
@@ -94,7 +94,7 @@ func binaryType(head []byte) string {
 			controls++
 		}
 	}
-	// Literals may hold any character, so text that starts as RDF does is given the doubt.
+	// Literals may hold any character, so text that starts like RDF is never taken for binary.
 	if controls < 2 || controls*50 < len(head) || startsStatement(head) || isDirective(head) {
 		return ""
 	}
@@ -136,5 +136,5 @@ func json(text []byte, hint Hint) Result {
 	if bytes.Contains(text, []byte(`"@value"`)) || bytes.Contains(text, []byte(`"@type"`)) && bytes.Contains(text, []byte(`"http`)) && text[0] == '[' {
 		return Result{Kind: JSON, Syntax: rdf.JSONLD, Reason: "JSON in the shape of expanded JSON-LD"}
 	}
-	return Result{Kind: JSON, Reason: "JSON with no JSON-LD context or keyword", unsure: true}
+	return Result{Kind: JSON, Reason: "JSON with no JSON-LD context or keyword", needsMore: true}
 }

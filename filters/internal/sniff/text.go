@@ -42,7 +42,8 @@ func startsStatement(text []byte) bool {
 // skipComments returns text from its first line that is neither blank nor a comment.
 func skipComments(text []byte) []byte {
 	for {
-		if text = bytes.TrimLeft(text, space); len(text) == 0 || text[0] != '#' {
+		text = bytes.TrimLeft(text, space)
+		if len(text) == 0 || text[0] != '#' {
 			return text
 		}
 		text = afterLine(text)
@@ -62,7 +63,7 @@ func plainText(text []byte, whole bool, hint Hint) Result {
 	body := skipComments(text)
 	switch {
 	case len(body) == 0 && !whole:
-		return Result{Kind: Text, Syntax: rdf.Turtle, Reason: "a long run of comments", unsure: true}
+		return Result{Kind: Text, Syntax: rdf.Turtle, Reason: "a long run of comments", needsMore: true}
 	case len(body) == 0:
 		return empty(len(text) > 0, hint)
 	case startsStatement(body):
@@ -82,7 +83,7 @@ func plainText(text []byte, whole bool, hint Hint) Result {
 	case mostlyStatements(body):
 		return found("the first line is broken, but statements follow")
 	default:
-		return Result{Kind: Text, Reason: "text that is in no RDF syntax", unsure: !whole && len(body) < 4096}
+		return Result{Kind: Text, Reason: "text that is in no RDF syntax", needsMore: !whole && len(body) < 4096}
 	}
 }
 
@@ -102,7 +103,7 @@ func empty(comments bool, hint Hint) Result {
 // mostlyStatements reports whether text that starts badly goes on as RDF. Prose
 // that quotes some RDF does not: it has more lines first, or fences.
 func mostlyStatements(text []byte) bool {
-	sound, lines := 0, 0
+	statements, lines := 0, 0
 	for ; len(text) > 0 && lines < 100; text = skipComments(afterLine(text)) {
 		lines++
 		switch {
@@ -111,10 +112,10 @@ func mostlyStatements(text []byte) bool {
 		case isDirective(text) && lines <= 4:
 			return true
 		case isDirective(text) || startsStatement(text):
-			sound++
+			statements++
 		case lines == 1 && text[0] == '<' && bytes.Contains(window(text), []byte("://")):
-			sound++
+			statements++
 		}
 	}
-	return 2*sound >= lines
+	return 2*statements >= lines
 }

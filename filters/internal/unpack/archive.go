@@ -55,14 +55,15 @@ func (w *walker) tar(r *peek.Reader, outer string, depth int) error {
 		} else if header.Typeflag != tar.TypeReg {
 			continue
 		}
-		if err := w.member(&meter{w: w, r: archive, packing: packing}, outer, header.Name, depth); err != nil {
+		if err := w.member(&layerReader{w: w, r: archive, packing: packing}, outer, header.Name, depth); err != nil {
 			return err
 		}
 	}
 }
 
 func (w *walker) member(body io.Reader, outer, name string, depth int) error {
-	if w.members++; w.members > w.opts.Members {
+	w.members++
+	if w.members > w.opts.Members {
 		return fmt.Errorf("%w: more than %d archive members", ErrLimit, w.opts.Members)
 	}
 	name = cmp.Or(strings.ToValidUTF8(strings.TrimPrefix(name, "./"), "\uFFFD"), "unnamed")
@@ -134,7 +135,7 @@ func (w *walker) zipMembers(file io.ReaderAt, size int64, outer string, depth in
 		if err != nil {
 			return explain("zip", err)
 		}
-		err = w.member(&meter{w: w, r: body, packing: "zip"}, outer, entry.Name, depth)
+		err = w.member(&layerReader{w: w, r: body, packing: "zip"}, outer, entry.Name, depth)
 		body.Close()
 		if err != nil {
 			return err

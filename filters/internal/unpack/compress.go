@@ -50,20 +50,17 @@ func decompress(packing string, r *bufio.Reader) (io.ReadCloser, error) {
 	case "xz":
 		return openXZ(r), nil
 	default:
-		d, ok := zstdPool.Get().(*zstd.Decoder)
-		if !ok {
-			var err error
-			if d, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(zstdWindow)); err != nil {
-				return nil, err
-			}
-		}
+		d := zstdPool.Get().(*zstd.Decoder)
 		return zstdFrames{d}, d.Reset(r)
 	}
 }
 
 var (
 	gzipPool = sync.Pool{New: func() any { return new(gzipStreams) }}
-	zstdPool sync.Pool
+	zstdPool = sync.Pool{New: func() any {
+		d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(zstdWindow)) // only a bad option fails
+		return d
+	}}
 )
 
 // gzipStreams reads joined streams, and allows padding after the last, as gzip itself does.

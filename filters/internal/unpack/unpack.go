@@ -26,14 +26,14 @@ type Limits struct {
 	Layers  int
 }
 
-// ratioGrace is the unpacked size below which any ratio is harmless.
-const ratioGrace = 64 << 20
+// ratioCheckedAbove is the unpacked size below which any ratio is harmless.
+const ratioCheckedAbove = 64 << 20
 
-// Options steer Walk.
+// Options configure Walk.
 type Options struct {
 	Limits
 	TempDir string
-	// Layer, if set, hears of each layer that is undone.
+	// Layer, if set, is called for each layer of packing.
 	Layer func(member, packing string)
 }
 
@@ -55,7 +55,7 @@ func Walk(ctx context.Context, body io.Reader, opts Options, visit func(File) er
 	if file, ok := body.(*os.File); ok {
 		w.file = section(file)
 	}
-	return w.walk(&meter{w: w, r: body}, "", 0)
+	return w.walk(&layerReader{w: w, r: body}, "", 0)
 }
 
 type walker struct {
@@ -94,20 +94,20 @@ func (w *walker) walk(source io.Reader, member string, depth int) error {
 		return explain(packing, err)
 	}
 	defer plain.Close()
-	return w.walk(&meter{w: w, r: plain, packing: packing}, member, depth+1)
+	return w.walk(&layerReader{w: w, r: plain, packing: packing}, member, depth+1)
 }
 
-// A meter counts the bytes of one layer against the limits, and names the layer in its errors.
-type meter struct {
+// A layerReader counts the bytes of one layer against the limits, and names the layer in its errors.
+type layerReader struct {
 	w       *walker
 	r       io.Reader
 	packing string // "" for the input itself
 }
 
-func (m *meter) Read(p []byte) (int, error) {
+func (m *layerReader) Read(p []byte) (int, error) {
 	w := m.w
 	if err := w.ctx.Err(); err != nil {
-		return 0, failure{err}
+		return 0, explainedError{err}
 	}
 	n, err := m.r.Read(p)
 	switch m.packing {
@@ -117,10 +117,10 @@ func (m *meter) Read(p []byte) (int, error) {
 	default:
 		w.unpacked += int64(n)
 		if w.unpacked > w.opts.Bytes {
-			return 0, failure{fmt.Errorf("%w: the input unpacks to more than %d bytes", ErrLimit, w.opts.Bytes)}
+			return 0, explainedError{fmt.Errorf("%w: the input unpacks to more than %d bytes", ErrLimit, w.opts.Bytes)}
 		}
-		if w.unpacked > ratioGrace && w.unpacked/w.opts.Ratio > w.packed {
-			return 0, failure{fmt.Errorf("%w: the input unpacks to more than %d times its size", ErrLimit, w.opts.Ratio)}
+		if w.unpacked > ratioCheckedAbove && w.unpacked/w.opts.Ratio > w.packed {
+			return 0, explainedError{fmt.Errorf("%w: the input unpacks to more than %d times its size", ErrLimit, w.opts.Ratio)}
 		}
 	}
 	if err != nil && err != io.EOF { //nolint:errorlint // Only io.EOF itself is a clean end.
@@ -129,23 +129,24 @@ func (m *meter) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// A failure is an error that has been put in words, and passes through outer layers as it is.
-type failure struct{ error }
+// An explainedError is an error whose message is final: the layers that it passes through do not wrap it.
+type explainedError struct{ error }
 
-func (f failure) Unwrap() error { return f.error }
+func (f explainedError) Unwrap() error { return f.error }
 
+// explain names the layer of packing in which err arose, unless that has been done.
 func explain(packing string, err error) error {
-	var known failure
+	var known explainedError
 	switch cut := errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF); {
 	case errors.As(err, &known):
 		return known
 	case cut && packing == "":
-		return failure{fmt.Errorf("the input is %w", ErrCutOff)}
+		return explainedError{fmt.Errorf("the input is %w", ErrCutOff)}
 	case cut:
-		return failure{fmt.Errorf("the %s stream is %w", packing, ErrCutOff)}
+		return explainedError{fmt.Errorf("the %s stream is %w", packing, ErrCutOff)}
 	case packing == "":
-		return failure{err}
+		return explainedError{err}
 	default:
-		return failure{fmt.Errorf("the %s stream is damaged: %w", packing, err)}
+		return explainedError{fmt.Errorf("the %s stream is damaged: %w", packing, err)}
 	}
 }

@@ -12,17 +12,14 @@ import (
 // cut between two blocks for a clean end.
 type xzStreams struct {
 	source xzTail
-	plain  io.Reader
+	plain  *xz.Reader
 }
 
 func openXZ(r *bufio.Reader) io.ReadCloser { return io.NopCloser(&xzStreams{source: xzTail{r: r}}) }
 
 func (x *xzStreams) Read(p []byte) (n int, err error) {
 	if x.plain == nil {
-		var plain *xz.Reader
-		if plain, err = xz.NewReader(&x.source); err == nil {
-			x.plain = plain
-		}
+		x.plain, err = xz.NewReader(&x.source)
 	}
 	if err == nil {
 		n, err = x.plain.Read(p)

@@ -18,14 +18,14 @@ type reader struct {
 	emit   rdf.Handler
 	graphs bool
 
-	line   []byte
-	at     int    // the place in line
-	last   bool   // no line end follows line
-	ranOut bool   // the statement failed for want of more text
-	terms  []byte // those terms of the statement that are not slices of line
-	text   []byte
+	line       []byte
+	at         int    // the place in line
+	isLastLine bool   // no line end follows line
+	truncated  bool   // the statement failed for want of more text
+	terms      []byte // those terms of the statement that are not slices of line
+	text       []byte
 
-	// A statement without its dot is sound only if nothing follows it.
+	// A statement that lacks its dot waits here: it is repaired if it is the last, and otherwise rejected.
 	undotted      rdf.Quad
 	undottedFault *scan.Fault
 }
@@ -34,7 +34,7 @@ type reader struct {
 func Read(source io.Reader, opts rdf.ReadOptions, graphs bool, emit rdf.Handler) error {
 	r := reader{in: scan.NewInput(source, opts), emit: emit, graphs: graphs}
 	for {
-		if err := r.wholeLines(); err != nil {
+		if err := r.readCompleteLines(); err != nil {
 			return err
 		}
 		if len(r.in.Rest()) > r.in.Limits.TermBytes+lineSlack {
@@ -47,8 +47,8 @@ func Read(source io.Reader, opts rdf.ReadOptions, graphs bool, emit rdf.Handler)
 	}
 }
 
-// wholeLines reads every line whose end is in the window.
-func (r *reader) wholeLines() error {
+// readCompleteLines reads every line whose end is in the window.
+func (r *reader) readCompleteLines() error {
 	in := r.in
 	lf, cr := -1, -1 // where the next of each is in Buf
 	next := func(c byte) int {
@@ -65,10 +65,7 @@ func (r *reader) wholeLines() error {
 			cr = next('\r')
 		}
 		end := min(lf, cr)
-		if end == len(in.Buf) {
-			return nil
-		}
-		if end-in.Pos > in.Limits.TermBytes+lineSlack {
+		if end == len(in.Buf) || end-in.Pos > in.Limits.TermBytes+lineSlack {
 			return nil
 		}
 		if err := r.readLine(in.Buf[in.Pos:end]); err != nil {
@@ -83,22 +80,17 @@ func (r *reader) skipLongLine() error {
 	if err := r.in.Reject(r.in.TooLong(0)); err != nil {
 		return err
 	}
-	for {
-		if i := bytes.IndexAny(r.in.Rest(), "\r\n"); i >= 0 {
-			r.in.Pos += i
-			return nil
-		}
-		if r.in.Pos = len(r.in.Buf); !r.in.More() {
-			return r.in.CutOff("a line that passes the term length limit")
-		}
+	if !r.in.SkipLine() {
+		return r.in.CutOff("a line that passes the term length limit")
 	}
+	return nil
 }
 
 func (r *reader) finish() error {
 	if r.in.Failed() {
 		return r.in.Err()
 	}
-	r.last = true
+	r.isLastLine = true
 	if err := r.readLine(r.in.Rest()); err != nil {
 		return err
 	}
@@ -112,7 +104,7 @@ func (r *reader) finish() error {
 }
 
 func (r *reader) readLine(line []byte) error {
-	r.line, r.at, r.terms, r.ranOut = line, 0, r.terms[:0], false
+	r.line, r.at, r.terms, r.truncated = line, 0, r.terms[:0], false
 	if !r.in.Strict && bytes.HasPrefix(line, []byte(scan.BOM)) {
 		r.in.ReportInnerBOM()
 		r.at = len(scan.BOM)
@@ -127,7 +119,8 @@ func (r *reader) readLine(line []byte) error {
 	switch {
 	case fault != nil:
 	case r.peek() == '.':
-		if r.at++; r.peek() == endOfLine {
+		r.at++
+		if r.peek() == endOfLine {
 			return r.emit(quad)
 		}
 		fault = r.expected("the end of the line")
@@ -137,7 +130,7 @@ func (r *reader) readLine(line []byte) error {
 	default:
 		fault = r.expected(`"."`)
 	}
-	if r.last && (r.ranOut || (first == '<' || first == '_') && !bytes.HasSuffix(scan.TrimSpace(line), []byte{'.'})) {
+	if r.isLastLine && (r.truncated || (first == '<' || first == '_') && !bytes.HasSuffix(scan.TrimSpace(line), []byte{'.'})) {
 		return r.in.CutOff("a statement")
 	}
 	return r.in.Reject(fault)

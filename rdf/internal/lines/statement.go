@@ -31,14 +31,14 @@ func (r *reader) accept(token string) bool {
 
 func (r *reader) expected(what string) *scan.Fault {
 	if r.peek() == endOfLine {
-		r.ranOut = true
+		r.truncated = true
 		return r.in.Faultf(r.at, "expected %s before the end of the line", what)
 	}
 	return r.in.Faultf(r.at, "expected %s, found %s", what, scan.Quote(r.line[r.at:]))
 }
 
-// built returns the term that has been appended to terms since start.
-func (r *reader) built(start int) rdf.Term { return r.terms[start:len(r.terms):len(r.terms)] }
+// termSince returns the term that has been appended to terms since start.
+func (r *reader) termSince(start int) rdf.Term { return r.terms[start:len(r.terms):len(r.terms)] }
 
 // statement reads all of a statement but its dot.
 func (r *reader) statement(q *rdf.Quad) *scan.Fault {
@@ -87,7 +87,7 @@ func (r *reader) tripleTerm(depth int) (rdf.Term, *scan.Fault) {
 	}
 	r.text = rdf.AppendTriple(r.text[:0], q.Subject, q.Predicate, q.Object)
 	r.terms = append(r.terms[:start], r.text...)
-	return r.built(start), nil
+	return r.termSince(start), nil
 }
 
 func (r *reader) node(role string) (rdf.Term, *scan.Fault) {
@@ -105,7 +105,7 @@ func (r *reader) iri(role string) (rdf.Term, *scan.Fault) {
 	at, rest := r.at, r.line[r.at:]
 	end := bytes.IndexByte(rest, '>')
 	if end < 0 {
-		r.ranOut = true
+		r.truncated = true
 		return nil, r.in.Faultf(at, `an IRI lacks its closing ">"`)
 	}
 	ref := rest[1:end]
@@ -120,22 +120,24 @@ func (r *reader) iri(role string) (rdf.Term, *scan.Fault) {
 		return nil, r.in.Faultf(at, `an IRI lacks its closing ">"`)
 	}
 	r.at += end + 1
+	var fault *scan.Fault
 	start := len(r.terms)
-	text, fault := r.in.AppendUnescaped(r.text[:0], ref, at+1, true)
-	if r.text = text; fault == nil {
-		r.terms, fault = r.in.AppendIRI(r.terms, text, nil, at)
+	if r.text, fault = r.in.AppendUnescaped(r.text[:0], ref, at+1, true); fault == nil {
+		r.terms, fault = r.in.AppendIRI(r.terms, r.text, nil, at)
 	}
-	return r.built(start), fault
+	return r.termSince(start), fault
 }
 
 func (r *reader) blank() (rdf.Term, *scan.Fault) {
 	rest := r.line[r.at:]
 	n := scan.LabelLength(rest)
 	if after := bytes.TrimLeft(rest[n:], "."); n == 0 || len(after) > 0 && bytes.IndexByte([]byte(" \t<\")#"), after[0]) < 0 {
-		if n = bytes.IndexAny(rest, " \t<\""); n < 0 {
+		n = bytes.IndexAny(rest, " \t<\"")
+		if n < 0 {
 			n = len(rest)
 		}
-		if n = len(bytes.TrimRight(rest[:n], ".")); n == 0 {
+		n = len(bytes.TrimRight(rest[:n], "."))
+		if n == 0 {
 			return nil, r.expected("a blank node label")
 		}
 		if fault := r.in.Repair(r.at, scan.RepairLabel, scan.Quote(rest[:n])+" is not a valid blank node label"); fault != nil {
@@ -145,7 +147,7 @@ func (r *reader) blank() (rdf.Term, *scan.Fault) {
 	r.at += n
 	start := len(r.terms)
 	r.terms = scan.AppendBlank(r.terms, rest[:n], false)
-	return r.built(start), nil
+	return r.termSince(start), nil
 }
 
 // literal reads a literal. Without its closing quote, a string that has no
@@ -154,7 +156,7 @@ func (r *reader) literal() (rdf.Term, *scan.Fault) {
 	at, rest := r.at, r.line[r.at:]
 	end := 1 + scan.ClosingQuote(rest[1:], '"')
 	if end == 0 {
-		r.ranOut = true
+		r.truncated = true
 		return nil, r.in.Faultf(at, "a string lacks its closing quote")
 	}
 	r.at += end + 1
@@ -165,7 +167,7 @@ func (r *reader) literal() (rdf.Term, *scan.Fault) {
 		if r.terms, fault = r.in.AppendUnescaped(rdf.AppendString(r.terms, ""), plain[1:], at+1, false); fault != nil {
 			return nil, fault
 		}
-		plain = r.built(start)
+		plain = r.termSince(start)
 	}
 	start := len(r.terms)
 	switch {
@@ -188,5 +190,5 @@ func (r *reader) literal() (rdf.Term, *scan.Fault) {
 	default:
 		return plain, nil
 	}
-	return r.built(start), fault
+	return r.termSince(start), fault
 }

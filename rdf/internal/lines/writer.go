@@ -35,7 +35,7 @@ func (w *writer) Write(q rdf.Quad) error {
 	if w.Canonical {
 		lowerLanguage(w.out.Buf, q.Object)
 	}
-	return w.out.Spill()
+	return w.out.FlushIfFull()
 }
 
 // lowerLanguage lowers the tag of the object just written. A statement has at

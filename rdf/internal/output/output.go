@@ -13,8 +13,8 @@ type Buffer struct {
 	err error
 }
 
-// Spill writes the buffer out if it is full.
-func (b *Buffer) Spill() error {
+// FlushIfFull writes the buffer out if it is full.
+func (b *Buffer) FlushIfFull() error {
 	if len(b.Buf) < flushSize {
 		return b.err
 	}

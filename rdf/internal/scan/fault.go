@@ -52,7 +52,24 @@ func (in *Input) Reject(fault *Fault) error {
 	return nil
 }
 
-// Report passes a problem to whoever listens.
+// RejectSkipped is Reject for a reader that has skipped ahead to Pos. It says how far that was.
+func (in *Input) RejectSkipped(fault *Fault) error {
+	reason := fault.Reason
+	if end := in.Position(0); end.Line > fault.Line {
+		reason += "; skipped to " + end.String()
+	}
+	return in.Reject(&Fault{Position: fault.Position, Reason: reason})
+}
+
+// AsError returns a fault as an error, which is nil if the fault is.
+func AsError(fault *Fault) error {
+	if fault == nil {
+		return nil
+	}
+	return fault
+}
+
+// Report passes a problem to the caller's Report function.
 func (in *Input) Report(problem rdf.Problem) {
 	in.Position(0) // stray bytes before Pos come first, wherever the window last moved
 	in.report(problem)
@@ -99,9 +116,9 @@ func QuoteFirst(text []byte) string {
 	return Quote(text[:size])
 }
 
-// CheckHeld returns a fault if the latest term, or all the terms and names that
-// a reader holds at once, pass the limits.
-func (in *Input) CheckHeld(latest, all int) *Fault {
+// CheckMemory returns a fault if the latest term, or all the terms and names that
+// a reader has in memory at once, are over the limits. Both sizes are in bytes.
+func (in *Input) CheckMemory(latest, all int) error {
 	switch {
 	case latest > in.Limits.TermBytes:
 		return in.TooLong(0)

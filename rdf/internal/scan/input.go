@@ -19,8 +19,8 @@ import (
 const BOM = "\uFEFF"
 
 const (
-	firstRead     = 8 << 10 // most documents are small
-	largestRead   = 128 << 10
+	firstReadSize = 8 << 10 // most documents are small
+	maxReadSize   = 128 << 10
 	maxEmptyReads = 100
 )
 
@@ -42,22 +42,29 @@ type Input struct {
 	started  bool
 	dropped  int64 // how many bytes have left the window
 
-	cursor      cursor
-	transcoded  []int64 // offsets, not yet reported, of the first stray byte of each line
-	strayInLine bool
-	spare       []byte
-	tag         []byte
-	invented    uint64
+	cursor       cursor
+	strayOffsets []int64 // offsets, not yet reported, of each line's first stray byte: one that is not UTF-8
+	lineHasStray bool    // the last line read has had a stray byte
+	scratch      []byte
+	tag          []byte // where a language tag is repaired
+	blankCount   uint64 // how many blank nodes have been generated
+}
+
+// WithDefaults returns opts with its Limits and its Report set.
+func WithDefaults(opts rdf.ReadOptions) rdf.ReadOptions {
+	opts.Limits = opts.Limits.WithDefaults()
+	if opts.Report == nil {
+		opts.Report = func(rdf.Problem) {}
+	}
+	return opts
 }
 
 // NewInput returns an empty window on r; More fills it.
 func NewInput(r io.Reader, opts rdf.ReadOptions) *Input {
-	if opts.Report == nil {
-		opts.Report = func(rdf.Problem) {}
-	}
+	opts = WithDefaults(opts)
 	return &Input{
-		Strict: opts.Strict, Limits: opts.Limits.WithDefaults(),
-		source: r, report: opts.Report, readSize: firstRead,
+		Strict: opts.Strict, Limits: opts.Limits,
+		source: r, report: opts.Report, readSize: firstReadSize,
 		cursor: cursor{Position: rdf.Position{Line: 1, Column: 1}},
 	}
 }
@@ -81,7 +88,7 @@ func (in *Input) More() bool {
 	in.Buf, in.Pos = in.Buf[:kept], 0
 	want := kept + 1
 	if kept > 1024 {
-		want = max(want, min(kept+kept/2, in.Limits.TermBytes+largestRead))
+		want = max(want, min(kept+kept/2, in.Limits.TermBytes+maxReadSize))
 	}
 	in.Buf = slices.Grow(in.Buf, want-kept)
 	for len(in.Buf) < want && in.err == nil {
@@ -92,12 +99,24 @@ func (in *Input) More() bool {
 
 // Need tries to make Rest at least n bytes long, and returns it.
 func (in *Input) Need(n int) []byte {
-	for len(in.Buf)-in.Pos < n {
-		if !in.More() {
-			break
-		}
+	for more := true; more && len(in.Buf)-in.Pos < n; {
+		more = in.More()
 	}
 	return in.Rest()
+}
+
+// SkipLine moves Pos to the next line end, and reports whether there is one.
+func (in *Input) SkipLine() bool {
+	for {
+		if i := bytes.IndexAny(in.Rest(), "\r\n"); i >= 0 {
+			in.Pos += i
+			return true
+		}
+		in.Pos = len(in.Buf)
+		if !in.More() {
+			return false
+		}
+	}
 }
 
 // Failed reports whether the input stops short of the document's true end.
@@ -123,12 +142,13 @@ func (in *Input) read() {
 	buf := append(slices.Grow(in.Buf, in.readSize+utf8.UTFMax), in.partial...)
 	var n int
 	for tries := 0; n == 0 && in.err == nil; tries++ {
-		if n, in.err = in.source.Read(buf[len(buf) : len(buf)+in.readSize]); n == 0 && tries == maxEmptyReads {
+		n, in.err = in.source.Read(buf[len(buf) : len(buf)+in.readSize])
+		if n == 0 && tries == maxEmptyReads {
 			in.err = io.ErrNoProgress
 		}
 	}
 	if n == in.readSize {
-		in.readSize = min(2*n, largestRead)
+		in.readSize = min(2*n, maxReadSize)
 	}
 	buf = buf[:len(buf)+n]
 	whole := len(buf)
@@ -144,8 +164,8 @@ func (in *Input) read() {
 	}
 	if fresh := in.Buf[start:]; !utf8.Valid(fresh) {
 		in.transcode(start)
-	} else if in.strayInLine && bytes.ContainsAny(fresh, "\r\n") {
-		in.strayInLine = false
+	} else if in.lineHasStray && bytes.ContainsAny(fresh, "\r\n") {
+		in.lineHasStray = false
 	}
 }
 
@@ -162,22 +182,23 @@ func unfinishedCharacter(b []byte) int {
 // transcode reads each byte of Buf[start:] that is not UTF-8 as windows-1252.
 // In strict mode the input ends at the first such byte.
 func (in *Input) transcode(start int) {
-	in.spare = append(in.spare[:0], in.Buf[start:]...)
+	in.scratch = append(in.scratch[:0], in.Buf[start:]...)
 	in.Buf = in.Buf[:start]
-	for raw := in.spare; len(raw) > 0; {
+	for raw := in.scratch; len(raw) > 0; {
 		r, size := utf8.DecodeRune(raw)
 		switch {
 		case r == '\n' || r == '\r':
-			in.strayInLine = false
+			in.lineHasStray = false
 		case r != utf8.RuneError || size > 1:
 		case in.Strict:
 			in.err = errNotUTF8
 			return
 		default:
-			if !in.strayInLine {
-				in.transcoded, in.strayInLine = append(in.transcoded, in.dropped+int64(len(in.Buf))), true
+			if !in.lineHasStray {
+				in.strayOffsets, in.lineHasStray = append(in.strayOffsets, in.dropped+int64(len(in.Buf))), true
 			}
-			if r = charmap.Windows1252.DecodeByte(raw[0]); r == utf8.RuneError {
+			r = charmap.Windows1252.DecodeByte(raw[0])
+			if r == utf8.RuneError {
 				r = rune(raw[0])
 			}
 		}

@@ -8,9 +8,9 @@ import (
 	"github.com/lodestone/lodestone/rdf"
 )
 
-// Summing these weights over an IRI counts its colons and its hashes at once.
-// Any character whose validity depends on its place outweighs the one colon
-// that a plain IRI has.
+// IsPlainIRI sums these weights over an IRI's bytes, which needs no branch. A plain
+// IRI has one colon, at most one hash, and no special character (one that is invalid,
+// or valid only in some places), so its sum is colonWeight, with or without hashWeight.
 const (
 	colonWeight   = 1
 	specialWeight = 2
@@ -62,12 +62,12 @@ func (in *Input) AppendIRI(dst, ref, base []byte, at int) ([]byte, *Fault) {
 			return dst, fault
 		}
 	}
-	return in.MendIRI(dst, start, at)
+	return in.ValidateIRI(dst, start, at)
 }
 
-// MendIRI checks the IRI term that dst[start:] holds against RFC 3987, and
+// ValidateIRI checks the IRI term that dst[start:] holds against RFC 3987, and
 // percent-encodes each character that may not stand where it does.
-func (in *Input) MendIRI(dst []byte, start, at int) ([]byte, *Fault) {
+func (in *Input) ValidateIRI(dst []byte, start, at int) ([]byte, *Fault) {
 	iri := dst[start+1:]
 	if IsPlainIRI(iri) {
 		return dst, nil
@@ -75,11 +75,12 @@ func (in *Input) MendIRI(dst []byte, start, at int) ([]byte, *Fault) {
 	if !rdf.IsAbsolute(iri) {
 		return dst, in.Faultf(at, "the IRI %s is relative, and no base IRI applies", Quote(iri))
 	}
-	if in.spare = AppendValidIRI(in.spare[:0], iri); len(in.spare) == len(iri) {
+	in.scratch = AppendValidIRI(in.scratch[:0], iri)
+	if len(in.scratch) == len(iri) {
 		return dst, nil
 	}
 	same := 0
-	for same < len(iri)-1 && iri[same] == in.spare[same] {
+	for same < len(iri)-1 && iri[same] == in.scratch[same] {
 		same++
 	}
 	culprit := QuoteFirst(iri[same:])
@@ -87,7 +88,7 @@ func (in *Input) MendIRI(dst []byte, start, at int) ([]byte, *Fault) {
 		culprit = `"%"`
 	}
 	fault := in.Repair(at, RepairIRI, "the IRI "+Quote(iri)+" may not hold "+culprit+" there")
-	return append(dst[:start+1], in.spare...), fault
+	return append(dst[:start+1], in.scratch...), fault
 }
 
 // AppendValidIRI appends an absolute IRI, with each character that RFC 3987

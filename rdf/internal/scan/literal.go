@@ -12,7 +12,7 @@ var escaped = [256]byte{'t': '\t', 'b': '\b', 'n': '\n', 'r': '\r', 'f': '\f', '
 
 // AppendUnescaped appends the body of a string or an IRI, which lies at the
 // given offset, with its escapes undone. An IRI has only numeric escapes: any
-// other backslash stays, for MendIRI to find.
+// other backslash stays, for ValidateIRI to find.
 func (in *Input) AppendUnescaped(dst, text []byte, at int, isIRI bool) ([]byte, *Fault) {
 	for {
 		i := bytes.IndexByte(text, '\\')
@@ -32,7 +32,8 @@ func (in *Input) AppendUnescaped(dst, text []byte, at int, isIRI bool) ([]byte, 
 			return dst, in.Faultf(at, "unknown escape: a backslash before %s", QuoteFirst(text[1:]))
 		case utf16.IsSurrogate(r):
 			low, lowSize := numericEscape(text[size:])
-			if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
+			r = utf16.DecodeRune(r, low)
+			if r == utf8.RuneError {
 				return dst, in.Faultf(at, "the escape %s is half of a UTF-16 surrogate pair", text[:size])
 			}
 			size += lowSize
@@ -90,7 +91,8 @@ func TagLength(b []byte) int {
 func (in *Input) AppendTagged(dst, text, tag []byte, at int) ([]byte, *Fault) {
 	dir := rdf.NoDirection
 	if i := bytes.Index(tag, []byte("--")); i >= 0 {
-		if dir = ParseDirection(tag[i+2:]); dir == rdf.NoDirection {
+		dir = ParseDirection(tag[i+2:])
+		if dir == rdf.NoDirection {
 			return dst, in.Faultf(at, "the base direction %s is neither ltr nor rtl", Quote(tag[i+2:]))
 		}
 		tag = tag[:i]
@@ -110,27 +112,28 @@ func ParseDirection(name []byte) rdf.Direction {
 	}
 }
 
-// longestLanguage is the most letters that BCP 47 allows in a first subtag.
-const longestLanguage = 8
+// maxFirstSubtag is the most letters that BCP 47 allows in a first subtag.
+const maxFirstSubtag = 8
 
-// AppendLangString appends a language-tagged string. It mends a bad tag whose
-// meaning is plain, and leaves any other out.
+// AppendLangString appends a language-tagged string. It repairs a bad tag whose
+// meaning is clear, such as en_US, and drops any other.
 func (in *Input) AppendLangString(dst, text, tag []byte, dir rdf.Direction, at int) ([]byte, *Fault) {
 	first := languageLength(tag)
-	if 0 < first && first <= longestLanguage {
+	if 0 < first && first <= maxFirstSubtag {
 		return rdf.AppendLangString(dst, text, tag, dir), nil
 	}
 	reason := Quote(tag) + " is not a language tag"
 	in.tag = append(in.tag[:0], "x-"...)
 	in.tag = append(in.tag, bytes.ReplaceAll(TrimSpace(tag), []byte{'_'}, []byte{'-'})...)
-	mended := in.tag
-	switch first = languageLength(mended[2:]); {
+	repaired := in.tag
+	first = languageLength(repaired[2:])
+	switch {
 	case first == 0:
 		return rdf.AppendString(dst, text), in.Repair(at, RepairLanguageDropped, reason)
-	case first <= longestLanguage:
-		mended = mended[2:]
+	case first <= maxFirstSubtag:
+		repaired = repaired[2:]
 	}
-	return rdf.AppendLangString(dst, text, mended, dir), in.Repair(at, RepairLanguage, reason)
+	return rdf.AppendLangString(dst, text, repaired, dir), in.Repair(at, RepairLanguage, reason)
 }
 
 // languageLength returns the length of the first subtag, or 0 if tag is not one

@@ -103,25 +103,25 @@ func LabelLength(b []byte) int {
 	return n
 }
 
-// A reader emits three disjoint sets of labels: those it invents, those it
+// A reader emits three disjoint sets of labels: those it generates, those it
 // escapes, and the rest of the document's own, which it leaves as they are.
 const (
-	inventedPrefix = "anon"
-	escapedPrefix  = "0x-"
+	generatedPrefix = "anon"
+	escapedPrefix   = "0x-"
 )
 
 // AppendNewBlank appends a blank node that differs from all others in the document.
 func (in *Input) AppendNewBlank(dst []byte) []byte {
-	in.invented++
-	return strconv.AppendUint(rdf.AppendBlank(dst, inventedPrefix), in.invented, 10)
+	in.blankCount++
+	return strconv.AppendUint(rdf.AppendBlank(dst, generatedPrefix), in.blankCount, 10)
 }
 
 // AppendBlank appends the blank node that a document calls label, which may be
-// any text. A reader that invents labels too must say so.
-func AppendBlank(dst, label []byte, invents bool) []byte {
-	number, invented := bytes.CutPrefix(label, []byte(inventedPrefix))
-	invented = invents && invented && len(number) > 0 && IsDigit(number[0])
-	if !invented && len(label) > 0 && LabelLength(label) == len(label) && !bytes.HasPrefix(label, []byte(escapedPrefix)) {
+// any text. A reader that also calls AppendNewBlank sets generates, so that labels never collide.
+func AppendBlank(dst, label []byte, generates bool) []byte {
+	number, looksGenerated := bytes.CutPrefix(label, []byte(generatedPrefix))
+	looksGenerated = generates && looksGenerated && len(number) > 0 && IsDigit(number[0])
+	if !looksGenerated && len(label) > 0 && LabelLength(label) == len(label) && !bytes.HasPrefix(label, []byte(escapedPrefix)) {
 		return rdf.AppendBlank(dst, label)
 	}
 	dst = rdf.AppendBlank(dst, escapedPrefix)

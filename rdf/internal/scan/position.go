@@ -19,9 +19,9 @@ type cursor struct {
 // asked for a place before the last one, it returns the last one again.
 func (in *Input) Position(at int) rdf.Position {
 	target := in.dropped + int64(min(in.Pos+at, len(in.Buf)))
-	for len(in.transcoded) > 0 && in.transcoded[0] < target {
-		in.countTo(in.transcoded[0])
-		in.transcoded = in.transcoded[1:]
+	for len(in.strayOffsets) > 0 && in.strayOffsets[0] < target {
+		in.countTo(in.strayOffsets[0])
+		in.strayOffsets = in.strayOffsets[1:]
 		in.report(rdf.Problem{
 			Position: in.cursor.Position, Repair: RepairEncoding,
 			Reason: "this line has bytes that are not UTF-8; they were read as windows-1252",
@@ -47,7 +47,8 @@ func (in *Input) countTo(offset int64) {
 		if n < 0 {
 			break
 		}
-		if i += n + 1; i == len(text) || text[i] != '\n' {
+		i += n + 1
+		if i == len(text) || text[i] != '\n' {
 			c.Line++
 			lineStart = max(lineStart, i)
 		}

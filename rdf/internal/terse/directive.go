@@ -48,14 +48,11 @@ func (p *parser) directive(body func(*parser) error, dotted bool) error {
 		return p.in.Err()
 	}
 	var fault *scan.Fault
-	hasDot := p.peek() == '.'
-	if hasDot != dotted {
+	if hasDot := p.peek() == '.'; hasDot != dotted {
 		fault = p.in.Repair(0, scan.RepairDirective, `a directive ends in "." if, and only if, it starts with "@"`)
 	}
-	if hasDot {
-		p.in.Pos++
-	}
-	return asError(fault)
+	p.accept(".")
+	return scan.AsError(fault)
 }
 
 func (p *parser) prefix() error {

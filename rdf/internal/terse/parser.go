@@ -15,7 +15,7 @@ import (
 	"github.com/lodestone/lodestone/rdf/internal/scan"
 )
 
-// A term is an rdf.Term, or the fault that spoils every triple it is part of.
+// A term is an rdf.Term, or a fault that rejects every triple that the term is part of.
 type term struct {
 	rdf.Term
 	fault *scan.Fault
@@ -54,13 +54,12 @@ func Read(r io.Reader, opts rdf.ReadOptions, trig bool, emit rdf.Handler) error 
 	p := parser{in: scan.NewInput(r, opts), emit: emit, trig: trig, base: scan.Base(opts.Base), prefixes: map[string][]byte{}}
 	for p.peek() != endOfInput {
 		p.terms, p.depth, p.statementStart = p.terms[:0], 0, p.in.Offset()
-		if err := p.statement(); err != nil {
-			if lost, ok := errors.AsType[*derailment](err); ok {
-				err = p.skipStatement(lost.fault)
-			}
-			if err != nil {
-				return err
-			}
+		err := p.statement()
+		if recoverable, ok := errors.AsType[*recoverableError](err); ok {
+			err = p.skipStatement(recoverable.fault)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	if p.inGraph {
@@ -129,14 +128,14 @@ func (p *parser) triples() error {
 			return err
 		}
 	}
-	switch c = p.peek(); {
+	switch c := p.peek(); {
 	case c == '.':
 		p.in.Pos++
 		return nil
 	case c == '}' && p.inGraph:
 		return nil
 	case c == endOfInput && p.mayEndHere():
-		return asError(p.in.Repair(0, scan.RepairDot, `the last statement lacks its "."`))
+		return scan.AsError(p.in.Repair(0, scan.RepairDot, `the last statement lacks its "."`))
 	default:
 		return p.expected(`"."`)
 	}
@@ -225,7 +224,7 @@ func (p *parser) checkObjectEnds() error {
 		return nil
 	}
 	spaced := p.afterSpace == p.in.Offset()
-	return p.derail(`".", ";" or ","`, !spaced)
+	return p.unexpectedToken(`".", ";" or ","`, !spaced)
 }
 
 func (p *parser) verb() (term, error) {
@@ -252,8 +251,9 @@ func (p *parser) annotation(triple term) error {
 				reifier = p.newBlank()
 				err = p.triple(reifier, rdfReifies, triple)
 			}
-			if named = false; err == nil {
-				err = p.enclosed(reifier, "|}")
+			named = false
+			if err == nil {
+				err = p.bracketedProperties(reifier, "|}")
 			}
 		default:
 			return nil
@@ -277,8 +277,8 @@ func (p *parser) reifier(triple term) (reifier term, err error) {
 	return reifier, p.triple(reifier, rdfReifies, triple)
 }
 
-// enclosed reads the properties of subject, and the bracket that closes them.
-func (p *parser) enclosed(subject term, closer string) error {
+// bracketedProperties reads the properties of subject, and the bracket that closes them.
+func (p *parser) bracketedProperties(subject term, closer string) error {
 	if err := p.enter(); err != nil {
 		return err
 	}
@@ -289,7 +289,8 @@ func (p *parser) enclosed(subject term, closer string) error {
 }
 
 func (p *parser) enter() error {
-	if p.depth++; p.depth > p.in.Limits.Nesting {
+	p.depth++
+	if p.depth > p.in.Limits.Nesting {
 		return p.in.TooDeep(0)
 	}
 	return nil
@@ -312,11 +313,4 @@ func (p *parser) triple(subject, predicate, object term) error {
 		q.Graph = p.graph.Term
 	}
 	return p.emit(q)
-}
-
-func asError(fault *scan.Fault) error {
-	if fault == nil {
-		return nil
-	}
-	return fault
 }

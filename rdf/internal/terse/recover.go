@@ -9,16 +9,16 @@ import (
 	"github.com/lodestone/lodestone/rdf/internal/scan"
 )
 
-// A derailment is a fault after which the parser has lost its place in the
-// grammar. It arises only in lenient mode, and never leaves the package.
-type derailment struct {
+// A recoverableError is a fault after which the parser must skip ahead to find its
+// place in the grammar again. It arises only in lenient mode, and never leaves the package.
+type recoverableError struct {
 	fault *scan.Fault
-	// local is false if the fault may mean that a new subject has begun, so
-	// that reading on would give its properties to the last one.
-	local bool
+	// sameSubject is false if a new subject may have begun at the fault. The whole
+	// statement is then skipped, or that subject's properties would go to the last one.
+	sameSubject bool
 }
 
-func (d *derailment) Error() string { return d.fault.Error() }
+func (d *recoverableError) Error() string { return d.fault.Error() }
 
 // lookahead is how far along a line recovery looks.
 const lookahead = 4096
@@ -33,21 +33,26 @@ func (p *parser) restOfLine() ([]byte, bool) {
 	return rest, false
 }
 
-func (p *parser) expected(what string) error { return p.derail(what, !p.nextKeyword("a", lowerCase)) }
+func (p *parser) expected(what string) error {
+	return p.unexpectedToken(what, !p.nextKeyword("a", lowerCase))
+}
 
-func (p *parser) derail(expected string, local bool) error {
+func (p *parser) unexpectedToken(expected string, local bool) error {
 	if p.peek() == endOfInput {
 		return p.in.CutOff("a statement")
 	}
 	line, _ := p.restOfLine()
-	return p.lose(p.in.Faultf(0, "expected %s, found %s", expected, scan.Quote(line)), local)
+	return p.grammarError(p.in.Faultf(0, "expected %s, found %s", expected, scan.Quote(line)), local)
 }
 
-func (p *parser) unclosed(reason string) error { return p.lose(p.in.Faultf(0, "%s", reason), true) }
+func (p *parser) unclosed(reason string) error {
+	return p.grammarError(p.in.Faultf(0, "%s", reason), true)
+}
 
-func (p *parser) lose(fault *scan.Fault, local bool) error {
+// grammarError returns the error for a fault in the grammar, which is recoverable only in lenient mode.
+func (p *parser) grammarError(fault *scan.Fault, local bool) error {
 	if !p.in.Strict {
-		return &derailment{fault, local}
+		return &recoverableError{fault, local}
 	}
 	if _, ended := p.restOfLine(); !ended && len(p.in.Rest()) < lookahead && p.in.Failed() {
 		return p.in.Err() // the token is short only because the input is
@@ -55,12 +60,12 @@ func (p *parser) lose(fault *scan.Fault, local bool) error {
 	return fault
 }
 
-// skipLine rejects just one object or property, if err is a fault on a line that
-// ends in the separator of such a list, and that neither ends anything larger
-// nor changes the nesting.
+// skipLine tries to recover from err by rejecting one object or property, and
+// reports whether it did. That is safe if the line ends in the list's separator,
+// ends no larger construct, and has balanced brackets.
 func (p *parser) skipLine(err error, separator string) bool {
-	lost, ok := errors.AsType[*derailment](err)
-	if !ok || !lost.local {
+	recoverable, ok := errors.AsType[*recoverableError](err)
+	if !ok || !recoverable.sameSubject {
 		return false
 	}
 	line, ended := p.restOfLine()
@@ -69,10 +74,10 @@ func (p *parser) skipLine(err error, separator string) bool {
 	if !ended || !bytes.HasSuffix(line, []byte(separator)) || separator == "," && count(";") > 0 ||
 		count(". ")+count(".\t")+count(`"""`)+count(`'''`) > 0 ||
 		count("[") != count("]") || count("(") != count(")") || count("{") != count("}") {
-		lost.local = separator == "," // a property may yet be skipped, but never one of an outer subject
+		recoverable.sameSubject = separator == "," // a property may yet be skipped, but never one of an outer subject
 		return false
 	}
-	p.in.Report(rdf.Problem{Position: lost.fault.Position, Reason: lost.fault.Reason})
+	p.in.Report(rdf.Problem{Position: recoverable.fault.Position, Reason: recoverable.fault.Reason})
 	p.in.Pos += len(line) - 1
 	return true
 }
@@ -82,11 +87,7 @@ func (p *parser) skipStatement(fault *scan.Fault) error {
 	if err := p.findStatement(fault); err != nil {
 		return err
 	}
-	reason := fault.Reason
-	if end := p.in.Position(0); end.Line > fault.Line {
-		reason = fmt.Sprintf("%s; skipped to %s", reason, end)
-	}
-	return p.in.Reject(&scan.Fault{Position: fault.Position, Reason: reason})
+	return p.in.RejectSkipped(fault)
 }
 
 // findStatement moves to where the next statement is likely to start: after a
@@ -95,10 +96,11 @@ func (p *parser) findStatement(fault *scan.Fault) error {
 	for previous, braces := 0, 0; ; {
 		c := p.peek()
 		spaced := p.afterSpace == p.in.Offset()
-		if braces == 0 && previous != ';' && previous != ',' && previous != '[' && previous != '(' && p.atFreshStatement() {
+		if braces == 0 && previous != ';' && previous != ',' && previous != '[' && previous != '(' && p.atNewStatement() {
 			return nil
 		}
-		switch previous = c; {
+		previous = c
+		switch {
 		case c == endOfInput:
 			return p.in.CutOff(fmt.Sprintf("a faulty statement (%s)", fault))
 		case c == '"' || c == '\'':
@@ -110,7 +112,8 @@ func (p *parser) findStatement(fault *scan.Fault) error {
 			if err != nil {
 				return err
 			}
-			if p.in.Pos += max(n, 1); n == 0 {
+			p.in.Pos += max(n, 1)
+			if n == 0 {
 				p.skipWord()
 			}
 		case p.accept("{|") || p.accept("|}"):
@@ -168,9 +171,9 @@ func (p *parser) skipString() (dotted bool, err error) {
 	return line[len(line)-1] == '.', nil
 }
 
-// atFreshStatement reports whether the next token is in the first column and
+// atNewStatement reports whether the next token is in the first column and
 // looks like the start of a statement other than the present one.
-func (p *parser) atFreshStatement() bool {
+func (p *parser) atNewStatement() bool {
 	if p.in.Offset() != p.lineStart || p.lineStart == p.statementStart {
 		return false
 	}

@@ -58,7 +58,8 @@ func (p *parser) nextForm() form {
 
 // node reads a term in one of the allowed forms; role names it in messages.
 func (p *parser) node(allowed form, role string) (t term, found form, err error) {
-	switch found = p.nextForm(); found & allowed {
+	found = p.nextForm()
+	switch found & allowed {
 	case formIRI:
 		if p.peek() == '<' {
 			t, err = p.iriRef()
@@ -68,11 +69,15 @@ func (p *parser) node(allowed form, role string) (t term, found form, err error)
 	case formBlank:
 		if !p.accept("[") {
 			t, err = p.labelledBlank(role)
-		} else if t = p.newBlank(); !p.accept("]") {
-			if found = formProperties; allowed&found == 0 {
+			break
+		}
+		t = p.newBlank()
+		if !p.accept("]") {
+			found = formProperties
+			if allowed&found == 0 {
 				return t, found, p.expected(`"]"`)
 			}
-			err = p.enclosed(t, "]")
+			err = p.bracketedProperties(t, "]")
 		}
 	case formLiteral:
 		t, err = p.literal(role)
@@ -88,24 +93,24 @@ func (p *parser) node(allowed form, role string) (t term, found form, err error)
 	return t, found, err
 }
 
-// pushed returns the term that has been pushed since start, and moves past the
+// finishTerm returns the term that has been pushed since start, and moves past the
 // n bytes of its token.
-func (p *parser) pushed(start, n int, fault *scan.Fault) (term, error) {
+func (p *parser) finishTerm(start, n int, fault *scan.Fault) (term, error) {
 	if fault != nil && p.in.Strict {
 		return term{}, fault
 	}
 	t := term{p.terms[start:len(p.terms):len(p.terms)], fault}
-	if fault := p.in.CheckHeld(len(t.Term)-1, len(p.terms)+p.prefixBytes); fault != nil {
-		return term{}, fault
+	if err := p.in.CheckMemory(len(t.Term)-1, len(p.terms)+p.prefixBytes); err != nil {
+		return term{}, err
 	}
 	p.in.Pos += n
 	return t, nil
 }
 
-// replace pops the terms from start on, and pushes the one built in p.text.
-func (p *parser) replace(start, n int, fault *scan.Fault) (term, error) {
+// replaceTerms pops the terms from start on, and pushes the one built in p.text.
+func (p *parser) replaceTerms(start, n int, fault *scan.Fault) (term, error) {
 	p.terms = append(p.terms[:start], p.text...)
-	return p.pushed(start, n, fault)
+	return p.finishTerm(start, n, fault)
 }
 
 // measureIRI returns the length of the next IRIREF, or 0 if it is not closed.
@@ -136,7 +141,7 @@ func (p *parser) iriRef() (term, error) {
 	if fault == nil {
 		p.terms, fault = p.in.AppendIRI(p.terms, ref, p.base, 0)
 	}
-	return p.pushed(start, n, fault)
+	return p.finishTerm(start, n, fault)
 }
 
 func (p *parser) prefixedName(role string) (term, error) {
@@ -151,7 +156,7 @@ func (p *parser) prefixedName(role string) (term, error) {
 	colon := bytes.IndexByte(name, ':')
 	namespace, ok := p.prefixes[string(name[:colon])]
 	if !ok {
-		return p.pushed(start, n, p.in.Faultf(0, "the prefix %s is not declared", scan.Quote(name[:colon+1])))
+		return p.finishTerm(start, n, p.in.Faultf(0, "the prefix %s is not declared", scan.Quote(name[:colon+1])))
 	}
 	p.terms = rdf.AppendIRI(p.terms, namespace)
 	local := name[colon+1:]
@@ -159,8 +164,8 @@ func (p *parser) prefixedName(role string) (term, error) {
 		p.terms, local = append(p.terms, local[:i]...), local[i+1:]
 	}
 	var fault *scan.Fault
-	p.terms, fault = p.in.MendIRI(append(p.terms, local...), start, 0)
-	return p.pushed(start, n, fault)
+	p.terms, fault = p.in.ValidateIRI(append(p.terms, local...), start, 0)
+	return p.finishTerm(start, n, fault)
 }
 
 func (p *parser) labelledBlank(role string) (term, error) {
@@ -176,7 +181,7 @@ func (p *parser) labelledBlank(role string) (term, error) {
 	}
 	start := len(p.terms)
 	p.terms = scan.AppendBlank(p.terms, p.in.Rest()[2:n], true)
-	return p.pushed(start, n, nil)
+	return p.finishTerm(start, n, nil)
 }
 
 func (p *parser) newBlank() term {
@@ -203,7 +208,7 @@ func (p *parser) literal(role string) (term, error) {
 	start, lexical := len(p.terms), p.in.Rest()[:n]
 	_, datatype := number(lexical)
 	p.terms = rdf.AppendTyped(p.terms, lexical, cmp.Or(datatype, xsdBoolean))
-	return p.pushed(start, n, nil)
+	return p.finishTerm(start, n, nil)
 }
 
 func (p *parser) rdfLiteral() (term, error) {
@@ -227,14 +232,14 @@ func (p *parser) rdfLiteral() (term, error) {
 			return plain, nil // a dot is missing before a directive
 		}
 		p.text, fault = p.in.AppendTagged(p.text[:0], plain.Value(), rest[1:n], 0)
-		return p.replace(start, n, cmp.Or(plain.fault, fault))
+		return p.replaceTerms(start, n, cmp.Or(plain.fault, fault))
 	case p.accept("^^"):
 		datatype, _, err := p.node(formIRI, "a datatype IRI")
 		if err != nil {
 			return term{}, err
 		}
 		p.text, fault = p.in.AppendTyped(p.text[:0], plain.Value(), datatype.Value(), 0)
-		return p.replace(start, 0, cmp.Or(plain.fault, datatype.fault, fault))
+		return p.replaceTerms(start, 0, cmp.Or(plain.fault, datatype.fault, fault))
 	default:
 		return plain, nil
 	}
@@ -244,12 +249,14 @@ func (p *parser) rdfLiteral() (term, error) {
 // first, and how many quotes open it.
 func (p *parser) measureString() (n, quotes int, err error) {
 	if b := p.in.Need(3); len(b) < 3 || b[1] != b[0] || b[2] != b[0] {
-		if n, err = p.measure(shortStringLength); n == 0 && err == nil && !hasLineEnd(p.in.Rest()) {
+		n, err = p.measure(shortStringLength)
+		if n == 0 && err == nil && !hasLineEnd(p.in.Rest()) {
 			err = p.in.CutOff("a string")
 		}
 		return n, 1, err
 	}
-	if n, err = p.measure(longStringLength); n == 0 && err == nil {
+	n, err = p.measure(longStringLength)
+	if n == 0 && err == nil {
 		err = p.in.CutOff("the string that starts at " + p.in.Position(0).String())
 	}
 	return n, 3, err
@@ -266,7 +273,7 @@ func (p *parser) quoted() (term, error) {
 	var fault *scan.Fault
 	start := len(p.terms)
 	p.terms, fault = p.in.AppendUnescaped(rdf.AppendString(p.terms, ""), p.in.Rest()[quotes:n-quotes], quotes, false)
-	return p.pushed(start, n, fault)
+	return p.finishTerm(start, n, fault)
 }
 
 func (p *parser) collection() (term, error) {
@@ -347,7 +354,7 @@ func (p *parser) innerTriple(also form) (term, error) {
 	}
 	triple := p.tripleTermOf(subject, predicate, object)
 	p.terms = append(p.terms[:start], triple.Term...)
-	return p.pushed(start, 0, triple.fault)
+	return p.finishTerm(start, 0, triple.fault)
 }
 
 func (p *parser) tripleTermOf(subject, predicate, object term) term {

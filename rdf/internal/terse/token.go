@@ -84,24 +84,24 @@ func (p *parser) acceptKeyword(word string, spelling letterCase) bool {
 	return found
 }
 
-// A ruler returns the length of the token that starts b, and whether that would
-// stand whatever came after b.
-type ruler func(b []byte) (n int, sure bool)
+// A lengthFunc returns the length of the token that starts b. It is sure if more
+// text after b could not change that length.
+type lengthFunc func(b []byte) (n int, sure bool)
 
-// delimiters is the most that a token takes beyond its term: a long string's quotes.
-const delimiters = 6
+// maxDelimiterBytes is how much longer than its term a token can be: a long string has six quotes.
+const maxDelimiterBytes = 6
 
 // measure brings the whole of the next token into the window, and returns its length.
-func (p *parser) measure(length ruler) (int, error) {
+func (p *parser) measure(length lengthFunc) (int, error) {
 	for {
-		// The verdict must not depend on how far beyond the limit the window reaches.
+		// The result must not depend on how far beyond the limit the window reaches.
 		rest, limit := p.in.Rest(), p.in.Limits.TermBytes
-		beyond := len(rest)-2*delimiters > limit
+		beyond := len(rest)-2*maxDelimiterBytes > limit
 		if beyond {
-			rest = rest[:limit+2*delimiters]
+			rest = rest[:limit+2*maxDelimiterBytes]
 		}
 		n, sure := length(rest)
-		if n-delimiters > limit || !sure && beyond {
+		if n-maxDelimiterBytes > limit || !sure && beyond {
 			return 0, p.in.TooLong(0)
 		}
 		if sure || !p.in.More() {
@@ -195,7 +195,8 @@ func shortStringLength(b []byte) (int, bool) {
 func longStringLength(b []byte) (int, bool) {
 	for i := 3; ; i++ {
 		n := scan.ClosingQuote(b[i:], b[0])
-		if i += n; n < 0 || i+2 >= len(b) {
+		i += n
+		if n < 0 || i+2 >= len(b) {
 			return 0, false
 		}
 		if b[i+1] == b[0] && b[i+2] == b[0] {
@@ -232,7 +233,8 @@ func number(b []byte) (int, string) {
 	}
 	if i < len(b) && b[i] == '.' {
 		point := i
-		if i = digits(point + 1); i > point+1 {
+		i = digits(point + 1)
+		if i > point+1 {
 			n, datatype = i, xsdDecimal
 		}
 	}

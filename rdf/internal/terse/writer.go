@@ -38,7 +38,8 @@ func (w *writer) Write(q rdf.Quad) error {
 		}
 	}
 	if !q.Graph.Equal(w.last.Graph) {
-		if b = w.endGraph(b); len(q.Graph) > 0 {
+		b = w.endGraph(b)
+		if len(q.Graph) > 0 {
 			b = append(w.term(append(b, '\n'), q.Graph), " {"...)
 		}
 		w.last.Graph = append(w.last.Graph, q.Graph...)
@@ -55,7 +56,7 @@ func (w *writer) Write(q rdf.Quad) error {
 	}
 	w.last.Predicate = append(w.last.Predicate[:0], q.Predicate...)
 	w.out.Buf = w.term(b, q.Object)
-	return w.out.Spill()
+	return w.out.FlushIfFull()
 }
 
 func (w *writer) Close() error {
@@ -78,7 +79,8 @@ func (w *writer) endStatement(b []byte) []byte {
 }
 
 func (w *writer) endGraph(b []byte) []byte {
-	if b = w.endStatement(b); len(w.last.Graph) > 0 {
+	b = w.endStatement(b)
+	if len(w.last.Graph) > 0 {
 		b, w.last.Graph = append(b, "}\n"...), w.last.Graph[:0]
 	}
 	return b

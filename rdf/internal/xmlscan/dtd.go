@@ -17,37 +17,38 @@ const (
 
 // A dtd is what a document's internal subset declares.
 type dtd struct {
-	entities     map[string]*entity // a parameter entity's key starts with "%"
-	defaults     map[string][]Attr  // by element
-	declarations int
-	spent        int64
+	entities      map[string]*entity // a parameter entity's key starts with "%"
+	defaults      map[string][]Attr  // by element
+	declaredBytes int
+	expandedBytes int64
 }
 
 type entity struct {
 	text     []byte
 	external bool
 	// expanded is text with each declared internal entity replaced, in depth.
-	expanded []byte
-	busy     bool
+	expanded  []byte
+	expanding bool
 }
 
-// spend counts text that the DTD adds to the document.
-func (t *Tokenizer) spend(n int) error {
-	if t.spent += int64(n); t.spent-maxAmplification*t.in.Offset() > freeExpansions*int64(t.in.Limits.EntityBytes) {
+// countExpansion counts n bytes that the DTD adds to the document against the expansion limit.
+func (t *Tokenizer) countExpansion(n int) error {
+	t.expandedBytes += int64(n)
+	if t.expandedBytes-maxAmplification*t.in.Offset() > freeExpansions*int64(t.in.Limits.EntityBytes) {
 		return t.in.Faultf(0, "entities make the document over %d times as long, which passes the entity expansion limit", maxAmplification)
 	}
 	return nil
 }
 
-// enter marks an entity as being expanded.
-func (t *Tokenizer) enter(name []byte, e *entity, depth int) error {
+// beginExpansion marks an entity as being expanded.
+func (t *Tokenizer) beginExpansion(name []byte, e *entity, depth int) error {
 	switch {
-	case e.busy:
+	case e.expanding:
 		return t.in.Faultf(0, "the entity %s is defined through itself", scan.Quote(name))
 	case depth > t.in.Limits.Nesting:
 		return t.in.TooDeep(0)
 	}
-	e.busy = true
+	e.expanding = true
 	return nil
 }
 
@@ -55,7 +56,7 @@ func (t *Tokenizer) expand(name []byte, e *entity, depth int) error {
 	if e.expanded != nil {
 		return nil
 	}
-	if err := t.enter(name, e, depth); err != nil {
+	if err := t.beginExpansion(name, e, depth); err != nil {
 		return err
 	}
 	expanded := []byte{}
@@ -76,22 +77,19 @@ func (t *Tokenizer) expand(name []byte, e *entity, depth int) error {
 		if len(expanded)+len(piece) > t.in.Limits.EntityBytes {
 			return t.in.Faultf(0, "the entity %s passes the entity expansion limit of %d bytes", scan.Quote(name), t.in.Limits.EntityBytes)
 		}
-		if err := t.spend(len(piece)); err != nil {
+		if err := t.countExpansion(len(piece)); err != nil {
 			return err
 		}
 		expanded, rest = append(expanded, piece...), rest[n:]
 	}
-	e.expanded, e.busy = expanded, false
-	return t.holdDeclared(len(expanded))
+	e.expanded, e.expanding = expanded, false
+	return t.countDeclaration(len(expanded))
 }
 
-// holdDeclared counts memory that lasts as long as the document.
-func (t *Tokenizer) holdDeclared(n int) error {
-	t.declarations += n + entryOverhead
-	if fault := t.in.CheckHeld(0, t.declarations); fault != nil {
-		return fault
-	}
-	return nil
+// countDeclaration counts n bytes of declarations, which stay in memory to the end, against the memory limit.
+func (t *Tokenizer) countDeclaration(n int) error {
+	t.declaredBytes += n + entryOverhead
+	return t.in.CheckMemory(0, t.declaredBytes)
 }
 
 // addDefaults gives the present tag the attributes that the DTD gives it.
@@ -100,7 +98,7 @@ func (t *Tokenizer) addDefaults() error {
 		return nil
 	}
 	for _, d := range t.defaults[string(t.Name.Qualified)] {
-		if err := t.spend(len(d.Qualified) + len(d.Value) + len(t.Attrs)); err != nil {
+		if err := t.countExpansion(len(d.Qualified) + len(d.Value) + len(t.Attrs)); err != nil {
 			return err
 		}
 		if !slices.ContainsFunc(t.Attrs, func(a Attr) bool { return bytes.Equal(a.Qualified, d.Qualified) }) {
@@ -117,7 +115,7 @@ func (t *Tokenizer) doctype() error {
 			return err
 		}
 	}
-	if n > t.longestToken() {
+	if n > t.maxTokenBytes() {
 		return t.in.TooLong(0)
 	}
 	if t.rootSeen || t.entities != nil || !hasPrefix(t.rest(), "<!DOCTYPE") {
@@ -140,12 +138,13 @@ func splitDoctype(b []byte) (subset []byte, n int) {
 	}
 	for i := start; i < len(b); i += n {
 		if b[i] == ']' {
-			if n = bytes.IndexByte(b[i:], '>'); n >= 0 {
-				return b[start:i], i + n + 1
+			if end := bytes.IndexByte(b[i:], '>'); end >= 0 {
+				return b[start:i], i + end + 1
 			}
 			break
 		}
-		if n = pieceLength(b[i:]); n == 0 {
+		n = pieceLength(b[i:])
+		if n == 0 {
 			break
 		}
 	}
@@ -226,14 +225,14 @@ func (t *Tokenizer) include(name []byte, depth int) error {
 	if e == nil || e.external {
 		return nil
 	}
-	if err := t.enter(name, e, depth); err != nil {
+	if err := t.beginExpansion(name, e, depth); err != nil {
 		return err
 	}
-	if err := t.spend(len(e.text)); err != nil {
+	if err := t.countExpansion(len(e.text)); err != nil {
 		return err
 	}
 	err := t.declare(e.text, depth+1)
-	e.busy = false
+	e.expanding = false
 	return err
 }
 
@@ -279,7 +278,7 @@ func (t *Tokenizer) declareEntity(declaration []byte) error {
 		}
 	}
 	t.entities[key] = e
-	return t.holdDeclared(len(declaration))
+	return t.countDeclaration(len(declaration))
 }
 
 // declareDefaults reads an ATTLIST for its default values; types play no part.
@@ -295,7 +294,7 @@ func (t *Tokenizer) declareDefaults(declaration []byte) error {
 			if split, n := splitName(name); n == len(name) && scan.StartsName(name) {
 				t.defaults[string(owner)] = append(t.defaults[string(owner)], Attr{Name: split, Value: value})
 			}
-			if err := t.holdDeclared(len(name) + len(value) + entryOverhead); err != nil {
+			if err := t.countDeclaration(len(name) + len(value) + entryOverhead); err != nil {
 				return err
 			}
 			name = nil

@@ -9,8 +9,8 @@ import (
 
 // The namespaces that XML reserves.
 const (
-	XMLSpace   = "http://www.w3.org/XML/1998/namespace"
-	XMLNSSpace = "http://www.w3.org/2000/xmlns/"
+	XMLNamespace   = "http://www.w3.org/XML/1998/namespace"
+	XMLNSNamespace = "http://www.w3.org/2000/xmlns/"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 
 type namespaces struct {
 	bindings map[string]*binding
-	shadowed []shadow
+	shadowed []savedBinding
 }
 
 // A binding is the namespace that a prefix stands for; it is empty if there is none.
@@ -34,15 +34,11 @@ type binding struct {
 	space  []byte
 }
 
-// A shadow is what a binding held before an open element changed it.
-type shadow struct {
+// A savedBinding is what a binding held before an open element changed it.
+type savedBinding struct {
 	binding *binding
 	space   []byte
 	added   bool
-}
-
-func newNamespaces() namespaces {
-	return namespaces{bindings: map[string]*binding{"xml": {"xml", []byte(XMLSpace)}}}
 }
 
 func (n *namespaces) bind(prefix, space []byte) {
@@ -51,12 +47,13 @@ func (n *namespaces) bind(prefix, space []byte) {
 		b = &binding{prefix: string(prefix)}
 		n.bindings[b.prefix] = b
 	}
-	n.shadowed, b.space = append(n.shadowed, shadow{b, b.space, !known}), space
+	n.shadowed, b.space = append(n.shadowed, savedBinding{b, b.space, !known}), space
 }
 
 func (n *namespaces) unbind(height int) {
 	for _, s := range slices.Backward(n.shadowed[height:]) {
-		if s.binding.space = s.space; s.added && len(n.bindings) > keptPrefixes {
+		s.binding.space = s.space
+		if s.added && len(n.bindings) > keptPrefixes {
 			delete(n.bindings, s.binding.prefix)
 		}
 	}
@@ -74,14 +71,14 @@ func (t *Tokenizer) bindAndResolve() {
 		} else if string(a.Qualified) != "xmlns" {
 			continue
 		}
-		if string(prefix) == "xmlns" || string(a.Value) == XMLNSSpace || (string(prefix) == "xml") != (string(a.Value) == XMLSpace) ||
+		if string(prefix) == "xmlns" || string(a.Value) == XMLNSNamespace || (string(prefix) == "xml") != (string(a.Value) == XMLNamespace) ||
 			len(a.Prefix) > 0 && (!scan.StartsName(prefix) || len(a.Value) == 0 && !t.xml11) {
 			t.repair(a.at, scan.Quote(a.Qualified)+" may not be declared as "+scan.Quote(a.Value))
 		}
 		if string(prefix) != "xml" {
-			t.bind(prefix, t.hold(a.Value))
+			t.bind(prefix, t.pushName(a.Value))
 		}
-		a.Space, declares = xmlnsSpace, true
+		a.Space, declares = xmlnsNamespace, true
 	}
 	t.resolve(&t.Name)
 	for i := range t.Attrs {
@@ -93,11 +90,11 @@ func (t *Tokenizer) bindAndResolve() {
 		t.checkRepeats()
 	}
 	if declares {
-		t.Attrs = slices.DeleteFunc(t.Attrs, func(a Attr) bool { return string(a.Space) == XMLNSSpace })
+		t.Attrs = slices.DeleteFunc(t.Attrs, func(a Attr) bool { return string(a.Space) == XMLNSNamespace })
 	}
 }
 
-var xmlnsSpace = []byte(XMLNSSpace)
+var xmlnsNamespace = []byte(XMLNSNamespace)
 
 func (t *Tokenizer) resolve(name *Name) {
 	if b := t.bindings[string(name.Prefix)]; b != nil {
@@ -106,7 +103,7 @@ func (t *Tokenizer) resolve(name *Name) {
 	switch {
 	case len(name.Prefix) == 0:
 	case len(name.Space) == 0:
-		t.spoil(0, "the prefix %s is not declared", scan.Quote(name.Prefix))
+		t.setFault(0, "the prefix %s is not declared", scan.Quote(name.Prefix))
 	case !scan.StartsName(name.Local):
 		t.repair(0, scan.Quote(name.Qualified)+" is not a valid name")
 	}
@@ -134,7 +131,7 @@ func (t *Tokenizer) checkRepeats() {
 		case bytes.Equal(a.Value, t.Attrs[first].Value):
 			t.repair(a.at, "the attribute "+scan.Quote(a.Qualified)+" is repeated")
 		default:
-			t.spoil(a.at, "the attribute %s has two values", scan.Quote(a.Qualified))
+			t.setFault(a.at, "the attribute %s has two values", scan.Quote(a.Qualified))
 		}
 	}
 }

@@ -41,14 +41,14 @@ func (t *Tokenizer) startTag() error {
 		if err != nil {
 			return err
 		}
-		t.spoil(n, `expected name="value" or ">" in the tag %s`, scan.Quote(t.rest()[:end]))
+		t.setFault(n, `expected name="value" or ">" in the tag %s`, scan.Quote(t.rest()[:end]))
 		t.Name, _ = splitName(t.rest()[1:])
 		n, t.Attrs = end, t.Attrs[:0]
 	}
 	inside := tagInside(t.rest()[:n])
-	t.Kind, t.size, t.empty, t.rootSeen = Start, n, inside[len(inside)-1] == '/', true
+	t.Kind, t.size, t.selfClosing, t.rootSeen = Start, n, inside[len(inside)-1] == '/', true
 	t.open = append(t.open, element{names: len(t.names), bindings: len(t.shadowed)})
-	t.open[len(t.open)-1].name = t.hold(t.Name.Qualified)
+	t.open[len(t.open)-1].name = t.pushName(t.Name.Qualified)
 	if err := t.addDefaults(); err != nil {
 		return err
 	}
@@ -61,14 +61,11 @@ func (t *Tokenizer) startTag() error {
 		}
 	}
 	t.bindAndResolve()
-	if fault := t.in.CheckHeld(0, len(t.names)+len(t.shadowed)*entryOverhead); fault != nil {
-		return fault
-	}
-	return nil
+	return t.in.CheckMemory(0, len(t.names)+len(t.shadowed)*entryOverhead)
 }
 
-// hold copies text to where it lasts until the innermost element ends.
-func (t *Tokenizer) hold(text []byte) []byte {
+// pushName copies text to where it lasts until the innermost element ends.
+func (t *Tokenizer) pushName(text []byte) []byte {
 	t.names = append(t.names, text...)
 	return t.names[len(t.names)-len(text):]
 }
@@ -77,7 +74,7 @@ func (t *Tokenizer) hold(text []byte) []byte {
 // For a malformed tag it returns the offset of the part that is at fault.
 func (t *Tokenizer) splitTag() (int, tagStatus) {
 	b := t.rest()
-	b = b[:min(len(b), t.longestToken())]
+	b = b[:min(len(b), t.maxTokenBytes())]
 	var i int
 	t.Name, i = splitName(b[1:])
 	t.Attrs = t.Attrs[:0]
@@ -96,16 +93,19 @@ func (t *Tokenizer) splitTag() (int, tagStatus) {
 			return start, tagMalformed
 		}
 		name, n := splitName(b[start:])
-		if i = skipSpace(b, start+n); i < len(b) && b[i] != '=' {
+		i = skipSpace(b, start+n)
+		if i < len(b) && b[i] != '=' {
 			return start, tagMalformed
 		}
-		if i = skipSpace(b, i+1); i >= len(b) {
+		i = skipSpace(b, i+1)
+		if i >= len(b) {
 			return 0, tagUnfinished
 		}
 		if b[i] != '"' && b[i] != '\'' {
 			return start, tagMalformed
 		}
-		if n = bytes.IndexByte(b[i+1:], b[i]); n < 0 {
+		n = bytes.IndexByte(b[i+1:], b[i])
+		if n < 0 {
 			return 0, tagUnfinished
 		}
 		t.Attrs = append(t.Attrs, Attr{Name: name, Value: b[i+1 : i+1+n], at: i + 1})
@@ -136,7 +136,7 @@ func skipSpace(b []byte, i int) int {
 func (t *Tokenizer) tagEnd(from int) (int, error) {
 	for {
 		switch i := bytes.IndexAny(t.rest()[from:], "<>"); {
-		case from+i > t.longestToken():
+		case from+i > t.maxTokenBytes():
 			return 0, t.in.TooLong(0)
 		case i >= 0 && t.rest()[from+i] == '>':
 			return from + i + 1, nil
@@ -158,7 +158,8 @@ func (t *Tokenizer) endTag() (bool, error) {
 		return false, err
 	}
 	name := tagInside(t.rest()[:end])[1:]
-	if t.size = end; t.rest()[end-1] != '>' {
+	t.size = end
+	if t.rest()[end-1] != '>' {
 		t.repair(0, `an end tag lacks its ">"`)
 	}
 	if len(t.open) == 0 {
@@ -168,14 +169,14 @@ func (t *Tokenizer) endTag() (bool, error) {
 	switch inner := &t.open[len(t.open)-1]; {
 	case bytes.Equal(name, inner.name):
 	case slices.ContainsFunc(t.open, func(e element) bool { return bytes.Equal(name, e.name) }):
-		t.spoil(0, "the element %s is not closed", scan.Quote(inner.name))
+		t.setFault(0, "the element %s is not closed", scan.Quote(inner.name))
 		t.size = 0 // the tag is read again, for the element that it does close
 	case inner.hasChild && !bytes.EqualFold(name, inner.name):
 		t.Kind, t.Text = Text, nil
-		t.spoil(0, "the end tag %s closes nothing", scan.Quote(name))
+		t.setFault(0, "the end tag %s closes nothing", scan.Quote(name))
 		return true, nil
 	default:
-		t.spoil(0, "the element %s is closed by %s", scan.Quote(inner.name), scan.Quote(name))
+		t.setFault(0, "the element %s is closed by %s", scan.Quote(inner.name), scan.Quote(name))
 	}
 	t.pop()
 	return true, nil

@@ -10,17 +10,17 @@ import (
 	"github.com/lodestone/lodestone/rdf/internal/scan"
 )
 
-// A context is a kind of text, as a bit in the table of special bytes.
-type context uint8
+// A textKind is a kind of text, as a bit in the table of special bytes.
+type textKind uint8
 
 const (
-	verbatim context = 1 << iota // comments, CDATA and instructions
+	verbatim textKind = 1 << iota // comments, CDATA and instructions
 	content
 	attribute
 )
 
-// special says in which contexts a byte may not simply stand for itself.
-var special = func() (table [256]context) {
+// special gives, for each byte, the kinds of text in which it needs decoding or checking.
+var special = func() (table [256]textKind) {
 	for c := range ' ' {
 		table[c] = verbatim | content | attribute
 	}
@@ -31,7 +31,7 @@ var special = func() (table [256]context) {
 }()
 
 // plainLength returns the length of the run of ordinary bytes that starts b.
-func plainLength(b []byte, where context) int {
+func plainLength(b []byte, where textKind) int {
 	s, rest := &special, b
 	for len(rest) >= 8 && (s[rest[0]]|s[rest[1]]|s[rest[2]]|s[rest[3]]|s[rest[4]]|s[rest[5]]|s[rest[6]]|s[rest[7]])&where == 0 {
 		rest = rest[8:]
@@ -44,7 +44,7 @@ func plainLength(b []byte, where context) int {
 
 // decode returns raw with its references expanded and its line ends normalised.
 // In content it stops before an entity that holds markup; n says how far it got.
-func (t *Tokenizer) decode(raw []byte, at int, where context) (text []byte, n int, err error) {
+func (t *Tokenizer) decode(raw []byte, at int, where textKind) (text []byte, n int, err error) {
 	if plainLength(raw, where) == len(raw) {
 		return raw, len(raw), nil
 	}
@@ -55,11 +55,12 @@ func (t *Tokenizer) decode(raw []byte, at int, where context) (text []byte, n in
 
 // appendDecoded decodes text of the document, or the expansion of an entity
 // whose reference is at the given offset.
-func (t *Tokenizer) appendDecoded(raw []byte, start int, where context, inEntity bool) (int, error) {
+func (t *Tokenizer) appendDecoded(raw []byte, start int, where textKind, inEntity bool) (int, error) {
 	for i := 0; ; {
 		n := plainLength(raw[i:], where)
 		t.decoded = append(t.decoded, raw[i:i+n]...)
-		if i += n; i == len(raw) {
+		i += n
+		if i == len(raw) {
 			return i, nil
 		}
 		c, rest, at := raw[i], raw[i:], start
@@ -69,12 +70,14 @@ func (t *Tokenizer) appendDecoded(raw []byte, start int, where context, inEntity
 		switch {
 		case c == '&':
 			n, err := t.reference(rest, at, where, inEntity)
-			if i += n; n == 0 || err != nil {
+			i += n
+			if n == 0 || err != nil {
 				return i, err
 			}
 			continue
 		case c == '\r' && !inEntity && len(t.entity) == 0:
-			if c = '\n'; hasPrefix(rest, "\r\n") {
+			c = '\n'
+			if hasPrefix(rest, "\r\n") {
 				i++
 			}
 		case c == '<':
@@ -129,18 +132,18 @@ func IsChar(r rune) bool {
 
 // reference appends what the reference at the start of b stands for, and returns
 // its length: 0 for an entity that brings markup into content.
-func (t *Tokenizer) reference(b []byte, at int, where context, inEntity bool) (int, error) {
+func (t *Tokenizer) reference(b []byte, at int, where textKind, inEntity bool) (int, error) {
 	if r, size := characterReference(b); size > 0 {
 		low, lowSize := characterReference(b[size:])
 		switch pair := utf16.DecodeRune(r, low); {
 		case IsChar(r) || t.xml11 && 0 < r && r < ' ':
 		case pair != utf8.RuneError && t.Fault == nil:
-			t.Fault = t.in.Repair(t.place(at), scan.RepairSurrogates, "a character is escaped as a UTF-16 surrogate pair")
+			t.Fault = t.in.Repair(t.inputOffset(at), scan.RepairSurrogates, "a character is escaped as a UTF-16 surrogate pair")
 			r, size = pair, size+lowSize
 		case utf8.ValidRune(r):
 			t.repair(at, "XML does not allow the character "+scan.Quote(b[:size]))
 		default:
-			t.spoil(at, "%s names no character", scan.Quote(b[:size]))
+			t.setFault(at, "%s names no character", scan.Quote(b[:size]))
 		}
 		t.decoded = utf8.AppendRune(t.decoded, r)
 		return size, nil
@@ -161,11 +164,11 @@ func (t *Tokenizer) reference(b []byte, at int, where context, inEntity bool) (i
 		t.repair(at, "the entity "+scan.Quote(name)+" is HTML's, and is not declared")
 		t.decoded = append(t.decoded, xml.HTMLEntity[string(name)]...)
 	case e == nil:
-		t.spoil(at, "the entity %s is not declared", scan.Quote(name))
+		t.setFault(at, "the entity %s is not declared", scan.Quote(name))
 	case e.external:
-		t.spoil(at, "the entity %s is external, and such entities are never loaded", scan.Quote(name))
+		t.setFault(at, "the entity %s is external, and such entities are never loaded", scan.Quote(name))
 	case inEntity:
-		t.spoil(at, "a reference to the entity %s is pieced together from other entities", scan.Quote(name))
+		t.setFault(at, "a reference to the entity %s is pieced together from other entities", scan.Quote(name))
 	default:
 		if err := t.expand(name, e, 0); err != nil {
 			return 0, err
@@ -173,10 +176,10 @@ func (t *Tokenizer) reference(b []byte, at int, where context, inEntity bool) (i
 		if where == content && len(t.entity) == 0 && bytes.IndexByte(e.expanded, '<') >= 0 {
 			return 0, nil
 		}
-		if err := t.spend(len(e.expanded)); err != nil {
+		if err := t.countExpansion(len(e.expanded)); err != nil {
 			return 0, err
 		}
-		if len(t.decoded) > t.longestToken() {
+		if len(t.decoded) > t.maxTokenBytes() {
 			return 0, t.in.TooLong(0)
 		}
 		_, err := t.appendDecoded(e.expanded, at, where, true)

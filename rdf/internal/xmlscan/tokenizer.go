@@ -42,14 +42,14 @@ type Tokenizer struct {
 	// Fault, in lenient mode, says that the token cannot be trusted.
 	Fault *scan.Fault
 
-	in       *scan.Input
-	size     int    // of the present token
-	entity   []byte // what is left of an entity that holds markup; it is read before in
-	textEnd  int64  // where the latest text ends, so that entities in it cause no second search
-	empty    bool   // the present Start is its own End
-	rootSeen bool
-	xml11    bool
-	decoded  []byte
+	in          *scan.Input
+	size        int    // of the present token
+	entity      []byte // what is left of an entity that holds markup; it is read before in
+	textEnd     int64  // where the latest text ends, so that entities in it cause no second search
+	selfClosing bool   // the present Start is its own End
+	rootSeen    bool
+	xml11       bool
+	decoded     []byte
 
 	open  []element
 	names []byte // a stack of the open elements' names and namespaces
@@ -65,14 +65,15 @@ type element struct {
 
 // New returns a tokenizer that stands before the first token.
 func New(in *scan.Input) *Tokenizer {
-	return &Tokenizer{in: in, namespaces: newNamespaces()}
+	bindings := map[string]*binding{"xml": {"xml", []byte(XMLNamespace)}}
+	return &Tokenizer{in: in, namespaces: namespaces{bindings: bindings}}
 }
 
 // Depth returns the number of open elements.
 func (t *Tokenizer) Depth() int { return len(t.open) }
 
-// Indent returns the offset at which the present token stops being white space.
-func (t *Tokenizer) Indent() int { return t.place(skipSpace(t.rest()[:t.size], 0)) }
+// TextOffset returns the offset at which the present token stops being white space.
+func (t *Tokenizer) TextOffset() int { return t.inputOffset(skipSpace(t.rest()[:t.size], 0)) }
 
 // Next moves to the next token. An error ends the document.
 func (t *Tokenizer) Next() error {
@@ -97,8 +98,8 @@ func (t *Tokenizer) Next() error {
 
 // token reads one piece of the document, and reports whether it is a token.
 func (t *Tokenizer) token() (bool, error) {
-	if t.empty {
-		t.empty = false
+	if t.selfClosing {
+		t.selfClosing = false
 		t.pop()
 		return true, nil
 	}
@@ -143,9 +144,9 @@ func (t *Tokenizer) rest() []byte {
 	return t.in.Rest()
 }
 
-// more lengthens rest for the sake of an unfinished token.
+// more reads more input because a token is unfinished. Errors call the token by the given name.
 func (t *Tokenizer) more(token string) error {
-	if len(t.rest()) > t.longestToken() {
+	if len(t.rest()) > t.maxTokenBytes() {
 		return t.in.TooLong(0)
 	}
 	if len(t.entity) > 0 || !t.in.More() {
@@ -154,8 +155,8 @@ func (t *Tokenizer) more(token string) error {
 	return nil
 }
 
-// longestToken leaves a tag room for its markup beside the longest term.
-func (t *Tokenizer) longestToken() int { return t.in.Limits.TermBytes + 64<<10 }
+// maxTokenBytes leaves a tag room for its markup beside the longest term.
+func (t *Tokenizer) maxTokenBytes() int { return t.in.Limits.TermBytes + 64<<10 }
 
 func (t *Tokenizer) cutOff(token string) error {
 	if len(t.entity) > 0 {
@@ -167,9 +168,10 @@ func (t *Tokenizer) cutOff(token string) error {
 // find returns the offset of the first delimiter at or after from.
 func (t *Tokenizer) find(from int, delimiter, token string) (int, error) {
 	for {
-		if i := bytes.Index(t.rest()[from:], []byte(delimiter)); from+i > t.longestToken() {
+		switch i := bytes.Index(t.rest()[from:], []byte(delimiter)); {
+		case from+i > t.maxTokenBytes():
 			return 0, t.in.TooLong(0)
-		} else if i >= 0 {
+		case i >= 0:
 			return from + i, nil
 		}
 		if err := t.more(token); err != nil {
@@ -178,29 +180,29 @@ func (t *Tokenizer) find(from int, delimiter, token string) (int, error) {
 	}
 }
 
-// place turns an offset in the present token into one in the input.
-func (t *Tokenizer) place(at int) int {
+// inputOffset turns an offset in the present token into one in the input.
+func (t *Tokenizer) inputOffset(at int) int {
 	if len(t.entity) > 0 {
 		return 0
 	}
 	return at
 }
 
-// spoil gives the present token a fault, unless it has one.
-func (t *Tokenizer) spoil(at int, format string, args ...any) {
+// setFault gives the present token a fault, unless it has one.
+func (t *Tokenizer) setFault(at int, format string, args ...any) {
 	if t.Fault == nil {
-		t.Fault = t.in.Faultf(t.place(at), format, args...)
+		t.Fault = t.in.Faultf(t.inputOffset(at), format, args...)
 	}
 }
 
-// repair notes a breach of well-formedness that leaves the meaning plain.
+// repair reports XML that is not well-formed but has a clear meaning. In strict mode it is a fault.
 func (t *Tokenizer) repair(at int, reason string) {
 	if t.Fault == nil {
-		t.Fault = t.in.Repair(t.place(at), scan.RepairXML, reason)
+		t.Fault = t.in.Repair(t.inputOffset(at), scan.RepairXML, reason)
 	}
 }
 
-// delimited makes Text of what lies between two delimiters.
+// delimited reads a token that runs from opener to closer, and sets Text to what lies between.
 func (t *Tokenizer) delimited(opener, closer, token string) error {
 	end, err := t.find(len(opener), closer, token)
 	if err != nil {
@@ -245,16 +247,17 @@ func (t *Tokenizer) text() (bool, error) {
 	if end <= 0 || len(t.entity) > 0 {
 		end = bytes.IndexByte(t.rest(), '<')
 	}
-	for end < 0 && len(t.entity) == 0 && len(t.rest()) <= t.longestToken() && t.in.More() {
+	for end < 0 && len(t.entity) == 0 && len(t.rest()) <= t.maxTokenBytes() && t.in.More() {
 		end = bytes.IndexByte(t.rest(), '<')
 	}
 	if end < 0 {
-		if end = len(t.rest()); len(t.entity) == 0 && end <= t.longestToken() && len(t.open) > 0 {
+		end = len(t.rest())
+		if len(t.entity) == 0 && end <= t.maxTokenBytes() && len(t.open) > 0 {
 			t.size = end // the document is cut off, as the next token will find
 			return false, nil
 		}
 	}
-	if end > t.longestToken() {
+	if end > t.maxTokenBytes() {
 		return false, t.in.TooLong(0)
 	}
 	if len(t.entity) == 0 {
@@ -262,21 +265,23 @@ func (t *Tokenizer) text() (bool, error) {
 	}
 	raw := t.rest()[:end]
 	if len(t.open) == 0 {
-		if t.size = end; len(scan.TrimSpace(raw)) > 0 {
+		t.size = end
+		if len(scan.TrimSpace(raw)) > 0 {
 			t.repair(0, "there is text outside the root element: "+scan.Quote(scan.TrimSpace(raw)))
 		}
 		return false, nil
 	}
 	var err error
 	t.Kind, t.decoded = Text, t.decoded[:0]
-	if t.Text, t.size, err = t.decode(raw, 0, content); err != nil || t.size > 0 {
+	t.Text, t.size, err = t.decode(raw, 0, content)
+	if err != nil || t.size > 0 {
 		return true, err
 	}
 	// The text starts with an entity that holds markup.
 	name := raw[1:bytes.IndexByte(raw, ';')]
 	t.in.Pos += len(name) + len("&;")
 	t.entity = t.entities[string(name)].expanded
-	return false, t.spend(len(t.entity))
+	return false, t.countExpansion(len(t.entity))
 }
 
 func hasPrefix(b []byte, prefix string) bool {

@@ -5,6 +5,7 @@ package dom
 import (
 	"bytes"
 	"iter"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -14,26 +15,26 @@ import (
 // Space is white space in HTML.
 const Space = " \t\n\f\r"
 
-// deepest is how far elements nest. Deeper ones become siblings, as in browsers.
-const deepest = 512
+// maxDepth is how far elements nest. Deeper ones become siblings, as in browsers.
+const maxDepth = 512
 
 // parse returns the document node of any text, and whether it was read as XHTML,
 // which it is not if its tags do not match.
 func parse(source []byte, xhtml bool) (*html.Node, bool) {
 	if xhtml {
-		if root, matched := nest(source, true); matched {
+		if root, matched := parseAsWritten(source, true); matched {
 			return root, true
 		}
 	}
 	root, err := html.ParseWithOptions(bytes.NewReader(source), html.ParseOptionEnableScripting(false))
 	if err != nil { // the parser refuses deep nesting, which unclosed tags bring about
-		root, _ = nest(source, false)
+		root, _ = parseAsWritten(source, false)
 	}
 	return root, false
 }
 
-// nest builds a tree from the tags as they are written, and reports whether they all matched.
-func nest(source []byte, xml bool) (root *html.Node, matched bool) {
+// parseAsWritten builds a tree from the tags as they are written, and reports whether they all matched.
+func parseAsWritten(source []byte, xml bool) (root *html.Node, matched bool) {
 	root = &html.Node{Type: html.DocumentNode}
 	open := []*html.Node{root}
 	tokens := html.NewTokenizer(bytes.NewReader(source))
@@ -50,12 +51,12 @@ func nest(source []byte, xml bool) (root *html.Node, matched bool) {
 				tokens.NextIsNotRawText()
 			}
 			element := &html.Node{Type: html.ElementNode, Data: token.Data, DataAtom: token.DataAtom, Attr: token.Attr}
-			if len(open) > deepest {
-				open = open[:deepest]
-				parent = open[deepest-1]
+			if len(open) > maxDepth {
+				open = open[:maxDepth]
+				parent = open[maxDepth-1]
 			}
 			parent.AppendChild(element)
-			if token.Type == html.StartTagToken && (xml || !isVoid(token.DataAtom)) {
+			if token.Type == html.StartTagToken && (xml || !slices.Contains(voidElements, token.DataAtom)) {
 				open = append(open, element)
 			}
 		case html.EndTagToken:
@@ -73,13 +74,9 @@ func nest(source []byte, xml bool) (root *html.Node, matched bool) {
 	return root, len(open) == 1
 }
 
-func isVoid(a atom.Atom) bool {
-	switch a {
-	case atom.Area, atom.Base, atom.Br, atom.Col, atom.Embed, atom.Hr, atom.Img, atom.Input, atom.Link, atom.Meta, atom.Param, atom.Source, atom.Track, atom.Wbr:
-		return true
-	default:
-		return false
-	}
+// voidElements have no end tag in HTML.
+var voidElements = []atom.Atom{
+	atom.Area, atom.Base, atom.Br, atom.Col, atom.Embed, atom.Hr, atom.Img, atom.Input, atom.Link, atom.Meta, atom.Param, atom.Source, atom.Track, atom.Wbr,
 }
 
 // Elements yields the elements below n in document order.
@@ -125,10 +122,6 @@ func Text(n *html.Node) string {
 
 // URL returns an attribute's value as browsers take a URL: without space around
 // it, or tabs and line ends in it.
-func URL(value string) string {
-	value = strings.Trim(value, Space)
-	if strings.ContainsAny(value, "\t\n\r") {
-		value = strings.NewReplacer("\t", "", "\n", "", "\r", "").Replace(value)
-	}
-	return value
-}
+func URL(value string) string { return dropTabsAndLineEnds.Replace(strings.Trim(value, Space)) }
+
+var dropTabsAndLineEnds = strings.NewReplacer("\t", "", "\n", "", "\r", "")

@@ -18,13 +18,13 @@ type Page struct {
 	Root            *html.Node
 	XHTML           bool
 	Terms           *lenient.Terms
-	// Near is text of the source that the next problem is about.
-	Near string
+	// SourceText is the source text being made into a term. A problem with that term is located by searching for it.
+	SourceText string
 
 	source   []byte
 	offset   int // of the last place that was located
 	position rdf.Position
-	searched int
+	searched int // bytes searched in vain, which bounds the cost of Locate
 }
 
 // NewPage parses source, whose lines end in LF. opts has its Report set.
@@ -32,7 +32,7 @@ func NewPage(source []byte, xhtml bool, opts rdf.ReadOptions) *Page {
 	p := &Page{ReadOptions: opts, Address: opts.Base, source: source, position: rdf.Position{Line: 1, Column: 1}}
 	p.Root, p.XHTML = parse(source, xhtml)
 	p.Terms = lenient.New(opts.Strict, opts.Limits, func(repair, reason string) {
-		p.Report(rdf.Problem{Position: p.Locate(p.Near), Repair: repair, Reason: reason})
+		p.Report(rdf.Problem{Position: p.Locate(p.SourceText), Repair: repair, Reason: reason})
 	})
 	return p
 }
@@ -40,8 +40,8 @@ func NewPage(source []byte, xhtml bool, opts rdf.ReadOptions) *Page {
 // Locate returns the next place where the source has the given text, or else the
 // first: the parser keeps no positions. Failing that, it returns the last place again.
 func (p *Page) Locate(text string) rdf.Position {
-	const mostPasses = 64
-	if p.searched > mostPasses*len(p.source) {
+	const maxPasses = 64
+	if p.searched > maxPasses*len(p.source) {
 		return p.position
 	}
 	if i := strings.IndexByte(text, '&'); i > 0 { // the source may spell it otherwise
@@ -53,7 +53,8 @@ func (p *Page) Locate(text string) rdf.Position {
 		at += from
 	} else {
 		p.searched += len(p.source)
-		if at = bytes.Index(p.source, []byte(text)); at < 0 {
+		at = bytes.Index(p.source, []byte(text))
+		if at < 0 {
 			return p.position
 		}
 		p.offset, p.position = 0, rdf.Position{Line: 1, Column: 1}
@@ -74,13 +75,13 @@ func Advance(at rdf.Position, text []byte) rdf.Position {
 
 // IRI returns the term for a reference in an attribute, or nil if it is rejected.
 func (p *Page) IRI(base, reference string) rdf.Term {
-	p.Near = reference
+	p.SourceText = reference
 	return p.Terms.IRI(rdf.Resolve(base, URL(reference)))
 }
 
 // String returns a string with its language, if it has one.
 func (p *Page) String(text, language string) rdf.Term {
-	p.Near = language
+	p.SourceText = language
 	return p.Terms.String(text, language, rdf.NoDirection)
 }
 

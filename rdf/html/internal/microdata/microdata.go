@@ -11,9 +11,8 @@ import (
 
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdf/html/internal/dom"
+	"github.com/lodestone/lodestone/rdf/internal/lenient"
 )
-
-var rdfType = rdf.IRI(rdf.NS + "type")
 
 // itemref lets every item walk the whole page, so the walking is bounded: by this
 // many steps for each element, and a million more.
@@ -21,10 +20,10 @@ const stepsPerElement = 32
 
 type reader struct {
 	*dom.Page
-	emit  rdf.Handler
-	ids   map[string]*html.Node
-	items map[*html.Node]*item
-	steps int
+	emit      rdf.Handler
+	ids       map[string]*html.Node
+	items     map[*html.Node]*item
+	stepsLeft int
 }
 
 type item struct {
@@ -34,10 +33,11 @@ type item struct {
 
 // Read emits the statements of a page's items.
 func Read(page *dom.Page, emit rdf.Handler) error {
-	r := reader{Page: page, emit: emit, steps: 1 << 20}
+	r := reader{Page: page, emit: emit, stepsLeft: 1 << 20}
 	var top, nested []*html.Node
 	for n := range dom.Elements(page.Root) {
-		switch r.steps += stepsPerElement; {
+		r.stepsLeft += stepsPerElement
+		switch {
 		case !isItem(n):
 		case isProperty(n):
 			nested = append(nested, n)
@@ -45,7 +45,7 @@ func Read(page *dom.Page, emit rdf.Handler) error {
 			top = append(top, n)
 		}
 	}
-	if !page.Strict { // an item that claims to be a property of none is data all the same
+	if !page.Strict { // also read items that have an itemprop but belong to no other item
 		top = append(top, nested...)
 	}
 	r.items = make(map[*html.Node]*item, len(top))
@@ -98,7 +98,7 @@ func (r *reader) item(n *html.Node, vocabulary string, depth int) (rdf.Term, err
 		if !typed {
 			typed, vocabulary = true, vocabularyOf(class)
 		}
-		if err := r.emit(rdf.Quad{Subject: it.subject, Predicate: rdfType, Object: r.IRI("", class)}); err != nil {
+		if err := r.emit(rdf.Quad{Subject: it.subject, Predicate: lenient.RDFType, Object: r.IRI("", class)}); err != nil {
 			return nil, err
 		}
 	}
@@ -138,7 +138,8 @@ func (r *reader) properties(root *html.Node) ([]*html.Node, error) {
 		if n == nil || n.Type != html.ElementNode || seen[n] {
 			return
 		}
-		if r.steps--; seen != nil {
+		r.stepsLeft--
+		if seen != nil {
 			seen[n] = true
 		}
 		if isProperty(n) {
@@ -154,7 +155,7 @@ func (r *reader) properties(root *html.Node) ([]*html.Node, error) {
 	for _, id := range references {
 		visit(r.byID(id))
 	}
-	if r.steps < 0 {
+	if r.stepsLeft < 0 {
 		return nil, &rdf.SyntaxError{Position: r.Locate("itemref"), Reason: "itemref repeats the page's elements more often than the limit allows"}
 	}
 	return found, nil
@@ -187,7 +188,7 @@ func (r *reader) property(subject rdf.Term, n *html.Node, vocabulary string, dep
 		predicate := r.predicate(name, vocabulary)
 		err := r.emit(rdf.Quad{Subject: subject, Predicate: predicate, Object: value})
 		if err == nil && (predicate.Is("http://schema.org/additionalType") || predicate.Is("https://schema.org/additionalType")) {
-			err = r.emit(rdf.Quad{Subject: subject, Predicate: rdfType, Object: value})
+			err = r.emit(rdf.Quad{Subject: subject, Predicate: lenient.RDFType, Object: value})
 		}
 		if err != nil {
 			return err
@@ -202,7 +203,8 @@ func (r *reader) property(subject rdf.Term, n *html.Node, vocabulary string, dep
 }
 
 func (r *reader) predicate(name, vocabulary string) rdf.Term {
-	switch r.Near = name; {
+	r.SourceText = name
+	switch {
 	case rdf.IsAbsolute(name):
 		return r.Terms.IRI(name)
 	case vocabulary == "":
@@ -218,14 +220,14 @@ var (
 )
 
 func (r *reader) value(n *html.Node) rdf.Term {
-	if url, ok := dom.Lookup(n, urlAttribute(n.DataAtom)); ok {
+	if url, ok := dom.Lookup(n, urlAttributes[n.DataAtom]); ok {
 		return r.IRI(r.Base, url)
 	}
 	if content, ok := dom.Lookup(n, "content"); ok {
 		return r.String(content, language(n))
 	}
 	switch {
-	case n.DataAtom == atom.Meta || urlAttribute(n.DataAtom) != "":
+	case n.DataAtom == atom.Meta || urlAttributes[n.DataAtom] != "":
 		return r.String("", "")
 	case n.DataAtom == atom.Data || n.DataAtom == atom.Meter:
 		switch value := dom.Attribute(n, "value"); {
@@ -247,17 +249,11 @@ func (r *reader) value(n *html.Node) rdf.Term {
 	}
 }
 
-func urlAttribute(element atom.Atom) string {
-	switch element {
-	case atom.A, atom.Area, atom.Link:
-		return "href"
-	case atom.Audio, atom.Embed, atom.Iframe, atom.Img, atom.Source, atom.Track, atom.Video:
-		return "src"
-	case atom.Object:
-		return "data"
-	default:
-		return ""
-	}
+// urlAttributes names the attribute that holds the value of each element whose value is a URL.
+var urlAttributes = map[atom.Atom]string{
+	atom.A: "href", atom.Area: "href", atom.Link: "href",
+	atom.Audio: "src", atom.Embed: "src", atom.Iframe: "src", atom.Img: "src", atom.Source: "src", atom.Track: "src", atom.Video: "src",
+	atom.Object: "data",
 }
 
 func language(n *html.Node) string {

@@ -9,7 +9,7 @@ import (
 	"github.com/lodestone/lodestone/rdf/html/internal/dom"
 )
 
-// An attribute may be set and empty.
+// An attribute is the value of one that an element may lack. It is zero only if absent.
 type attribute struct {
 	text string
 	set  bool
@@ -62,13 +62,6 @@ func (a *attributes) field(name string) *attribute {
 	default:
 		return nil
 	}
-}
-
-func firstSet(a, b attribute) attribute {
-	if a.set {
-		return a
-	}
-	return b
 }
 
 // withoutTerms keeps only the CURIEs and IRIs of a list, and is unset if there are none.

@@ -11,7 +11,7 @@ import (
 	"github.com/lodestone/lodestone/rdf/internal/scan"
 )
 
-// prefixes are those that one element declares, over those of its ancestors.
+// prefixes holds the prefixes that one element declares. They hide those of its ancestors.
 type prefixes struct {
 	own   map[string]string
 	outer *prefixes
@@ -88,7 +88,7 @@ func (p *processor) expand(e *element, value string) (string, bool) {
 	}
 }
 
-// iris expands the words of an attribute, leaving out those that mean nothing.
+// iris expands the words of an attribute, leaving out those that do not expand.
 func (p *processor) iris(e *element, a attribute, blanks bool) (terms []rdf.Term) {
 	for _, word := range dom.Words(a.text) {
 		if iri, ok := p.expand(e, word); ok && (blanks || !strings.HasPrefix(iri, "_:")) {
@@ -98,8 +98,8 @@ func (p *processor) iris(e *element, a attribute, blanks bool) (terms []rdf.Term
 	return terms
 }
 
-// means reports whether any word of an attribute expands.
-func (p *processor) means(e *element, a attribute) bool {
+// anyExpands reports whether any word of an attribute expands.
+func (p *processor) anyExpands(e *element, a attribute) bool {
 	return slices.ContainsFunc(dom.Words(a.text), func(word string) bool {
 		_, ok := p.expand(e, word)
 		return ok
@@ -110,11 +110,11 @@ func (p *processor) term(iri, written string) rdf.Term {
 	if label, ok := strings.CutPrefix(iri, "_:"); ok {
 		return p.Terms.Blank("rdfa_" + label)
 	}
-	p.Near = written
+	p.SourceText = written
 	return p.Terms.IRI(rdf.Resolve(p.Address, iri)) // a prefix may be relative
 }
 
-// resource reads a safe CURIE, a CURIE or an IRI. A safe CURIE that means nothing is absent.
+// resource reads a safe CURIE, a CURIE or an IRI. A safe CURIE that does not expand counts as absent.
 func (p *processor) resource(e *element, a attribute) resource {
 	if !a.set {
 		return resource{}

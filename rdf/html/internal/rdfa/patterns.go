@@ -1,6 +1,9 @@
 package rdfa
 
-import "github.com/lodestone/lodestone/rdf"
+import (
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdf/internal/lenient"
+)
 
 // copiesPerStatement bounds what patterns may grow to, beyond a million statements.
 const copiesPerStatement = 32
@@ -8,10 +11,10 @@ const copiesPerStatement = 32
 // copyPatterns emits statements with each rdfa:copy replaced by the properties of
 // the pattern that it names (HTML+RDFa, section 3.5).
 func copyPatterns(all []rdf.Quad, emit rdf.Handler) error {
-	isMark := func(q rdf.Quad) bool { return q.Predicate.Equal(rdfType) && q.Object.Is(ns+"Pattern") }
+	declaresPattern := func(q rdf.Quad) bool { return q.Predicate.Equal(lenient.RDFType) && q.Object.Is(ns+"Pattern") }
 	patterns, used := map[string][]rdf.Quad{}, map[string]bool{}
 	for _, q := range all {
-		if isMark(q) {
+		if declaresPattern(q) {
 			patterns[string(q.Subject)] = nil
 		}
 	}
@@ -20,7 +23,7 @@ func copyPatterns(all []rdf.Quad, emit rdf.Handler) error {
 		return known && q.Predicate.Is(ns+"copy")
 	}
 	for _, q := range all {
-		if properties, ok := patterns[string(q.Subject)]; ok && !isMark(q) {
+		if properties, ok := patterns[string(q.Subject)]; ok && !declaresPattern(q) {
 			patterns[string(q.Subject)] = append(properties, q)
 		}
 		if isCopy(q) {
@@ -35,7 +38,8 @@ func copyPatterns(all []rdf.Quad, emit rdf.Handler) error {
 		}
 		clear(copied)
 		for pending := []rdf.Quad{q}; len(pending) > 0; pending = pending[1:] {
-			if budget--; budget < 0 {
+			budget--
+			if budget < 0 {
 				return &rdf.SyntaxError{Reason: "rdfa:copy repeats statements more often than the limit allows"}
 			}
 			if next := pending[0]; !isCopy(next) {

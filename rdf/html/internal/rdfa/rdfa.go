@@ -3,6 +3,7 @@
 package rdfa
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -11,29 +12,26 @@ import (
 
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdf/html/internal/dom"
+	"github.com/lodestone/lodestone/rdf/internal/lenient"
 )
 
 const ns = "http://www.w3.org/ns/rdfa#"
 
 var (
-	rdfType        = rdf.IRI(rdf.NS + "type")
-	rdfFirst       = rdf.IRI(rdf.NS + "first")
-	rdfRest        = rdf.IRI(rdf.NS + "rest")
-	rdfNil         = rdf.IRI(rdf.NS + "nil")
 	hasRole        = rdf.IRI(xhtmlVocabulary + "role")
 	usesVocabulary = rdf.IRI(ns + "usesVocabulary")
 )
 
-// Read emits a page's RDFa. Unless strict, it leaves alone a page that shows no
-// sign of meaning any, whose ordinary links would pass for statements.
+// Read emits a page's RDFa. Unless strict, it skips a page with no attribute that
+// only RDFa uses, since ordinary rel links would otherwise be read as statements.
 func Read(page *dom.Page, emit rdf.Handler) error {
-	signs := survey(page.Root)
-	if !signs.meant && !page.Strict {
+	features := detectFeatures(page.Root)
+	if !features.hasRDFa && !page.Strict {
 		return nil
 	}
-	p := &processor{Page: page, handler: emit, xhtml1: signs.xhtml1, roles: signs.describes}
+	p := &processor{Page: page, handler: emit, xhtml1: features.xhtml1, roles: features.hasVocabOrType}
 	var held []rdf.Quad
-	if signs.copies {
+	if features.hasCopy {
 		p.handler = func(q rdf.Quad) error {
 			held = append(held, q.Clone())
 			return nil
@@ -45,21 +43,21 @@ func Read(page *dom.Page, emit rdf.Handler) error {
 			p.element(n, scope{base: base, lists: &lists{}})
 		}
 	}
-	if p.err != nil || !signs.copies {
+	if p.err != nil || !features.hasCopy {
 		return p.err
 	}
 	return copyPatterns(held, emit)
 }
 
-// signs are what a first look at a page shows.
-type signs struct {
-	meant     bool // it has RDFa, if only Open Graph's meta elements
-	describes bool // it has a vocabulary or types of its own
-	xhtml1    bool
-	copies    bool
+// features says which parts of RDFa a page uses.
+type features struct {
+	hasRDFa        bool // it has RDFa, if only Open Graph's meta elements
+	hasVocabOrType bool // it has a vocabulary or types of its own
+	xhtml1         bool // it declares XHTML+RDFa
+	hasCopy        bool // it may use rdfa:copy
 }
 
-func survey(root *html.Node) (s signs) {
+func detectFeatures(root *html.Node) (s features) {
 	for n := range root.Descendants() {
 		if n.Type == html.DoctypeNode && (strings.Contains(n.Data, "XHTML+RDFa") || strings.Contains(dom.Attribute(n, "public"), "XHTML+RDFa")) {
 			s.xhtml1 = true
@@ -69,14 +67,14 @@ func survey(root *html.Node) (s signs) {
 			case "version":
 				s.xhtml1 = s.xhtml1 || strings.HasPrefix(a.Val, "XHTML+RDFa")
 			case "about", "resource", "inlist":
-				s.meant = true
+				s.hasRDFa = true
 			case "vocab", "typeof":
-				s.meant, s.describes = true, true
+				s.hasRDFa, s.hasVocabOrType = true, true
 			case "property":
-				s.meant = s.meant || strings.Contains(a.Val, ":")
-				s.copies = s.copies || strings.Contains(a.Val, "copy")
+				s.hasRDFa = s.hasRDFa || strings.Contains(a.Val, ":")
+				s.hasCopy = s.hasCopy || strings.Contains(a.Val, "copy")
 			case "rel", "rev":
-				s.meant = s.meant || strings.Contains(a.Val, ":") && !strings.Contains(a.Val, "://")
+				s.hasRDFa = s.hasRDFa || strings.Contains(a.Val, ":") && !strings.Contains(a.Val, "://")
 			}
 		}
 	}
@@ -106,7 +104,7 @@ type resource struct {
 	present bool
 }
 
-func first(resources ...resource) resource {
+func firstPresent(resources ...resource) resource {
 	for _, r := range resources {
 		if r.present {
 			return r
@@ -159,10 +157,10 @@ type element struct {
 	*html.Node
 	scope
 	attributes
-	parent                   *scope
-	newSubject, target, kind resource // kind is the typed resource
-	link                     resource // from resource, href or src
-	skip                     bool
+	parent                            *scope
+	newSubject, target, typedResource resource // target is the current object resource
+	link                              resource // from resource, href or src
+	skip                              bool
 }
 
 func (p *processor) element(n *html.Node, parent scope) {
@@ -173,18 +171,18 @@ func (p *processor) element(n *html.Node, parent scope) {
 		e.rel, e.rev = e.rel.withoutTerms(), e.rev.withoutTerms()
 	}
 	p.role(&e)
-	p.establish(&e)
+	p.establishSubject(&e)
 	for _, class := range p.iris(&e, e.typeof, true) {
-		p.emit(e.kind.term, rdfType, class)
+		p.emit(e.typedResource.term, lenient.RDFType, class)
 	}
 	if !e.newSubject.term.Equal(parent.subject.term) || !parent.subject.present {
 		e.lists = &lists{}
 	}
-	waiting := p.relate(&e)
-	p.literal(&e)
+	waiting := p.emitRelations(&e)
+	p.emitProperties(&e)
 	if !e.skip {
 		p.complete(&e)
-		e.subject, e.object, e.incomplete = e.newSubject, first(e.target, e.newSubject), waiting
+		e.subject, e.object, e.incomplete = e.newSubject, firstPresent(e.target, e.newSubject), waiting
 	}
 	for child := n.FirstChild; child != nil && p.err == nil; child = child.NextSibling {
 		if child.Type == html.ElementNode {
@@ -202,7 +200,8 @@ func (p *processor) declarations(e *element) {
 		e.base, _, _ = strings.Cut(rdf.Resolve(e.base, dom.URL(base)), "#")
 	}
 	if e.vocab.set {
-		if e.vocabulary = dom.URL(e.vocab.text); e.vocabulary != "" {
+		e.vocabulary = dom.URL(e.vocab.text)
+		if e.vocabulary != "" {
 			e.vocabulary = rdf.Resolve(e.base, e.vocabulary)
 			p.emit(p.IRI(e.base, ""), usesVocabulary, p.IRI("", e.vocabulary))
 		}
@@ -229,39 +228,41 @@ func (p *processor) role(e *element) {
 	}
 }
 
-// establish finds the new subject, the current object resource and the typed resource (steps 5 and 6).
-func (p *processor) establish(e *element) {
+// establishSubject finds the new subject, the current object resource and the typed resource (steps 5 and 6).
+func (p *processor) establishSubject(e *element) {
 	related := e.rel.set || e.rev.set
 	about, link := p.resource(e, e.about), p.resource(e, e.resourceValue)
 	if e.Parent.Type == html.DocumentNode && !about.present && (related || !link.present || e.property.set) {
 		about = resource{p.IRI(e.base, ""), true}
 	}
 	// A link that no statement can use is not looked at, so that its faults are not reported.
-	if used := e.property.set || e.typeof.set || len(e.parent.incomplete) > 0 || e.FirstChild != nil && hasData(e.Node); !link.present {
-		if url := firstSet(e.href, e.src); url.set && (used || p.means(e, e.rel) || p.means(e, e.rev)) {
-			link = resource{p.IRI(e.base, url.text), true}
-		} else if url.set {
-			link.present = true
+	if url := cmp.Or(e.href, e.src); url.set && !link.present {
+		link.present = true
+		used := e.property.set || e.typeof.set || len(e.parent.incomplete) > 0 || e.FirstChild != nil && hasData(e.Node)
+		if used || p.anyExpands(e, e.rel) || p.anyExpands(e, e.rev) {
+			link.term = p.IRI(e.base, url.text)
 		}
 	}
 	inherited := e.parent.object
 	switch {
 	case related:
-		e.newSubject, e.target = first(about, inherited), link
+		e.newSubject, e.target = firstPresent(about, inherited), link
 		if e.typeof.set && !about.present && !link.present {
 			e.target = p.blank()
 		}
-		e.kind = first(about, e.target)
+		e.typedResource = firstPresent(about, e.target)
 	case e.property.set && !e.content.set && !e.datatype.set:
-		e.newSubject = first(about, inherited)
+		e.newSubject = firstPresent(about, inherited)
 		if e.typeof.set {
-			if e.kind = first(about, link); !e.kind.present {
-				e.kind = p.blank()
+			e.typedResource = firstPresent(about, link)
+			if !e.typedResource.present {
+				e.typedResource = p.blank()
 			}
-			e.target = e.kind
+			e.target = e.typedResource
 		}
 	default:
-		switch e.newSubject = first(about, link); {
+		e.newSubject = firstPresent(about, link)
+		switch {
 		case e.newSubject.present:
 		case e.DataAtom == atom.Head || e.DataAtom == atom.Body:
 			e.newSubject = inherited
@@ -270,7 +271,7 @@ func (p *processor) establish(e *element) {
 		default:
 			e.newSubject, e.skip = inherited, !e.property.set
 		}
-		e.kind = e.newSubject
+		e.typedResource = e.newSubject
 	}
 	e.link = link
 }
@@ -285,8 +286,8 @@ func hasData(n *html.Node) bool {
 	return false
 }
 
-// relate emits the statements of rel and rev, or returns those that lack an object (steps 9 and 10).
-func (p *processor) relate(e *element) (waiting []incomplete) {
+// emitRelations emits the statements of rel and rev, or returns those that lack an object (steps 9 and 10).
+func (p *processor) emitRelations(e *element) (waiting []incomplete) {
 	hanging := !e.target.present
 	for _, predicate := range p.iris(e, e.rel, false) {
 		switch {
@@ -313,8 +314,8 @@ func (p *processor) relate(e *element) (waiting []incomplete) {
 	return waiting
 }
 
-// literal emits the statements of property (step 11).
-func (p *processor) literal(e *element) {
+// emitProperties emits the statements of property (step 11).
+func (p *processor) emitProperties(e *element) {
 	defer p.Terms.Release(p.Terms.Mark())
 	predicates := p.iris(e, e.property, false)
 	if len(predicates) == 0 {
@@ -332,19 +333,20 @@ func (p *processor) literal(e *element) {
 
 func (p *processor) value(e *element) rdf.Term {
 	text := func() string {
-		if given := firstSet(e.content, e.datetime); given.set {
+		if given := cmp.Or(e.content, e.datetime); given.set {
 			return given.text
 		}
 		return dom.Text(e.Node)
 	}
 	datatype, typed := p.expand(e, strings.Trim(e.datatype.text, dom.Space))
-	switch typed = typed && rdf.IsAbsolute(datatype); {
+	typed = typed && rdf.IsAbsolute(datatype)
+	switch {
 	case typed && datatype == rdf.NS+"XMLLiteral":
 		return p.Terms.Typed(xmlLiteral(e.Node, e.prefixes, p.Limits.TermBytes), datatype)
 	case typed && datatype == rdf.NS+"HTML":
 		return p.Terms.Typed(htmlLiteral(e.Node), datatype)
 	case typed:
-		p.Near = e.datatype.text
+		p.SourceText = e.datatype.text
 		return p.Terms.Typed(text(), datatype)
 	case e.datatype.set || e.content.set:
 		return p.String(text(), e.language)
@@ -353,7 +355,7 @@ func (p *processor) value(e *element) rdf.Term {
 	case !e.rel.set && !e.rev.set && e.link.present:
 		return e.link.term
 	case e.typeof.set && !e.about.set:
-		return e.kind.term
+		return e.typedResource.term
 	default:
 		return p.String(text(), e.language)
 	}
@@ -380,9 +382,9 @@ func (p *processor) closeLists(e *element) {
 		for _, item := range l.items {
 			cell := p.Terms.NewBlank()
 			p.emit(subject, predicate, cell)
-			p.emit(cell, rdfFirst, item)
-			subject, predicate = cell, rdfRest
+			p.emit(cell, lenient.RDFFirst, item)
+			subject, predicate = cell, lenient.RDFRest
 		}
-		p.emit(subject, predicate, rdfNil)
+		p.emit(subject, predicate, lenient.RDFNil)
 	}
 }

@@ -56,7 +56,7 @@ func (c *cache) processed(key processedKey) (processed, bool) {
 	return hit, ok
 }
 
-func (c *cache) keep(key processedKey, value processed) {
+func (c *cache) store(key processedKey, value processed) {
 	size := len(key.document.body)
 	for _, used := range value.dependencies {
 		size += len(used.document.body)
@@ -71,7 +71,8 @@ func (c *cache) keep(key processedKey, value processed) {
 // ones would free little, and those in use come back in milliseconds.
 func (c *cache) makeRoom(size int) {
 	const overhead = 512
-	if c.size += size + overhead; c.size > cacheBytes || c.documents == nil {
+	c.size += size + overhead
+	if c.size > cacheBytes || c.documents == nil {
 		c.documents, c.contexts, c.size = map[string]*Document{}, map[processedKey]processed{}, size
 	}
 }

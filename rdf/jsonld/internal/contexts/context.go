@@ -21,7 +21,7 @@ type Context struct {
 	terms     map[string]*Term // nil hides a term of below
 	below     *Context
 	layers    int
-	protected int // how many terms are
+	protected int // the number of protected terms
 	vocab     string
 	hasVocab  bool
 	base      string
@@ -81,8 +81,8 @@ func (c *Context) Term(name string) *Term {
 	return nil
 }
 
-// mostLayers bounds the cost of looking a term up.
-const mostLayers = 8
+// maxLayers bounds the cost of looking a term up.
+const maxLayers = 8
 
 // extend returns a context to add to.
 func (c *Context) extend(size int) *Context {
@@ -91,7 +91,7 @@ func (c *Context) extend(size int) *Context {
 	switch {
 	case len(c.terms) == 0:
 		next.terms = make(map[string]*Term, size)
-	case c.layers < mostLayers:
+	case c.layers < maxLayers:
 		next.terms, next.below, next.layers = make(map[string]*Term, size), c, c.layers+1
 	default: // the lowest layer, usually the largest, stays shared
 		next.terms, next.layers = map[string]*Term{}, 1

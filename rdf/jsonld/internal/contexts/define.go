@@ -11,7 +11,7 @@ import (
 
 // A definer runs Create Term Definition over the entries of one context.
 type definer struct {
-	how
+	options
 	p       *Processor
 	result  *Context
 	entries map[string]*entry
@@ -53,7 +53,8 @@ func (d *definer) define(name string) error {
 		d.result.set(name, nil)
 	}
 	t, err := d.create(name, e)
-	if e.state = defined; t != nil {
+	e.state = defined
+	if t != nil {
 		d.p.steps += (len(t.IRI) + len(t.Type)) / bytesPerStep
 	}
 	guarded := previous != nil && previous.protected && !d.override
@@ -70,7 +71,7 @@ func (d *definer) define(name string) error {
 	if !IsKeyword(name) || name == "@type" && err == nil {
 		d.result.set(name, t)
 	}
-	return d.p.tolerate(err, d.how)
+	return d.p.rejectIfLenient(err, d.options)
 }
 
 // expand expands a value against the vocabulary, once the terms that it depends on are defined.
@@ -152,7 +153,8 @@ func (d *definer) reverse(t *Term, v, reverse *tree.Value) (err error) {
 		return errReserved
 	}
 	t.Reverse = true
-	if t.IRI, err = d.expand(reverse.Text); err == nil && !isNodeName(t.IRI) {
+	t.IRI, err = d.expand(reverse.Text)
+	if err == nil && !isNodeName(t.IRI) {
 		err = reverse.Faultf("invalid IRI mapping: %s is not an IRI", scan.Quote(reverse.Text))
 	}
 	return err
@@ -222,7 +224,8 @@ func (d *definer) option(t *Term, name string, m *tree.Value) (err error) {
 	switch m.Key {
 	case "@id", "@reverse":
 	case "@protected":
-		if t.protected = m.Text == "true"; m.Kind != tree.Bool {
+		t.protected = m.Text == "true"
+		if m.Kind != tree.Bool {
 			return m.Faultf("invalid @protected value: it must be true or false")
 		}
 	case "@type":
@@ -231,8 +234,7 @@ func (d *definer) option(t *Term, name string, m *tree.Value) (err error) {
 		return containerMapping(t, m)
 	case "@index":
 		if m.Kind == tree.String && !isReserved(m.Text) {
-			var iri string
-			if iri, err = d.expand(m.Text); err != nil || rdf.IsAbsolute(iri) {
+			if iri, err := d.expand(m.Text); err != nil || rdf.IsAbsolute(iri) {
 				t.Index = m.Text
 				return err
 			}
@@ -241,18 +243,21 @@ func (d *definer) option(t *Term, name string, m *tree.Value) (err error) {
 	case "@context":
 		t.Scoped, t.scopedURL = m, d.url
 	case "@language":
-		if t.Language, t.HasLanguage = m.Text, true; m.Kind != tree.String && m.Kind != tree.Null {
+		t.Language, t.HasLanguage = m.Text, true
+		if m.Kind != tree.String && m.Kind != tree.Null {
 			return m.Faultf("invalid language mapping: @language must be a string or null")
 		}
 	case "@direction":
 		t.HasDirection = true
 		t.Direction, err = ParseDirection(m)
 	case "@nest":
-		if t.nest = m.Text; m.Kind != tree.String || IsKeyword(m.Text) && m.Text != "@nest" {
+		t.nest = m.Text
+		if m.Kind != tree.String || IsKeyword(m.Text) && m.Text != "@nest" {
 			return m.Faultf("invalid @nest value: it must be a term or @nest")
 		}
 	case "@prefix":
-		switch t.prefix = m.Text == "true"; {
+		t.prefix = m.Text == "true"
+		switch {
 		case m.Kind != tree.Bool:
 			return m.Faultf("invalid @prefix value: it must be true or false")
 		case strings.ContainsAny(name, ":/") || t.prefix && IsKeyword(t.IRI):
@@ -303,8 +308,8 @@ func (d *definer) check(t *Term, name string) error {
 	if !d.p.Strict {
 		return nil
 	}
-	_, err := d.p.process(d.result, t.Scoped, how{url: d.url, remotes: d.remotes, override: true, checking: true, depth: d.depth})
-	if fault := (*rdf.SyntaxError)(nil); errors.As(err, &fault) {
+	_, err := d.p.process(d.result, t.Scoped, options{url: d.url, remotes: d.remotes, override: true, checking: true, depth: d.depth})
+	if fault, ok := errors.AsType[*rdf.SyntaxError](err); ok {
 		reason := strings.TrimPrefix(fault.Reason, "invalid scoped context: ")
 		return t.Scoped.Faultf("invalid scoped context: %s (in the term %s)", reason, scan.Quote(name))
 	}

@@ -10,12 +10,12 @@ import (
 )
 
 const (
-	// mostSteps bounds the contexts and terms that one @context can bring in.
-	mostSteps = 1 << 20
+	// maxSteps bounds the contexts and terms that one @context can bring in.
+	maxSteps = 1 << 20
 	// bytesPerStep makes long IRIs count too, since a prefix can be repeated in every term.
 	bytesPerStep = 128
-	// mostRemembered bounds a document's memory of scoped contexts.
-	mostRemembered = 1024
+	// maxCachedScopes is how many processed scoped contexts a document caches.
+	maxCachedScopes = 1024
 )
 
 // A Processor processes the contexts of one document.
@@ -25,22 +25,23 @@ type Processor struct {
 	Fetch func(url string) (source string, body []byte, err error)
 	// Stopped returns an error once the caller has given up.
 	Stopped func() error
-	// Used hears once of each remote context.
+	// Used is called once for each remote context.
 	Used func(url string, d *Document)
 
 	loaded map[string]loaded
 	scoped map[scopedKey]*Context
 	steps  int
-	// entered is where the document last named a remote context.
-	entered rdf.Position
-	// trail lists the remote contexts that the present @context has used.
-	trail []dependency
-	// particular counts the times that a result came to depend on this document.
-	particular int
+	// referencedAt is where the document last named a remote context.
+	referencedAt rdf.Position
+	// dependencies lists the remote contexts that the present @context has used.
+	dependencies []dependency
+	// documentSpecific counts the steps whose result depends on this document, through its base
+	// IRI or a reported problem. A remote context that raised it is not cached.
+	documentSpecific int
 }
 
-// how holds the optional arguments of the algorithm.
-type how struct {
+// options holds the optional arguments of the algorithm.
+type options struct {
 	url       string   // of the remote context that is being read; "" in the document
 	remotes   []string // the remote contexts that led here
 	override  bool     // protected terms may be redefined
@@ -51,8 +52,8 @@ type how struct {
 
 // Embedded applies the value of a @context member.
 func (p *Processor) Embedded(active *Context, local *tree.Value) (*Context, error) {
-	p.steps, p.trail = 0, p.trail[:0]
-	return p.process(active, local, how{})
+	p.steps, p.dependencies = 0, p.dependencies[:0]
+	return p.process(active, local, options{})
 }
 
 type scopedKey struct {
@@ -80,12 +81,12 @@ func (p *Processor) Scoped(active *Context, term *Term, scope Scope) (*Context, 
 	if result, ok := p.scoped[key]; ok {
 		return result, nil
 	}
-	p.steps, p.trail = 0, p.trail[:0]
-	result, err := p.process(active, term.Scoped, how{url: term.scopedURL, override: scope == PropertyScope, transient: scope == TypeScope})
+	p.steps, p.dependencies = 0, p.dependencies[:0]
+	result, err := p.process(active, term.Scoped, options{url: term.scopedURL, override: scope == PropertyScope, transient: scope == TypeScope})
 	if err != nil {
 		return nil, err
 	}
-	if p.scoped == nil || len(p.scoped) >= mostRemembered {
+	if p.scoped == nil || len(p.scoped) >= maxCachedScopes {
 		p.scoped = map[scopedKey]*Context{}
 	}
 	p.scoped[key] = result
@@ -93,39 +94,40 @@ func (p *Processor) Scoped(active *Context, term *Term, scope Scope) (*Context, 
 }
 
 func (p *Processor) step(at *tree.Value, depth int) error {
-	if p.steps++; p.steps > mostSteps || depth > p.Limits.Nesting {
+	p.steps++
+	if p.steps > maxSteps || depth > p.Limits.Nesting {
 		return at.Faultf("context overflow: the context is too large or too deeply nested")
 	}
 	return nil
 }
 
-func (p *Processor) process(active *Context, local *tree.Value, h how) (*Context, error) {
+func (p *Processor) process(active *Context, local *tree.Value, opts options) (*Context, error) {
 	if propagate := local.Get("@propagate"); propagate != nil && propagate.Kind == tree.Bool {
-		h.transient = propagate.Text == "false"
+		opts.transient = propagate.Text == "false"
 	}
 	if err := p.Stopped(); err != nil {
 		return nil, err
 	}
 	result := active
-	if h.transient && active.Previous == nil {
+	if opts.transient && active.Previous == nil {
 		result = active.extend(0)
 		result.Previous = active
 	}
-	h.depth++
+	opts.depth++
 	for _, context := range local.List() {
-		err := p.step(&context, h.depth)
+		err := p.step(&context, opts.depth)
 		switch {
 		case err != nil:
-		case context.Kind == tree.Null && !h.override && result.protected > 0:
+		case context.Kind == tree.Null && !opts.override && result.protected > 0:
 			err = context.Faultf("invalid context nullification: the context has protected terms")
-		case context.Kind == tree.Null && h.transient:
+		case context.Kind == tree.Null && opts.transient:
 			result = &Context{Previous: result.Previous}
 		case context.Kind == tree.Null:
 			result = Initial
 		case context.Kind == tree.String:
-			result, err = p.remote(result, &context, h)
+			result, err = p.remote(result, &context, opts)
 		case context.Kind == tree.Object:
-			result, err = p.definition(result, &context, h)
+			result, err = p.definition(result, &context, opts)
 		default:
 			err = context.Faultf("invalid local context: a context is an object, a URL or null")
 		}
@@ -137,16 +139,16 @@ func (p *Processor) process(active *Context, local *tree.Value, h how) (*Context
 }
 
 // definition applies a context that is an object.
-func (p *Processor) definition(active *Context, local *tree.Value, h how) (*Context, error) {
+func (p *Processor) definition(active *Context, local *tree.Value, opts options) (*Context, error) {
 	members := local.Items
 	if source := local.Get("@import"); source != nil {
-		imported, err := p.imported(source, h)
+		imported, err := p.imported(source, opts)
 		if err != nil {
 			return nil, err
 		}
 		members = slices.Concat(imported, members)
 	}
-	d := definer{p: p, how: h, result: active.extend(len(members)), entries: make(map[string]*entry, len(members))}
+	d := definer{p: p, options: opts, result: active.extend(len(members)), entries: make(map[string]*entry, len(members))}
 	entries := make([]entry, len(members))
 	for i := range members {
 		entries[i].value = &members[i]
@@ -155,7 +157,7 @@ func (p *Processor) definition(active *Context, local *tree.Value, h how) (*Cont
 	for _, key := range settings {
 		if e := d.entries[key]; e != nil {
 			e.state = defined
-			if err := p.tolerate(d.setting(e.value), h); err != nil {
+			if err := p.rejectIfLenient(d.setting(e.value), opts); err != nil {
 				return nil, err
 			}
 		}
@@ -168,15 +170,15 @@ func (p *Processor) definition(active *Context, local *tree.Value, h how) (*Cont
 	return d.result, nil
 }
 
-// tolerate reports a fault in one entry of a context as a rejection, if lenient.
-func (p *Processor) tolerate(err error, h how) error {
-	var fault *rdf.SyntaxError
-	if p.Strict || p.steps > mostSteps || !errors.As(err, &fault) {
+// rejectIfLenient reports a fault in one entry of a context as a rejection, if lenient.
+func (p *Processor) rejectIfLenient(err error, opts options) error {
+	fault, isFault := errors.AsType[*rdf.SyntaxError](err)
+	if !isFault || p.Strict || p.steps > maxSteps {
 		return err
 	}
-	p.particular++
-	if h.url != "" {
-		fault = &rdf.SyntaxError{Position: p.entered, Reason: "in the context " + h.url + ", " + fault.Error()}
+	p.documentSpecific++
+	if opts.url != "" {
+		fault = &rdf.SyntaxError{Position: p.referencedAt, Reason: "in the context " + opts.url + ", " + fault.Error()}
 	}
 	p.Report(rdf.Problem{Position: fault.Position, Reason: fault.Reason})
 	return nil
@@ -199,7 +201,7 @@ func (d *definer) setting(v *tree.Value) error {
 		}
 		base := v.Text
 		if v.Kind == tree.String && !rdf.IsAbsolute(base) {
-			d.p.particular++
+			d.p.documentSpecific++
 			base, _ = (&Context{base: c.base, ownBase: c.ownBase}).Resolve(base, false, d.p.Base)
 		}
 		if !nullOrString || v.Kind == tree.String && !rdf.IsAbsolute(base) {
@@ -211,7 +213,7 @@ func (d *definer) setting(v *tree.Value) error {
 			return v.Faultf("invalid vocab mapping: @vocab must be a string or null")
 		}
 		if !rdf.IsAbsolute(v.Text) {
-			d.p.particular++
+			d.p.documentSpecific++
 		}
 		c.vocab, _ = c.Resolve(v.Text, true, d.p.Base)
 		c.hasVocab = v.Kind == tree.String

@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// mostLoads is how many remote contexts one document may use.
-	mostLoads = 32
-	// mostBytes is the size of the largest remote context.
-	mostBytes = 8 << 20
+	// maxLoads is how many remote contexts one document may use.
+	maxLoads = 32
+	// maxContextBytes is the size of the largest remote context.
+	maxContextBytes = 8 << 20
 )
 
 // RepairContextURL names the repair of "@context": "schema.org".
@@ -46,8 +46,8 @@ type dependency struct {
 }
 
 func parseDocument(source string, body []byte) (*Document, error) {
-	if len(body) > mostBytes {
-		return nil, fmt.Errorf("it is larger than the limit of %d bytes", mostBytes)
+	if len(body) > maxContextBytes {
+		return nil, fmt.Errorf("it is larger than the limit of %d bytes", maxContextBytes)
 	}
 	sum := sha256.Sum256(body)
 	d := &Document{Source: source, Digest: "sha256:" + hex.EncodeToString(sum[:]), body: body}
@@ -70,10 +70,11 @@ func parseDocument(source string, body []byte) (*Document, error) {
 func (p *Processor) load(url string) (*Document, error) {
 	l, known := p.loaded[url]
 	if !known {
-		if len(p.loaded) >= mostLoads {
-			return nil, fmt.Errorf("context overflow: the document uses more than %d remote contexts", mostLoads)
+		if len(p.loaded) >= maxLoads {
+			return nil, fmt.Errorf("context overflow: the document uses more than %d remote contexts", maxLoads)
 		}
-		if l.document, l.err = p.fetch(url); l.err == nil && p.Used != nil {
+		l.document, l.err = p.fetch(url)
+		if l.err == nil && p.Used != nil {
 			p.Used(url, l.document)
 		}
 		if p.loaded == nil {
@@ -81,8 +82,8 @@ func (p *Processor) load(url string) (*Document, error) {
 		}
 		p.loaded[url] = l
 	}
-	if l.err == nil && !slices.Contains(p.trail, dependency{url, l.document}) {
-		p.trail = append(p.trail, dependency{url, l.document})
+	if l.err == nil && !slices.Contains(p.dependencies, dependency{url, l.document}) {
+		p.dependencies = append(p.dependencies, dependency{url, l.document})
 	}
 	return l.document, l.err
 }
@@ -110,19 +111,19 @@ func IsWebURL(url string) bool {
 }
 
 // address resolves a reference to a remote context.
-func (p *Processor) address(ref *tree.Value, h how) string {
-	if h.url == "" {
-		p.entered = ref.At
+func (p *Processor) address(ref *tree.Value, opts options) string {
+	if opts.url == "" {
+		p.referencedAt = ref.At
 	}
 	switch {
 	case rdf.IsAbsolute(ref.Text):
 		return ref.Text
 	case !p.Strict && isSchemaOrg("https://"+strings.TrimPrefix(ref.Text, "//")):
-		p.particular++
-		p.Report(rdf.Problem{Position: p.entered, Repair: RepairContextURL, Reason: "the URL of the schema.org context has no scheme"})
+		p.documentSpecific++
+		p.Report(rdf.Problem{Position: p.referencedAt, Repair: RepairContextURL, Reason: "the URL of the schema.org context has no scheme"})
 		return "https://schema.org/"
-	case h.url != "":
-		return rdf.Resolve(h.url, ref.Text)
+	case opts.url != "":
+		return rdf.Resolve(opts.url, ref.Text)
 	default:
 		return rdf.Resolve(p.Base, ref.Text)
 	}
@@ -139,10 +140,10 @@ func (p *Processor) loadFault(ref *tree.Value, url string, err error) error {
 }
 
 // remote applies a context that is a URL.
-func (p *Processor) remote(active *Context, ref *tree.Value, h how) (*Context, error) {
-	url := p.address(ref, h)
-	if slices.Contains(h.remotes, url) {
-		if h.checking {
+func (p *Processor) remote(active *Context, ref *tree.Value, opts options) (*Context, error) {
+	url := p.address(ref, opts)
+	if slices.Contains(opts.remotes, url) {
+		if opts.checking {
 			return active, nil
 		}
 		return nil, ref.Faultf("recursive context inclusion: %s names itself", url)
@@ -151,39 +152,39 @@ func (p *Processor) remote(active *Context, ref *tree.Value, h how) (*Context, e
 	if err != nil {
 		return nil, p.loadFault(ref, url, err)
 	}
-	key := processedKey{active, d, p.Strict, h.override}
-	cacheable := active.shared && !h.checking && !h.transient
+	key := processedKey{active, d, p.Strict, opts.override}
+	cacheable := active.shared && !opts.checking && !opts.transient
 	if cacheable {
-		if hit, ok := shared.processed(key); ok && p.current(hit.dependencies) {
+		if hit, ok := shared.processed(key); ok && p.unchanged(hit.dependencies) {
 			return hit.context, nil
 		}
 	}
-	before, outer := p.particular, p.trail
-	p.trail = nil
-	result, err := p.process(active, d.context, how{
-		url: d.Source, remotes: append(slices.Clip(h.remotes), url), override: h.override, checking: h.checking, depth: h.depth,
+	before, outer := p.documentSpecific, p.dependencies
+	p.dependencies = nil
+	result, err := p.process(active, d.context, options{
+		url: d.Source, remotes: append(slices.Clip(opts.remotes), url), override: opts.override, checking: opts.checking, depth: opts.depth,
 	})
-	inner := p.trail
+	inner := p.dependencies
 	for _, used := range inner {
 		if !slices.Contains(outer, used) {
 			outer = append(outer, used)
 		}
 	}
-	p.trail = outer
-	if fault := (*rdf.SyntaxError)(nil); errors.As(err, &fault) {
+	p.dependencies = outer
+	if fault, ok := errors.AsType[*rdf.SyntaxError](err); ok {
 		return nil, ref.Faultf("%s (in the context %s, %s)", fault.Reason, url, fault.Position)
 	}
-	if err == nil && cacheable && p.particular == before {
-		if !result.shared {
+	if err == nil && cacheable && p.documentSpecific == before {
+		if !result.shared { // other goroutines may be reading one that is
 			result.shared = true
 		}
-		shared.keep(key, processed{result, inner})
+		shared.store(key, processed{result, inner})
 	}
 	return result, err
 }
 
-// current reports whether the loader still gives the contexts that a cached one was made from.
-func (p *Processor) current(dependencies []dependency) bool {
+// unchanged reports whether the loader still gives the contexts that a cached one was made from.
+func (p *Processor) unchanged(dependencies []dependency) bool {
 	for _, used := range dependencies {
 		if d, _ := p.load(used.url); d != used.document { // processing it again reports the failure
 			return false
@@ -193,11 +194,11 @@ func (p *Processor) current(dependencies []dependency) bool {
 }
 
 // imported returns the entries of the context that @import names.
-func (p *Processor) imported(ref *tree.Value, h how) ([]tree.Value, error) {
+func (p *Processor) imported(ref *tree.Value, opts options) ([]tree.Value, error) {
 	if ref.Kind != tree.String {
 		return nil, ref.Faultf("invalid @import value: it must be a URL")
 	}
-	url := p.address(ref, h)
+	url := p.address(ref, opts)
 	d, err := p.load(url)
 	switch {
 	case err != nil:

@@ -38,21 +38,20 @@ func (e *Expander) Top(active *contexts.Context, v *tree.Value) ([]*Item, error)
 	return e.expand(nil, place{context: active, key: "@graph"}, v)
 }
 
-// tolerate reports a fault as a rejection, if lenient.
-func (e *Expander) tolerate(err error) error {
-	if err == nil || e.Strict || e.budget < 0 {
-		return err
-	}
-	var fault *rdf.SyntaxError
-	if !errors.As(err, &fault) {
+// rejectIfLenient reports a fault as a rejection, if lenient.
+func (e *Expander) rejectIfLenient(err error) error {
+	fault, isFault := errors.AsType[*rdf.SyntaxError](err)
+	if !isFault || e.Strict || e.budget < 0 {
 		return err
 	}
 	e.Report(rdf.Problem{Position: fault.Position, Reason: fault.Reason})
 	return nil
 }
 
-func (e *Expander) hold(iri string, v *tree.Value) error {
-	if e.budget -= len(iri); e.budget < 0 {
+// countIRI counts an expanded IRI against the memory budget.
+func (e *Expander) countIRI(iri string, v *tree.Value) error {
+	e.budget -= len(iri)
+	if e.budget < 0 {
 		return v.Faultf("the expanded IRIs are larger than the tree size limit of %d bytes", e.Limits.TreeBytes)
 	}
 	return nil
@@ -71,10 +70,10 @@ func (e *Expander) expand(out []*Item, at place, v *tree.Value) ([]*Item, error)
 		var c *contexts.Context
 		if c, err = e.Scoped(at.context, at.context.Term(at.key), contexts.PropertyScope); err == nil {
 			it := e.scalar(c, at.key, v)
-			out, err = append(out, it), e.hold(it.ID, v)
+			out, err = append(out, it), e.countIRI(it.ID, v)
 		}
 	}
-	return out, e.tolerate(err)
+	return out, e.rejectIfLenient(err)
 }
 
 func (e *Expander) array(out []*Item, at place, v *tree.Value) ([]*Item, error) {
@@ -92,8 +91,8 @@ func (e *Expander) array(out []*Item, at place, v *tree.Value) ([]*Item, error) 
 	return out, err
 }
 
-// stream is expand for a place where the items need no further look, so that an
-// array on disk can be expanded piece by piece as its statements are wanted.
+// stream is like expand, but an array on disk becomes one Stream item that is expanded
+// as it is read. Use it only where the caller does not inspect the items.
 func (e *Expander) stream(out []*Item, at place, v *tree.Value) ([]*Item, error) {
 	if !v.OnDisk() {
 		return e.expand(out, at, v)
@@ -139,14 +138,14 @@ func direction(c *contexts.Context, term *contexts.Term) rdf.Direction {
 // An object is a JSON object that is being expanded.
 type object struct {
 	*Item
-	at         place
-	typeScoped *contexts.Context // the context before those of its types
-	keys       [16]string        // the name that each of its keywords was given by
-	spoiled    bool              // a member was rejected without which a value would be another one
+	at            place
+	typeScoped    *contexts.Context // the context before those of its types
+	keys          [16]string        // the name that each of its keywords was given by
+	lostQualifier bool              // its @type, @language or @direction was rejected, so its value would be a different literal
 }
 
 func (e *Expander) object(out []*Item, at place, v *tree.Value) ([]*Item, error) {
-	c, err := e.enter(at, v)
+	c, err := e.objectContext(at, v)
 	if err != nil {
 		return out, err
 	}
@@ -158,7 +157,7 @@ func (e *Expander) object(out []*Item, at place, v *tree.Value) ([]*Item, error)
 		return out, err
 	}
 	switch plain := len(o.Properties) == 0; {
-	case o.has&hasValue != 0 && o.spoiled:
+	case o.has&hasValue != 0 && o.lostQualifier:
 		return out, nil
 	case o.has&hasValue != 0:
 		return e.valueObject(out, o.Item, v)
@@ -174,8 +173,8 @@ func (e *Expander) object(out []*Item, at place, v *tree.Value) ([]*Item, error)
 	return append(out, o.Item), nil
 }
 
-// enter returns the context of an object, but for those of its types.
-func (e *Expander) enter(at place, v *tree.Value) (*contexts.Context, error) {
+// objectContext returns the active context of an object, before its type-scoped contexts apply.
+func (e *Expander) objectContext(at place, v *tree.Value) (*contexts.Context, error) {
 	c := at.context
 	if c.Previous != nil && !at.inMap && !slices.ContainsFunc(v.Items, func(m tree.Value) bool {
 		keyword := c.Vocab(m.Key)

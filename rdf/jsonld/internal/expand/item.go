@@ -77,8 +77,8 @@ const (
 // HasID reports whether a node has an identifier.
 func (it *Item) HasID() bool { return it.has&hasID != 0 }
 
-// Unnamable reports whether a node's identifier is mapped to nothing, so that it takes part in no statement.
-func (it *Item) Unnamable() bool { return it.has&hasNullID != 0 }
+// HasNullID reports whether a node's identifier is mapped to nothing, so that it takes part in no statement.
+func (it *Item) HasNullID() bool { return it.has&hasNullID != 0 }
 
 // IsBareGraph reports whether an item has @graph and nothing else.
 func (it *Item) IsBareGraph() bool { return it.has == hasGraph && len(it.Properties) == 0 }
@@ -89,7 +89,8 @@ func (it *Item) isGraph() bool {
 
 func (it *Item) setID(id string, ok bool) {
 	it.ID = id
-	if it.has |= hasID; !ok {
+	it.has |= hasID
+	if !ok {
 		it.has |= hasNullID
 	}
 }

@@ -23,7 +23,7 @@ func (e *Expander) languageMap(c *contexts.Context, term *contexts.Term, v *tree
 			case tree.String:
 				items = append(items, &Item{Kind: Value, At: text.At, Value: &text, Language: language, Direction: direction(c, term)})
 			default:
-				if err := e.tolerate(text.Faultf("invalid language map value: it must be a string")); err != nil {
+				if err := e.rejectIfLenient(text.Faultf("invalid language map value: it must be a string")); err != nil {
 					return nil, err
 				}
 			}
@@ -57,7 +57,7 @@ func (e *Expander) indexMap(c *contexts.Context, term *contexts.Term, v *tree.Va
 			if term.Container&contexts.Graph != 0 && !it.isGraph() {
 				it = graphOf(it)
 			}
-			if err := e.tolerate(cmp.Or(e.index(it, c, term, m), e.hold(c.Vocab(m.Key), m))); err != nil {
+			if err := e.rejectIfLenient(cmp.Or(e.index(it, c, term, m), e.countIRI(c.Vocab(m.Key), m))); err != nil {
 				return nil, err
 			}
 			out = append(out, it)
@@ -66,7 +66,7 @@ func (e *Expander) indexMap(c *contexts.Context, term *contexts.Term, v *tree.Va
 	return out, nil
 }
 
-// index gives an item what the key that it stands under says of it.
+// index applies the key of the map entry m to an item in it, as a property, an id or a type.
 func (e *Expander) index(it *Item, c *contexts.Context, term *contexts.Term, m *tree.Value) error {
 	switch {
 	case c.Vocab(m.Key) == "@none":

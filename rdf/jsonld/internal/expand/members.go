@@ -20,35 +20,36 @@ func (e *Expander) members(o *object, c *contexts.Context, v *tree.Value) error 
 			continue
 		}
 		iri := c.Vocab(m.Key)
-		err := e.hold(iri, m)
+		err := e.countIRI(iri, m)
 		switch {
 		case err != nil:
 		case iri == "@nest":
 			err = e.nest(o, c, m)
 		case contexts.IsKeyword(iri):
-			if err = e.keyword(o, c, iri, m); err != nil && (iri == "@language" || iri == "@direction" || iri == "@type") {
-				o.spoiled = true
+			err = e.keyword(o, c, iri, m)
+			if err != nil && (iri == "@language" || iri == "@direction" || iri == "@type") {
+				o.lostQualifier = true
 			}
 		case strings.Contains(iri, ":"):
 			err = e.property(o.Item, c, iri, m, false)
 		}
-		if err := e.tolerate(err); err != nil {
+		if err := e.rejectIfLenient(err); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// single holds the keywords that an object may have only once.
-var single = map[string]keywords{
+// uniqueKeywords holds the keywords that an object may have only once.
+var uniqueKeywords = map[string]keywords{
 	"@id": hasID, "@graph": hasGraph, "@value": hasValue, "@language": hasLanguage, "@direction": hasDirection,
 	"@index": hasIndex, "@list": hasList, "@set": hasSet, "@reverse": hasReverse,
 }
 
 func (e *Expander) keyword(o *object, c *contexts.Context, keyword string, m *tree.Value) (err error) {
-	flag := single[keyword]
+	flag := uniqueKeywords[keyword]
 	if flag != 0 {
-		// The same name twice is JSON's affair, where the last one counts.
+		// Two aliases of a keyword collide. A repeated key does not: as in JSON, the last one counts.
 		key := &o.keys[bits.TrailingZeros16(uint16(flag))]
 		if o.has&flag != 0 && *key != m.Key {
 			return m.Faultf("colliding keywords: the object has %s twice", keyword)
@@ -61,7 +62,7 @@ func (e *Expander) keyword(o *object, c *contexts.Context, keyword string, m *tr
 			return m.Faultf("invalid @id value: it must be a string")
 		}
 		o.setID(c.Resolve(m.Text, false, e.Base))
-		err = e.hold(o.ID, m)
+		err = e.countIRI(o.ID, m)
 	case "@type":
 		err = e.types(o, m)
 	case "@graph":
@@ -74,7 +75,8 @@ func (e *Expander) keyword(o *object, c *contexts.Context, keyword string, m *tr
 		if m.Kind == tree.Null && !e.Strict {
 			return nil
 		}
-		if o.Language = m.Text; m.Kind != tree.String {
+		o.Language = m.Text
+		if m.Kind != tree.String {
 			return m.Faultf("invalid language-tagged string: @language must be a string")
 		}
 	case "@direction":
@@ -98,7 +100,8 @@ func (e *Expander) types(o *object, m *tree.Value) error {
 	if err := m.Load(false, &e.budget); err != nil {
 		return err
 	}
-	if o.has |= hasType; m.Kind == tree.Array {
+	o.has |= hasType
+	if m.Kind == tree.Array {
 		o.has |= hasTypeArray
 	}
 	var fault error
@@ -111,7 +114,7 @@ func (e *Expander) types(o *object, m *tree.Value) error {
 			fault = name.Faultf("invalid type value: @type must be a string or an array of strings")
 		} else if iri, ok := o.typeScoped.Resolve(name.Text, true, e.Base); ok {
 			o.Types = append(o.Types, iri)
-			if err := e.hold(iri, m); err != nil {
+			if err := e.countIRI(iri, m); err != nil {
 				return err
 			}
 		}
@@ -143,15 +146,15 @@ func (e *Expander) reverse(o *object, c *contexts.Context, v *tree.Value) error 
 	if v.Kind != tree.Object {
 		return v.Faultf("invalid @reverse value: it must be an object")
 	}
-	c, err := e.enter(place{context: c, key: "@reverse"}, v)
+	c, err := e.objectContext(place{context: c, key: "@reverse"}, v)
 	for i := 0; i < len(v.Items) && err == nil; i++ {
 		m := &v.Items[i]
 		switch iri := c.Vocab(m.Key); {
 		case iri == "@context":
 		case contexts.IsKeyword(iri):
-			err = e.tolerate(m.Faultf("invalid reverse property map: it may not hold %s", iri))
+			err = e.rejectIfLenient(m.Faultf("invalid reverse property map: it may not hold %s", iri))
 		case strings.Contains(iri, ":"):
-			err = e.tolerate(cmp.Or(e.property(o.Item, c, iri, m, true), e.hold(iri, m)))
+			err = e.rejectIfLenient(cmp.Or(e.property(o.Item, c, iri, m, true), e.countIRI(iri, m)))
 		}
 	}
 	return err
@@ -167,7 +170,7 @@ func (e *Expander) nest(o *object, c *contexts.Context, m *tree.Value) error {
 	}
 	for _, nested := range m.List() {
 		if nested.Kind != tree.Object || slices.ContainsFunc(nested.Items, func(n tree.Value) bool { return c.Vocab(n.Key) == "@value" }) {
-			err = e.tolerate(nested.Faultf("invalid @nest value: it must be an object of properties"))
+			err = e.rejectIfLenient(nested.Faultf("invalid @nest value: it must be an object of properties"))
 		} else {
 			err = e.members(o, c, &nested)
 		}

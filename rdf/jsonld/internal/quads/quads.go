@@ -10,13 +10,6 @@ import (
 	"github.com/lodestone/lodestone/rdf/jsonld/internal/expand"
 )
 
-var (
-	rdfType  = rdf.IRI(rdf.NS + "type")
-	rdfFirst = rdf.IRI(rdf.NS + "first")
-	rdfRest  = rdf.IRI(rdf.NS + "rest")
-	rdfNil   = rdf.IRI(rdf.NS + "nil")
-)
-
 // An Emitter emits the statements of one document.
 type Emitter struct {
 	Emit rdf.Handler
@@ -74,7 +67,7 @@ func (e *Emitter) emit(s, p, o, graph rdf.Term) error {
 func (e *Emitter) name(node *expand.Item) rdf.Term {
 	e.at = node.At
 	switch {
-	case node.Unnamable():
+	case node.HasNullID():
 		e.problem("", "a node's @id has the form of a keyword, or is a term that is mapped to null")
 		return nil
 	case node.HasID():
@@ -93,7 +86,7 @@ func (e *Emitter) identifier(id string) rdf.Term {
 
 func (e *Emitter) describe(node *expand.Item, subject, graph rdf.Term) error {
 	for _, class := range node.Types {
-		if err := e.emit(subject, rdfType, e.identifier(class), graph); err != nil {
+		if err := e.emit(subject, lenient.RDFType, e.identifier(class), graph); err != nil {
 			return err
 		}
 	}
@@ -114,7 +107,8 @@ func (e *Emitter) describe(node *expand.Item, subject, graph rdf.Term) error {
 
 func (e *Emitter) property(p *expand.Property, subject, graph rdf.Term) error {
 	var predicate rdf.Term
-	if e.at = p.At; contexts.IsBlank(p.IRI) {
+	e.at = p.At
+	if contexts.IsBlank(p.IRI) {
 		e.problem("", "the property "+scan.Quote(p.IRI)+" is a blank node, which RDF does not allow")
 	} else {
 		predicate = e.terms.IRI(p.IRI)
@@ -142,7 +136,7 @@ func (e *Emitter) object(it *expand.Item) rdf.Term {
 	case it.Kind == expand.Node:
 		return e.name(it)
 	case len(it.Items) == 0:
-		return rdfNil
+		return lenient.RDFNil
 	default:
 		return e.terms.NewBlank()
 	}
@@ -154,16 +148,16 @@ func (e *Emitter) contents(it *expand.Item, term, graph rdf.Term) error {
 		return e.describe(it, term, graph)
 	}
 	for i, element := range it.Items {
-		next := rdfNil
+		next := lenient.RDFNil
 		if i+1 < len(it.Items) {
 			next = e.terms.NewBlank()
 		}
 		mark := e.terms.Mark()
 		first := e.object(element)
-		if err := e.emit(term, rdfFirst, first, graph); err != nil {
+		if err := e.emit(term, lenient.RDFFirst, first, graph); err != nil {
 			return err
 		}
-		if err := e.emit(term, rdfRest, next, graph); err != nil {
+		if err := e.emit(term, lenient.RDFRest, next, graph); err != nil {
 			return err
 		}
 		if err := e.contents(element, first, graph); err != nil {

@@ -1,7 +1,7 @@
 package tree
 
 import (
-	"math"
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -52,16 +52,14 @@ func sortedMembers(members []Value) []Value {
 // appendNumber writes a number as ECMAScript does.
 func appendNumber(dst []byte, text string) []byte {
 	f, err := strconv.ParseFloat(text, 64)
-	switch size := math.Abs(f); {
-	case err != nil: // too large for a double
+	if err != nil { // too large for a double
 		return append(dst, text...)
-	case size == 0:
-		return append(dst, '0')
-	case 1e-6 <= size && size < 1e21:
-		return strconv.AppendFloat(dst, f, 'f', -1, 64)
-	default:
-		return append(dst, strings.Replace(strconv.FormatFloat(f, 'e', -1, 64), "e-0", "e-", 1)...)
 	}
+	if f == 0 { // also -0
+		return append(dst, '0')
+	}
+	number, _ := json.Marshal(f) // only infinities and NaN fail
+	return append(dst, number...)
 }
 
 // AppendString appends text as a JSON string, with the fewest escapes.

@@ -16,7 +16,7 @@ import (
 const RepairJSON = "json"
 
 const (
-	end = -1 // what peek returns when there is no more
+	endOfInput = -1 // what peek returns when there is no more
 	// valueWeight is what a value counts for against the limits, beside its text: the size of a Value.
 	valueWeight = 88
 )
@@ -36,27 +36,27 @@ type Parser struct {
 	scratch []byte
 	held    int // the weight of the values in memory
 	topLine int // where the present text began
-	disk    disk
+	disk    spillFile
 }
 
 // NewParser returns a parser of r.
 func NewParser(r io.Reader, opts rdf.ReadOptions) *Parser { return &Parser{in: scan.NewInput(r, opts)} }
 
-// A local fault costs only the member or element that it is in.
-type local struct{ *rdf.SyntaxError }
+// An itemError is a fault that costs only the member or element that it is in.
+type itemError struct{ *rdf.SyntaxError }
 
 // Each calls visit with each text of the stream, counted from 0, or with each
 // element of one that is an array. A value is valid during the call.
 func (p *Parser) Each(visit func(v *Value, text int, element bool) error) error {
 	defer p.disk.close()
 	for text := 0; ; text++ {
-		c, err := p.between(text)
+		c, err := p.skipToText(text)
 		switch {
 		case err != nil:
 			return err
-		case c == end && text == 0 && p.in.Err() == nil:
+		case c == endOfInput && text == 0 && p.in.Err() == nil:
 			return p.in.Faultf(0, "the document is empty")
-		case c == end:
+		case c == endOfInput:
 			return p.in.Err()
 		}
 		at := p.in.Position(0)
@@ -76,7 +76,7 @@ func (p *Parser) Each(visit func(v *Value, text int, element bool) error) error 
 			}
 		default:
 			err = p.in.Reject(p.expected("a JSON object or array").SyntaxError)
-			p.skipLine()
+			p.in.SkipLine()
 		}
 		if errors.Is(err, errNextLine) {
 			err = p.in.Reject(&rdf.SyntaxError{Position: at, Reason: err.Error()})
@@ -87,12 +87,12 @@ func (p *Parser) Each(visit func(v *Value, text int, element bool) error) error 
 	}
 }
 
-// between passes what stands before a text, and returns the text's first byte.
-func (p *Parser) between(text int) (int, error) {
+// skipToText skips what stands before a JSON text, and returns the text's first byte.
+func (p *Parser) skipToText(text int) (int, error) {
 	for {
 		c := p.peek()
 		switch {
-		case p.in.Strict && text > 0 && c != end:
+		case p.in.Strict && text > 0 && c != endOfInput:
 			return c, p.expected("the end of the document").SyntaxError
 		case c == 0x1e && !p.in.Strict: // RFC 7464
 		case text > 0 && (c == ';' || c == ',' || c == '}' || c == ']'):
@@ -106,13 +106,13 @@ func (p *Parser) between(text int) (int, error) {
 	}
 }
 
-// repair reports a repair that only lenient mode gets to.
+// repair reports a repair. It is never called in strict mode.
 func (p *Parser) repair(reason string) {
 	p.in.Report(rdf.Problem{Position: p.in.Position(0), Repair: RepairJSON, Reason: reason})
 }
 
-func (p *Parser) expected(what string) local {
-	return local{p.in.Faultf(0, "invalid JSON: expected %s, found %s", what, scan.QuoteFirst(p.in.Rest()))}
+func (p *Parser) expected(what string) itemError {
+	return itemError{p.in.Faultf(0, "invalid JSON: expected %s, found %s", what, scan.QuoteFirst(p.in.Rest()))}
 }
 
 // peek skips space, and comments if lenient, and returns the next byte.
@@ -123,25 +123,25 @@ func (p *Parser) peek() int {
 			switch c := in.Buf[in.Pos]; {
 			case scan.IsSpace(c):
 				in.Pos++
-			case c != '/' && c != 0xc2 || in.Strict || !p.skipOddity():
+			case c != '/' && c != 0xc2 || in.Strict || !p.skipLenientSpace():
 				return int(c)
 			}
 		}
 		if !in.More() {
-			return end
+			return endOfInput
 		}
 	}
 }
 
-// skipOddity passes a comment or a no-break space.
-func (p *Parser) skipOddity() bool {
+// skipLenientSpace skips a comment or a no-break space.
+func (p *Parser) skipLenientSpace() bool {
 	switch rest := p.in.Need(2); string(rest[:min(2, len(rest))]) {
 	case "\u00a0":
 		p.repair("a no-break space stands between values")
 		p.in.Pos += 2
 	case "//":
 		p.repair("JSON has no comments")
-		p.skipLine()
+		p.in.SkipLine()
 	case "/*":
 		p.repair("JSON has no comments")
 		for p.in.Pos += 2; len(p.in.Need(2)) >= 2 && !bytes.HasPrefix(p.in.Rest(), []byte("*/")); {
@@ -154,26 +154,15 @@ func (p *Parser) skipOddity() bool {
 	return true
 }
 
-func (p *Parser) skipLine() {
-	for {
-		if i := bytes.IndexAny(p.in.Rest(), "\r\n"); i >= 0 {
-			p.in.Pos += i
-			return
-		}
-		if p.in.Pos = len(p.in.Buf); !p.in.More() {
-			return
-		}
-	}
-}
-
 func (p *Parser) value(depth int) (v Value, err error) {
 	c := p.peek()
 	v.At = p.in.Position(0)
-	if p.held += valueWeight; p.held > p.in.Limits.TreeBytes {
+	p.held += valueWeight
+	if p.held > p.in.Limits.TreeBytes {
 		return v, v.Faultf("a JSON value is larger than the tree size limit of %d bytes", p.in.Limits.TreeBytes)
 	}
 	switch c {
-	case end:
+	case endOfInput:
 		err = p.in.CutOff("a JSON value")
 	case '"', '\'':
 		v.Kind = String
@@ -225,7 +214,8 @@ func (p *Parser) items(kind Kind, depth int, add func(Value) error) error {
 			return nil
 		case (c == closer || c == ',') && !p.in.Strict:
 			p.repair("a comma has no value after it")
-			if p.in.Pos++; c == closer {
+			p.in.Pos++
+			if c == closer {
 				return nil
 			}
 			continue
@@ -234,7 +224,7 @@ func (p *Parser) items(kind Kind, depth int, add func(Value) error) error {
 		if err == nil {
 			afterComma, err = p.separator(closer, &item)
 		}
-		if fault, ok := err.(local); ok { //nolint:errorlint // It is never wrapped.
+		if fault, ok := err.(itemError); ok { //nolint:errorlint // It is never wrapped.
 			if p.in.Strict {
 				return fault.SyntaxError
 			}
@@ -281,7 +271,7 @@ func (p *Parser) separator(closer int, item *Value) (bool, error) {
 		return true, nil
 	case c == closer:
 		return false, nil
-	case p.in.Strict || c == end || p.atNextText() && closer == '}':
+	case p.in.Strict || c == endOfInput || p.atNextText() && closer == '}':
 	case c == '"' && p.in.Position(0).Line > item.At.Line, c == '{' && item.Kind == Object && closer == ']':
 		p.repair("a comma is missing")
 		return false, nil
@@ -291,7 +281,7 @@ func (p *Parser) separator(closer int, item *Value) (bool, error) {
 
 func (p *Parser) unexpected(wanted string) error {
 	switch {
-	case p.peek() == end:
+	case p.peek() == endOfInput:
 		return p.in.CutOff("a JSON value")
 	case !p.in.Strict && p.atNextText():
 		return errNextLine
@@ -305,7 +295,7 @@ func (p *Parser) atNextText() bool {
 	return p.peek() == '{' && p.in.Position(0) == rdf.Position{Line: p.topLine + 1, Column: 1}
 }
 
-// skipItem passes the rest of a broken item: to its comma, its container's end,
+// skipItem skips the rest of a broken item: to its comma, its container's end,
 // or the end of a line that leaves a string open.
 func (p *Parser) skipItem(closer int) error {
 	depth, quoted, escaped := 0, false, false
@@ -316,7 +306,8 @@ func (p *Parser) skipItem(closer int) error {
 		case c == '"':
 			quoted = !quoted
 		case quoted && (c == '\n' || c == '\r'):
-			if quoted = false; depth == 0 {
+			quoted = false
+			if depth == 0 {
 				return nil
 			}
 		case quoted:

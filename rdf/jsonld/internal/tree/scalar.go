@@ -2,6 +2,7 @@ package tree
 
 import (
 	"bytes"
+	"encoding/json"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -12,7 +13,8 @@ import (
 
 const stringChunk = 2 << 10
 
-func (p *Parser) keep(text []byte) string {
+// newString returns text as a string. Short strings share an allocation.
+func (p *Parser) newString(text []byte) string {
 	p.held += len(text)
 	if len(text) > stringChunk/4 {
 		return string(text)
@@ -47,7 +49,7 @@ func (p *Parser) string() (string, error) {
 		in.Pos += n
 		if n < len(rest) && rest[n] == quote && len(p.scratch) == 0 {
 			in.Pos++
-			return p.keep(rest[:n]), nil
+			return p.newString(rest[:n]), nil
 		}
 		p.scratch = append(p.scratch, rest[:n]...)
 		if n == len(rest) {
@@ -58,9 +60,9 @@ func (p *Parser) string() (string, error) {
 		}
 		if rest[n] == quote {
 			in.Pos++
-			return p.keep(p.scratch), nil
+			return p.newString(p.scratch), nil
 		}
-		size, flaw := p.special()
+		size, flaw := p.unescape()
 		if size == 0 {
 			return "", errNextLine
 		}
@@ -77,9 +79,9 @@ func (p *Parser) string() (string, error) {
 
 var escapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
-// special takes an escape or a control character into scratch. It returns its
+// unescape takes an escape or a control character into scratch. It returns its
 // size, or 0 if the string runs into the next text, and what was wrong with it.
-func (p *Parser) special() (size int, flaw string) {
+func (p *Parser) unescape() (size int, flaw string) {
 	rest := p.in.Need(12)
 	switch {
 	case rest[0] != '\\':
@@ -105,7 +107,8 @@ func (p *Parser) special() (size int, flaw string) {
 	size = 6
 	if utf16.IsSurrogate(r) {
 		low, _ := codeUnit(rest[6:])
-		if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
+		r = utf16.DecodeRune(r, low)
+		if r == utf8.RuneError {
 			flaw = "a string holds half of a UTF-16 surrogate pair"
 		} else {
 			size = 12
@@ -134,7 +137,8 @@ func (p *Parser) word(v *Value) error {
 		if c := rest[n]; !scan.IsLetter(c) && !scan.IsDigit(c) && c != '-' && c != '+' && c != '.' {
 			break
 		}
-		if n++; n > p.in.Limits.TermBytes {
+		n++
+		if n > p.in.Limits.TermBytes {
 			return p.in.TooLong(0)
 		}
 	}
@@ -143,37 +147,12 @@ func (p *Parser) word(v *Value) error {
 		return p.unexpected("a value")
 	case string(word) == "null":
 	case string(word) == "true" || string(word) == "false":
-		v.Kind, v.Text = Bool, p.keep(word)
-	case isNumber(word):
-		v.Kind, v.Text = Number, p.keep(word)
+		v.Kind, v.Text = Bool, p.newString(word)
+	case json.Valid(word): // only a number is left
+		v.Kind, v.Text = Number, p.newString(word)
 	default:
-		return local{p.in.Faultf(0, "invalid JSON: %s is not a value", scan.Quote(word))}
+		return itemError{p.in.Faultf(0, "invalid JSON: %s is not a value", scan.Quote(word))}
 	}
 	p.in.Pos += n
 	return nil
-}
-
-func isNumber(b []byte) bool {
-	digits := func() bool {
-		before := len(b)
-		b = bytes.TrimLeft(b, "0123456789")
-		return len(b) < before
-	}
-	skip := func(set string) bool {
-		found := len(b) > 0 && strings.IndexByte(set, b[0]) >= 0
-		if found {
-			b = b[1:]
-		}
-		return found
-	}
-	skip("-")
-	if !skip("0") && !digits() || skip(".") && !digits() {
-		return false
-	}
-	if skip("eE") {
-		if skip("+-"); !digits() {
-			return false
-		}
-	}
-	return len(b) == 0
 }

@@ -15,9 +15,9 @@ const (
 	chunkWeight = 256 << 10 // and from then on in pieces of this size
 )
 
-type disk struct {
+type spillFile struct {
 	file  *os.File
-	named bool // it could not be removed while open
+	named bool // the file could not be removed while open, so close must do it
 	size  int64
 	buf   []byte
 }
@@ -25,11 +25,11 @@ type disk struct {
 type extent struct{ at, size int64 }
 
 type spill struct {
-	disk   *disk
+	disk   *spillFile
 	chunks []extent
 }
 
-func (d *disk) close() {
+func (d *spillFile) close() {
 	if d.file == nil {
 		return
 	}
@@ -84,7 +84,7 @@ func appendValues(b []byte, values []Value) []byte {
 }
 
 type decoder struct {
-	disk  *disk
+	disk  *spillFile
 	bytes []byte
 	text  string // the same, to cut strings from
 	at    int
@@ -149,7 +149,8 @@ func (v *Value) Load(deep bool, budget *int) error {
 			v.Items = append(v.Items, *item)
 			return nil
 		})
-		if v.spill = nil; err != nil {
+		v.spill = nil
+		if err != nil {
 			return err
 		}
 	}

@@ -34,11 +34,9 @@ type Value struct {
 
 // Get returns an object's last member of that name, or nil.
 func (v *Value) Get(key string) *Value {
-	if v.Kind == Object {
-		for i := len(v.Items) - 1; i >= 0; i-- {
-			if v.Items[i].Key == key {
-				return &v.Items[i]
-			}
+	for i := len(v.Items) - 1; v.Kind == Object && i >= 0; i-- {
+		if v.Items[i].Key == key {
+			return &v.Items[i]
 		}
 	}
 	return nil
