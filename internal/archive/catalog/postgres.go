@@ -93,7 +93,8 @@ func keepSession(ctx context.Context, conn *sql.Conn, term time.Duration) error 
 		}
 		ping, cancel := context.WithTimeout(context.WithoutCancel(ctx), term/2)
 		err := conn.PingContext(ping)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return fmt.Errorf("%w: %w", ErrLostLeadership, err)
 		}
 	}

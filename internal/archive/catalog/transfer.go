@@ -68,7 +68,8 @@ func (c *Catalog) Import(ctx context.Context, from *Catalog) (rows int64, err er
 			}
 			for _, table := range tables {
 				n, err := copyTable(ctx, from, tx, table)
-				if rows += n; err != nil {
+				rows += n
+				if err != nil {
 					return fmt.Errorf("copying the table %s: %w", table, err)
 				}
 			}

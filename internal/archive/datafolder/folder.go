@@ -1,6 +1,5 @@
 // Package datafolder opens a data folder: the store, the catalog and the captures
-// of one machine. One process at a time holds a folder for writing, and serves
-// the others on a local socket.
+// of one machine. One process at a time holds a folder for writing.
 package datafolder
 
 import (
@@ -35,7 +34,7 @@ type Options struct {
 	ToRead bool
 }
 
-// An Folder is an open data folder.
+// A Folder is an open data folder.
 type Folder struct {
 	archive.Archive
 	Dir string
@@ -46,94 +45,98 @@ type Folder struct {
 // Open opens the archive in dir. A missing or empty folder becomes a new one.
 // If another process holds it, the error is rdfstore.ErrInUse.
 func Open(ctx context.Context, dir string, opts Options) (*Folder, error) {
-	if err := claim(dir); err != nil {
+	if err := checkOrCreate(dir); err != nil {
 		return nil, err
 	}
-	a := &Folder{Dir: dir}
-	a.Captures = warc.New(warc.Folder(a.path(CapturesName)))
+	f := &Folder{Dir: dir}
+	f.Captures = warc.New(warc.Folder(f.path(CapturesName)))
 	if opts.ToRead {
-		err := a.openToRead(ctx, opts)
+		err := f.openToRead(ctx, opts)
 		if err == nil {
-			return a, nil
+			return f, nil
 		}
 		if !errors.Is(err, rdfstore.ErrNeedsRecovery) && !errors.Is(err, fs.ErrNotExist) {
-			return nil, a.explain(err)
+			return nil, f.openError(err)
 		}
 	}
-	if err := a.hold(ctx, opts); err != nil {
-		if a.isReadOnly() {
+	if err := f.openToWrite(ctx, opts); err != nil {
+		if f.isReadOnly() {
 			err = fmt.Errorf("the folder is read-only to this user, and must be written to: %w", err)
 		}
-		return nil, a.explain(err)
+		return nil, f.openError(err)
 	}
-	return a, nil
+	return f, nil
 }
 
 // StoreDir returns the folder of the store within a data folder.
 func StoreDir(dir string) string { return filepath.Join(dir, StoreName) }
 
+// TempDir returns the folder of temporary files within a data folder.
+func TempDir(dir string) string { return filepath.Join(dir, tempName) }
+
 // CapturesDir returns the folder of the WARC files within a data folder.
 func CapturesDir(dir string) string { return filepath.Join(dir, CapturesName) }
 
-func (a *Folder) path(name string) string { return filepath.Join(a.Dir, name) }
+func (f *Folder) path(name string) string { return filepath.Join(f.Dir, name) }
 
-func (a *Folder) isReadOnly() bool {
-	probe, err := os.CreateTemp(a.Dir, ".probe")
+func (f *Folder) isReadOnly() bool {
+	probe, err := os.CreateTemp(f.Dir, ".probe")
 	if err == nil {
 		_ = errors.Join(probe.Close(), os.Remove(probe.Name()))
 	}
 	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)
 }
 
-func (a *Folder) explain(err error) error {
-	return fmt.Errorf("opening the archive in %s: %w", a.Dir, err)
+func (f *Folder) openError(err error) error {
+	return fmt.Errorf("opening the archive in %s: %w", f.Dir, err)
 }
 
-func (a *Folder) openToRead(ctx context.Context, opts Options) (err error) {
-	if a.Store, err = rdfstore.Open(ctx, a.path(StoreName), rdfstore.Options{Shards: opts.Shards, ReadOnly: true}); err != nil {
+func (f *Folder) openToRead(ctx context.Context, opts Options) (err error) {
+	if f.Store, err = rdfstore.Open(ctx, f.path(StoreName), rdfstore.Options{Shards: opts.Shards, ReadOnly: true}); err != nil {
 		return err
 	}
-	if _, err := os.Stat(a.path(CatalogName)); err != nil {
+	if _, err := os.Stat(f.path(CatalogName)); err != nil {
 		return err
 	}
-	a.Catalog, err = catalog.OpenReadOnly(ctx, a.path(CatalogName))
+	f.Catalog, err = catalog.OpenReadOnly(ctx, f.path(CatalogName))
 	return err
 }
 
-// hold opens the store first, since its lock stands for the whole folder's.
-func (a *Folder) hold(ctx context.Context, opts Options) (err error) {
-	_, noStore := os.Stat(a.path(StoreName))
-	_, noCatalog := os.Stat(a.path(CatalogName))
+// openToWrite opens the store first, since its lock stands for the whole folder's.
+func (f *Folder) openToWrite(ctx context.Context, opts Options) (err error) {
+	_, noStore := os.Stat(f.path(StoreName))
+	_, noCatalog := os.Stat(f.path(CatalogName))
 	if noStore != nil && noCatalog == nil {
 		return fmt.Errorf("it has a catalog, but its store is missing: %w", noStore)
 	}
-	if a.Store, err = rdfstore.Open(ctx, a.path(StoreName), rdfstore.Options{Shards: opts.Shards}); err != nil {
+	if f.Store, err = rdfstore.Open(ctx, f.path(StoreName), rdfstore.Options{Shards: opts.Shards}); err != nil {
 		return err
 	}
-	a.Held, a.TempDir = true, a.path(tempName)
-	if _, noCatalog = os.Stat(a.path(CatalogName)); noCatalog != nil && a.Store.Now().Epoch().Position > 0 {
+	f.Held, f.TempDir = true, f.path(tempName)
+	_, noCatalog = os.Stat(f.path(CatalogName))
+	if noCatalog != nil && f.Store.Now().Epoch().Position > 0 {
 		// A new catalog would give out the numbers of old captures again.
 		err = fmt.Errorf("it has a store, but its catalog is missing: %w", noCatalog)
 	} else {
-		err = errors.Join(os.RemoveAll(a.TempDir), os.Mkdir(a.TempDir, 0o755), warc.Folder(a.path(CapturesName)).Sweep())
+		err = errors.Join(os.RemoveAll(f.TempDir), os.Mkdir(f.TempDir, 0o755), warc.Folder(f.path(CapturesName)).RemoveUnfinished())
 	}
 	if err == nil {
-		a.Catalog, err = catalog.Open(ctx, a.path(CatalogName))
+		f.Catalog, err = catalog.Open(ctx, f.path(CatalogName))
 	}
 	if err != nil {
-		return errors.Join(err, a.Store.Close())
+		return errors.Join(err, f.Store.Close())
 	}
 	return nil
 }
 
 // Close closes the archive. Nothing may be using it.
-func (a *Folder) Close() error {
-	return errors.Join(a.Captures.Close(), a.Catalog.Close(), a.Store.Close())
+func (f *Folder) Close() error {
+	return errors.Join(f.Captures.Close(), f.Catalog.Close(), f.Store.Close())
 }
 
 // Size returns the bytes that the folder's files take.
-func (a *Folder) Size() (bytes int64) {
-	_ = filepath.WalkDir(a.Dir, func(_ string, entry fs.DirEntry, err error) error {
+func (f *Folder) Size() (bytes int64) {
+	_ = filepath.WalkDir(f.Dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() { // files come and go during the walk
 			if info, err := entry.Info(); err == nil {
 				bytes += info.Size()

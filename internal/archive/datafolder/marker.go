@@ -21,8 +21,8 @@ const (
 	formatVersion = 1
 )
 
-// claim checks that dir is an archive of a known format, and marks it as one if it is missing or empty.
-func claim(dir string) error {
+// checkOrCreate checks that dir is an archive of a known format, and marks it as one if it is missing or empty.
+func checkOrCreate(dir string) error {
 	marker := filepath.Join(dir, markerName)
 	names, err := vfs.Disk().List(dir)
 	if info, statErr := os.Stat(dir); statErr == nil && !info.IsDir() {
@@ -37,7 +37,8 @@ func claim(dir string) error {
 	if slices.Contains(names, markerName) {
 		return checkMarker(marker)
 	}
-	if names = slices.DeleteFunc(names, isClutter); len(names) > 0 {
+	names = slices.DeleteFunc(names, isClutter)
+	if len(names) > 0 {
 		return fmt.Errorf("%s is not a Lodestone archive: it holds other files, such as %q. Give --data an archive, or a new or empty folder", dir, names[0])
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
@@ -69,7 +70,7 @@ func MayBeDamaged(dir string, err error) bool {
 			return false
 		}
 	}
-	return claim(dir) == nil && !strings.Contains(err.Error(), "use a newer Lodestone")
+	return checkOrCreate(dir) == nil && !strings.Contains(err.Error(), "use a newer Lodestone")
 }
 
 func checkMarker(path string) error {

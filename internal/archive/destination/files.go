@@ -110,7 +110,8 @@ func writeQuads(w io.Writer, document string, triples *spool.Buffer) error {
 			_, err = w.Write(quads)
 			return err
 		}
-		if quads = append(append(quads, bytes.TrimSuffix(line, []byte(".\n"))...), ending...); err == nil && len(quads) >= writeSize {
+		quads = append(append(quads, bytes.TrimSuffix(line, []byte(".\n"))...), ending...)
+		if err == nil && len(quads) >= writeSize {
 			_, err = w.Write(quads)
 			quads = quads[:0]
 		}

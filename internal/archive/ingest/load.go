@@ -186,7 +186,8 @@ func (l *Loader) Add(ctx context.Context, f File) error {
 	}
 	if it.HasVersion() {
 		// A reader may stop at the end of an archive, before the end of the file.
-		if _, it.Fault = io.Copy(io.Discard, body); it.Fault != nil {
+		_, it.Fault = io.Copy(io.Discard, body)
+		if it.Fault != nil {
 			it.Document = capturedb.Document{}
 			it.Decline(outcome.Failed, it.Fault.Error())
 		}

@@ -48,7 +48,7 @@ type Source struct {
 func Read(ctx context.Context, a *archive.Archive, it *Item, src Source, opts ParseOptions) error {
 	r := &reader{archive: a, ctx: ctx, it: it, src: src, opts: opts}
 	it.Document.ParseFingerprint, it.Result.Recipe = 0, opts.Recipe.Version()
-	if opts.Recipe.Queries() {
+	if opts.Recipe.NeedsGraph() {
 		r.graph = &boundedGraph{memgraph.New(it.Capture.Document)}
 	}
 	if len(opts.Destinations.ByName) > 0 {
@@ -74,7 +74,7 @@ func Read(ctx context.Context, a *archive.Archive, it *Item, src Source, opts Pa
 		it.Decide(capturedb.Decision{Operator: "unpack", Input: "further members", Output: "not listed", Reason: fmt.Sprintf("%d more decisions were made", n)})
 	}
 	rejection := ""
-	if r.err == nil && fault == nil && meetsRecipe(opts.Recipe, summary) {
+	if r.err == nil && fault == nil && recipeApplies(opts.Recipe, summary) {
 		rejection, fault = r.applyRecipe(&summary)
 	}
 	err := cmp.Or(r.err, ctx.Err())

@@ -47,10 +47,10 @@ func CompileRecipe(ctx context.Context, a *archive.Archive, version int64) (*rec
 	return recipe.Compile(ctx, kept.Source, version)
 }
 
-// meetsRecipe reports whether a recipe is to see what has been read. It sees a
+// recipeApplies reports whether a recipe is to see what has been read. It sees a
 // page with no statements only if it could give it some.
-func meetsRecipe(r *recipe.Recipe, s filters.Summary) bool {
-	return r.Judges() && (s.Quads > 0 || r.Adds() && (s.Outcome == filters.RDF || s.Outcome == filters.NotRDF))
+func recipeApplies(r *recipe.Recipe, s filters.Summary) bool {
+	return r.FiltersDocuments() && (s.Quads > 0 || r.AddsStatements() && (s.Outcome == filters.RDF || s.Outcome == filters.NotRDF))
 }
 
 // applyRecipe adds the recipe's triples to the draft and the summary, or says why nothing is to be kept.
@@ -242,7 +242,7 @@ func (g *boundedGraph) dataset() (sparql.Dataset, error) {
 // Try applies a recipe to a capture, and stores nothing. The result is nil if the recipe would not see it.
 func Try(ctx context.Context, a *archive.Archive, c capturedb.Capture, open Opener, opts ParseOptions) (filters.Summary, *recipe.Result, error) {
 	g, summary, err := captureGraph(ctx, a, c.Document, open, opts)
-	if err != nil || !meetsRecipe(opts.Recipe, summary) {
+	if err != nil || !recipeApplies(opts.Recipe, summary) {
 		return summary, nil, err
 	}
 	doc := recipeDocument(ctx, a, c, open, opts)

@@ -33,29 +33,29 @@ type Result struct {
 	Printed      []string
 }
 
-// An application is the state of one call of Apply.
-type application struct {
+// A run is the state of one call of Apply.
+type run struct {
 	*Recipe
 	Result
 	doc    *Document
 	models *Models
-	// unanswered is why the script's last question got no answer, which the script knows only as text.
-	unanswered error
+	// answerErr is why the script's last question got no answer, which the script knows only as text.
+	answerErr error
 }
 
-// A failure is a script's, with its cause outside the script if it has one.
-type failure struct {
+// A scriptError is a script's, with its cause outside the script if it has one.
+type scriptError struct {
 	text  string
 	cause error
 }
 
-func (f failure) Error() string { return f.text }
-func (f failure) Unwrap() error { return f.cause }
+func (f scriptError) Error() string { return f.text }
+func (f scriptError) Unwrap() error { return f.cause }
 
 // Apply takes a document through keywords, keep_if, filter, batch, route and
 // reshape. After an error, the result has only the decisions and printed lines so far.
 func (r *Recipe) Apply(ctx context.Context, doc *Document, models *Models) (Result, error) {
-	a := &application{Recipe: r, doc: doc, models: models}
+	a := &run{Recipe: r, doc: doc, models: models}
 	for _, step := range [...]func(context.Context) error{a.findKeywords, a.keepIf, a.runScript, a.reshape} {
 		if err := step(ctx); err != nil {
 			return Result{Decisions: a.Decisions, Printed: a.Printed}, fmt.Errorf("%s failed: %w", r.name(), err)
@@ -67,11 +67,11 @@ func (r *Recipe) Apply(ctx context.Context, doc *Document, models *Models) (Resu
 	return a.Result, nil
 }
 
-func (a *application) decide(operator, output, reason string) {
+func (a *run) decide(operator, output, reason string) {
 	a.Decisions = append(a.Decisions, capturedb.Decision{Operator: operator, Input: "the document", Output: output, Reason: reason})
 }
 
-func (a *application) judge(operator string, keep bool, reason string) {
+func (a *run) keepOrReject(operator string, keep bool, reason string) {
 	if keep {
 		a.decide(operator, "kept", reason)
 		return
@@ -80,7 +80,7 @@ func (a *application) judge(operator string, keep bool, reason string) {
 	a.Rejection = a.name() + ": " + reason
 }
 
-func (a *application) findKeywords(context.Context) error {
+func (a *run) findKeywords(context.Context) error {
 	if a.script.Keywords == nil {
 		return nil
 	}
@@ -89,14 +89,14 @@ func (a *application) findKeywords(context.Context) error {
 		return err
 	}
 	if found := locateWords(text, a.script.Keywords); found != nil {
-		a.judge("keywords", true, "it has "+strings.Join(found, "; "))
+		a.keepOrReject("keywords", true, "it has "+strings.Join(found, "; "))
 	} else {
-		a.judge("keywords", false, "it has none of the keywords")
+		a.keepOrReject("keywords", false, "it has none of the keywords")
 	}
 	return nil
 }
 
-func (a *application) keepIf(ctx context.Context) error {
+func (a *run) keepIf(ctx context.Context) error {
 	if a.script.KeepIf == "" {
 		return nil
 	}
@@ -108,11 +108,11 @@ func (a *application) keepIf(ctx context.Context) error {
 	if answer.Yes {
 		verb = "this holds: "
 	}
-	a.judge("keep_if", answer.Yes, verb+brief(a.script.KeepIf))
+	a.keepOrReject("keep_if", answer.Yes, verb+abbreviate(a.script.KeepIf))
 	return nil
 }
 
-func (a *application) reshape(ctx context.Context) error {
+func (a *run) reshape(ctx context.Context) error {
 	if a.script.Reshape == "" {
 		return nil
 	}
@@ -123,7 +123,7 @@ func (a *application) reshape(ctx context.Context) error {
 	for _, row := range answer.Rows {
 		a.Triples = append(a.Triples, rdf.Quad{Subject: row[0], Predicate: row[1], Object: row[2]})
 	}
-	a.decide("reshape", fmt.Sprint("triples made: ", len(answer.Rows)), brief(a.script.Reshape))
+	a.decide("reshape", fmt.Sprint("triples made: ", len(answer.Rows)), abbreviate(a.script.Reshape))
 	if len(a.Triples) == 0 {
 		a.Rejection = a.name() + ": reshaping left no statement"
 	}
@@ -132,22 +132,23 @@ func (a *application) reshape(ctx context.Context) error {
 
 var errSlowRule = fmt.Errorf("the query ran for longer than its limit of %v", limits.Time)
 
-func (a *application) applyRule(ctx context.Context, query string, form sparql.Form) (script.Answer, error) {
+func (a *run) applyRule(ctx context.Context, query string, form sparql.Form) (script.Answer, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, limits.Time, errSlowRule)
 	defer cancel()
 	return a.query(ctx, a.doc, query, form)
 }
 
-// brief puts a query on one short line, for it is kept with every capture.
-func brief(query string) string {
+// abbreviate puts a query on one short line, for it is kept with every capture.
+func abbreviate(query string) string {
 	const longest = 200
-	if query = strings.Join(strings.Fields(query), " "); len(query) > longest {
+	query = strings.Join(strings.Fields(query), " ")
+	if len(query) > longest {
 		return strings.ToValidUTF8(query[:longest], "") + "…"
 	}
 	return query
 }
 
-func (a *application) runScript(ctx context.Context) error {
+func (a *run) runScript(ctx context.Context) error {
 	const sentUnasked = 64 << 10
 	if !a.scripted() {
 		return nil
@@ -158,7 +159,8 @@ func (a *application) runScript(ctx context.Context) error {
 	}
 	result, err := a.script.Run(ctx, task, func(ctx context.Context, q script.Question) script.Answer {
 		answer, err := a.answer(ctx, q)
-		if a.unanswered = err; err != nil {
+		a.answerErr = err
+		if err != nil {
 			return script.Answer{Fault: err.Error()}
 		}
 		return answer
@@ -167,23 +169,24 @@ func (a *application) runScript(ctx context.Context) error {
 	for _, call := range result.Calls {
 		switch {
 		case call.Fault != "":
-			return failure{call.Fault, a.unanswered}
+			return scriptError{call.Fault, a.answerErr}
 		case call.Function == "filter":
-			a.judge("filter", call.Yes, grounds(call))
+			a.keepOrReject("filter", call.Yes, joinReasons(call))
 		case call.Function == "batch" && len(a.Triples)+len(call.Reasons) > 0:
-			a.decide("batch", fmt.Sprint("triples added: ", len(a.Triples)), grounds(call))
+			a.decide("batch", fmt.Sprint("triples added: ", len(a.Triples)), joinReasons(call))
 		case call.Function == "route":
 			a.Routed = true
-			a.decide("route", strings.Join(append([]string{"the archive"}, a.Destinations...), ", "), grounds(call))
+			a.decide("route", strings.Join(append([]string{"the archive"}, a.Destinations...), ", "), joinReasons(call))
 		}
 	}
 	return err
 }
 
-func (a *application) answer(ctx context.Context, q script.Question) (answer script.Answer, err error) {
+func (a *run) answer(ctx context.Context, q script.Question) (answer script.Answer, err error) {
 	doc := a.doc
 	for range q.Back {
-		if doc, err = doc.Previous(); doc == nil {
+		doc, err = doc.Previous()
+		if doc == nil {
 			return answer, err
 		}
 	}
@@ -199,7 +202,7 @@ func (a *application) answer(ctx context.Context, q script.Question) (answer scr
 	case script.AboutConstruct:
 		return a.query(ctx, doc, q.Text, sparql.Construct)
 	case script.AboutModel:
-		answer.Text, err = a.consult(ctx, q.Model, q.Text)
+		answer.Text, err = a.askModel(ctx, q.Model, q.Text)
 	}
 	return answer, err
 }

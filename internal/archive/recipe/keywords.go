@@ -34,10 +34,12 @@ func findWord(text, word string) (first, count int) {
 			return first, count
 		}
 		start := from + i
-		if from = start + len(word); splitsWord(text, start) || splitsWord(text, from) {
+		from = start + len(word)
+		if splitsWord(text, start) || splitsWord(text, from) {
 			continue
 		}
-		if count++; count == 1 {
+		count++
+		if count == 1 {
 			first = start
 		}
 	}

@@ -51,8 +51,8 @@ func parseVerdict(reply []byte) (v verdict, err error) {
 	return v, nil
 }
 
-// consult returns a model's reply to some JSON input, and puts its verdict into lineage.
-func (a *application) consult(ctx context.Context, name, input string) (string, error) {
+// askModel returns a model's reply to some JSON input, and puts its verdict into lineage.
+func (a *run) askModel(ctx context.Context, name, input string) (string, error) {
 	if len(a.Decisions) >= maxModelCalls {
 		return "", fmt.Errorf("a document may cost up to %d calls of models", maxModelCalls)
 	}

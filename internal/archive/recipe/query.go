@@ -51,7 +51,8 @@ func (r *Recipe) query(ctx context.Context, doc *Document, text string, form spa
 		for i, t := range terms {
 			row[i], size = t.Clone(), size+len(t)+32
 		}
-		if answer.Rows, size = append(answer.Rows, row), size+32; size > queryMemory {
+		answer.Rows, size = append(answer.Rows, row), size+32
+		if size > queryMemory {
 			return fmt.Errorf("the query's answer is larger than %d MiB", queryMemory>>20)
 		}
 		return err

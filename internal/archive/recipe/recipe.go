@@ -56,8 +56,8 @@ func Compile(ctx context.Context, source string, version int64) (*Recipe, error)
 	}
 	r := &Recipe{version: version, script: s, queries: map[string]*sparql.Query{}}
 	if !s.Visit && !r.scripted() {
-		s.Rest()
-		if !r.Judges() {
+		s.CloseIdle()
+		if !r.FiltersDocuments() {
 			return nil, &Error{Reason: "it defines none of visit, filter, batch, route, keep_if, keywords and reshape"}
 		}
 	}
@@ -74,7 +74,7 @@ func Check(ctx context.Context, source string) error {
 // Rest frees what the recipe holds while it is not in use. It may be used again.
 func (r *Recipe) Rest() {
 	if r != nil {
-		r.script.Rest()
+		r.script.CloseIdle()
 	}
 }
 
@@ -92,21 +92,21 @@ func (r *Recipe) uses(attributes ...string) bool {
 	return r != nil && (r.script.Reflects || slices.ContainsFunc(attributes, func(name string) bool { return r.script.Attributes[name] }))
 }
 
-// Judges reports whether the recipe has anything to say about documents.
-func (r *Recipe) Judges() bool {
+// FiltersDocuments reports whether the recipe has anything to say about documents.
+func (r *Recipe) FiltersDocuments() bool {
 	return r != nil && (r.scripted() || r.script.KeepIf+r.script.Reshape != "" || r.script.Keywords != nil)
 }
 
-// Queries reports whether the recipe needs a document's statements in memory.
-func (r *Recipe) Queries() bool {
+// NeedsGraph reports whether the recipe needs a document's statements in memory.
+func (r *Recipe) NeedsGraph() bool {
 	return r.uses("ask", "select", "construct", "triples") || r != nil && r.script.KeepIf+r.script.Reshape != ""
 }
 
 // Reshapes reports whether the recipe replaces a document's own statements.
 func (r *Recipe) Reshapes() bool { return r != nil && r.script.Reshape != "" }
 
-// Adds reports whether the recipe may give statements to a document that has none.
-func (r *Recipe) Adds() bool { return r != nil && r.script.Batch }
+// AddsStatements reports whether the recipe may give statements to a document that has none.
+func (r *Recipe) AddsStatements() bool { return r != nil && r.script.Batch }
 
 // Volatile reports whether two captures of the same bytes may fare differently.
 func (r *Recipe) Volatile() bool { return r.uses("previous", "earlier", "time", "timestamp", "status") }
@@ -132,7 +132,7 @@ func (r *Recipe) Visit(ctx context.Context, links []Link) (refusals []string, fa
 				refusal = fmt.Sprintf("%s failed: %v", r.name(), failure)
 				fault = cmp.Or(fault, fmt.Errorf("%s failed on the link to %s: %w", r.name(), l.URL, failure))
 			} else if call := result.Calls[i]; !call.Yes {
-				refusal = r.name() + ": " + grounds(call)
+				refusal = r.name() + ": " + joinReasons(call)
 			}
 			refusals = append(refusals, refusal)
 		}
@@ -147,8 +147,8 @@ func (r *Recipe) name() string {
 	return "recipe " + strconv.FormatInt(r.version, 10)
 }
 
-// grounds returns a call's reasons as one.
-func grounds(c script.Call) string {
+// joinReasons returns a call's reasons as one.
+func joinReasons(c script.Call) string {
 	switch {
 	case len(c.Reasons) > 0:
 		return strings.Join(c.Reasons, "; ")

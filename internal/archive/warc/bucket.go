@@ -112,14 +112,14 @@ func (b *Bucket) Open(name string, offset int64) (io.ReadCloser, error) {
 }
 
 // List implements Storage.
-func (b *Bucket) List() (files []Listed, err error) {
+func (b *Bucket) List() (files []FileInfo, err error) {
 	prefix := strings.TrimPrefix(b.prefix+"/", "/")
 	for object := range b.client.ListObjectsIter(context.Background(), b.name, minio.ListObjectsOptions{Prefix: prefix}) {
 		if object.Err != nil {
 			return nil, b.unavailable(object.Err)
 		}
-		if name := strings.TrimPrefix(object.Key, prefix); isOurs(name) {
-			files = append(files, Listed{name, object.Size})
+		if name := strings.TrimPrefix(object.Key, prefix); isCaptureFile(name) {
+			files = append(files, FileInfo{name, object.Size})
 		}
 	}
 	return files, nil

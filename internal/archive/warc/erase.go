@@ -9,19 +9,17 @@ import (
 	"io"
 	"math"
 	"time"
-
-	"github.com/nlnwa/gowarc/v3"
 )
 
-// SmallestErasure is the size of the shortest stretch that Erase can overwrite. Every record is longer.
+// SmallestErasure is the size of the shortest extent that Erase can overwrite. Every record is longer.
 const SmallestErasure = 200
 
-// Erase durably overwrites stretches of a file with blank records of the same
+// Erase durably overwrites extents of a file with blank records of the same
 // sizes, so that the other records keep their offsets.
-func (a *Files) Erase(name string, stretches []Stretch) error {
+func (a *Files) Erase(name string, extents []Extent) error {
 	return a.storage.Edit(name, func(file io.WriterAt) error {
 		out := bufio.NewWriterSize(nil, 1<<20)
-		for _, s := range stretches {
+		for _, s := range extents {
 			if s.Size < SmallestErasure {
 				return fmt.Errorf("the %d bytes at offset %d of %s are too few to be a record", s.Size, s.Offset, name)
 			}
@@ -48,7 +46,7 @@ func writeBlank(out *bufio.Writer, size int64) {
 	blocks := (room + math.MaxUint16 + blockHeader - 1) / (math.MaxUint16 + blockHeader)
 	length := room - blocks*blockHeader
 
-	id := newFields(gowarc.Metadata, time.Time{}, "").Get(gowarc.WarcRecordID)
+	id := newRecordID()
 	const form = "WARC/1.1\r\nWARC-Type: metadata\r\nWARC-Record-ID: %s\r\nWARC-Date: %s\r\nContent-Length: %012d\r\n\r\n"
 	date := time.Now().UTC().Format(time.RFC3339)
 	blank := length - int64(len(fmt.Sprintf(form, id, date, 0))+len(recordEnd))
@@ -58,7 +56,8 @@ func writeBlank(out *bufio.Writer, size int64) {
 	_, _ = out.WriteString(header) // out keeps its first error
 	for left := length; blocks > 0; blocks-- {
 		n, last := min(left, math.MaxUint16), byte(0)
-		if left -= n; blocks == 1 {
+		left -= n
+		if blocks == 1 {
 			last = 1
 		}
 		_, _ = out.Write([]byte{last, byte(n), byte(n >> 8), ^byte(n), ^byte(n >> 8)})

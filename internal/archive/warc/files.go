@@ -18,9 +18,9 @@ import (
 const (
 	// fileSize is where a file ends, as is the custom for WARC.
 	fileSize = 1_000_000_000
-	// ownFile is the size from which a body gets a file to itself, so that
+	// ownFileFrom is the size from which a body gets a file to itself, so that
 	// writing it holds up no other capture.
-	ownFile = 8 << 20
+	ownFileFrom = 8 << 20
 )
 
 // A Place is where a record starts.
@@ -29,19 +29,19 @@ type Place struct {
 	Offset int64
 }
 
-// An Files writes and reads captures. It is safe for concurrent use.
+// Files writes and reads captures. It is safe for concurrent use.
 type Files struct {
 	storage Storage
 	known   knownFiles
 
 	mu      sync.Mutex
 	current *output
-	// broken is the first failure to write or sync. Captures that were appended
+	// err is the first failure to write or sync. Captures that were appended
 	// before it may be lost, so no later Sync may succeed.
-	broken error
+	err error
 }
 
-// New returns an Archive on storage. It makes no file before the first Append.
+// New returns Files on storage. It makes no file before the first Append.
 func New(storage Storage) *Files { return &Files{storage: storage} }
 
 // An output is a file that is being written.
@@ -76,7 +76,7 @@ var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // Append writes a capture, which is durable and readable after the next Sync.
 func (a *Files) Append(c *Capture) (place Place, err error) {
-	if c.bodySize() >= ownFile {
+	if c.bodySize() >= ownFileFrom {
 		place, err = a.appendAlone(c)
 	} else {
 		place, err = a.appendShared(c)
@@ -98,10 +98,10 @@ func (a *Files) appendShared(c *Capture) (Place, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.current != nil && a.current.size >= fileSize {
-		a.seal()
+		a.closeCurrent()
 	}
-	if a.broken != nil {
-		return Place{}, a.broken
+	if a.err != nil {
+		return Place{}, a.err
 	}
 	if a.current == nil {
 		var err error
@@ -111,8 +111,8 @@ func (a *Files) appendShared(c *Capture) (Place, error) {
 	}
 	place := Place{a.current.name, a.current.size}
 	// One call, so that a killed process leaves whole records.
-	_, a.broken = a.current.Write(records.Bytes())
-	return place, a.broken
+	_, a.err = a.current.Write(records.Bytes())
+	return place, a.err
 }
 
 func (a *Files) appendAlone(c *Capture) (Place, error) {
@@ -136,30 +136,30 @@ func (a *Files) Sync() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.sync() {
-		a.seal()
+		a.closeCurrent()
 	}
 	return a.failure()
 }
 
 func (a *Files) sync() (sealed bool) {
-	if o := a.current; a.broken == nil && o != nil && o.synced < o.size {
+	if o := a.current; a.err == nil && o != nil && o.synced < o.size {
 		o.synced = o.size
-		sealed, a.broken = o.file.Sync()
+		sealed, a.err = o.file.Sync()
 	}
 	return sealed
 }
 
-func (a *Files) seal() {
+func (a *Files) closeCurrent() {
 	if a.current != nil {
 		a.sync()
-		a.broken = errors.Join(a.broken, a.current.file.Close())
+		a.err = errors.Join(a.err, a.current.file.Close())
 		a.current = nil
 	}
 }
 
 func (a *Files) failure() error {
-	if a.broken != nil {
-		return fmt.Errorf("write captures: %w", a.broken)
+	if a.err != nil {
+		return fmt.Errorf("write captures: %w", a.err)
 	}
 	return nil
 }
@@ -168,7 +168,7 @@ func (a *Files) failure() error {
 func (a *Files) Close() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.seal()
+	a.closeCurrent()
 	return a.failure()
 }
 

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/gzip"
-	"github.com/nlnwa/gowarc/v3"
 )
 
 // ErrCutOff says that a WARC file ends in the middle of a record.
@@ -46,11 +45,11 @@ type Record struct {
 	file io.Closer
 }
 
-// Close closes the file of a record that came from Archive.Open.
+// Close closes the file of a record that came from Files.Open.
 func (r *Record) Close() error { return r.file.Close() }
 
 // A Reader reads the records of an uncompressed WARC stream, as any tool writes
-// it. Unlike gowarc's, it hands a body on as it comes, with no copy on disk.
+// it. It hands a body on as it comes, with no copy on disk.
 type Reader struct {
 	in    *bufio.Reader
 	block block
@@ -102,22 +101,22 @@ func (r *Reader) record() (*Record, error) {
 	case err != nil:
 		return nil, err
 	}
-	if r.block.left, err = strconv.ParseInt(fields.Get(gowarc.ContentLength), 10, 64); err != nil || r.block.left < 0 {
+	if r.block.left, err = strconv.ParseInt(fields.Get("Content-Length"), 10, 64); err != nil || r.block.left < 0 {
 		return nil, errors.New("it has no valid Content-Length")
 	}
 	record := &Record{
-		Type:      strings.ToLower(fields.Get(gowarc.WarcType)),
-		URL:       strings.Trim(fields.Get(gowarc.WarcTargetURI), "<>"), // wget follows WARC 1.0's grammar
-		Time:      parseDate(fields.Get(gowarc.WarcDate)),
-		Header:    http.Header{"Content-Type": fields.Values(gowarc.ContentType)},
+		Type:      strings.ToLower(fields.Get("WARC-Type")),
+		URL:       strings.Trim(fields.Get("WARC-Target-URI"), "<>"), // wget follows WARC 1.0's grammar
+		Time:      parseDate(fields.Get("WARC-Date")),
+		Header:    http.Header{"Content-Type": fields.Values("Content-Type")},
 		Body:      &r.block,
-		Truncated: fields.Get(gowarc.WarcTruncated),
+		Truncated: fields.Get("WARC-Truncated"),
 	}
-	if fields.Get(gowarc.WarcSegmentNumber) != "" {
+	if fields.Get("WARC-Segment-Number") != "" {
 		record.Truncated = "segmented"
 	}
 	if record.Type == "revisit" {
-		record.Repeats = &Original{URL: strings.Trim(fields.Get(gowarc.WarcRefersToTargetURI), "<>"), Time: parseDate(fields.Get(gowarc.WarcRefersToDate))}
+		record.Repeats = &Original{URL: strings.Trim(fields.Get("WARC-Refers-To-Target-URI"), "<>"), Time: parseDate(fields.Get("WARC-Refers-To-Date"))}
 	}
 	isHTTP := strings.HasPrefix(strings.ToLower(record.URL), "http")
 	if isHTTP && (record.Type == "response" || record.Type == "revisit" && r.block.left > 0) {

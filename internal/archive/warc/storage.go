@@ -19,19 +19,19 @@ type Storage interface {
 	// Open reads a file from an offset.
 	Open(name string, offset int64) (io.ReadCloser, error)
 	// List returns the files that have been synced.
-	List() ([]Listed, error)
+	List() ([]FileInfo, error)
 	// Edit durably changes some bytes of a file.
 	Edit(name string, edit func(io.WriterAt) error) error
 }
 
-// Listed is a file in a list.
-type Listed struct {
+// FileInfo is a file in a list.
+type FileInfo struct {
 	Name string
 	Size int64
 }
 
-// isOurs tells our files from others that share their folder.
-func isOurs(name string) bool {
+// isCaptureFile tells our files from others that share their folder.
+func isCaptureFile(name string) bool {
 	matched, _ := path.Match("lodestone-*.warc.gz", name) // the pattern is valid
 	return matched
 }
@@ -87,18 +87,18 @@ func (d Folder) Open(name string, offset int64) (io.ReadCloser, error) {
 }
 
 // List implements Storage.
-func (d Folder) List() (files []Listed, err error) {
+func (d Folder) List() (files []FileInfo, err error) {
 	entries, err := os.ReadDir(string(d))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	for _, e := range entries {
-		if isOurs(e.Name()) {
+		if isCaptureFile(e.Name()) {
 			info, err := os.Stat(filepath.Join(string(d), e.Name()))
 			if err != nil {
 				return nil, err
 			}
-			files = append(files, Listed{e.Name(), info.Size()})
+			files = append(files, FileInfo{e.Name(), info.Size()})
 		}
 	}
 	return files, err
@@ -116,9 +116,9 @@ func (d Folder) Edit(name string, edit func(io.WriterAt) error) error {
 // Discard removes what a crash left of one unfinished file, if anything.
 func (d Folder) Discard(name string) { _ = os.Remove(filepath.Join(string(d), name+openSuffix)) }
 
-// Sweep removes the unfinished files that a crash left. Only a process that has
+// RemoveUnfinished removes the unfinished files that a crash left. Only a process that has
 // the folder to itself may call it.
-func (d Folder) Sweep() error {
+func (d Folder) RemoveUnfinished() error {
 	entries, err := os.ReadDir(string(d))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

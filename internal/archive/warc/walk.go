@@ -12,24 +12,24 @@ import (
 	"github.com/klauspost/compress/gzip"
 )
 
-// A Stretch is some bytes of a file: a record, or all from a damaged one to the next sound one.
-type Stretch struct {
+// An Extent is some bytes of a file: a record, or all from a damaged one to the next sound one.
+type Extent struct {
 	Offset, Size int64
 	URL          string
 	// Digest is the SHA-256 of the record's body.
 	Digest []byte
-	// Damage wraps ErrCutOff if the file ends within the stretch's first record, and has no later one.
+	// Damage wraps ErrCutOff if the file ends within the extent's first record, and has no later one.
 	Damage error
 }
 
-// Files lists the archive's files.
-func (a *Files) Files() ([]Listed, error) { return a.storage.List() }
+// List lists the archive's files.
+func (a *Files) List() ([]FileInfo, error) { return a.storage.List() }
 
 // Raw reads a file as it is stored.
 func (a *Files) Raw(name string) (io.ReadCloser, error) { return a.storage.Open(name, 0) }
 
-// Walk reads a file to its end and visits each stretch. Its error is a failure to read, not damage.
-func (a *Files) Walk(name string, visit func(Stretch) error) error {
+// Walk reads a file to its end and visits each extent. Its error is a failure to read, not damage.
+func (a *Files) Walk(name string, visit func(Extent) error) error {
 	if err := a.checkFormat(name); err != nil {
 		return err
 	}
@@ -38,10 +38,10 @@ func (a *Files) Walk(name string, visit func(Stretch) error) error {
 	if err := w.seek(0); err != nil {
 		return err
 	}
-	var damaged Stretch
+	var damaged Extent
 	for {
 		_, end := w.in.Peek(1)
-		s := Stretch{Offset: w.offset()}
+		s := Extent{Offset: w.offset()}
 		if end == nil {
 			s.Damage = w.read(&s)
 		}
@@ -58,13 +58,14 @@ func (a *Files) Walk(name string, visit func(Stretch) error) error {
 			continue
 		}
 		if damaged.Damage != nil {
-			if damaged.Size = s.Offset - damaged.Offset; end == nil && errors.Is(damaged.Damage, ErrCutOff) {
+			damaged.Size = s.Offset - damaged.Offset
+			if end == nil && errors.Is(damaged.Damage, ErrCutOff) {
 				damaged.Damage = errors.New("it runs on into the next record")
 			}
 			if err := visit(damaged); err != nil {
 				return err
 			}
-			damaged = Stretch{}
+			damaged = Extent{}
 		}
 		if end != nil {
 			return nil
@@ -95,7 +96,8 @@ func (w *walker) Read(p []byte) (int, error) {
 		return 0, io.EOF
 	}
 	n, err := w.file.Read(p)
-	if w.fetched, w.ended = w.fetched+int64(n), err != nil; w.ended && !errors.Is(err, io.EOF) {
+	w.fetched, w.ended = w.fetched+int64(n), err != nil
+	if w.ended && !errors.Is(err, io.EOF) {
 		w.failure = &fs.PathError{Op: "read", Path: w.name, Err: err}
 	}
 	return n, err
@@ -138,7 +140,7 @@ func (w *walker) skipTo(offset int64) error {
 	}
 }
 
-func (w *walker) read(s *Stretch) error {
+func (w *walker) read(s *Extent) error {
 	err := w.member.Reset(w.in)
 	var record *Record
 	if err == nil {
@@ -153,7 +155,8 @@ func (w *walker) read(s *Stretch) error {
 		s.URL, s.Digest, s.Size = record.URL, sum.Sum(nil), w.offset()-s.Offset
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, ErrCutOff) {
-		if err = ErrCutOff; w.in.Buffered() > 0 || !w.ended {
+		err = ErrCutOff
+		if w.in.Buffered() > 0 || !w.ended {
 			err = fmt.Errorf("the record is shorter than it says: %w", io.ErrUnexpectedEOF)
 		}
 	}

@@ -68,7 +68,7 @@ func TestCapturesReadBackAndPassGowarcsStrictCheck(t *testing.T) {
 	for name, storage := range map[string]func(Folder) Storage{"folder": func(f Folder) Storage { return f }, "bucket": func(f Folder) Storage { return bucket{f} }} {
 		dir := filepath.Join(t.TempDir(), "captures")
 		a := New(storage(Folder(dir)))
-		for i, body := range []string{"", "5\r\nlooks\r\n0\r\n\r\n", strings.Repeat("WARC/1.1\r\n\r\n", 1000), strings.Repeat("large ", ownFile/6+1)} {
+		for i, body := range []string{"", "5\r\nlooks\r\n0\r\n\r\n", strings.Repeat("WARC/1.1\r\n\r\n", 1000), strings.Repeat("large ", ownFileFrom/6+1)} {
 			c := capture(t, 200*(i%2), body)
 			place, err := a.Append(c)
 			check(t, errors.Join(err, a.Sync()))
@@ -179,8 +179,8 @@ func TestErasedRecordsKeepTheirSizes(t *testing.T) {
 	}
 	check(t, a.Close())
 	name := places[0].File
-	walk := func() (all []Stretch) {
-		check(t, a.Walk(name, func(s Stretch) error { all = append(all, s); return s.Damage }))
+	walk := func() (all []Extent) {
+		check(t, a.Walk(name, func(s Extent) error { all = append(all, s); return s.Damage }))
 		return all
 	}
 	before := walk()

@@ -18,10 +18,12 @@ func ParseDuration(text string) (time.Duration, error) {
 	rest := strings.TrimSpace(text)
 	if m := days.FindStringSubmatch(rest); m != nil {
 		n, _ := strconv.ParseFloat(m[1], 64)
-		if hours = n * 24; m[2] == "w" {
+		hours = n * 24
+		if m[2] == "w" {
 			hours *= 7
 		}
-		if rest = rest[len(m[0]):]; rest == "" {
+		rest = rest[len(m[0]):]
+		if rest == "" {
 			rest = "0"
 		}
 	}

@@ -24,7 +24,8 @@ var ErrScheme = errors.New("it is not an http or https URL")
 func Normalize(iri string) (string, error) {
 	iri, _, _ = strings.Cut(strings.TrimSpace(iri), "#")
 	scheme, rest, _ := strings.Cut(iri, "://")
-	if scheme = strings.ToLower(scheme); scheme != "http" && scheme != "https" {
+	scheme = strings.ToLower(scheme)
+	if scheme != "http" && scheme != "https" {
 		return "", ErrScheme
 	}
 	authority, target := splitAuthority(rest)

@@ -19,8 +19,8 @@ const queryTimeout = 10 * time.Minute
 
 func (b *Bench) folder(name string) string { return filepath.Join(b.scratch, name) }
 
-// holding opens a temporary archive for use, and returns its size once it is closed again.
-func (b *Bench) holding(ctx context.Context, name string, opts node.Options, use func(*node.Node) error) (bytes int64, err error) {
+// withArchive opens a temporary archive for use, and returns its size once it is closed again.
+func (b *Bench) withArchive(ctx context.Context, name string, opts node.Options, use func(*node.Node) error) (bytes int64, err error) {
 	opts.Viewer.QueryTimeout = queryTimeout
 	n, err := node.Open(ctx, b.folder(name), opts)
 	if err != nil {
@@ -32,9 +32,9 @@ func (b *Bench) holding(ctx context.Context, name string, opts node.Options, use
 	return n.Folder.Size(), err
 }
 
-// serving is holding, with the archive served on loopback as well.
-func (b *Bench) serving(ctx context.Context, name string, cacheSize int64, use func(*api.Client) error) (bytes int64, err error) {
-	return b.holding(ctx, name, node.Options{Viewer: viewer.Config{CacheSize: cacheSize}}, func(n *node.Node) error {
+// withServer is holding, with the archive served on loopback as well.
+func (b *Bench) withServer(ctx context.Context, name string, cacheSize int64, use func(*api.Client) error) (bytes int64, err error) {
+	return b.withArchive(ctx, name, node.Options{Viewer: viewer.Config{CacheSize: cacheSize}}, func(n *node.Node) error {
 		return onLoopback(ctx, n.Viewer, func(url string) error { return withClient(url, use) })
 	})
 }

@@ -58,7 +58,8 @@ func (b *Bench) Run(ctx context.Context, benchmark Benchmark) (r Result, err err
 	if b.scratch, err = os.MkdirTemp(b.Dir, "lodestone-bench-"); err != nil {
 		err = fmt.Errorf("making the temporary folder: %w", err)
 	} else {
-		if r.Hardware.MemoryDisk = diskOf(b.scratch).inMemory; r.Hardware.MemoryDisk {
+		r.Hardware.MemoryDisk = diskOf(b.scratch).inMemory
+		if r.Hardware.MemoryDisk {
 			b.Note("%s is in memory, where syncing costs nothing: choose a folder on a disk with --dir.", b.scratch)
 		}
 		if err = benchmark.run(ctx, b, &r); err != nil && ctx.Err() != nil {
@@ -93,7 +94,8 @@ func (r Result) Page(title string) report.Page {
 	if h.MemoryBytes > 0 {
 		machine += ", " + units.Bytes(h.MemoryBytes)
 	}
-	if machine += ", " + h.System; h.MemoryDisk {
+	machine += ", " + h.System
+	if h.MemoryDisk {
 		machine += ", archives in memory"
 	}
 	p := report.Page{Title: title, Stopped: r.Stopped, Facts: []report.Fact{

@@ -23,7 +23,7 @@ func TestLatency(t *testing.T) {
 
 func TestIngestIntoServer(t *testing.T) {
 	host := &Bench{scratch: t.TempDir()}
-	if _, err := host.serving(t.Context(), "server", 0, func(c *api.Client) error {
+	if _, err := host.withServer(t.Context(), "server", 0, func(c *api.Client) error {
 		b := &Bench{Seed: 1, Dir: t.TempDir(), Note: t.Logf}
 		in := Ingest{Quads: 3000, Step: 1000, DocumentQuads: 100, Inserts: 2, Server: c}
 		r, err := b.Run(t.Context(), in)

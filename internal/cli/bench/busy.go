@@ -18,8 +18,8 @@ type BusyQuery struct {
 	After  Latency `json:"after"`
 }
 
-// An asker is one busy client of a server.
-type asker struct {
+// An queryLoop is one busy client of a server.
+type queryLoop struct {
 	client  *api.Client
 	queries []dataset.Query
 }
@@ -28,12 +28,12 @@ type asker struct {
 const pause = 5 * time.Millisecond
 
 // rounds asks the queries by turns for as long as more says so.
-func (a asker) rounds(ctx context.Context, more func(round int64) bool) ([]samples, error) {
+func (a queryLoop) rounds(ctx context.Context, more func(round int64) bool) ([]samples, error) {
 	times := make([]samples, len(a.queries))
 	for turn := 0; more(int64(turn / len(a.queries))); turn++ {
 		i := turn % len(a.queries)
 		if err := times[i].time(func() error {
-			_, err := sparqlQuestion(a.queries[i], nil).ask(ctx, a.client)
+			_, err := sparqlRequest(a.queries[i], nil).ask(ctx, a.client)
 			return err
 		}); err != nil {
 			return nil, fmt.Errorf("the query %s: %w", a.queries[i].Name, err)
@@ -44,7 +44,7 @@ func (a asker) rounds(ctx context.Context, more func(round int64) bool) ([]sampl
 }
 
 // aroundCrawl times the queries before, while and after the server crawls a web.
-func (a asker) aroundCrawl(ctx context.Context, b *Bench, w *web, runs int64) ([]BusyQuery, error) {
+func (a queryLoop) aroundCrawl(ctx context.Context, b *Bench, w *web, runs int64) ([]BusyQuery, error) {
 	atRest := func(round int64) bool {
 		b.show("queries at rest", round, runs, "round")
 		return round < runs
@@ -72,7 +72,7 @@ func (a asker) aroundCrawl(ctx context.Context, b *Bench, w *web, runs int64) ([
 }
 
 // duringCrawl asks from the web's first request to its last, and returns when the job has ended.
-func (a asker) duringCrawl(ctx context.Context, w *web) ([]samples, error) {
+func (a queryLoop) duringCrawl(ctx context.Context, w *web) ([]samples, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	ended := make(chan error, 1)
@@ -87,7 +87,7 @@ func (a asker) duringCrawl(ctx context.Context, w *web) ([]samples, error) {
 	return times, cmp.Or(err, <-ended)
 }
 
-func (a asker) crawl(ctx context.Context, w *web) error {
+func (a queryLoop) crawl(ctx context.Context, w *web) error {
 	job, err := api.Post[api.Job](ctx, a.client, "/api/jobs", w.spec())
 	for err == nil && !job.State.Ended() {
 		time.Sleep(250 * time.Millisecond)

@@ -55,12 +55,13 @@ func (c Crawl) run(ctx context.Context, b *Bench, r *Result) (err error) {
 			cost, err = costOf(func() error { return fetch(w) })
 			return err
 		})
-		if cost.CPUSeconds += childSeconds; err == nil {
+		cost.CPUSeconds += childSeconds
+		if err == nil {
 			result.Fetchers = append(result.Fetchers, Fetcher{name, cost, float64(c.Documents) / cost.Seconds})
 		}
 		return err
 	}
-	result.DiskBytes, err = b.holding(ctx, "crawl", node.Options{}, func(n *node.Node) error {
+	result.DiskBytes, err = b.withArchive(ctx, "crawl", node.Options{}, func(n *node.Node) error {
 		return pass("Lodestone", func(w *web) error {
 			job, err := n.Crawl(ctx, w.spec(), crawl.Options{Proxy: w.proxy})
 			result.Quads = job.Quads
@@ -82,8 +83,8 @@ func (c Crawl) run(ctx context.Context, b *Bench, r *Result) (err error) {
 		b.Note("wget is left out: %v", err)
 	}
 	return b.visiting(ctx, c.world(b, "second"), "a crawl beside queries", func(w *web) error {
-		return b.servingApart(ctx, "crawl", w.proxy, func(client *api.Client) (err error) {
-			result.Queries, err = asker{client, world.Queries()}.aroundCrawl(ctx, b, w, c.Runs)
+		return b.withServerProcess(ctx, "crawl", w.proxy, func(client *api.Client) (err error) {
+			result.Queries, err = queryLoop{client, world.Queries()}.aroundCrawl(ctx, b, w, c.Runs)
 			return err
 		})
 	})

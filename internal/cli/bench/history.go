@@ -79,8 +79,8 @@ func (h History) run(ctx context.Context, b *Bench, r *Result) error {
 
 	compacted := all
 	compacted.Name = "all, compacted"
-	compacted.DiskBytes, err = b.serving(ctx, "all", 0, func(versioned *api.Client) error {
-		if _, err := b.serving(ctx, "last", 0, func(flat *api.Client) error {
+	compacted.DiskBytes, err = b.withServer(ctx, "all", 0, func(versioned *api.Client) error {
+		if _, err := b.withServer(ctx, "last", 0, func(flat *api.Client) error {
 			return h.askQueries(ctx, b, flat, versioned, world, result)
 		}); err != nil {
 			return err
@@ -102,7 +102,7 @@ func (h History) run(ctx context.Context, b *Bench, r *Result) error {
 
 // load makes an archive of the versions from first on.
 func (h History) load(ctx context.Context, b *Bench, name string, world dataset.World, first int64) (size ArchiveSize, err error) {
-	size.DiskBytes, err = b.holding(ctx, name, node.Options{}, func(n *node.Node) error {
+	size.DiskBytes, err = b.withArchive(ctx, name, node.Options{}, func(n *node.Node) error {
 		f, start := &feed{client: n.Client()}, time.Now()
 		for version := first; version < h.Versions; version++ {
 			world.Version = int(version)
@@ -124,7 +124,7 @@ func (h History) askQueries(ctx context.Context, b *Bench, flat, versioned *api.
 		var err error
 		measure := func(c *api.Client, params url.Values) (a Answer) {
 			if err == nil {
-				a, err = sparqlQuestion(query, params).measure(ctx, c, h.Runs)
+				a, err = sparqlRequest(query, params).measure(ctx, c, h.Runs)
 			}
 			return a
 		}
@@ -145,7 +145,7 @@ func (h History) askQueries(ctx context.Context, b *Bench, flat, versioned *api.
 }
 
 func (h History) askRequests(ctx context.Context, b *Bench, c *api.Client, world dataset.World, result *HistoryResult) error {
-	add := func(name string, q question, plain Latency) error {
+	add := func(name string, q timedRequest, plain Latency) error {
 		b.announce("asking for " + name)
 		answer, err := q.measure(ctx, c, h.Runs)
 		if err != nil {
@@ -164,13 +164,13 @@ func (h History) askRequests(ctx context.Context, b *Bench, c *api.Client, world
 		{"diff of the archive, one day", "/api/diff", url.Values{"from": {yesterday}}},
 		{"diff of the archive, all days", "/api/diff", url.Values{"from": {first}}},
 	} {
-		if err := add(request.name, question{path: request.path, params: request.params}, Latency{}); err != nil {
+		if err := add(request.name, timedRequest{path: request.path, params: request.params}, Latency{}); err != nil {
 			return err
 		}
 	}
 	for i, query := range world.Queries() {
 		if query.Name == "lookup" || query.Name == "star" || query.Name == "chain" {
-			why := sparqlQuestion(query, url.Values{"why": {"true"}, "format": {"json"}})
+			why := sparqlRequest(query, url.Values{"why": {"true"}, "format": {"json"}})
 			if err := add(query.Name+" --why", why, result.Queries[i].Present.Latency); err != nil {
 				return err
 			}

@@ -70,8 +70,8 @@ func (in Ingest) run(ctx context.Context, b *Bench, r *Result) error {
 	if err != nil {
 		return err
 	}
-	begin := func(shards int) *filling {
-		f := &filling{Ingest: in, b: b, result: &IngestResult{Shards: shards, Server: in.Server != nil, StepQuads: min(in.Step, in.Quads), SourceRate: rate}}
+	begin := func(shards int) *ingestRun {
+		f := &ingestRun{Ingest: in, b: b, result: &IngestResult{Shards: shards, Server: in.Server != nil, StepQuads: min(in.Step, in.Quads), SourceRate: rate}}
 		f.bulk.source, f.small.source = source, b.world("inserts", 2*in.Inserts+1, 1)
 		r.Ingest = append(r.Ingest, f.result)
 		return f
@@ -103,15 +103,16 @@ func (in Ingest) sourceRate(source dataset.Source) (float64, error) {
 	sink, start := bufio.NewWriterSize(io.Discard, feedBuffer), time.Now()
 	for n := int64(0); made < min(in.Quads, requestQuads); n++ {
 		quads, err := source.Write(sink, n)
-		if made += quads; err != nil {
+		made += quads
+		if err != nil {
 			return 0, err
 		}
 	}
 	return float64(made) / max(time.Since(start), 1).Seconds(), nil
 }
 
-// A filling is the work on one archive.
-type filling struct {
+// A ingestRun is the work on one archive.
+type ingestRun struct {
 	Ingest
 	b           *Bench
 	result      *IngestResult
@@ -119,7 +120,7 @@ type filling struct {
 	size        func() int64 // of a temporary archive
 }
 
-func (f *filling) fillServer(ctx context.Context) error {
+func (f *ingestRun) fillServer(ctx context.Context) error {
 	before, err := status(ctx, f.Server)
 	if err != nil {
 		return err
@@ -128,11 +129,11 @@ func (f *filling) fillServer(ctx context.Context) error {
 	return f.fill(ctx, f.Server)
 }
 
-func (f *filling) fillTemporary(ctx context.Context) error {
+func (f *ingestRun) fillTemporary(ctx context.Context) error {
 	const name = "ingest"
 	debug.FreeOSMemory() // what came before is not this archive's heap
 	var filled time.Time
-	bytes, err := f.b.holding(ctx, name, sharded(f.result.Shards), func(n *node.Node) error {
+	bytes, err := f.b.withArchive(ctx, name, sharded(f.result.Shards), func(n *node.Node) error {
 		defer func() { filled = time.Now() }()
 		f.size = n.Folder.Size
 		return f.fill(ctx, n.Client())
@@ -145,7 +146,7 @@ func (f *filling) fillTemporary(ctx context.Context) error {
 	return errors.Join(err, os.RemoveAll(f.b.folder(name)))
 }
 
-func (f *filling) fill(ctx context.Context, c *api.Client) (err error) {
+func (f *ingestRun) fill(ctx context.Context, c *api.Client) (err error) {
 	f.bulk.client, f.small.client = c, c
 	if err := f.small.send(ctx, 1, unbounded); err != nil { // to warm up
 		return err
@@ -168,7 +169,7 @@ func (f *filling) fill(ctx context.Context, c *api.Client) (err error) {
 }
 
 // insert loads new documents of one entity, each with a commit of its own.
-func (f *filling) insert(ctx context.Context) (Latency, error) {
+func (f *ingestRun) insert(ctx context.Context) (Latency, error) {
 	var times samples
 	for i := range f.Inserts {
 		f.b.show("small inserts", i, f.Inserts, "document")
@@ -180,7 +181,7 @@ func (f *filling) insert(ctx context.Context) (Latency, error) {
 }
 
 // step loads until the goal is reached, and records what it did even if it is stopped.
-func (f *filling) step(ctx context.Context, goal int64) error {
+func (f *ingestRun) step(ctx context.Context, goal int64) error {
 	before, now := f.bulk.stored, &f.bulk.stored
 	cost, err := costOf(func() (err error) {
 		for err == nil && now.Quads < goal {
@@ -211,7 +212,7 @@ func (f *filling) step(ctx context.Context, goal int64) error {
 var errDiskFull = errors.New("stopped before the disk fills")
 
 // checkDisk leaves room for a merge, which writes its segment before it removes those that it read.
-func (f *filling) checkDisk() error {
+func (f *ingestRun) checkDisk() error {
 	if f.Server != nil {
 		return nil
 	}

@@ -82,7 +82,8 @@ func (r *IngestResult) addTotal(section *report.Section) {
 func (r *IngestResult) plot(chart *report.Chart, value func(Step) float64) {
 	series := report.Series{Name: r.name()}
 	for i, s := range r.Steps {
-		if series.Values = append(series.Values, value(s)); i == len(chart.Labels) {
+		series.Values = append(series.Values, value(s))
+		if i == len(chart.Labels) {
 			chart.Labels = append(chart.Labels, report.Figure(float64(s.TotalQuads)/1e6)+"M")
 		}
 	}

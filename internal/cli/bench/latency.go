@@ -56,15 +56,15 @@ func geometricMean(values []float64) float64 {
 	return math.Exp(sum / n)
 }
 
-// A question is a request that can be made again and again.
-type question struct {
+// A timedRequest is a request that can be made again and again.
+type timedRequest struct {
 	path   string
 	params url.Values
 	query  string // is posted, if set
 }
 
-func sparqlQuestion(q dataset.Query, params url.Values) question {
-	return question{"/sparql", params, q.Text}
+func sparqlRequest(q dataset.Query, params url.Values) timedRequest {
+	return timedRequest{"/sparql", params, q.Text}
 }
 
 // An Answer is how long a request takes until the last byte of its reply.
@@ -85,7 +85,7 @@ func (a *Answer) Write(p []byte) (int, error) {
 
 const tsv = "text/tab-separated-values"
 
-func (q question) copy(ctx context.Context, c *api.Client, w io.Writer) (http.Header, error) {
+func (q timedRequest) copy(ctx context.Context, c *api.Client, w io.Writer) (http.Header, error) {
 	call := api.Request{Path: q.path, Params: q.params}
 	if q.query != "" {
 		call.Method, call.Body = http.MethodPost, strings.NewReader(q.query)
@@ -94,7 +94,7 @@ func (q question) copy(ctx context.Context, c *api.Client, w io.Writer) (http.He
 	return c.Copy(ctx, w, call)
 }
 
-func (q question) ask(ctx context.Context, c *api.Client) (a Answer, err error) {
+func (q timedRequest) ask(ctx context.Context, c *api.Client) (a Answer, err error) {
 	header, err := q.copy(ctx, c, &a)
 	if strings.HasPrefix(header.Get("Content-Type"), tsv) {
 		a.Rows-- // the heading
@@ -104,7 +104,7 @@ func (q question) ask(ctx context.Context, c *api.Client) (a Answer, err error) 
 }
 
 // measure asks once to warm up, and then times some runs.
-func (q question) measure(ctx context.Context, c *api.Client, runs int64) (Answer, error) {
+func (q timedRequest) measure(ctx context.Context, c *api.Client, runs int64) (Answer, error) {
 	a, err := q.ask(ctx, c)
 	var times samples
 	for ; runs > 0 && err == nil; runs-- {

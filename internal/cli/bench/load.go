@@ -58,7 +58,7 @@ func (f *feed) send(ctx context.Context, end, quads int64) error {
 		call.Params = url.Values{"time": {stamp(f.time)}}
 	}
 	before := f.stored.Documents
-	err := api.Each(ctx, f.client, call, f.hear)
+	err := api.Each(ctx, f.client, call, f.onEvent)
 	body.Close()
 	<-written
 	if sent, stored := f.next-first, f.stored.Documents-before; err == nil && f.skip == nil && stored != sent {
@@ -82,7 +82,7 @@ func (f *feed) write(parts *multipart.Writer, end, quads int64) error {
 	return parts.Close()
 }
 
-func (f *feed) hear(event api.LoadEvent) error {
+func (f *feed) onEvent(event api.LoadEvent) error {
 	switch {
 	case event.Result != nil:
 		f.stored.Documents += event.Result.Documents

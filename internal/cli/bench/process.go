@@ -25,9 +25,9 @@ func (b *Bench) command(ctx context.Context, args ...string) *exec.Cmd {
 
 var endpoint = regexp.MustCompile(`(http://127\.0\.0\.1:\d+)/sparql`)
 
-// servingApart has lodestone serve an archive with its cache off, and kills it after use. In one
+// withServerProcess has lodestone serve an archive with its cache off, and kills it after use. In one
 // process, the client would wait its turn behind the crawler's goroutines, as no real client does.
-func (b *Bench) servingApart(ctx context.Context, name, proxy string, use func(*api.Client) error) error {
+func (b *Bench) withServerProcess(ctx context.Context, name, proxy string, use func(*api.Client) error) error {
 	ctx, kill := context.WithCancel(ctx)
 	defer kill()
 	cmd := b.command(ctx, "serve", "--data", b.folder(name), "--listen", "127.0.0.1:0", "--cache-size", "0", "--proxy", proxy)

@@ -78,13 +78,13 @@ func (q Query) run(ctx context.Context, b *Bench, r *Result) error {
 	}
 	var failures []error
 	for _, cacheSize := range []int64{0, viewer.DefaultCacheSize} {
-		if _, err := b.serving(ctx, name, cacheSize, func(c *api.Client) error {
+		if _, err := b.withServer(ctx, name, cacheSize, func(c *api.Client) error {
 			for i, query := range queries {
 				b.show("asking "+query.Name, int64(i), int64(len(queries)), "request")
 				if cacheSize > 0 && result.Queries[i].Error != "" {
 					continue
 				}
-				answer, err := sparqlQuestion(query, nil).measure(ctx, c, q.Runs)
+				answer, err := sparqlRequest(query, nil).measure(ctx, c, q.Runs)
 				if ctx.Err() != nil {
 					return context.Cause(ctx)
 				}
@@ -117,7 +117,7 @@ func (q Query) load(ctx context.Context, b *Bench, name string, result *QueryRes
 		f.source, documents = files(q.From), int64(len(q.From))
 		f.skip = func(failure api.LoadFailure) { b.Note("%s: skipped: %s", failure.Document, failure.Reason) }
 	}
-	result.DiskBytes, err = b.holding(ctx, name, sharded(q.Shards), func(n *node.Node) error {
+	result.DiskBytes, err = b.withArchive(ctx, name, sharded(q.Shards), func(n *node.Node) error {
 		f.client = n.Client()
 		cost, err := costOf(func() error { return f.sendAll(ctx, b, "loading", documents) })
 		result.Quads, result.LoadSeconds = f.stored.Quads, cost.Seconds
@@ -131,7 +131,8 @@ func (q Query) load(ctx context.Context, b *Bench, name string, result *QueryRes
 		case q.From == nil:
 			subject, queries = world.IRI(world.Entities/2), world.Queries()
 		default:
-			if subject, err = someSubject(ctx, f.client); subject != "" {
+			subject, err = someSubject(ctx, f.client)
+			if subject != "" {
 				queries = dataset.GeneralQueries(subject)
 			}
 		}
@@ -143,7 +144,7 @@ func (q Query) load(ctx context.Context, b *Bench, name string, result *QueryRes
 // someSubject returns the first IRI in order that is a subject, or "".
 func someSubject(ctx context.Context, c *api.Client) (string, error) {
 	var table strings.Builder
-	_, err := question{path: "/sparql", query: "SELECT ?s { ?s ?p ?o FILTER isIRI(?s) } ORDER BY ?s LIMIT 1"}.copy(ctx, c, &table)
+	_, err := timedRequest{path: "/sparql", query: "SELECT ?s { ?s ?p ?o FILTER isIRI(?s) } ORDER BY ?s LIMIT 1"}.copy(ctx, c, &table)
 	_, row, _ := strings.Cut(table.String(), "\n")
 	return strings.Trim(row, "<>\r\n"), err
 }

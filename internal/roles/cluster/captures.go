@@ -57,15 +57,15 @@ func openStorage(ctx context.Context, location, tempDir string) (warc.Storage, e
 	return warc.Folder(location), nil
 }
 
-// lateStorage opens the storage when it is first used, so that a viewer can start before any crawler.
-type lateStorage struct {
+// lazyStorage opens the storage when it is first used, so that a viewer can start before any crawler.
+type lazyStorage struct {
 	open func() (warc.Storage, error)
 
 	mu      sync.Mutex
 	storage warc.Storage
 }
 
-func (l *lateStorage) get() (warc.Storage, error) {
+func (l *lazyStorage) get() (warc.Storage, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.storage == nil {
@@ -78,7 +78,7 @@ func (l *lateStorage) get() (warc.Storage, error) {
 	return l.storage, nil
 }
 
-func (l *lateStorage) Create(name string) (warc.File, error) {
+func (l *lazyStorage) Create(name string) (warc.File, error) {
 	storage, err := l.get()
 	if err != nil {
 		return nil, err
@@ -86,7 +86,7 @@ func (l *lateStorage) Create(name string) (warc.File, error) {
 	return storage.Create(name)
 }
 
-func (l *lateStorage) Open(name string, offset int64) (io.ReadCloser, error) {
+func (l *lazyStorage) Open(name string, offset int64) (io.ReadCloser, error) {
 	storage, err := l.get()
 	if err != nil {
 		return nil, err
@@ -94,7 +94,7 @@ func (l *lateStorage) Open(name string, offset int64) (io.ReadCloser, error) {
 	return storage.Open(name, offset)
 }
 
-func (l *lateStorage) List() ([]warc.Listed, error) {
+func (l *lazyStorage) List() ([]warc.FileInfo, error) {
 	storage, err := l.get()
 	if errors.Is(err, ErrNoCaptures) {
 		return nil, nil
@@ -104,7 +104,7 @@ func (l *lateStorage) List() ([]warc.Listed, error) {
 	return storage.List()
 }
 
-func (l *lateStorage) Edit(name string, edit func(io.WriterAt) error) error {
+func (l *lazyStorage) Edit(name string, edit func(io.WriterAt) error) error {
 	storage, err := l.get()
 	if err != nil {
 		return err

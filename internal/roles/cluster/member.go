@@ -62,9 +62,9 @@ type Member struct {
 	Log     *slog.Logger
 	Catalog *catalog.Catalog
 
-	changed chan struct{}
-	leave   context.CancelFunc
-	present sync.WaitGroup
+	changed  chan struct{}
+	leave    context.CancelFunc
+	renewing sync.WaitGroup
 
 	mu    sync.Mutex
 	entry memberdb.Member
@@ -88,12 +88,12 @@ func Join(ctx context.Context, config Config, id Identity) (*Member, error) {
 		Name: m.Name, Role: id.Role, Machine: machine, PID: os.Getpid(), Address: id.Address, Labels: id.Labels,
 		Version: config.Version, State: "starting", Started: time.Now(),
 	}
-	if err := m.announce(ctx); err != nil {
+	if err := m.saveEntry(ctx); err != nil {
 		return nil, errors.Join(err, m.Catalog.Close())
 	}
 	m.Log.Info("joined the cluster", "version", config.Version, "pid", m.entry.PID, "address", id.Address)
 	ctx, m.leave = context.WithCancel(context.WithoutCancel(ctx))
-	m.present.Go(func() { m.stayPresent(ctx) })
+	m.renewing.Go(func() { m.renewEntry(ctx) })
 	return m, nil
 }
 
@@ -106,7 +106,7 @@ func (c Config) OpenCatalog(ctx context.Context, name string, log *slog.Logger) 
 	if log == nil {
 		err = db.PingContext(ctx)
 	} else {
-		err = Persist(ctx, log, "waiting for Postgres", func() error { return pingPostgres(ctx, db) })
+		err = Retry(ctx, log, "waiting for Postgres", func() error { return pingPostgres(ctx, db) })
 	}
 	var opened *catalog.Catalog
 	if err == nil {
@@ -122,15 +122,15 @@ func pingPostgres(ctx context.Context, db *sql.DB) error {
 	const refusedLogin, noSuchDatabase = "28", "3D" // classes of SQLSTATE
 	err := db.PingContext(ctx)
 	if reply, ok := errors.AsType[*pgconn.PgError](err); ok && (strings.HasPrefix(reply.Code, refusedLogin) || strings.HasPrefix(reply.Code, noSuchDatabase)) {
-		return Final(err)
+		return Permanent(err)
 	}
 	return err
 }
 
 // SetState changes what `lodestone status` says that the member is doing.
-func (m *Member) SetState(state string) { m.describe(func(e *memberdb.Member) { e.State = state }) }
+func (m *Member) SetState(state string) { m.updateEntry(func(e *memberdb.Member) { e.State = state }) }
 
-func (m *Member) describe(change func(*memberdb.Member)) {
+func (m *Member) updateEntry(change func(*memberdb.Member)) {
 	m.mu.Lock()
 	change(&m.entry)
 	m.mu.Unlock()
@@ -140,7 +140,7 @@ func (m *Member) describe(change func(*memberdb.Member)) {
 	}
 }
 
-func (m *Member) announce(ctx context.Context) error {
+func (m *Member) saveEntry(ctx context.Context) error {
 	m.mu.Lock()
 	entry := m.entry
 	m.mu.Unlock()
@@ -150,8 +150,8 @@ func (m *Member) announce(ctx context.Context) error {
 	return m.Catalog.Members.SaveMember(ctx, entry)
 }
 
-func (m *Member) stayPresent(ctx context.Context) {
-	trouble := Trouble{Log: m.Log, What: "cannot reach the catalog"}
+func (m *Member) renewEntry(ctx context.Context) {
+	failures := ErrorLog{Log: m.Log, What: "cannot reach the catalog"}
 	for tick := time.Tick(memberdb.MemberTimeout / 5); ; {
 		select {
 		case <-ctx.Done():
@@ -159,8 +159,8 @@ func (m *Member) stayPresent(ctx context.Context) {
 		case <-tick:
 		case <-m.changed:
 		}
-		if err := m.announce(ctx); ctx.Err() == nil {
-			trouble.Note(err)
+		if err := m.saveEntry(ctx); ctx.Err() == nil {
+			failures.Record(err)
 		}
 	}
 }
@@ -168,7 +168,7 @@ func (m *Member) stayPresent(ctx context.Context) {
 // Leave takes the process off the list of members, and closes the catalog.
 func (m *Member) Leave() {
 	m.leave()
-	m.present.Wait()
+	m.renewing.Wait()
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
 	_ = m.Catalog.Members.RemoveMember(ctx, m.Name) // otherwise the entry runs out

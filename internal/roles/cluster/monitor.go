@@ -13,7 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/lodestone/lodestone/internal/base/weburl"
-	"github.com/lodestone/lodestone/internal/roles/node"
+	"github.com/lodestone/lodestone/internal/server/listen"
 )
 
 // A Monitor is /healthz and /metrics for a role that serves nothing else over HTTP.
@@ -55,7 +55,7 @@ func (m *Monitor) Serve(listener net.Listener, health func(context.Context) erro
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		_ = node.Serve(ctx, listener, mux) // a monitor that fails is seen by whoever asks it
+		_ = listen.Serve(ctx, listener, mux) // a monitor that fails is seen by whoever asks it
 	}()
 	return func() {
 		cancel()

@@ -48,9 +48,9 @@ func (m *Member) DialNATS(ctx context.Context) (conn *nats.Conn, err error) {
 	if n.Certificate != "" {
 		options = append(options, nats.ClientCert(n.Certificate, n.Key))
 	}
-	err = Persist(ctx, m.Log, "waiting for NATS", func() error {
+	err = Retry(ctx, m.Log, "waiting for NATS", func() error {
 		if conn, err = nats.Connect(n.URL, options...); isRefusal(err) {
-			return Final(fmt.Errorf("connecting to NATS: %w", err))
+			return Permanent(fmt.Errorf("connecting to NATS: %w", err))
 		}
 		return err
 	})

@@ -5,57 +5,54 @@ import (
 	"errors"
 	"log/slog"
 	"time"
+
+	"github.com/lodestone/lodestone/internal/base/retry"
 )
 
-// Trouble logs a failure that repeats once a minute, not each time, and logs its end.
-type Trouble struct {
-	Log  *slog.Logger
-	What string
-	told time.Time
+// An ErrorLog logs a failure that repeats once a minute, not each time, and logs its end.
+type ErrorLog struct {
+	Log        *slog.Logger
+	What       string
+	lastLogged time.Time
 }
 
-// Note takes the result of one more attempt.
-func (t *Trouble) Note(err error) {
+// Record takes the result of one more attempt.
+func (t *ErrorLog) Record(err error) {
 	switch {
-	case err == nil && !t.told.IsZero():
+	case err == nil && !t.lastLogged.IsZero():
 		t.Log.Info("recovered", "from", t.What)
-		t.told = time.Time{}
-	case err != nil && time.Since(t.told) > time.Minute:
+		t.lastLogged = time.Time{}
+	case err != nil && time.Since(t.lastLogged) > time.Minute:
 		t.Log.Warn(t.What, "error", err)
-		t.told = time.Now()
+		t.lastLogged = time.Now()
 	}
 }
 
-type final struct{ error }
+type permanentError struct{ error }
 
-// Final marks an error that no further attempt of Persist can mend.
-func Final(err error) error { return final{err} }
+// Permanent marks an error that no further attempt of Retry can mend.
+func Permanent(err error) error { return permanentError{err} }
 
-// Persist calls try until it succeeds or fails for good, or ctx ends.
-func Persist(ctx context.Context, log *slog.Logger, what string, try func() error) error {
-	trouble := Trouble{Log: log, What: what}
-	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+// Retry calls try until it succeeds or fails for good, or ctx ends.
+func Retry(ctx context.Context, log *slog.Logger, what string, try func() error) error {
+	failures := ErrorLog{Log: log, What: what}
+	backoff := retry.Backoff{First: 50 * time.Millisecond, Max: time.Second}
+	for {
 		err := try()
-		if last, ok := errors.AsType[final](err); ok {
+		if last, ok := errors.AsType[permanentError](err); ok {
 			return last.error
 		}
 		if ctx.Err() == nil {
-			trouble.Note(err)
+			failures.Record(err)
 		}
 		if err == nil {
 			return nil
 		}
-		if !Sleep(ctx, pause) {
+		if backoff.Wait(ctx) != nil {
 			return ctx.Err()
 		}
 	}
 }
 
-// Sleep waits for d, and reports whether ctx has not ended.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
+// Sleep is retry.Sleep.
+func Sleep(ctx context.Context, d time.Duration) bool { return retry.Sleep(ctx, d) == nil }

@@ -8,7 +8,8 @@ import (
 
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
-	"github.com/lodestone/lodestone/internal/roles/node"
+	"github.com/lodestone/lodestone/internal/base/retry"
+	"github.com/lodestone/lodestone/internal/server/listen"
 	"github.com/lodestone/lodestone/internal/server/viewer"
 )
 
@@ -58,10 +59,10 @@ func (a *Stores) Serve(ctx context.Context, front Front) error {
 	defer stop()
 	go func() {
 		// Once a write has failed, all later ones do. Only a new process mends that, and Close says why.
-		for Sleep(ctx, time.Second) && a.Captures.Sync() == nil {
+		for retry.Sleep(ctx, time.Second) == nil && a.Captures.Sync() == nil {
 			continue
 		}
 		stop()
 	}()
-	return node.Serve(ctx, front.Listener, viewer.New(config))
+	return listen.Serve(ctx, front.Listener, viewer.New(config))
 }

@@ -13,11 +13,12 @@ import (
 	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
+	"github.com/lodestone/lodestone/internal/base/retry"
 )
 
 // Orders are what a supervisor writes to a new worker's standard input, as JSON.
 // It keeps that open for as long as it wants the worker to run. The two may be of
-// different releases, so fields are only ever added, here and in Pulse.
+// different releases, so fields are only ever added, here and in Heartbeat.
 type Orders struct {
 	Config
 	Name         string            `json:"name"`
@@ -46,8 +47,8 @@ func (o Orders) worker(p *archive.Archive, joined func(id int64)) (*crawl.Worker
 	return w, w.Join(o.Labels, joined)
 }
 
-// A Pulse is a line of JSON that a worker writes to its standard output every second.
-type Pulse struct {
+// A Heartbeat is a line of JSON that a worker writes to its standard output every second.
+type Heartbeat struct {
 	// Worker is the id of its leases, or 0 until it has reached all that it needs.
 	Worker rowid.Worker `json:"worker"`
 	// Failure, in its last line, says why it is ending.
@@ -58,12 +59,12 @@ type Pulse struct {
 // ends it too: what it held is in the catalog, and its supervisor starts another.
 func RunWorker(ctx context.Context, version string, input io.Reader, output io.Writer) (err error) {
 	var leases atomic.Int64
-	pulse := func(failure string) { // to a supervisor that may be gone
-		_ = json.NewEncoder(output).Encode(Pulse{rowid.Worker(leases.Load()), failure})
+	heartbeat := func(failure string) { // to a supervisor that may be gone
+		_ = json.NewEncoder(output).Encode(Heartbeat{rowid.Worker(leases.Load()), failure})
 	}
 	defer func() {
 		if err != nil {
-			pulse(err.Error())
+			heartbeat(err.Error())
 		}
 	}()
 	var orders Orders
@@ -78,8 +79,8 @@ func RunWorker(ctx context.Context, version string, input io.Reader, output io.W
 		stop()
 	}()
 	go func() {
-		for Sleep(ctx, time.Second) {
-			pulse("")
+		for retry.Sleep(ctx, time.Second) == nil {
+			heartbeat("")
 		}
 	}()
 
@@ -93,8 +94,8 @@ func RunWorker(ctx context.Context, version string, input io.Reader, output io.W
 		if leases.Swap(id) != 0 {
 			m.Log.Warn("was silent past the term of its leases, and starts afresh")
 		}
-		m.describe(func(e *memberdb.Member) { e.State, e.Worker = "working", rowid.Worker(id) })
-		pulse("")
+		m.updateEntry(func(e *memberdb.Member) { e.State, e.Worker = "working", rowid.Worker(id) })
+		heartbeat("")
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
+	"github.com/lodestone/lodestone/internal/base/retry"
 	"github.com/lodestone/lodestone/internal/roles/cluster"
 	"github.com/lodestone/lodestone/internal/service/watch"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -31,7 +32,7 @@ type Config struct {
 
 type controller struct {
 	*cluster.Member
-	archive *cluster.Stores
+	stores  *cluster.Stores
 	front   cluster.Front
 	leading atomic.Bool
 }
@@ -49,21 +50,21 @@ func Run(ctx context.Context, config Config) error {
 	}
 	defer conn.Close()
 	if config.From == "" {
-		err = found(ctx, m, conn, config.Store)
-	} else if err = moveIn(ctx, m, conn, config.From, config.Store); err != nil {
+		err = initStore(ctx, m, conn, config.Store)
+	} else if err = importArchive(ctx, m, conn, config.From, config.Store); err != nil {
 		err = fmt.Errorf("moving %s into the cluster: %w", config.From, err)
 	}
 	if err != nil {
 		return err
 	}
 	c := &controller{Member: m, front: config.Front}
-	if c.archive, err = m.OpenArchive(ctx, conn, ""); err != nil {
+	if c.stores, err = m.OpenArchive(ctx, conn, ""); err != nil {
 		return err
 	}
-	if shards := c.archive.Store.Shards(); config.Store.Shards != 0 && shards != config.Store.Shards {
+	if shards := c.stores.Store.Shards(); config.Store.Shards != 0 && shards != config.Store.Shards {
 		m.Log.Warn("the store keeps its number of shards, which only resharding changes", "shards", shards, "asked", config.Store.Shards)
 	}
-	return errors.Join(c.serve(ctx), c.archive.Close())
+	return errors.Join(c.serve(ctx), c.stores.Close())
 }
 
 func (c *controller) serve(ctx context.Context) error {
@@ -71,25 +72,26 @@ func (c *controller) serve(ctx context.Context) error {
 	var campaign sync.WaitGroup
 	defer campaign.Wait()
 	defer stop()
-	campaign.Go(func() { c.campaign(ctx) })
+	campaign.Go(func() { c.competeToLead(ctx) })
 	c.front.Viewer.Metrics = collector{c}
 	c.front.Viewer.Health = func(ctx context.Context) error {
-		return errors.Join(cluster.NATSHealth(c.archive.Conn), c.Catalog.Ping(ctx))
+		return errors.Join(cluster.NATSHealth(c.stores.Conn), c.Catalog.Ping(ctx))
 	}
-	return c.archive.Serve(ctx, c.front)
+	return c.stores.Serve(ctx, c.front)
 }
 
-// campaign leads whenever no other controller does. A leader whose duties fail steps down.
-func (c *controller) campaign(ctx context.Context) {
-	trouble := cluster.Trouble{Log: c.Log, What: "cannot stand for leader"}
-	for c.SetState("standing by"); ctx.Err() == nil; cluster.Sleep(ctx, time.Second) {
+// competeToLead leads whenever no other controller does. A leader whose duties fail steps down.
+func (c *controller) competeToLead(ctx context.Context) {
+	failures := cluster.ErrorLog{Log: c.Log, What: "cannot stand for leader"}
+	c.SetState("standing by")
+	for ; ctx.Err() == nil; _ = retry.Sleep(ctx, time.Second) {
 		led, err := c.Catalog.Lead(ctx, c.LeaseTerm, c.lead)
 		switch {
 		case ctx.Err() != nil:
 		case led:
 			c.Log.Warn("no longer leading", "error", err)
 		default:
-			trouble.Note(err)
+			failures.Record(err)
 		}
 	}
 }
@@ -103,10 +105,10 @@ func (c *controller) lead(ctx context.Context) error {
 
 	duties, ctx := errgroup.WithContext(ctx)
 	duties.Go(func() error { return publishWanted(ctx, c.Member) })
-	duties.Go(func() error { return rdfstore.Tend(ctx, c.archive.Conn) })
+	duties.Go(func() error { return rdfstore.Tend(ctx, c.stores.Conn) })
 	duties.Go(func() error {
 		warn := func(err error) { c.Log.Warn("watches are held up", "error", err) }
-		return watch.NewEngine(&c.archive.Archive, watch.Options{Network: c.front.Crawl, NATS: c.archive.Conn, Warn: warn}).Run(ctx)
+		return watch.NewEngine(&c.stores.Archive, watch.Options{Network: c.front.Crawl, NATS: c.stores.Conn, Warn: warn}).Run(ctx)
 	})
 	return duties.Wait()
 }

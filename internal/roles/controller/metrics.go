@@ -44,10 +44,10 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	gauge(leadingMetric, 1)
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
-	status, err := c.archive.Status(ctx)
+	status, err := c.stores.Status(ctx)
 	if err == nil {
 		measureMembers(status.Members, gauge)
-		measureShards(c.archive.Store.Shards(), status.Replicas, gauge)
+		measureShards(c.stores.Store.Shards(), status.Replicas, gauge)
 		err = measureJobs(ctx, c.Catalog, gauge)
 	}
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
+	"github.com/lodestone/lodestone/internal/base/retry"
 	"github.com/lodestone/lodestone/internal/roles/cluster"
 )
 
@@ -43,9 +44,9 @@ func readDemand(ctx context.Context, c *catalog.Catalog, crawlers []memberdb.Cra
 	return d, err
 }
 
-// allot returns how many workers each crawler should run, so that there is a
+// workersPerCrawler returns how many workers each crawler should run, so that there is a
 // connection for every host. They are spread evenly, and labels are served first.
-func allot(d demand, crawlers []memberdb.Crawler) []int {
+func workersPerCrawler(d demand, crawlers []memberdb.Crawler) []int {
 	wanted := make([]int, len(crawlers))
 	spare := make([]int, len(crawlers)) // connections that no label has claimed
 	for i, c := range crawlers {
@@ -76,15 +77,15 @@ func allot(d demand, crawlers []memberdb.Crawler) []int {
 
 const (
 	planInterval = time.Second
-	// lull is how long the work must have called for fewer workers before any is let go.
-	lull = 30 * time.Second
-	// memory is how long a silent member stays in the status.
-	memory = 10 * time.Minute
+	// scaleDownDelay is how long the work must have called for fewer workers before any is let go.
+	scaleDownDelay = 30 * time.Second
+	// silentMemberRetention is how long a silent member stays in the status.
+	silentMemberRetention = 10 * time.Minute
 )
 
 // publishWanted keeps telling each crawler how many workers to run, until ctx ends.
 func publishWanted(ctx context.Context, m *cluster.Member) error {
-	for needed := map[string]time.Time{}; cluster.Sleep(ctx, planInterval); {
+	for needed := map[string]time.Time{}; retry.Sleep(ctx, planInterval) == nil; {
 		now := time.Now()
 		crawlers, err := m.Catalog.Members.Crawlers(ctx, now)
 		if err != nil {
@@ -96,19 +97,20 @@ func publishWanted(ctx context.Context, m *cluster.Member) error {
 		}
 		last := needed // when each crawler's workers were last all needed
 		needed = map[string]time.Time{}
-		for i, n := range allot(d, crawlers) {
+		for i, n := range workersPerCrawler(d, crawlers) {
 			c := crawlers[i]
-			if needed[c.Name] = last[c.Name]; n >= c.Wanted || last[c.Name].IsZero() {
+			needed[c.Name] = last[c.Name]
+			if n >= c.Wanted || last[c.Name].IsZero() {
 				needed[c.Name] = now
 			}
-			if n > c.Wanted || now.Sub(needed[c.Name]) > lull {
+			if n > c.Wanted || now.Sub(needed[c.Name]) > scaleDownDelay {
 				m.Log.Info("wanting workers", "crawler", c.Name, "workers", n)
 				if err := m.Catalog.Members.WantWorkers(ctx, c.Name, n); err != nil {
 					return err
 				}
 			}
 		}
-		if err := m.Catalog.Members.RemoveSilentMembers(ctx, now.Add(-memory)); err != nil {
+		if err := m.Catalog.Members.RemoveSilentMembers(ctx, now.Add(-silentMemberRetention)); err != nil {
 			return err
 		}
 	}

@@ -26,7 +26,7 @@ func TestAllot(t *testing.T) {
 		{"a label first, and its spare connections for others", demand{"near": 15, "": 15}, []int{1, 2, 0}},
 		{"a label that nobody has", demand{"far": 100}, []int{1, 0, 0}},
 	} {
-		if got := allot(c.demand, crawlers); !slices.Equal(got, c.want) {
+		if got := workersPerCrawler(c.demand, crawlers); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %v, want %v", c.name, got, c.want)
 		}
 	}

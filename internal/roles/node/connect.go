@@ -10,7 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/archive/datafolder"
+	"github.com/lodestone/lodestone/internal/base/retry"
+	"github.com/lodestone/lodestone/internal/server/socket"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/rdfstore"
 )
@@ -28,7 +29,7 @@ type Connection struct {
 
 // Connect opens a data folder or, if another process holds it, connects to that.
 func Connect(ctx context.Context, dir string, opts Options) (*Connection, error) {
-	n, conn, err := reach(ctx, dir, opts)
+	n, conn, err := openOrDial(ctx, dir, opts)
 	switch {
 	case err != nil:
 		return nil, err
@@ -36,52 +37,42 @@ func Connect(ctx context.Context, dir string, opts Options) (*Connection, error)
 		return &Connection{Client: n.Client(), Node: n}, nil
 	}
 	c := &Connection{Client: &api.Client{URL: "http://localhost"}}
-	c.Transport = &visit{dir: dir, opts: opts, guest: c}
+	c.Transport = &holderTransport{dir: dir, opts: opts, connection: c}
 	return c, conn.Close()
 }
 
-// reach returns a node on a folder, or else a connection on which its holder will answer a request.
-func reach(ctx context.Context, dir string, opts Options) (*Node, net.Conn, error) {
+// openOrDial returns a node on a folder, or else a connection on which its holder will answer a request.
+func openOrDial(ctx context.Context, dir string, opts Options) (*Node, net.Conn, error) {
 	for start := time.Now(); ; {
 		n, err := Open(ctx, dir, opts)
 		if !errors.Is(err, rdfstore.ErrInUse) {
 			return n, nil, err
 		}
-		conn, dialErr := dial(ctx, dir)
+		conn, dialErr := socket.Dial(ctx, dir)
 		if dialErr == nil {
 			return nil, conn, nil
 		}
 		if time.Since(start) > handoverTime || errors.Is(dialErr, fs.ErrPermission) {
 			return nil, nil, fmt.Errorf("%w, and it cannot be reached: %w", err, dialErr)
 		}
-		select {
-		case <-time.After(20 * time.Millisecond):
-		case <-ctx.Done():
-			return nil, nil, context.Cause(ctx)
+		if err := retry.Sleep(ctx, 20*time.Millisecond); err != nil {
+			return nil, nil, err
 		}
 	}
 }
 
-func dial(ctx context.Context, dir string) (net.Conn, error) {
-	conn, err := datafolder.Dial(ctx, dir)
-	if err != nil {
-		return nil, err
-	}
-	return conn, awaitGreeting(ctx, conn)
-}
-
-// A visit takes requests to whoever holds a folder. If that process has ended, it takes the folder over.
-type visit struct {
+// A holderTransport takes requests to whoever holds a folder. If that process has ended, it takes the folder over.
+type holderTransport struct {
 	dir  string
 	opts Options
 
-	mu    sync.Mutex
-	guest *Connection
-	begun bool
+	mu         sync.Mutex
+	connection *Connection
+	begun      bool
 }
 
-func (v *visit) RoundTrip(r *http.Request) (*http.Response, error) {
-	n, conn, err := v.holder(r.Context())
+func (t *holderTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	n, conn, err := t.holder(r.Context())
 	switch {
 	case err != nil:
 		if r.Body != nil {
@@ -102,18 +93,18 @@ func (v *visit) RoundTrip(r *http.Request) (*http.Response, error) {
 	return reply, err
 }
 
-func (v *visit) holder(ctx context.Context) (_ *Node, conn net.Conn, err error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.guest.Node != nil {
-		return v.guest.Node, nil, nil
+func (t *holderTransport) holder(ctx context.Context) (_ *Node, conn net.Conn, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.connection.Node != nil {
+		return t.connection.Node, nil, nil
 	}
 	// A reader that is following something would map the folder, and never see it change.
-	if conn, err = dial(ctx, v.dir); err != nil && (!v.opts.Archive.ToRead || !v.begun) {
-		v.guest.Node, conn, err = reach(ctx, v.dir, v.opts)
+	if conn, err = socket.Dial(ctx, t.dir); err != nil && (!t.opts.Archive.ToRead || !t.begun) {
+		t.connection.Node, conn, err = openOrDial(ctx, t.dir, t.opts)
 	}
-	v.begun = true
-	return v.guest.Node, conn, err
+	t.begun = true
+	return t.connection.Node, conn, err
 }
 
 // Close ends the connection, and the node if it is in this process.

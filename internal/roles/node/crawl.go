@@ -8,11 +8,13 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/base/retry"
 )
 
 // keepCrawling runs every job, and starts again after a failure that may pass, such as a full disk.
 func (n *Node) keepCrawling() {
-	for pause := time.Second; ; pause = min(2*pause, time.Minute) {
+	backoff := retry.Backoff{First: time.Second, Max: time.Minute}
+	for {
 		start := time.Now()
 		worker, err := crawl.NewWorker(&n.Folder.Archive, n.opts.Crawl)
 		if err == nil {
@@ -26,12 +28,11 @@ func (n *Node) keepCrawling() {
 			return
 		}
 		if time.Since(start) > time.Minute {
-			pause = time.Second
+			backoff.Reset()
 		}
+		pause := backoff.Next()
 		n.warn(fmt.Errorf("crawling is held up for %s: %w", pause, err))
-		select {
-		case <-time.After(pause):
-		case <-n.ctx.Done():
+		if retry.Sleep(n.ctx, pause) != nil {
 			return
 		}
 	}
@@ -56,14 +57,14 @@ func (n *Node) work(run func(*crawl.Worker) error) {
 	})
 }
 
-func (n *Node) attend(job crawl.JobID) error {
+func (n *Node) startJob(job crawl.JobID) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if err := context.Cause(n.ctx); err != nil && !errors.Is(err, errClosed) {
 		return err
 	}
-	if n.ctx.Err() == nil && !n.attended[job] {
-		n.attended[job] = true
+	if n.ctx.Err() == nil && !n.runningJobs[job] {
+		n.runningJobs[job] = true
 		n.work(func(w *crawl.Worker) error {
 			defer n.release(job)
 			return w.RunJob(n.ctx, job)
@@ -75,7 +76,7 @@ func (n *Node) attend(job crawl.JobID) error {
 func (n *Node) release(job crawl.JobID) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	delete(n.attended, job)
+	delete(n.runningJobs, job)
 }
 
 // Crawl records a job of the archive's own user, and runs it with opts until it, ctx or the node ends.
@@ -116,10 +117,10 @@ func (n *Node) claim(job crawl.JobID) error {
 	if err := context.Cause(n.ctx); err != nil {
 		return err
 	}
-	if n.attended[job] {
+	if n.runningJobs[job] {
 		return fmt.Errorf("cannot run job %d, which is running: %w", job, crawl.ErrState)
 	}
-	n.attended[job] = true
+	n.runningJobs[job] = true
 	n.running.Add(1)
 	return nil
 }

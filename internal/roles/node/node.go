@@ -4,11 +4,11 @@ package node
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/archive/datafolder"
+	"github.com/lodestone/lodestone/internal/server/socket"
 	"github.com/lodestone/lodestone/internal/server/viewer"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/watch"
@@ -36,7 +36,7 @@ type Node struct {
 	Viewer *viewer.Viewer
 
 	opts     Options
-	guests   *guests // nil if the archive is only read
+	socket   *socket.Server // nil if the archive is only read
 	contexts *crawl.Worker
 	watches  *watches // nil if the archive is only read
 
@@ -44,8 +44,8 @@ type Node struct {
 	cancel  context.CancelCauseFunc
 	running sync.WaitGroup
 
-	mu       sync.Mutex
-	attended map[crawl.JobID]bool
+	mu          sync.Mutex
+	runningJobs map[crawl.JobID]bool
 }
 
 var errClosed = errors.New("the process that holds the archive is ending")
@@ -56,7 +56,7 @@ func Open(ctx context.Context, dir string, opts Options) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{Folder: a, opts: opts, attended: make(map[crawl.JobID]bool)}
+	n := &Node{Folder: a, opts: opts, runningJobs: make(map[crawl.JobID]bool)}
 	n.ctx, n.cancel = context.WithCancelCause(context.Background())
 	if err := n.start(); err != nil {
 		return nil, errors.Join(err, n.Close(ctx))
@@ -68,7 +68,7 @@ func (n *Node) start() (err error) {
 	config := n.opts.Viewer
 	config.Archive, config.DiskUsage, config.Network = &n.Folder.Archive, n.Folder.Size, n.opts.Crawl
 	if !n.opts.Serving {
-		config.Attend = n.attend
+		config.Attend = n.startJob
 	}
 	if !n.Folder.Held {
 		n.Viewer = viewer.New(config)
@@ -83,11 +83,9 @@ func (n *Node) start() (err error) {
 
 	n.opts.Crawl.Querying = n.Viewer.Querying
 
-	socket, err := n.Folder.Listen()
-	if err != nil {
-		return fmt.Errorf("opening the archive's socket: %w", err)
+	if n.socket, err = socket.Serve(n.Folder.Dir, n.Viewer.ForOwner()); err != nil {
+		return err
 	}
-	n.guests = serveGuests(socket, n.Viewer.ForOwner())
 	if n.opts.Serving {
 		n.running.Go(n.keepCrawling)
 	}
@@ -105,9 +103,9 @@ func (n *Node) Close(ctx context.Context) error {
 	n.mu.Lock()
 	n.cancel(errClosed)
 	n.mu.Unlock()
-	n.watches.settle(ctx) // which may take long, so guests are still served
-	if n.guests != nil {
-		n.guests.close(ctx)
+	n.watches.settle(ctx) // which may take long, so other commands are still served
+	if n.socket != nil {
+		n.socket.Close(ctx)
 	}
 	n.running.Wait()
 	if n.contexts != nil {

@@ -1,30 +1,6 @@
 package node
 
-import (
-	"context"
-	"net"
-	"net/http"
-	"time"
-)
+import "github.com/lodestone/lodestone/internal/server/listen"
 
-// drainTime is how long requests may go on once a server is told to stop.
-const drainTime = 5 * time.Second
-
-// Serve serves a handler until ctx ends, and then lets its requests finish for a moment.
-func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	server := withDoor(&http.Server{Handler: handler, ReadHeaderTimeout: 20 * time.Second, IdleTimeout: 2 * time.Minute})
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime)
-	defer cancel()
-	if server.Shutdown(drain) != nil {
-		_ = server.Close()
-	}
-	<-failed
-	return nil
-}
+// Serve is listen.Serve.
+var Serve = listen.Serve

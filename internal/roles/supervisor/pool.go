@@ -35,8 +35,8 @@ type pool struct {
 	log  *slog.Logger
 	dir  string
 	wake chan struct{}
-	// dead is told of each worker that has ended.
-	dead func(*process)
+	// onExit is told of each worker that has ended.
+	onExit func(*process)
 
 	binary    string // the copy from which workers are started
 	processes []*process
@@ -47,8 +47,8 @@ type pool struct {
 	memory prometheus.Gauge
 }
 
-// pin copies the installed binary, so that replacing it changes nothing until an upgrade.
-func (p *pool) pin() (path string, err error) {
+// copyBinary copies the installed binary, so that replacing it changes nothing until an upgrade.
+func (p *pool) copyBinary() (path string, err error) {
 	installed, err := os.Open(p.Binary)
 	if err != nil {
 		return "", fmt.Errorf("reading the worker's binary: %w", err)
@@ -100,12 +100,12 @@ func (p *pool) resize(n int) {
 	}
 	for i := len(serving); i < n && !time.Now().Before(p.notBefore); i++ {
 		if _, err := p.start(p.binary); err != nil {
-			p.log.Error("cannot start a worker", "error", err, "next_try", p.holdOff().String())
+			p.log.Error("cannot start a worker", "error", err, "next_try", p.delayNextStart().String())
 		}
 	}
 }
 
-func (p *pool) holdOff() time.Duration {
+func (p *pool) delayNextStart() time.Duration {
 	p.backOff = min(max(2*p.backOff, firstBackOff), longestBackOff)
 	p.notBefore = time.Now().Add(p.backOff)
 	return p.backOff
@@ -117,31 +117,32 @@ func (p *pool) reap() {
 		if !w.ended() {
 			return false
 		}
-		p.dead(w)
+		p.onExit(w)
 		switch {
 		case w.draining() && w.cmd.ProcessState.Success():
 			p.log.Info("a worker has drained", "worker", w.name)
 			return true
 		case w.draining() || w.onTrial:
-			p.log.Warn("a worker has died", "worker", w.name, "cause", w.why().Error())
+			p.log.Warn("a worker has died", "worker", w.name, "cause", w.exitCause().Error())
 		default:
 			if w.readyFor() >= steadyTime {
 				p.backOff = 0
 			}
-			p.log.Warn("a worker has died", "worker", w.name, "cause", w.why().Error(), "next_try", p.holdOff().String())
+			p.log.Warn("a worker has died", "worker", w.name, "cause", w.exitCause().Error(), "next_try", p.delayNextStart().String())
 		}
 		p.deaths.Inc()
 		return true
 	})
 }
 
-// police kills the workers that take too much memory, stand still, or will not end.
-func (p *pool) police() {
+// enforceLimits kills the workers that take too much memory, stand still, or will not end.
+func (p *pool) enforceLimits() {
 	var total int64
 	for _, w := range p.processes {
-		pulsed, _, _ := w.heard()
+		pulsed, _, _ := w.lastHeartbeat()
 		used, _ := residentBytes(w.cmd.Process.Pid) // 0 for one that has just ended
-		switch total += used; {
+		total += used
+		switch {
 		case p.Memory > 0 && used > p.Memory:
 			w.kill("it used %s of memory, over its cap of %s", units.Bytes(used), units.Bytes(p.Memory))
 		case w.draining() && time.Since(w.drainedAt) > drainTime:

@@ -31,10 +31,10 @@ type process struct {
 	onTrial   bool  // an upgrade has started it, and has yet to find it healthy
 	killedFor error // why the supervisor killed it
 
-	mu      sync.Mutex
-	pulsed  time.Time
-	readyAt time.Time
-	leases  rowid.Worker
+	mu          sync.Mutex
+	heartbeatAt time.Time
+	readyAt     time.Time
+	leases      rowid.Worker
 }
 
 // startProcess starts a worker, and calls changed when it becomes ready and when it ends.
@@ -55,7 +55,7 @@ func startProcess(binary string, orders cluster.Orders, memory int64, changed fu
 		return nil, fmt.Errorf("starting a worker: %w", err)
 	}
 	now := time.Now()
-	p := &process{name: orders.Name, binary: binary, cmd: cmd, orders: input, started: now, pulsed: now, exited: make(chan struct{})}
+	p := &process{name: orders.Name, binary: binary, cmd: cmd, orders: input, started: now, heartbeatAt: now, exited: make(chan struct{})}
 	_ = json.NewEncoder(input).Encode(orders) // if the worker is dead already, its exit says why
 	go func() {
 		_ = cmd.Wait() // ProcessState has it
@@ -72,18 +72,18 @@ func startProcess(binary string, orders cluster.Orders, memory int64, changed fu
 	return p, nil
 }
 
-// listen follows the worker's pulses, and returns the failure that they name.
+// listen follows the worker's heartbeats, and returns the failure that they name.
 func (p *process) listen(output io.Reader, changed func()) (failure string) {
 	for lines := bufio.NewScanner(output); lines.Scan(); {
-		var pulse cluster.Pulse
+		var pulse cluster.Heartbeat
 		if json.Unmarshal(lines.Bytes(), &pulse) != nil {
 			continue
 		}
 		failure = cmp.Or(pulse.Failure, failure)
 		p.mu.Lock()
-		p.pulsed, p.leases = time.Now(), max(p.leases, pulse.Worker)
+		p.heartbeatAt, p.leases = time.Now(), max(p.leases, pulse.Worker)
 		if p.leases != 0 && p.readyAt.IsZero() {
-			p.readyAt = p.pulsed
+			p.readyAt = p.heartbeatAt
 			changed()
 		}
 		p.mu.Unlock()
@@ -91,17 +91,17 @@ func (p *process) listen(output io.Reader, changed func()) (failure string) {
 	return failure
 }
 
-// heard returns when the worker last gave a sign of life, when it first was
+// lastHeartbeat returns when the worker last gave a sign of life, when it first was
 // ready if it has been, and the id of its leases.
-func (p *process) heard() (pulsed, readyAt time.Time, leases rowid.Worker) {
+func (p *process) lastHeartbeat() (pulsed, readyAt time.Time, leases rowid.Worker) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.pulsed, p.readyAt, p.leases
+	return p.heartbeatAt, p.readyAt, p.leases
 }
 
 // readyFor returns for how long the worker has been at work.
 func (p *process) readyFor() time.Duration {
-	if _, readyAt, _ := p.heard(); !readyAt.IsZero() {
+	if _, readyAt, _ := p.lastHeartbeat(); !readyAt.IsZero() {
 		return time.Since(readyAt)
 	}
 	return 0
@@ -116,8 +116,8 @@ func (p *process) ended() bool {
 	}
 }
 
-// why says why a process has ended.
-func (p *process) why() error {
+// exitCause says why a process has ended.
+func (p *process) exitCause() error {
 	if p.killedFor != nil {
 		return p.killedFor
 	}

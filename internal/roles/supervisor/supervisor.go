@@ -29,17 +29,17 @@ type Config struct {
 }
 
 const (
-	watchInterval  = 200 * time.Millisecond
-	conferInterval = 500 * time.Millisecond
+	watchInterval = 200 * time.Millisecond
+	syncInterval  = 500 * time.Millisecond
 )
 
 type supervisor struct {
 	pool
 	member *cluster.Member
 
-	wanted   int
-	unburied []*process
-	rollout  *rollout // the latest; nil before the first
+	wanted     int
+	unreleased []*process
+	rollout    *rollout // the latest; nil before the first
 	// installed is the last upgrade from before this process, which started with what that installed.
 	installed int64
 
@@ -55,7 +55,7 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 	}
 	defer m.Leave()
 	s := &supervisor{member: m, wanted: config.MinWorkers, pool: pool{Config: config, log: m.Log, wake: make(chan struct{}, 1)}}
-	s.dead = func(w *process) { s.unburied = append(s.unburied, w) }
+	s.onExit = func(w *process) { s.unreleased = append(s.unreleased, w) }
 	if s.dir, err = os.MkdirTemp(config.TempDir, "lodestone-crawler-"); err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func (s *supervisor) prepare(ctx context.Context) error {
 		return err
 	}
 	s.installed = upgrade.ID
-	s.binary, err = s.pin()
+	s.binary, err = s.copyBinary()
 	return err
 }
 
@@ -106,56 +106,57 @@ func (s *supervisor) health(ctx context.Context) error {
 	return errors.Join(*s.unhealthy.Load(), s.member.Catalog.Ping(ctx))
 }
 
-// supervise is the loop. The catalog is asked aside, so that workers are watched while it does not answer.
+// supervise is the loop. The catalog is asked on another goroutine, so that workers are watched while it does not answer.
 func (s *supervisor) supervise(ctx context.Context) {
-	trouble := cluster.Trouble{Log: s.log, What: "cannot learn what is wanted"}
-	answers := make(chan answer, 1)
+	failures := cluster.ErrorLog{Log: s.log, What: "cannot learn what is wanted"}
+	answers := make(chan instructions, 1)
 	var asked time.Time
 	var waiting bool
 	for tick := time.Tick(watchInterval); ctx.Err() == nil; {
 		s.reap()
 		s.resize(s.wanted)
 		s.measure()
-		if !waiting && time.Since(asked) >= conferInterval {
+		if !waiting && time.Since(asked) >= syncInterval {
 			asked, waiting = time.Now(), true
-			go func(r report) { answers <- confer(ctx, s.member, s.Config, r) }(s.report())
+			go func(r report) { answers <- syncWithCatalog(ctx, s.member, s.Config, r) }(s.report())
 		}
 		select {
 		case <-ctx.Done():
 		case <-s.wake:
 		case <-tick:
-			s.police()
+			s.enforceLimits()
 		case a := <-answers:
-			waiting, s.unburied = false, s.unburied[a.buried:]
-			if trouble.Note(a.err); a.err == nil {
-				s.obey(a)
+			waiting, s.unreleased = false, s.unreleased[a.released:]
+			failures.Record(a.err)
+			if a.err == nil {
+				s.apply(a)
 			}
 		}
 	}
 }
 
 func (s *supervisor) report() report {
-	r := report{dead: slices.Clone(s.unburied), finished: s.installed}
-	if s.rollout != nil && s.rollout.over {
+	r := report{dead: slices.Clone(s.unreleased), finished: s.installed}
+	if s.rollout != nil && s.rollout.finished {
 		s.installed = s.rollout.id
 		r.finished, r.failure = s.rollout.id, s.rollout.failure
 	} else if s.rollout != nil {
-		r.turns = s.rollout.needs()
+		r.upgradeSlots = s.rollout.slotsNeeded()
 	}
 	return r
 }
 
-func (s *supervisor) obey(a answer) {
+func (s *supervisor) apply(a instructions) {
 	s.wanted = min(max(a.wanted, s.MinWorkers), s.MaxWorkers)
 	switch r := s.rollout; {
-	case r == nil || r.over:
+	case r == nil || r.finished:
 		if a.upgrade.ID > s.installed && (r == nil || a.upgrade.ID > r.id) && a.upgrade.Failure == "" {
 			s.rollout = s.beginRollout(a.upgrade.ID)
 		}
 	case a.upgrade.ID != r.id || a.upgrade.Failure != "":
 		r.stop("it has failed on another machine")
 	default:
-		r.advance(a.turns)
+		r.advance(a.upgradeSlots)
 	}
 }
 
@@ -179,12 +180,12 @@ func (s *supervisor) drain() {
 		select {
 		case <-s.wake:
 		case <-tick:
-			s.police()
+			s.enforceLimits()
 		}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	for _, w := range s.unburied {
-		_ = bury(ctx, s.member.Catalog, w) // otherwise its leases run out
+	for _, w := range s.unreleased {
+		_ = releaseLeases(ctx, s.member.Catalog, w) // otherwise its leases run out
 	}
 }

@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// A new worker is healthy once it has been at work for probation. It has startTime to get there.
-	probation = 3 * time.Second
+	// A new worker is healthy once it has been at work for trialTime. It has startTime to get there.
+	trialTime = 3 * time.Second
 	startTime = 30 * time.Second
 )
 
@@ -22,8 +22,8 @@ type rollout struct {
 	swaps     []swap
 	proven    bool // a worker of the new binary has been healthy
 
-	over    bool
-	failure string
+	finished bool
+	failure  string
 }
 
 // A swap is a new worker and the one that it replaces. If there is none, it only tries the binary.
@@ -33,7 +33,7 @@ func (p *pool) beginRollout(id int64) *rollout {
 	r := &rollout{pool: p, id: id}
 	p.log.Info("upgrading", "upgrade", id)
 	var err error
-	if r.newBinary, err = p.pin(); err != nil {
+	if r.newBinary, err = p.copyBinary(); err != nil {
 		r.stop(err.Error())
 		return r
 	}
@@ -41,27 +41,27 @@ func (p *pool) beginRollout(id int64) *rollout {
 	return r
 }
 
-// needs returns how many turns the rollout could use, those in use included.
-func (r *rollout) needs() int {
-	if r.over {
+// slotsNeeded returns how many upgrade slots the rollout could use, those in use included.
+func (r *rollout) slotsNeeded() int {
+	if r.finished {
 		return 0
 	}
 	return max(1, len(r.swaps)+len(r.old))
 }
 
-// advance moves the swaps on, and starts as many more as turns allows.
-func (r *rollout) advance(turns int) {
+// advance moves the swaps on, and starts as many more as slots allows.
+func (r *rollout) advance(slots int) {
 	for _, s := range r.swaps {
-		if !r.over {
-			r.judge(s)
+		if !r.finished {
+			r.checkSwap(s)
 		}
 	}
-	if r.over {
+	if r.finished {
 		return
 	}
 	r.swaps = slices.DeleteFunc(r.swaps, func(s swap) bool { return !s.fresh.onTrial && (s.old == nil || s.old.ended()) })
 	r.old = slices.DeleteFunc(r.old, func(w *process) bool { return w.ended() || w.draining() })
-	for len(r.swaps) < turns && (len(r.old) > 0 || !r.proven && len(r.swaps) == 0) {
+	for len(r.swaps) < slots && (len(r.old) > 0 || !r.proven && len(r.swaps) == 0) {
 		fresh, err := r.start(r.newBinary)
 		if err != nil {
 			r.stop(err.Error())
@@ -74,18 +74,20 @@ func (r *rollout) advance(turns int) {
 		}
 		r.swaps = append(r.swaps, s)
 	}
-	if r.over = r.proven && len(r.swaps)+len(r.old) == 0; r.over {
+	r.finished = r.proven && len(r.swaps)+len(r.old) == 0
+	if r.finished {
 		r.log.Info("upgraded", "upgrade", r.id)
 	}
 }
 
-func (r *rollout) judge(s swap) {
+func (r *rollout) checkSwap(s swap) {
 	switch fresh := s.fresh; {
 	case !fresh.onTrial:
 	case fresh.ended():
-		r.stop(fmt.Sprintf("a new worker ended before it was healthy: %v", fresh.why()))
-	case fresh.readyFor() >= probation:
-		if fresh.onTrial = false; s.old != nil {
+		r.stop(fmt.Sprintf("a new worker ended before it was healthy: %v", fresh.exitCause()))
+	case fresh.readyFor() >= trialTime:
+		fresh.onTrial = false
+		if s.old != nil {
 			s.old.drain()
 		}
 		if !r.proven {
@@ -105,7 +107,7 @@ func (r *rollout) judge(s swap) {
 // stop ends the rollout where it is. The workers that it has replaced stay replaced.
 func (r *rollout) stop(failure string) {
 	r.log.Error("the upgrade is stopped", "upgrade", r.id, "cause", failure)
-	r.over, r.failure = true, failure
+	r.finished, r.failure = true, failure
 	for _, s := range r.swaps {
 		if s.fresh.onTrial {
 			s.fresh.drain()

@@ -139,7 +139,7 @@ func (s *sender) store(ctx context.Context, image *rdfstore.Image) error {
 
 // captures comes after the catalog, which names only records that are already in the files.
 func (s *sender) captures(ctx context.Context, forgettings int) error {
-	files, err := s.Captures.Files()
+	files, err := s.Captures.List()
 	if err != nil {
 		return err
 	}

@@ -74,9 +74,11 @@ func (g Graph) Dataset(ctx context.Context, query *sparql.Query, options *sparql
 
 // dataPatterns covers what a query can read outside the lineage graph, in its own dataset or in the given one.
 func dataPatterns(query *sparql.Query, given *sparql.Graphs) (patterns []rdf.Quad) {
-	if patterns, _ = query.Patterns(); given != nil {
+	patterns, _ = query.Patterns()
+	if given != nil {
 		predicates, all := query.Predicates()
-		if patterns = nil; all {
+		patterns = nil
+		if all {
 			predicates = []rdf.Term{nil}
 		}
 		for _, graph := range slices.Concat(given.Default, given.Named) {

@@ -124,7 +124,7 @@ func (t *Tracer) Account(ctx context.Context, iri string) (api.Account, error) {
 		return a, err
 	}
 	last := captures[len(captures)-1]
-	id := readingID{last.Document, last.ID, 0}
+	id := resultID{last.Document, last.ID, 0}
 	history, err := t.snapshot.History(ctx, last.Document)
 	if err != nil {
 		return a, err

@@ -95,7 +95,8 @@ func (o *overlay) seal() (err error) {
 			o.stats = append(o.stats, index.Statistics{Predicate: pso[i][0]})
 		}
 		stats := &o.stats[len(o.stats)-1]
-		if stats.Triples++; first || pso[i][1] != pso[i-1][1] {
+		stats.Triples++
+		if first || pso[i][1] != pso[i-1][1] {
 			stats.Subjects++
 		}
 		if first || pos[i][1] != pos[i-1][1] {
@@ -200,7 +201,8 @@ func (o *overlay) Cursor(scan index.Scan) index.Cursor {
 		return o.Source.Cursor(scan)
 	}
 	c := &overlayCursor{all: o.keys[scan.Order], graph: o.graph, quads: scan.Quads}
-	if scan.Graphs = slices.DeleteFunc(slices.Clone(scan.Graphs), func(id index.ID) bool { return id == o.graph }); len(scan.Graphs) > 0 {
+	scan.Graphs = slices.DeleteFunc(slices.Clone(scan.Graphs), func(id index.ID) bool { return id == o.graph })
+	if len(scan.Graphs) > 0 {
 		c.stored = o.Source.Cursor(scan)
 	}
 	return c
@@ -220,7 +222,8 @@ type overlayCursor struct {
 
 func (c *overlayCursor) Seek(r index.Range) {
 	c.ahead.Reset()
-	if c.left, c.next, c.more = within(c.all, r), 0, c.stored != nil; c.more {
+	c.left, c.next, c.more = within(c.all, r), 0, c.stored != nil
+	if c.more {
 		c.stored.Seek(r)
 	}
 }

@@ -25,7 +25,8 @@ func (w *provWriter) jobs(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if w.visit(visit); w.err != nil {
+			w.visit(visit)
+			if w.err != nil {
 				return w.err
 			}
 		}
@@ -62,7 +63,8 @@ func (w *provWriter) captures(ctx context.Context) error {
 	for after := int64(0); ; {
 		captures, err := w.Catalog.Captures.CapturesAfter(ctx, after, page)
 		for _, c := range captures {
-			if after = c.ID; w.shows(c.Time, c.Ingested) {
+			after = c.ID
+			if w.shows(c.Time, c.Ingested) {
 				w.capture(c)
 				if err := w.reading(ctx, c.ID, 0); err != nil {
 					return err
@@ -131,7 +133,7 @@ func (w *provWriter) versions(ctx context.Context) error {
 		for i, v := range history {
 			w.version(history, i)
 			if v.Run == 0 {
-				continue // its reading went with its capture
+				continue // its parse result went with its capture
 			}
 			if err := w.reading(ctx, v.Capture, v.Run); err != nil {
 				return err

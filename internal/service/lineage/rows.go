@@ -73,10 +73,12 @@ func DiffRows(ctx context.Context, query *sparql.Query, from, to sparql.Dataset,
 			if t.count*step < 0 {
 				size = -size // it cancels a row of the other time
 			}
-			if held += size; options.Memory > 0 && held > options.Memory {
+			held += size
+			if options.Memory > 0 && held > options.Memory {
 				return &sparql.MemoryError{Budget: options.Memory}
 			}
-			if t.count += step; t.count == 0 {
+			t.count += step
+			if t.count == 0 {
 				delete(tallies, string(key))
 			}
 		}

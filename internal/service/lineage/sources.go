@@ -44,7 +44,7 @@ func (t *Tracer) Rows(graphs *sparql.Graphs, page Page) *Rows {
 func (r *Rows) Trace(ctx context.Context, triples []rdf.Quad) (api.Lineage, error) {
 	slices.SortFunc(triples, compareQuads)
 	l := api.Lineage{Sources: []api.Source{}, Reasons: []api.Reason{}, Triples: len(triples)}
-	explained, listed := make(map[*origin]bool), make(map[listing]bool)
+	explained, listed := make(map[*origin]bool), make(map[sourceKey]bool)
 	for _, triple := range triples {
 		r.key = triple.AppendNQuads(r.key[:0])
 		statements, err := r.triples.get(string(r.key), func() ([]Statement, error) { return r.origins(ctx, triple) })
@@ -53,11 +53,12 @@ func (r *Rows) Trace(ctx context.Context, triples []rdf.Quad) (api.Lineage, erro
 		}
 		for _, s := range statements {
 			// A row may use a triple both in a graph and in the union.
-			key := s.listing()
+			key := s.key()
 			if listed[key] {
 				continue
 			}
-			if listed[key] = true; len(listed) <= r.page.Offset {
+			listed[key] = true
+			if len(listed) <= r.page.Offset {
 				continue
 			}
 			if len(l.Sources) == r.page.Limit {
@@ -70,7 +71,8 @@ func (r *Rows) Trace(ctx context.Context, triples []rdf.Quad) (api.Lineage, erro
 			}
 			source := o.source
 			source.Quad = key.quad
-			if l.Sources = append(l.Sources, source); !explained[o] {
+			l.Sources = append(l.Sources, source)
+			if !explained[o] {
 				explained[o], l.Reasons = true, append(l.Reasons, o.reasons...)
 			}
 		}
@@ -83,7 +85,7 @@ func compareQuads(a, b rdf.Quad) int {
 		bytes.Compare(a.Object, b.Object), bytes.Compare(a.Graph, b.Graph))
 }
 
-var errEnough = errors.New("enough")
+var errStop = errors.New("enough")
 
 // statements finds who states a triple within the dataset, as far as the page can need them.
 func (r *Rows) statements(ctx context.Context, triple rdf.Quad) (found []Statement, err error) {
@@ -94,12 +96,13 @@ func (r *Rows) statements(ctx context.Context, triple rdf.Quad) (found []Stateme
 		if !f.Holds() || len(triple.Graph) == 0 && r.defaults != nil && !r.defaults[string(f.Quad.Graph)] {
 			return nil
 		}
-		if found = append(found, Statement{f.Quad.Clone(), f.Latest}); len(found) > r.page.Offset+r.page.Limit {
-			return errEnough
+		found = append(found, Statement{f.Quad.Clone(), f.Latest})
+		if len(found) > r.page.Offset+r.page.Limit {
+			return errStop
 		}
 		return nil
 	})
-	if errors.Is(err, errEnough) {
+	if errors.Is(err, errStop) {
 		return found, nil
 	}
 	if err == nil && len(found) == 0 && r.defaults[string(rdf.IRI(GraphName))] {

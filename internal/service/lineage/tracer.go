@@ -25,9 +25,9 @@ type Tracer struct {
 	archive  *archive.Archive
 	snapshot *rdfstore.Snapshot
 
-	origins  memo[readingID, *origin]
-	readings memo[readingID, capturedb.ParseResult]
-	hops     memo[rowid.URL, frontierdb.Hop]
+	origins memo[resultID, *origin]
+	results memo[resultID, capturedb.ParseResult]
+	hops    memo[rowid.URL, frontierdb.Hop]
 }
 
 // New returns a Tracer of a snapshot of the archive's store.
@@ -35,7 +35,7 @@ func New(archive *archive.Archive, snapshot *rdfstore.Snapshot) *Tracer {
 	return &Tracer{archive: archive, snapshot: snapshot}
 }
 
-type readingID struct {
+type resultID struct {
 	document string
 	capture  int64
 	run      int
@@ -61,7 +61,7 @@ func (m *memo[K, V]) get(key K, read func() (V, error)) (V, error) {
 	return value, err
 }
 
-// optional drops the error for something that the catalog lacks. A reading is
+// optional drops the error for something that the catalog lacks. A parse result is
 // recorded just after its version, and a version that a program committed
 // straight to the store has no capture.
 func optional[T any](value T, err error) (T, error) {
@@ -71,13 +71,13 @@ func optional[T any](value T, err error) (T, error) {
 	return value, err
 }
 
-func (t *Tracer) reading(ctx context.Context, id readingID) (capturedb.ParseResult, error) {
-	return t.readings.get(id, func() (capturedb.ParseResult, error) {
+func (t *Tracer) result(ctx context.Context, id resultID) (capturedb.ParseResult, error) {
+	return t.results.get(id, func() (capturedb.ParseResult, error) {
 		return optional(t.archive.Catalog.Captures.ParseResult(ctx, id.capture, id.run))
 	})
 }
 
-// recipeOf returns the version of the recipe that a reading followed.
+// recipeOf returns the version of the recipe that a parse result followed.
 func recipeOf(r capturedb.ParseResult) string {
 	if r.Recipe == 0 {
 		return "default"
@@ -85,7 +85,7 @@ func recipeOf(r capturedb.ParseResult) string {
 	return fmt.Sprint(r.Recipe)
 }
 
-// describe joins a version with its capture and its reading.
+// describe joins a version with its capture and its parse result.
 func (t *Tracer) describe(ctx context.Context, v rdfstore.Sighting) (api.Sighting, capturedb.Capture, error) {
 	s := api.Sighting{
 		Document: v.Document, Time: v.Time, Committed: v.Committed, Epoch: v.Epoch, Content: v.Digest.String(), Capture: v.Capture, Run: v.Run,
@@ -96,7 +96,7 @@ func (t *Tracer) describe(ctx context.Context, v rdfstore.Sighting) (api.Sightin
 	}
 	s.Ingested, s.Digest, s.Kind, s.Job, s.Status = c.Ingested, c.Digest.String(), c.Kind, c.Job, c.Status
 	s.WARC, s.Original, s.Memento = api.Place{File: c.File, Offset: c.Offset}, c.Original, MementoPath(c.ID)
-	r, err := t.reading(ctx, readingID{v.Document, v.Capture, v.Run})
+	r, err := t.result(ctx, resultID{v.Document, v.Capture, v.Run})
 	s.Processed, s.Outcome, s.Reason, s.Recipe = r.Processed, r.Outcome, r.Reason, recipeOf(r)
 	return s, c, err
 }
@@ -108,7 +108,7 @@ type origin struct {
 }
 
 func (t *Tracer) origin(ctx context.Context, v rdfstore.Sighting) (*origin, error) {
-	id := readingID{v.Document, v.Capture, v.Run}
+	id := resultID{v.Document, v.Capture, v.Run}
 	return t.origins.get(id, func() (*origin, error) {
 		sighting, capture, err := t.describe(ctx, v)
 		if err != nil {
@@ -144,9 +144,9 @@ func (t *Tracer) links(ctx context.Context, id rowid.URL) ([]api.Link, error) {
 	return links, nil
 }
 
-// reasons returns the decisions of a reading, and then those of the one that it repeats.
-func (t *Tracer) reasons(ctx context.Context, c capturedb.Capture, id readingID) ([]api.Reason, error) {
-	r, err := t.reading(ctx, id)
+// reasons returns the decisions of a parse result, and then those of the one that it repeats.
+func (t *Tracer) reasons(ctx context.Context, c capturedb.Capture, id resultID) ([]api.Reason, error) {
+	r, err := t.result(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -160,13 +160,13 @@ func (t *Tracer) reasons(ctx context.Context, c capturedb.Capture, id readingID)
 	return t.appendReasons(ctx, reasons, id.document, r)
 }
 
-// isRepeat reports whether a reading took over an earlier one's content, and parsed nothing.
+// isRepeat reports whether a parse result took over an earlier one's content, and parsed nothing.
 func isRepeat(r capturedb.ParseResult) bool { return r.Syntax == "" && r.Content != nil }
 
-// Parsed returns the capture and run under which a reading's problems are
-// listed: its own, or those of the reading that it repeats.
+// Parsed returns the capture and run under which a parse result's problems are
+// listed: its own, or those of the parse result that it repeats.
 func (t *Tracer) Parsed(ctx context.Context, c capturedb.Capture, run int) (int64, int, error) {
-	r, err := t.reading(ctx, readingID{c.Document, c.ID, run})
+	r, err := t.result(ctx, resultID{c.Document, c.ID, run})
 	if err != nil || c.Original == 0 || !isRepeat(r) {
 		return c.ID, run, err
 	}
@@ -174,14 +174,14 @@ func (t *Tracer) Parsed(ctx context.Context, c capturedb.Capture, run int) (int6
 	return r.Capture, r.Run, err
 }
 
-// repeated finds the reading that parsed the bytes which an unchanged refetch
+// repeated finds the parse result that parsed the bytes which an unchanged refetch
 // did not. That is the original capture's, unless they were read again since
 // in another way.
 func (t *Tracer) repeated(ctx context.Context, c capturedb.Capture, repeat capturedb.ParseResult) (capturedb.ParseResult, error) {
 	parsed := func(r capturedb.ParseResult) bool {
 		return r.Syntax != "" && slices.Equal(r.Content, repeat.Content) && recipeOf(r) == recipeOf(repeat)
 	}
-	if r, err := t.reading(ctx, readingID{c.Document, c.Original, 0}); err != nil || parsed(r) {
+	if r, err := t.result(ctx, resultID{c.Document, c.Original, 0}); err != nil || parsed(r) {
 		return r, err
 	}
 	history, err := t.snapshot.History(ctx, c.Document)
@@ -189,14 +189,14 @@ func (t *Tracer) repeated(ctx context.Context, c capturedb.Capture, repeat captu
 		if v.Time.After(c.Time) || !slices.Equal(v.Digest[:], repeat.Content) {
 			continue
 		}
-		if r, err := t.reading(ctx, readingID{c.Document, v.Capture, v.Run}); err != nil || parsed(r) {
+		if r, err := t.result(ctx, resultID{c.Document, v.Capture, v.Run}); err != nil || parsed(r) {
 			return r, err
 		}
 	}
 	return capturedb.ParseResult{}, err
 }
 
-// listedProblems is how many repairs and rejections of a reading are given as reasons.
+// listedProblems is how many repairs and rejections of a parse result are given as reasons.
 const listedProblems = 20
 
 func (t *Tracer) appendReasons(ctx context.Context, dst []api.Reason, document string, r capturedb.ParseResult) ([]api.Reason, error) {

@@ -151,7 +151,8 @@ func waves(captures []capturedb.Capture) (all [][]capturedb.Capture) {
 	seen := map[string]int{}
 	for _, c := range captures {
 		n := seen[c.Document]
-		if seen[c.Document]++; n == len(all) {
+		seen[c.Document]++
+		if n == len(all) {
 			all = append(all, nil)
 		}
 		all[n] = append(all[n], c)
@@ -184,7 +185,7 @@ func (r *replay) options(ctx context.Context, id rowid.Job) (opts ingest.ParseOp
 	return opts, err
 }
 
-// A redone is a capture's new reading, and the content that it had.
+// A redone is a capture's new parse result, and the content that it had.
 type redone struct {
 	*ingest.Item
 	had []byte
@@ -209,7 +210,7 @@ func (r *replay) replay(ctx context.Context, wave []capturedb.Capture) error {
 	done = slices.DeleteFunc(done, func(it *redone) bool { return it == nil })
 	var writes []*archive.Write
 	for _, it := range done {
-		if it.Result.Outcome != outcome.Failed { // the capture keeps its last reading too
+		if it.Result.Outcome != outcome.Failed { // the capture keeps its last parse result too
 			writes = append(writes, &it.Write)
 		}
 	}
@@ -225,7 +226,8 @@ func (r *replay) replay(ctx context.Context, wave []capturedb.Capture) error {
 
 func (r *replay) count(it *redone) {
 	n, reading := &r.result, &it.Result
-	switch n.Captures++; {
+	n.Captures++
+	switch {
 	case reading.Outcome == outcome.Failed:
 		n.Failed++
 		r.report(Event{Failure: &Failure{it.Capture.ID, it.Capture.Document, strings.TrimPrefix(reading.Reason, "parked: ")}})
@@ -240,7 +242,7 @@ func (r *replay) count(it *redone) {
 	}
 }
 
-// read gives a capture a new reading. It returns nil for one that holds no document.
+// read gives a capture a new parse result. It returns nil for one that holds no document.
 func (r *replay) read(ctx context.Context, c capturedb.Capture) (*redone, error) {
 	hasBody := c.Status == 0 || c.Status == http.StatusOK || c.Status == http.StatusNonAuthoritativeInfo || c.Status == http.StatusNotModified && c.Original != 0
 	if !hasBody {

@@ -18,17 +18,17 @@ const (
 	pageSize        = 4096
 )
 
-// agreement checks that each version has its capture, and each committed reading its version.
-// A capture is recorded before its version is committed, and a reading after, so writes may go on.
-func (c *check) agreement(ctx context.Context) error {
+// compareStoreAndCatalog checks that each version has its capture, and each committed result its version.
+// A capture is recorded before its version is committed, and its result after, so writes may go on.
+func (c *check) compareStoreAndCatalog(ctx context.Context) error {
 	if err := c.Store.Sync(ctx); err != nil {
 		return err
 	}
-	stored := make(readingSet)
+	stored := make(resultSet)
 	err := c.Store.Now().Histories(ctx, func(history []rdfstore.Sighting) error {
 		for _, v := range history {
 			stored.add(v.Capture, v.Run)
-			if err := c.version(ctx, v); err != nil {
+			if err := c.findCaptureOf(ctx, v); err != nil {
 				return err
 			}
 		}
@@ -36,20 +36,22 @@ func (c *check) agreement(ctx context.Context) error {
 	})
 	for last := (capturedb.CommittedResult{}); err == nil; {
 		var page []capturedb.CommittedResult
-		if page, err = c.Catalog.Captures.CommittedAfter(ctx, last, pageSize); len(page) == 0 {
+		page, err = c.Catalog.Captures.CommittedAfter(ctx, last, pageSize)
+		if len(page) == 0 {
 			break
 		}
 		for _, last = range page {
 			if err == nil && !stored.has(last.Capture, last.Run) && last.Committed.Before(c.started) {
-				err = c.commitment(ctx, last)
+				err = c.findVersionOf(ctx, last)
 			}
 		}
 	}
 	return err
 }
 
-func (c *check) version(ctx context.Context, v rdfstore.Sighting) error {
-	if c.totals.Versions++; c.totals.Versions%pageSize == 0 {
+func (c *check) findCaptureOf(ctx context.Context, v rdfstore.Sighting) error {
+	c.totals.Versions++
+	if c.totals.Versions%pageSize == 0 {
 		c.progress()
 	}
 	capture, err := c.Catalog.Captures.Capture(ctx, v.Capture)
@@ -62,15 +64,15 @@ func (c *check) version(ctx context.Context, v rdfstore.Sighting) error {
 	case !capture.IsOf(v.Document) || capture.Time.Sub(v.Time).Abs() > time.Microsecond:
 		fault = fmt.Sprintf("is of %s at %s", capture.Document, capture.Time.Format(time.RFC3339Nano))
 	}
-	if fault != "" && !c.excused(ctx, v.Document) {
-		c.found(storeAndCatalog, fmt.Sprintf("the version of %s at %s came from capture %d, which %s",
+	if fault != "" && !c.beingForgotten(ctx, v.Document) {
+		c.reportFinding(storeAndCatalog, fmt.Sprintf("the version of %s at %s came from capture %d, which %s",
 			v.Document, v.Time.UTC().Format(time.RFC3339Nano), v.Capture, fault), mismatchRepair)
 	}
 	return nil
 }
 
-// commitment looks again for a version, in case another machine's clock is behind.
-func (c *check) commitment(ctx context.Context, r capturedb.CommittedResult) error {
+// findVersionOf looks again for a version, in case another machine's clock is behind.
+func (c *check) findVersionOf(ctx context.Context, r capturedb.CommittedResult) error {
 	if err := c.Store.Sync(ctx); err != nil {
 		return err
 	}
@@ -79,19 +81,19 @@ func (c *check) commitment(ctx context.Context, r capturedb.CommittedResult) err
 		return err
 	}
 	isIt := func(v rdfstore.Sighting) bool { return v.Capture == r.Capture && v.Run >= r.Run }
-	if !slices.ContainsFunc(history, isIt) && !c.excused(ctx, r.Document) {
-		c.found(storeAndCatalog, fmt.Sprintf("capture %d of %s was committed, and the store has no version of it", r.Capture, r.Document), mismatchRepair)
+	if !slices.ContainsFunc(history, isIt) && !c.beingForgotten(ctx, r.Document) {
+		c.reportFinding(storeAndCatalog, fmt.Sprintf("capture %d of %s was committed, and the store has no version of it", r.Capture, r.Document), mismatchRepair)
 	}
 	return nil
 }
 
-// A readingSet has a bit for each capture, in each run.
-type readingSet map[[2]int64]uint64
+// A resultSet has a bit for each capture, in each run.
+type resultSet map[[2]int64]uint64
 
-func (s readingSet) add(capture int64, run int) {
+func (s resultSet) add(capture int64, run int) {
 	s[[2]int64{capture >> 6, int64(run)}] |= 1 << (capture & 63)
 }
 
-func (s readingSet) has(capture int64, run int) bool {
+func (s resultSet) has(capture int64, run int) bool {
 	return s[[2]int64{capture >> 6, int64(run)}]>>(capture&63)&1 != 0
 }

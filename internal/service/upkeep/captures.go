@@ -30,7 +30,7 @@ func (c *check) captures(ctx context.Context) error {
 }
 
 func (c *check) otherFiles(ctx context.Context, read map[string]bool) error {
-	files, err := c.Captures.Files()
+	files, err := c.Captures.List()
 	for _, file := range files {
 		if err == nil && !read[file.Name] {
 			err = c.warcFile(ctx, file.Name, nil)
@@ -43,13 +43,14 @@ func (c *check) warcFile(ctx context.Context, name string, captures []capturedb.
 	c.totals.Files++
 	c.totals.Captures += int64(len(captures))
 	lost := func(capture capturedb.Capture, why string) {
-		if !c.excused(ctx, capture.Document) {
-			c.found(name, fmt.Sprintf("capture %d of %s, at offset %d: %s", capture.ID, capture.Document, capture.Offset, why), captureRepair)
+		if !c.beingForgotten(ctx, capture.Document) {
+			c.reportFinding(name, fmt.Sprintf("capture %d of %s, at offset %d: %s", capture.ID, capture.Document, capture.Offset, why), captureRepair)
 		}
 	}
 	requestDue := false // a fetch's request is written and synced with its reply
-	err := c.Captures.Walk(name, func(s warc.Stretch) error {
-		if c.totals.Bytes += s.Size; (s.Offset+s.Size)>>24 != s.Offset>>24 {
+	err := c.Captures.Walk(name, func(s warc.Extent) error {
+		c.totals.Bytes += s.Size
+		if (s.Offset+s.Size)>>24 != s.Offset>>24 {
 			c.progress()
 		}
 		wasDue, named := requestDue, false
@@ -61,7 +62,7 @@ func (c *check) warcFile(ctx context.Context, name string, captures []capturedb.
 		}
 		// Half a record at the end is being written, or was when the power failed.
 		if s.Damage != nil && !named && (wasDue || !errors.Is(s.Damage, warc.ErrCutOff)) {
-			c.found(name, fmt.Sprintf("the %d bytes from offset %d: %v", s.Size, s.Offset, s.Damage), fileRepair)
+			c.reportFinding(name, fmt.Sprintf("the %d bytes from offset %d: %v", s.Size, s.Offset, s.Damage), fileRepair)
 		}
 		return ctx.Err()
 	})
@@ -69,7 +70,7 @@ func (c *check) warcFile(ctx context.Context, name string, captures []capturedb.
 	if errors.Is(err, fs.ErrNotExist) {
 		why, err = "the file is missing", nil
 	} else if errors.As(err, new(*fs.PathError)) && !errors.Is(err, warc.ErrUnavailable) {
-		c.found(name, err.Error(), "see to the disk or the file's permissions; "+fileRepair)
+		c.reportFinding(name, err.Error(), "see to the disk or the file's permissions; "+fileRepair)
 		return nil
 	}
 	if err != nil {
@@ -82,8 +83,8 @@ func (c *check) warcFile(ctx context.Context, name string, captures []capturedb.
 	return nil
 }
 
-// mismatch says why a stretch is not a capture's record, if it is not.
-func mismatch(c capturedb.Capture, s warc.Stretch) string {
+// mismatch says why an extent is not a capture's record, if it is not.
+func mismatch(c capturedb.Capture, s warc.Extent) string {
 	switch {
 	case s.Damage != nil:
 		return s.Damage.Error()

@@ -47,8 +47,8 @@ type Event struct {
 
 const restoreRepair = "restore a backup into a new folder, with 'lodestone restore'"
 
-// listedAlike is how many findings of one place are listed. The rest are counted.
-const listedAlike = 20
+// findingsPerPlace is how many findings of one place are listed. The rest are counted.
+const findingsPerPlace = 20
 
 type check struct {
 	*archive.Archive
@@ -75,7 +75,7 @@ func Check(ctx context.Context, p *archive.Archive, report func(Event)) error {
 		return err
 	}
 	for _, fault := range faults {
-		c.found(datafolder.CatalogName, fault, restoreRepair)
+		c.reportFinding(datafolder.CatalogName, fault, restoreRepair)
 	}
 	if len(faults) > 0 { // what it says of the rest cannot be trusted
 		return c.end(c.otherFiles(ctx, nil))
@@ -84,7 +84,7 @@ func Check(ctx context.Context, p *archive.Archive, report func(Event)) error {
 		return err
 	}
 	if storeIsSound {
-		if err := c.agreement(ctx); err != nil {
+		if err := c.compareStoreAndCatalog(ctx); err != nil {
 			return err
 		}
 	}
@@ -95,17 +95,18 @@ func Check(ctx context.Context, p *archive.Archive, report func(Event)) error {
 func CheckUnopened(ctx context.Context, dir string, cause error, report func(Event)) error {
 	c := newCheck(&archive.Archive{Captures: warc.New(warc.Folder(datafolder.CapturesDir(dir)))}, report)
 	if err := rdfstore.VerifyFiles(ctx, datafolder.StoreDir(dir), c.storeFile); err != nil || c.totals.Faults == 0 {
-		c.found(dir, cause.Error(), restoreRepair)
+		c.reportFinding(dir, cause.Error(), restoreRepair)
 	}
 	return c.end(c.otherFiles(ctx, nil))
 }
 
-func (c *check) found(where, damage, repair string) {
+func (c *check) reportFinding(where, damage, repair string) {
 	c.totals.Faults++
-	switch c.counts[where]++; {
-	case c.counts[where] <= listedAlike:
+	c.counts[where]++
+	switch {
+	case c.counts[where] <= findingsPerPlace:
 		c.report(Event{Finding: &Finding{where, damage, repair}})
-	case c.counts[where] == listedAlike+1:
+	case c.counts[where] == findingsPerPlace+1:
 		c.report(Event{Finding: &Finding{where, "there is more, which is counted and not listed", repair}})
 	}
 }
@@ -128,11 +129,11 @@ func (c *check) storeFile(v rdfstore.Verdict) error {
 	case v.Damage == nil:
 		c.progress()
 	case v.File == "":
-		c.found("the store", v.Damage.Error(), restoreRepair)
+		c.reportFinding("the store", v.Damage.Error(), restoreRepair)
 	case v.Replica == "":
-		c.found(v.File, v.Damage.Error(), restoreRepair)
+		c.reportFinding(v.File, v.Damage.Error(), restoreRepair)
 	default:
-		c.found(fmt.Sprintf("%s on replica %s", v.File, v.Replica), v.Damage.Error(),
+		c.reportFinding(fmt.Sprintf("%s on replica %s", v.File, v.Replica), v.Damage.Error(),
 			"if the shard has another replica, start this one on an empty folder, and it copies that one; or else "+restoreRepair)
 	}
 	return nil
@@ -142,15 +143,15 @@ func (c *check) forgettings(ctx context.Context) error {
 	all, err := c.Catalog.Captures.Forgettings(ctx)
 	for _, f := range all {
 		if f.Finished.IsZero() {
-			c.found("forget", fmt.Sprintf("the forgetting of %s has not finished", f.Selection), "run 'lodestone forget --resume'")
+			c.reportFinding("forget", fmt.Sprintf("the forgetting of %s has not finished", f.Selection), "run 'lodestone forget --resume'")
 		}
 	}
 	return err
 }
 
-// excused reports whether a document is being forgotten, or has been since the check
+// beingForgotten reports whether a document is being forgotten, or has been since the check
 // began, so that it may be gone from one part and not another.
-func (c *check) excused(ctx context.Context, document string) bool {
+func (c *check) beingForgotten(ctx context.Context, document string) bool {
 	all, _ := c.Catalog.Captures.Forgettings(ctx) // without them, the finding stands
 	for _, f := range all {
 		if (f.Finished.IsZero() || f.Finished.After(c.started)) && f.Selection.Has(document) {

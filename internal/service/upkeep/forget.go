@@ -52,7 +52,7 @@ func Forget(ctx context.Context, archive *archive.Archive, request Request) (For
 	}
 	for _, e := range earlier {
 		if e.Finished.IsZero() && !request.DryRun {
-			if err := f.carryOut(ctx, &e); err != nil {
+			if err := f.run(ctx, &e); err != nil {
 				return f.result, err
 			}
 			f.result.Resumed++
@@ -70,7 +70,7 @@ func Forget(ctx context.Context, archive *archive.Archive, request Request) (For
 	if err := f.Catalog.Update(ctx, func(tx *catalog.Tx) error { return tx.Captures.BeginForgetting(&f.result.Forgetting) }); err != nil {
 		return f.result, err
 	}
-	err = f.carryOut(ctx, &f.result.Forgetting)
+	err = f.run(ctx, &f.result.Forgetting)
 	return f.result, err
 }
 
@@ -144,7 +144,7 @@ func hostNamed(name string) (string, error) {
 	return weburl.Host(url), nil
 }
 
-func (f *forgetter) carryOut(ctx context.Context, record *capturedb.Forgetting) error {
+func (f *forgetter) run(ctx context.Context, record *capturedb.Forgetting) error {
 	err := f.erase(ctx, record.Selection)
 	if err == nil {
 		record.Finished = time.Now().UTC().Truncate(time.Microsecond)

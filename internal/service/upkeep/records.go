@@ -21,7 +21,7 @@ func (f *forgetter) eraseRecords(ctx context.Context, s weburl.Selection, captur
 	for _, c := range captures {
 		offsets[c.File] = append(offsets[c.File], c.Offset)
 	}
-	files, err := f.Captures.Files()
+	files, err := f.Captures.List()
 	for _, file := range files {
 		if err == nil {
 			err = f.eraseIn(ctx, file.Name, s, offsets[file.Name])
@@ -36,7 +36,7 @@ func (f *forgetter) eraseIn(ctx context.Context, file string, s weburl.Selection
 	}
 	slices.Sort(offsets)
 	var planned []capturedb.Erasure
-	err := f.Captures.Walk(file, func(r warc.Stretch) error {
+	err := f.Captures.Walk(file, func(r warc.Extent) error {
 		next, _ := slices.BinarySearch(offsets, r.Offset)
 		holdsOne := next < len(offsets) && offsets[next] < r.Offset+r.Size
 		switch picked := s.Has(r.URL) || r.Damage != nil && holdsOne; {
@@ -63,11 +63,11 @@ func (f *forgetter) overwrite(ctx context.Context, file string) error {
 	if err != nil || len(planned) == 0 {
 		return err
 	}
-	stretches := make([]warc.Stretch, len(planned))
+	extents := make([]warc.Extent, len(planned))
 	for i, e := range planned {
-		stretches[i] = warc.Stretch{Offset: e.Offset, Size: e.Size}
+		extents[i] = warc.Extent{Offset: e.Offset, Size: e.Size}
 	}
-	if err := f.Captures.Erase(file, stretches); err != nil {
+	if err := f.Captures.Erase(file, extents); err != nil {
 		return err
 	}
 	return f.Catalog.Update(ctx, func(tx *catalog.Tx) error { return tx.Captures.EndErasures(planned) })

@@ -95,7 +95,8 @@ func (r reader) evaluate(v view) (a *answer, err error) {
 	a = &answer{rows: map[row]int{}}
 	a.variables, err = r.run(v, false, func(found row, _ []rdf.Quad) error {
 		a.rows[found]++
-		if a.bytes += rowOverhead + int64(len(found)); a.bytes > r.memory {
+		a.bytes += rowOverhead + int64(len(found))
+		if a.bytes > r.memory {
 			return fmt.Errorf("its answer takes more than %s", units.Bytes(r.memory))
 		}
 		return nil

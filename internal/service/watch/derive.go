@@ -15,13 +15,13 @@ import (
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
-// birthDocument never has statements. Its versions are the commits at which derived graphs begin.
-const birthDocument = "urn:lodestone:watches"
+// markerDocument never has statements. Its versions are the commits at which derived graphs begin.
+const markerDocument = "urn:lodestone:watches"
 
 // beginGraph gives a derived graph a commit of its own to begin at. Other watches
 // may be past every earlier one, and must see the graph appear.
 func (t *turn) beginGraph() error {
-	c := capturedb.Capture{Kind: capturedb.Derived, Document: birthDocument, Time: archive.EventTime(time.Now()), Note: "watch " + t.Name + " begins"}
+	c := capturedb.Capture{Kind: capturedb.Derived, Document: markerDocument, Time: archive.EventTime(time.Now()), Note: "watch " + t.Name + " begins"}
 	w := t.newWrite(c, rdfstore.Content{})
 	w.WithCapture = t.checkNotRemoved
 	err := t.Commit(t.ctx, []*archive.Write{w}, nil)
@@ -40,7 +40,7 @@ func (t *turn) derive(a *answer, e Event) error {
 	d := watchdb.Derivation{Watch: t.row.ID, Position: e.Epoch.Position, Time: e.Time}
 	if len(history) == 0 && len(a.rows) == 0 {
 		return nil
-	} else if len(history) > 0 && t.instant() {
+	} else if len(history) > 0 && t.derivesAtOnce() {
 		d.Time = later(d.Time, history[len(history)-1].Time) // it must show, however late its cause
 	}
 	c, err := t.captureOf(d)
@@ -60,7 +60,7 @@ func (t *turn) derive(a *answer, e Event) error {
 		return err
 	}
 	d.Capture = w.Capture.ID
-	if t.instant() {
+	if t.derivesAtOnce() {
 		d.Written = w.Epoch.Position
 	}
 	t.writes = append(t.writes, func(tx *catalog.Tx) error { return tx.Watches.SaveDerivation(d) })

@@ -13,11 +13,11 @@ func (t *turn) moment() moment { return moment{t.next.AsOf, t.next.Position} }
 
 // follow takes a watch through the commits up to its limit, one at a time.
 func (t *turn) follow() error {
-	commits, reached, err := t.journal.next(t.reader, t.next.Position, t.limit)
+	commits, reached, err := t.commits.next(t.reader, t.next.Position, t.readableUpTo)
 	if err != nil {
 		return err
 	}
-	l, err := t.ledger(t.next.Position, reached)
+	l, err := t.derivationsBetween(t.next.Position, reached)
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ func (t *turn) follow() error {
 		if err == nil {
 			err = t.moveTo(moment{position: c.position}, edits, l)
 		}
-		if err != nil || t.isOver() {
+		if err != nil || t.outOfTime() {
 			return err
 		}
 	}
@@ -35,7 +35,7 @@ func (t *turn) follow() error {
 }
 
 // editsOf returns a commit's edits as the watch sees them, with derived graphs moved to where they belong.
-func (t *turn) editsOf(c *commit, l ledger) ([]edit, error) {
+func (t *turn) editsOf(c *commit, l pendingDerivations) ([]edit, error) {
 	edits, err := c.edits(t.reader)
 	edits = slices.DeleteFunc(edits, func(e edit) bool {
 		return e.version.Document == t.Into || slices.ContainsFunc(l, func(d watchdb.Derivation) bool { return d.Capture == e.version.Capture })
@@ -43,7 +43,7 @@ func (t *turn) editsOf(c *commit, l ledger) ([]edit, error) {
 	for _, d := range l {
 		if d.Position == c.position {
 			graph := t.graphOf(d)
-			before := cmp.Or(t.ahead(l, c.position-1)[graph].Written, c.position-1)
+			before := cmp.Or(t.committedLater(l, c.position-1)[graph].Written, c.position-1)
 			version := rdfstore.Sighting{Document: graph, Capture: d.Capture, Time: d.Time}
 			edits = append(edits, edit{version, moment{position: before}, moment{position: d.Written}})
 		}
@@ -52,10 +52,10 @@ func (t *turn) editsOf(c *commit, l ledger) ([]edit, error) {
 }
 
 // moveTo takes the watch to a moment that some edits lead to. It evaluates the query only if one can affect it.
-func (t *turn) moveTo(m moment, edits []edit, l ledger) (err error) {
+func (t *turn) moveTo(m moment, edits []edit, l pendingDerivations) (err error) {
 	s, from := step{was: t.answer}, t.moment()
 	t.next.AsOf, t.next.Position = m.asOf, m.position
-	if s.edits, err = t.relevant(edits); err != nil || len(s.edits) == 0 {
+	if s.edits, err = t.relevantEdits(edits); err != nil || len(s.edits) == 0 {
 		return err
 	}
 	if s.before, err = t.viewAt(from, l); err == nil && s.was == nil {
@@ -68,11 +68,11 @@ func (t *turn) moveTo(m moment, edits []edit, l ledger) (err error) {
 	for _, edit := range s.edits {
 		e.Time = later(e.Time, edit.version.Time)
 	}
-	return t.conclude(s, e, l)
+	return t.evaluateStep(s, e, l)
 }
 
-// conclude evaluates the query at the watch's new moment, and tells of the step if it changed anything.
-func (t *turn) conclude(s step, e Event, l ledger) (err error) {
+// evaluateStep evaluates the query at the watch's new moment, and tells of the step if it changed anything.
+func (t *turn) evaluateStep(s step, e Event, l pendingDerivations) (err error) {
 	if s.after, err = t.viewAt(t.moment(), l); err != nil {
 		return err
 	}
@@ -89,9 +89,9 @@ func (t *turn) conclude(s step, e Event, l ledger) (err error) {
 	return t.derive(s.is, e)
 }
 
-// deliverWhole gives a watch's first answer.
-func (t *turn) deliverWhole() error {
-	l, err := t.ledger(t.next.Position, t.next.Position)
+// emitInitial gives a watch's first answer.
+func (t *turn) emitInitial() error {
+	l, err := t.derivationsBetween(t.next.Position, t.next.Position)
 	if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (t *turn) deliverWhole() error {
 			return err
 		}
 	}
-	return t.conclude(step{was: &answer{}}, e, l)
+	return t.evaluateStep(step{was: &answer{}}, e, l)
 }
 
 // latestCapture returns the event time of the latest statements at the watch's
@@ -125,26 +125,26 @@ func (t *turn) latestCapture() (latest time.Time, err error) {
 // documents changed, as far as the archive knew of them when the watch was added.
 func (t *turn) replay() error {
 	position := t.next.Position
-	l, err := t.ledger(position, position)
-	if err == nil && t.past == nil {
+	l, err := t.derivationsBetween(position, position)
+	if err == nil && t.toReplay == nil {
 		err = t.listPast(l)
 	}
-	for err == nil && len(t.past) > 0 && !t.isOver() {
+	for err == nil && len(t.toReplay) > 0 && !t.outOfTime() {
 		var edits []edit
-		now := t.past[0].Time
-		for ; len(t.past) > 0 && t.past[0].Time.Equal(now); t.past = t.past[1:] {
-			known := max(position, t.past[0].Epoch.Position)
-			edits = append(edits, edit{t.past[0], moment{justBefore(now), known}, moment{now, known}})
+		now := t.toReplay[0].Time
+		for ; len(t.toReplay) > 0 && t.toReplay[0].Time.Equal(now); t.toReplay = t.toReplay[1:] {
+			known := max(position, t.toReplay[0].Epoch.Position)
+			edits = append(edits, edit{t.toReplay[0], moment{justBefore(now), known}, moment{now, known}})
 		}
 		err = t.moveTo(moment{now, position}, edits, l)
 	}
-	if len(t.past) == 0 {
-		t.next.AsOf, t.past = time.Time{}, nil
+	if len(t.toReplay) == 0 {
+		t.next.AsOf, t.toReplay = time.Time{}, nil
 	}
 	return err
 }
 
-func (t *turn) listPast(l ledger) error {
+func (t *turn) listPast(l pendingDerivations) error {
 	snapshot, err := t.at(moment{position: t.next.Position})
 	if err != nil {
 		return err
@@ -153,8 +153,9 @@ func (t *turn) listPast(l ledger) error {
 		var shown rdfstore.Digest
 		for i, s := range history {
 			if lostTie := i+1 < len(history) && history[i+1].Time.Equal(s.Time); !lostTie && s.Digest != shown {
-				if shown = s.Digest; s.Time.After(t.next.AsOf) {
-					t.past = append(t.past, s)
+				shown = s.Digest
+				if s.Time.After(t.next.AsOf) {
+					t.toReplay = append(t.toReplay, s)
 				}
 			}
 		}
@@ -162,10 +163,10 @@ func (t *turn) listPast(l ledger) error {
 	})
 	for _, d := range l {
 		if d.Time.After(t.next.AsOf) {
-			t.past = append(t.past, rdfstore.Sighting{Document: t.graphOf(d), Capture: d.Capture, Time: d.Time, Epoch: t.epoch(d.Written)})
+			t.toReplay = append(t.toReplay, rdfstore.Sighting{Document: t.graphOf(d), Capture: d.Capture, Time: d.Time, Epoch: t.epoch(d.Written)})
 		}
 	}
-	slices.SortFunc(t.past, func(a, b rdfstore.Sighting) int {
+	slices.SortFunc(t.toReplay, func(a, b rdfstore.Sighting) int {
 		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Capture, b.Capture))
 	})
 	return err

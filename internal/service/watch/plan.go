@@ -17,13 +17,13 @@ type watch struct {
 	Spec
 	row           watchdb.Watch
 	query         *sparql.Query // nil for trends
-	reading       rdfstore.Reading
+	readSet       rdfstore.Reading
 	reads, writes []rdf.Quad // patterns, in which an empty term matches any
 
 	// inputs are the watches, the removed too, whose graphs it may read.
 	inputs []*watch
-	// blind is set if it must be kept from seeing its own graph.
-	blind bool
+	// hidesOwnGraph is set if it must be kept from seeing its own graph.
+	hidesOwnGraph bool
 	// derived holds the graphs that present watches keep.
 	derived map[string]bool
 }
@@ -37,7 +37,7 @@ func compile(row watchdb.Watch) (w *watch, err error) {
 		return nil, fmt.Errorf("reading watch %q: %w", row.Name, err)
 	}
 	if w.query != nil {
-		w.reading.Predicates, w.reading.AllPredicates = w.query.Predicates()
+		w.readSet.Predicates, w.readSet.AllPredicates = w.query.Predicates()
 		w.reads, w.writes = w.query.Patterns()
 		for i := range w.writes {
 			w.writes[i].Graph = rdf.IRI(w.Into)
@@ -49,8 +49,8 @@ func compile(row watchdb.Watch) (w *watch, err error) {
 func (w *watch) removed() bool  { return !w.row.Removed.IsZero() }
 func (w *watch) windowed() bool { return w.Window != 0 }
 
-// instant reports whether a watch derives a graph that changes at the same instant as what it reads.
-func (w *watch) instant() bool { return w.Into != "" && !w.windowed() }
+// derivesAtOnce reports whether a watch derives a graph that changes at the same instant as what it reads.
+func (w *watch) derivesAtOnce() bool { return w.Into != "" && !w.windowed() }
 
 // overlap reports whether some quad matches both patterns.
 func overlap(a, b rdf.Quad) bool {
@@ -92,7 +92,7 @@ func newPlan(rows []watchdb.Watch) (*plan, error) {
 			switch {
 			case !slices.ContainsFunc(writer.writes, w.mayRead):
 			case writer.Into == w.Into && !w.namesOwnGraph():
-				w.blind = true
+				w.hidesOwnGraph = true
 			default:
 				w.inputs = append(w.inputs, writer)
 			}
@@ -121,7 +121,7 @@ func (p *plan) place(w *watch, placed map[*watch]bool, readers []*watch) error {
 		return nil
 	}
 	for _, input := range w.inputs {
-		if input.instant() {
+		if input.derivesAtOnce() {
 			if err := p.place(input, placed, append(readers, w)); err != nil {
 				return err
 			}

@@ -16,35 +16,35 @@ import (
 // A runner is what the scheduler knows of a watch.
 type runner struct {
 	*watch
-	memo
+	cachedState
 	ctx    context.Context // ends with the watch
 	cancel context.CancelFunc
-	wake   chan struct{} // its courier's, if it has one
+	wake   chan struct{} // its Sender's, if it has one
 
 	progress      watchdb.Progress // as of its last turn
 	savedPosition uint64
-	limit         uint64
+	readableUpTo  uint64
 	mark          mark
-	// complete is the event time before which its windows will derive nothing more, but for corrections.
-	complete time.Time
+	// completeBefore is the event time before which its windows will derive nothing more, but for corrections.
+	completeBefore time.Time
 
 	busy              bool
 	lastTurn, retryAt time.Time
-	wait              time.Duration
+	retryWait         time.Duration
 }
 
-// reach returns the position up to which a watch's graph is up to date.
-func (r *runner) reach() uint64 {
+// upToDatePosition returns the position up to which a watch's graph is up to date.
+func (r *runner) upToDatePosition() uint64 {
 	if r.progress.Phase == phaseInitial {
 		return r.progress.Position - 1
 	}
 	return r.progress.Position
 }
 
-// passMark lets go of a mark that has been reached.
-func (r *runner) passMark() {
+// clearReachedMark lets go of a mark that has been reached.
+func (r *runner) clearReachedMark() {
 	if r.progress.Position >= r.mark.position {
-		r.complete, r.mark = watermark.Earlier(r.mark.watermark, r.progress.Due), mark{}
+		r.completeBefore, r.mark = watermark.Earlier(r.mark.watermark, r.progress.Due), mark{}
 	}
 }
 
@@ -77,7 +77,8 @@ func (s *scheduler) load() error {
 		order = append(order, s.runners[w.row.ID])
 	}
 	for id, r := range s.runners {
-		if r.watch = p.byID[id]; r.removed() {
+		r.watch = p.byID[id]
+		if r.removed() {
 			r.cancel()
 			delete(s.runners, id)
 		}
@@ -102,11 +103,12 @@ func (s *scheduler) start(w *watch) error {
 	}
 	r := &runner{watch: w, progress: p, savedPosition: p.Position}
 	r.ctx, r.cancel = context.WithCancel(s.ctx)
-	if s.runners[w.row.ID] = r; receiver != nil {
+	s.runners[w.row.ID] = r
+	if receiver != nil {
 		r.wake = make(chan struct{}, 1)
 		prefix := fmt.Sprintf("%s_%d_", s.archive.Store.ID(), w.row.ID)
-		courier := push.Courier{Catalog: s.archive.Catalog, Watch: w.row.ID, Receiver: receiver, IDPrefix: prefix, Wake: r.wake}
-		s.running.Go(func() { courier.Run(r.ctx) })
+		sender := push.Sender{Catalog: s.archive.Catalog, Watch: w.row.ID, Receiver: receiver, IDPrefix: prefix, Wake: r.wake}
+		s.running.Go(func() { sender.Run(r.ctx) })
 	}
 	return nil
 }
@@ -115,8 +117,9 @@ func (s *scheduler) start(w *watch) error {
 // may be a little ahead of it. A derived graph is then derived afresh.
 func (s *scheduler) rewind(w *watch, old watchdb.Progress) (watchdb.Progress, error) {
 	p, now := old, s.archive.Store.Now().Epoch()
-	if p.Generation, p.Position = now.Generation, min(p.Position, now.Position); w.instant() {
-		p.Phase = phaseUnborn
+	p.Generation, p.Position = now.Generation, min(p.Position, now.Position)
+	if w.derivesAtOnce() {
+		p.Phase = phaseNoGraphYet
 	}
 	return p, s.archive.Catalog.Update(s.ctx, func(tx *catalog.Tx) error {
 		return errors.Join(tx.Watches.Advance(old, p, nil), tx.Watches.Rewind(w.row.ID, p.Position))
@@ -128,7 +131,7 @@ func (s *scheduler) receiver(w *watch) (push.Receiver, error) {
 	if w.Subject != "" {
 		return push.Subject{Name: w.Subject, Conn: s.opts.NATS}, nil
 	}
-	var a access
+	var a secrets
 	if err := json.Unmarshal([]byte(w.row.Access), &a); err != nil || a.Webhook == "" {
 		return nil, err
 	}

@@ -29,14 +29,14 @@ type scheduler struct {
 	running sync.WaitGroup
 	ended   chan *turn
 	busy    int
-	journal journal
+	commits commitCache
 
 	revision int64
 	runners  map[watchdb.WatchID]*runner
 	order    []*runner // each after those whose graphs it reads
 
-	now            rdfstore.Epoch
-	moved, savedAt time.Time // when now last changed, and positions were last saved
+	now                   rdfstore.Epoch
+	lastCommitAt, savedAt time.Time // when now last changed, and positions were last saved
 }
 
 func newScheduler(ctx context.Context, e *Engine) *scheduler {
@@ -64,9 +64,10 @@ func (s *scheduler) round(settling bool) (idle bool, err error) {
 	}
 	clock := time.Now()
 	if now := s.archive.Store.Now().Epoch(); now != s.now {
-		s.now, s.moved = now, clock
+		s.now, s.lastCommitAt = now, clock
 	}
-	// What a window's graph is known to be complete up to may pass against the order.
+	// A windowed watch may read the graph of one that is later in the order, so learning
+	// how far that graph is complete takes further passes.
 	for range min(windowed, 2) {
 		s.dispatch(marks, clock)
 	}
@@ -75,8 +76,8 @@ func (s *scheduler) round(settling bool) (idle bool, err error) {
 	for _, r := range s.order {
 		passed = min(passed, r.progress.Position)
 	}
-	s.journal.trim(passed)
-	if settling || clock.Sub(s.moved) >= tickInterval/2 || clock.Sub(s.savedAt) >= saveInterval {
+	s.commits.trim(passed)
+	if settling || clock.Sub(s.lastCommitAt) >= tickInterval/2 || clock.Sub(s.savedAt) >= saveInterval {
 		s.savedAt, err = clock, s.savePositions(s.ctx)
 	}
 	return s.busy == 0, err
@@ -93,13 +94,13 @@ func (s *scheduler) dispatch(marks watermark.Marks, clock time.Time) {
 	slices.SortStableFunc(ready, func(a, b *runner) int { return a.lastTurn.Compare(b.lastTurn) })
 	for _, r := range ready[:min(len(ready), cap(s.ended)-s.busy)] {
 		t := &turn{
-			reader: reader{r.watch, s.archive, r.ctx, s.opts.Memory}, memo: r.memo, journal: &s.journal,
-			limit: r.limit, mark: r.mark, saved: r.progress, next: r.progress,
+			reader: reader{r.watch, s.archive, r.ctx, s.opts.Memory}, cachedState: r.cachedState, commits: &s.commits,
+			readableUpTo: r.readableUpTo, mark: r.mark, saved: r.progress, next: r.progress,
 		}
-		r.busy, r.lastTurn, r.memo = true, clock, memo{}
+		r.busy, r.lastTurn, r.cachedState = true, clock, cachedState{}
 		s.busy++
 		s.running.Go(func() {
-			t.take()
+			t.run()
 			s.ended <- t
 		})
 	}
@@ -108,23 +109,23 @@ func (s *scheduler) dispatch(marks watermark.Marks, clock time.Time) {
 // hasWork reports whether a watch needs a turn. It moves it past commits that surely do not concern it.
 func (s *scheduler) hasWork(r *runner, marks watermark.Marks) bool {
 	p := &r.progress
-	r.limit = s.now.Position
+	r.readableUpTo = s.now.Position
 	for _, input := range r.inputs {
-		if writer := s.runners[input.row.ID]; writer != nil && writer.instant() {
-			r.limit = min(r.limit, writer.reach())
+		if writer := s.runners[input.row.ID]; writer != nil && writer.derivesAtOnce() {
+			r.readableUpTo = min(r.readableUpTo, writer.upToDatePosition())
 		}
 	}
 	switch {
-	case r.limit < p.Position:
+	case r.readableUpTo < p.Position:
 		return false
 	case r.windowed():
 		return s.hasWindowWork(r, marks)
 	case p.Phase != phaseRunning || !p.AsOf.IsZero() || p.Fault != "":
 		return true
-	case r.limit > p.Position && s.archive.Store.Unchanged(rdfstore.Epoch{Generation: p.Generation, Position: p.Position}, r.reading):
-		p.Position = r.limit
+	case r.readableUpTo > p.Position && s.archive.Store.Unchanged(rdfstore.Epoch{Generation: p.Generation, Position: p.Position}, r.readSet):
+		p.Position = r.readableUpTo
 	}
-	return r.limit > p.Position
+	return r.readableUpTo > p.Position
 }
 
 func (s *scheduler) hasWindowWork(r *runner, marks watermark.Marks) bool {
@@ -132,18 +133,18 @@ func (s *scheduler) hasWindowWork(r *runner, marks watermark.Marks) bool {
 	if r.mark.watermark.IsZero() { // one that is held is kept until it is reached, or it might never be
 		r.mark = mark{watermark: marks.Store, bound: marks.Store, position: s.now.Position, declared: marks.Declared()}
 		for _, input := range r.upstream() {
-			if writer := s.runners[input.row.ID]; writer.windowed() && writer.complete.Before(r.mark.bound) {
-				r.mark.bound = writer.complete
+			if writer := s.runners[input.row.ID]; writer.windowed() && writer.completeBefore.Before(r.mark.bound) {
+				r.mark.bound = writer.completeBefore
 			}
 		}
 	}
 	if r.Trends {
-		p.Position = r.limit
+		p.Position = r.readableUpTo
 	}
-	if p.Fault != "" || r.limit > p.Position || p.Position >= r.mark.position && (r.isDue(*p, r.mark.bound) || r.closesMore(*p, r.mark)) {
+	if p.Fault != "" || r.readableUpTo > p.Position || p.Position >= r.mark.position && (r.isDue(*p, r.mark.bound) || r.closesMore(*p, r.mark)) {
 		return true
 	}
-	r.passMark()
+	r.clearReachedMark()
 	return false
 }
 
@@ -161,17 +162,17 @@ func (s *scheduler) finish(t *turn) {
 		s.fail(r, t.err)
 		return
 	}
-	r.progress, r.memo, r.wait = t.next, t.memo, 0
+	r.progress, r.cachedState, r.retryWait = t.next, t.cachedState, 0
 	if r.answer != nil && r.answer.bytes > keptAnswers/int64(len(s.order)) {
 		r.answer = nil
 	}
-	r.passMark()
+	r.clearReachedMark()
 }
 
 // fail puts a watch back to what the catalog has of it, says why, and tries again later.
 func (s *scheduler) fail(r *runner, cause error) {
-	r.wait = min(max(2*r.wait, firstRetry), lastRetry)
-	r.retryAt, r.mark = time.Now().Add(r.wait), mark{}
+	r.retryWait = min(max(2*r.retryWait, firstRetry), lastRetry)
+	r.retryAt, r.mark = time.Now().Add(r.retryWait), mark{}
 	// If this fails too, the next turn's save is refused, and ends here again.
 	_ = s.archive.Catalog.Update(s.ctx, func(tx *catalog.Tx) error {
 		saved, err := tx.Watches.Progress(s.ctx, r.row.ID)

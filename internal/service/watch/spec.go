@@ -91,7 +91,7 @@ func (s *Spec) normalize(now time.Time) error {
 		return errors.New("a secret goes with a webhook")
 	}
 	s.From = s.From.UTC().Truncate(time.Microsecond)
-	return cmp.Or(s.normalizeWindow(), s.checkQuestion(), s.normalizeReceiver())
+	return cmp.Or(s.normalizeWindow(), s.checkQuery(), s.normalizeReceiver())
 }
 
 func (s *Spec) normalizeWindow() error {
@@ -118,7 +118,7 @@ func (s *Spec) normalizeWindow() error {
 	return nil
 }
 
-func (s *Spec) checkQuestion() error {
+func (s *Spec) checkQuery() error {
 	if s.Trends {
 		if s.Query != "" || s.Into != "" {
 			return errors.New("a subscription to trends has no query and derives no graph")
@@ -162,8 +162,8 @@ func (s *Spec) normalizeReceiver() error {
 	return nil
 }
 
-// access is the part of a request that is kept but never shown.
-type access struct {
+// secrets is the part of a request that is kept but never shown.
+type secrets struct {
 	Webhook string       `json:"webhook,omitempty"`
 	Secret  string       `json:"secret,omitempty"`
 	Network crawl.Access `json:"network"`

@@ -24,10 +24,11 @@ const listedCauses = 10
 // describe completes an event with what a step changed.
 func (r reader) describe(s step, e *Event) error {
 	deltas := s.is.since(s.was)
-	if err := r.blame(s, deltas); err != nil {
+	if err := r.findCauses(s, deltas); err != nil {
 		return err
 	}
-	if e.Variables = s.is.variables; r.query.Form() == sparql.Ask {
+	e.Variables = s.is.variables
+	if r.query.Form() == sparql.Ask {
 		e.Boolean = new(len(s.is.rows) > 0)
 	}
 	everyone := make([]int, len(s.edits))
@@ -50,17 +51,16 @@ func (r reader) describe(s step, e *Event) error {
 	return nil
 }
 
-// blame works out which of a step's edits are behind each delta. They are those
-// that changed a triple that the row comes from. A row may also owe its coming or
-// going to a triple that it does not use, as under OPTIONAL, MINUS or COUNT; then
-// they are those that changed something about one of its nodes, if any did.
-func (r reader) blame(s step, deltas []delta) error {
+// findCauses works out which of a step's edits caused each delta: those that changed
+// a triple that the row was made from. With OPTIONAL, MINUS or COUNT a row can change
+// although none of its triples did. Its causes are then the edits that mention one of its subjects.
+func (r reader) findCauses(s step, deltas []delta) error {
 	if len(s.edits) < 2 || len(deltas) == 0 {
 		return nil
 	}
 	byTriple, byNode := editIndex{}, editIndex{}
 	for i, e := range s.edits {
-		err := r.changed(e, func(q rdf.Quad) error {
+		err := r.changedQuads(e, func(q rdf.Quad) error {
 			byTriple.add([]byte(tripleKey(q)), i)
 			byNode.add(q.Subject, i)
 			byNode.add(q.Object, i)
@@ -99,7 +99,8 @@ func (r reader) blame(s step, deltas []delta) error {
 			if d.op != op {
 				continue
 			}
-			if deltas[i].causes = distinct(exact[d.row]); len(exact[d.row]) == 0 {
+			deltas[i].causes = distinct(exact[d.row])
+			if len(exact[d.row]) == 0 {
 				deltas[i].causes = near[d.row]
 			}
 		}

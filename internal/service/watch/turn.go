@@ -13,22 +13,22 @@ import (
 // turnTime is how long a watch works before it saves what it has and lets others on.
 const turnTime = 250 * time.Millisecond
 
-// A memo is what a watch remembers between turns, all of which it can work out again.
-type memo struct {
-	answer  *answer             // at its present moment
-	past    []rdfstore.Sighting // the changes still to replay, by event time
-	counter *trend.Counter
+// A cachedState is what a watch remembers between turns, all of which it can work out again.
+type cachedState struct {
+	answer   *answer             // at its present moment
+	toReplay []rdfstore.Sighting // the changes still to replay, by event time
+	counter  *trend.Counter
 }
 
 // A turn moves one watch on for a while, in a goroutine of its own.
 type turn struct {
 	reader
-	memo
-	journal *journal
-	// limit is the position up to which the graphs that the watch reads are up to date.
-	limit uint64
-	mark  mark
-	until time.Time
+	cachedState
+	commits *commitCache
+	// readableUpTo is the position up to which the graphs that the watch reads are up to date.
+	readableUpTo uint64
+	mark         mark
+	until        time.Time
 
 	saved, next watchdb.Progress
 	events      [][]byte
@@ -38,34 +38,34 @@ type turn struct {
 	err         error
 }
 
-func (t *turn) take() {
+func (t *turn) run() {
 	t.until, t.next.Fault = time.Now().Add(turnTime), ""
 	switch {
 	case t.Trends:
 		t.err = t.reportTrends()
 	case t.windowed():
 		t.err = t.advanceWindows()
-	case t.next.Phase == phaseUnborn:
+	case t.next.Phase == phaseNoGraphYet:
 		t.err = t.beginGraph()
 	case t.next.Phase == phaseInitial:
-		t.err = t.deliverWhole()
+		t.err = t.emitInitial()
 	case !t.next.AsOf.IsZero():
 		t.err = t.replay()
 	default:
 		t.err = t.follow()
 	}
-	if t.err == nil && (len(t.events) > 0 || len(t.writes) > 0 || !onlyMoved(t.saved, t.next)) {
+	if t.err == nil && (len(t.events) > 0 || len(t.writes) > 0 || !onlyPositionChanged(t.saved, t.next)) {
 		t.err = t.save()
 	}
 }
 
-// onlyMoved reports whether a watch has done no more than pass commits by, which can be saved at leisure.
-func onlyMoved(from, to watchdb.Progress) bool {
+// onlyPositionChanged reports whether a watch has done no more than pass commits by, which can be saved at leisure.
+func onlyPositionChanged(from, to watchdb.Progress) bool {
 	from.Position = to.Position
 	return from == to
 }
 
-func (t *turn) isOver() bool { return time.Now().After(t.until) }
+func (t *turn) outOfTime() bool { return time.Now().After(t.until) }
 
 func (t *turn) answerIn(v view) (*answer, error) {
 	t.evaluations++
@@ -95,12 +95,13 @@ func (t *turn) save() error {
 		}
 		if t.windowed() {
 			waiting, err := tx.Watches.WaitingWindow(t.ctx, t.row.ID)
-			if t.next.Due = waiting.End; err != nil {
+			t.next.Due = waiting.End
+			if err != nil {
 				return err
 			}
 		}
 		from := t.saved
-		from.Position = max(from.Position, t.next.Position) // Skip may have moved it that far
+		from.Position = max(from.Position, t.next.Position) // SkipCommits may have moved it that far
 		return tx.Watches.Advance(from, t.next, t.events)
 	})
 	if err == nil {

@@ -50,11 +50,11 @@ type edit struct {
 	before, after moment
 }
 
-// errEnough ends a visit early.
-var errEnough = errors.New("enough has been seen")
+// errStop ends a visit early.
+var errStop = errors.New("enough has been seen")
 
-// changed visits the quads that an edit added or removed, and that the watch may read.
-func (r reader) changed(e edit, visit rdf.Handler) error {
+// changedQuads visits the quads that an edit added or removed, and that the watch may read.
+func (r reader) changedQuads(e edit, visit rdf.Handler) error {
 	before, err1 := r.at(e.before)
 	after, err2 := r.at(e.after)
 	if err := cmp.Or(err1, err2); err != nil {
@@ -68,10 +68,10 @@ func (r reader) changed(e edit, visit rdf.Handler) error {
 	})
 }
 
-// relevant returns those of the edits that can affect the watch.
-func (r reader) relevant(edits []edit) (kept []edit, err error) {
+// relevantEdits returns those of the edits that can affect the watch.
+func (r reader) relevantEdits(edits []edit) (kept []edit, err error) {
 	for _, e := range edits {
-		if err := r.changed(e, func(rdf.Quad) error { return errEnough }); errors.Is(err, errEnough) {
+		if err := r.changedQuads(e, func(rdf.Quad) error { return errStop }); errors.Is(err, errStop) {
 			kept = append(kept, e)
 		} else if err != nil {
 			return nil, err
@@ -90,11 +90,11 @@ type view struct {
 
 // A derived graph is committed after the commit that it follows from, and other
 // commits may come between. Watches see it as part of that commit all the same,
-// so that none sees half an update. A ledger has the derivations to move so.
-type ledger []watchdb.Derivation
+// so that none sees half an update. pendingDerivations are the ones that a view must move back in that way.
+type pendingDerivations []watchdb.Derivation
 
-// ledger returns the derivations that matter to the views from one position to another.
-func (r reader) ledger(from, to uint64) (ledger, error) {
+// derivationsBetween returns the derivations that matter to the views from one position to another.
+func (r reader) derivationsBetween(from, to uint64) (pendingDerivations, error) {
 	if len(r.inputs) == 0 {
 		return nil, nil
 	}
@@ -111,8 +111,8 @@ func (r reader) graphOf(d watchdb.Derivation) string {
 	return ""
 }
 
-// ahead returns, by graph, the last derivations that belong to a position but were committed after it.
-func (r reader) ahead(l ledger, position uint64) map[string]watchdb.Derivation {
+// committedLater returns, by graph, the last derivations that belong to a position but were committed after it.
+func (r reader) committedLater(l pendingDerivations, position uint64) map[string]watchdb.Derivation {
 	ahead := map[string]watchdb.Derivation{}
 	for _, d := range l {
 		if d.Position <= position && position < d.Written {
@@ -123,19 +123,19 @@ func (r reader) ahead(l ledger, position uint64) map[string]watchdb.Derivation {
 }
 
 // viewAt returns what a watch without windows sees at a moment.
-func (r reader) viewAt(m moment, l ledger) (view, error) {
+func (r reader) viewAt(m moment, l pendingDerivations) (view, error) {
 	v, last := view{moment: m, without: map[string]bool{}}, m.position
-	ahead := r.ahead(l, m.position)
+	ahead := r.committedLater(l, m.position)
 	for _, graph := range slices.Sorted(maps.Keys(ahead)) {
 		if err := r.include(&v, graph, moment{m.asOf, ahead[graph].Written}); err != nil {
 			return v, err
 		}
 		v.without[graph], last = true, max(last, ahead[graph].Written)
 	}
-	if r.blind {
+	if r.hidesOwnGraph {
 		v.without[r.Into] = true
 	}
-	if r.blind || last == m.position {
+	if r.hidesOwnGraph || last == m.position {
 		return v, nil
 	}
 	// If nothing came between, the store has that very view.
@@ -145,11 +145,11 @@ func (r reader) viewAt(m moment, l ledger) (view, error) {
 	}
 	err = later.Since(r.ctx, r.epoch(m.position), func(s rdfstore.Sighting) error {
 		if d, ok := ahead[s.Document]; !ok || s.Capture > d.Capture {
-			return errEnough
+			return errStop
 		}
 		return nil
 	})
-	if errors.Is(err, errEnough) {
+	if errors.Is(err, errStop) {
 		return v, nil
 	}
 	return view{moment: moment{m.asOf, last}}, err
@@ -176,7 +176,8 @@ func (r reader) dataset(v view) (sparql.Dataset, error) {
 	}
 	quads := memgraph.New(r.Into)
 	add := func(q rdf.Quad) error {
-		if quads.Add(q); int64(quads.Bytes()) > r.memory {
+		quads.Add(q)
+		if int64(quads.Bytes()) > r.memory {
 			return fmt.Errorf("the statements that it reads take more than %s", units.Bytes(r.memory))
 		}
 		return nil
@@ -190,7 +191,7 @@ func (r reader) dataset(v view) (sparql.Dataset, error) {
 		})
 	}
 	for i := 0; err == nil && i < len(v.with); i++ {
-		err = r.changed(v.with[i], add)
+		err = r.changedQuads(v.with[i], add)
 	}
 	if err != nil {
 		return nil, err

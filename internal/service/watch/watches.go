@@ -15,6 +15,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
+	"github.com/lodestone/lodestone/internal/base/retry"
 	"github.com/lodestone/lodestone/internal/service/watch/watermark"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -45,9 +46,9 @@ type Status struct {
 
 // The phases of a watch.
 const (
-	phaseRunning = iota
-	phaseInitial // its whole answer is still to be delivered
-	phaseUnborn  // a derived graph that has no commit to start at yet
+	phaseRunning    = iota
+	phaseInitial    // its whole answer is still to be delivered
+	phaseNoGraphYet // a derived graph that has no commit to start at yet
 )
 
 // Add adds a watch. Its webhook is reached as network allows. The reply alone has its secret.
@@ -57,10 +58,10 @@ func (ws Watches) Add(ctx context.Context, spec Spec, network crawl.Access) (Sta
 	if err := cmp.Or(spec.normalize(now), badNetwork); err != nil {
 		return Status{}, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	if err := cmp.Or(ws.Archive.Store.Sync(ctx), ws.checkUnfed(ctx, spec.Into)); err != nil {
+	if err := cmp.Or(ws.Archive.Store.Sync(ctx), ws.checkGraphUnused(ctx, spec.Into)); err != nil {
 		return Status{}, err
 	}
-	hidden := access{spec.Webhook, spec.Secret, network}
+	hidden := secrets{spec.Webhook, spec.Secret, network}
 	if u, err := url.Parse(spec.Webhook); err == nil && spec.Webhook != "" {
 		spec.Webhook, spec.Secret = u.Scheme+"://"+u.Host, ""
 	}
@@ -73,7 +74,7 @@ func (ws Watches) Add(ctx context.Context, spec Spec, network crawl.Access) (Sta
 		shown, err1 := json.Marshal(spec)
 		kept, err2 := json.Marshal(hidden)
 		row := watchdb.Watch{ID: id, Name: spec.Name, Graph: spec.Into, Spec: string(shown), Access: string(kept), Created: now}
-		if err := cmp.Or(err1, err2, checkFit(ctx, tx, row)); err != nil {
+		if err := cmp.Or(err1, err2, checkConflicts(ctx, tx, row)); err != nil {
 			return err
 		}
 		return tx.Watches.AddWatch(row, spec.start(ws.Archive.Store.Now().Epoch(), now))
@@ -96,17 +97,18 @@ func (s *Spec) start(epoch rdfstore.Epoch, now time.Time) watchdb.Progress {
 			p.Position = 0
 		}
 	case s.Into != "":
-		p.Phase = phaseUnborn
+		p.Phase = phaseNoGraphYet
 	default:
-		if p.AsOf = s.From; s.Initial {
+		p.AsOf = s.From
+		if s.Initial {
 			p.Phase = phaseInitial
 		}
 	}
 	return p
 }
 
-// checkUnfed refuses to derive a graph that holds something else.
-func (ws Watches) checkUnfed(ctx context.Context, graph string) error {
+// checkGraphUnused refuses to derive a graph that holds something else.
+func (ws Watches) checkGraphUnused(ctx context.Context, graph string) error {
 	if graph == "" {
 		return nil
 	}
@@ -133,7 +135,7 @@ func (ws Watches) checkUnfed(ctx context.Context, graph string) error {
 	return nil
 }
 
-func checkFit(ctx context.Context, tx *catalog.Tx, row watchdb.Watch) error {
+func checkConflicts(ctx context.Context, tx *catalog.Tx, row watchdb.Watch) error {
 	if _, err := tx.Watches.WatchNamed(ctx, row.Name); !errors.Is(err, catalog.ErrNotFound) {
 		return cmp.Or(err, fmt.Errorf("%w: there is a watch named %s already", ErrConflict, row.Name))
 	}
@@ -232,10 +234,8 @@ func (ws Watches) CatchUp(ctx context.Context, name string) (Status, error) {
 		case p.Generation == goal.Generation && p.Position >= goal.Position && p.Phase == phaseRunning && p.AsOf.IsZero() && !s.isDue(p, marks.Store):
 			return ws.Get(ctx, name)
 		}
-		select {
-		case <-time.After(PollInterval):
-		case <-ctx.Done():
-			return s, context.Cause(ctx)
+		if err := retry.Sleep(ctx, PollInterval); err != nil {
+			return s, err
 		}
 	}
 }

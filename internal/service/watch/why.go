@@ -20,13 +20,13 @@ import (
 type Explainer struct {
 	Watches
 	plan    *plan
-	graphs  map[string]bool  // that were ever derived
-	derived map[int64]*proof // by capture
+	graphs  map[string]bool         // that were ever derived
+	derived map[int64]*tracedAnswer // by capture
 }
 
 // Explainer returns an Explainer, which reads nothing until it is used.
 func (ws Watches) Explainer() *Explainer {
-	return &Explainer{Watches: ws, graphs: map[string]bool{}, derived: map[int64]*proof{}}
+	return &Explainer{Watches: ws, graphs: map[string]bool{}, derived: map[int64]*tracedAnswer{}}
 }
 
 func (x *Explainer) load(ctx context.Context) error {
@@ -61,7 +61,7 @@ func (x *Explainer) Explain(ctx context.Context, s Status, e *Event, page lineag
 	if err != nil {
 		return err
 	}
-	proofs := map[Op]*proof{}
+	proofs := map[Op]*tracedAnswer{}
 	for i, c := range e.Changes {
 		if proofs[c.Op] == nil {
 			if proofs[c.Op], err = r.proveEvent(e, c.Op); err != nil {
@@ -73,7 +73,7 @@ func (x *Explainer) Explain(ctx context.Context, s Status, e *Event, page lineag
 			terms = append(terms, c.Row[name].Term)
 		}
 		tracer := lineage.New(x.Archive, x.Archive.Store.Now()).Rows(nil, page)
-		tracer.Stating, tracer.Behind = proofs[c.Op].stating, x.Behind
+		tracer.Stating, tracer.Behind = proofs[c.Op].statementsOf, x.Behind
 		var l api.Lineage
 		if l, err = tracer.Trace(ctx, proofs[c.Op].sources[r.keyOf(pack(terms...))]); err != nil {
 			return err
@@ -83,7 +83,7 @@ func (x *Explainer) Explain(ctx context.Context, s Status, e *Event, page lineag
 	return nil
 }
 
-func (r reader) proveEvent(e *Event, op Op) (*proof, error) {
+func (r reader) proveEvent(e *Event, op Op) (*tracedAnswer, error) {
 	m := moment{e.AsOf, e.Epoch.Position}
 	switch {
 	case op == Added:
@@ -94,7 +94,7 @@ func (r reader) proveEvent(e *Event, op Op) (*proof, error) {
 	default:
 		m.position--
 	}
-	return r.prove(m, e.Time)
+	return r.traceAnswer(m, e.Time)
 }
 
 // Behind returns the statements that one of a derived graph came from. For any other it returns none.
@@ -102,14 +102,14 @@ func (x *Explainer) Behind(ctx context.Context, s lineage.Statement) (behind []l
 	if err := x.load(ctx); err != nil || !x.graphs[s.Version.Document] {
 		return nil, err
 	}
-	p, err := x.proveCapture(ctx, s.Version.Capture)
+	p, err := x.traceCapture(ctx, s.Version.Capture)
 	if errors.Is(err, catalog.ErrNotFound) {
 		return nil, nil // it was pushed after its watch had been removed
 	} else if err != nil {
 		return nil, err
 	}
 	for _, triple := range p.sources[p.keyOf(tripleKey(s.Quad))] {
-		statements, err := p.stating(ctx, triple)
+		statements, err := p.statementsOf(ctx, triple)
 		if err != nil {
 			return nil, err
 		}
@@ -118,7 +118,7 @@ func (x *Explainer) Behind(ctx context.Context, s lineage.Statement) (behind []l
 	return behind, nil
 }
 
-func (x *Explainer) proveCapture(ctx context.Context, capture int64) (*proof, error) {
+func (x *Explainer) traceCapture(ctx context.Context, capture int64) (*tracedAnswer, error) {
 	const keptProofs = 16
 	if p := x.derived[capture]; p != nil {
 		return p, nil
@@ -134,12 +134,12 @@ func (x *Explainer) proveCapture(ctx context.Context, capture int64) (*proof, er
 	if len(x.derived) == keptProofs {
 		clear(x.derived)
 	}
-	x.derived[capture], err = r.prove(moment{position: d.Position}, d.Time)
+	x.derived[capture], err = r.traceAnswer(moment{position: d.Position}, d.Time)
 	return x.derived[capture], err
 }
 
-// A proof is an answer with the triples that each row came from.
-type proof struct {
+// A tracedAnswer is an answer with the triples that each row came from.
+type tracedAnswer struct {
 	reader
 	sources map[row][]rdf.Quad
 	// What the view was made of: a snapshot without some documents, and further statements by triple.
@@ -148,13 +148,13 @@ type proof struct {
 	with     map[row][]lineage.Statement
 }
 
-// prove answers the query at a moment: if it has windows, for the one that ends at end.
-func (r reader) prove(m moment, end time.Time) (*proof, error) {
+// traceAnswer answers the query at a moment: if it has windows, for the one that ends at end.
+func (r reader) traceAnswer(m moment, end time.Time) (*tracedAnswer, error) {
 	v, err := r.viewOf(m, end)
 	if err != nil {
 		return nil, err
 	}
-	p := &proof{reader: r, sources: map[row][]rdf.Quad{}, without: v.without, with: map[row][]lineage.Statement{}}
+	p := &tracedAnswer{reader: r, sources: map[row][]rdf.Quad{}, without: v.without, with: map[row][]lineage.Statement{}}
 	var bytes int64
 	_, err = r.run(v, true, func(found row, sources []rdf.Quad) error {
 		const quadOverhead = 128
@@ -169,7 +169,7 @@ func (r reader) prove(m moment, end time.Time) (*proof, error) {
 		return nil
 	})
 	for i := 0; err == nil && i < len(v.with); i++ {
-		err = r.changed(v.with[i], func(q rdf.Quad) error {
+		err = r.changedQuads(v.with[i], func(q rdf.Quad) error {
 			p.with[tripleKey(q)] = append(p.with[tripleKey(q)], lineage.Statement{Quad: q.Clone(), Version: v.with[i].version})
 			return nil
 		})
@@ -188,7 +188,7 @@ func (r reader) viewOf(m moment, end time.Time) (view, error) {
 		}
 		return r.windowAt(w, m.position)
 	}
-	l, err := r.ledger(m.position, m.position)
+	l, err := r.derivationsBetween(m.position, m.position)
 	if err != nil {
 		return view{}, err
 	}
@@ -210,8 +210,8 @@ func (r reader) keyOf(found row) row {
 	return pack(terms...)
 }
 
-// stating returns who, in the view, states a triple where the query may read it.
-func (p *proof) stating(ctx context.Context, triple rdf.Quad) (found []lineage.Statement, err error) {
+// statementsOf returns who, in the view, states a triple where the query may read it.
+func (p *tracedAnswer) statementsOf(ctx context.Context, triple rdf.Quad) (found []lineage.Statement, err error) {
 	for _, s := range p.with[tripleKey(triple)] {
 		if overlap(triple, s.Quad) {
 			found = append(found, s)

@@ -16,7 +16,8 @@ import (
 type mark struct {
 	watermark time.Time
 	position  uint64
-	// bound is the watermark, or less while a graph that the watch reads waits for a window of its own.
+	// bound is the time up to which windows may fire. It is earlier than the watermark
+	// while the watch reads a derived graph whose own window has not fired yet.
 	bound time.Time
 	// declared is set if a source vouches for the watermark. The clock alone closes
 	// no window before a later one has fired, so old data can be loaded in order.
@@ -50,10 +51,10 @@ func (s *Spec) closesMore(p watchdb.Progress, m mark) bool {
 
 // advanceWindows sorts new versions into windows, and then fires those that the mark has passed.
 func (t *turn) advanceWindows() error {
-	if err := t.scan(); err != nil || t.next.Position < t.mark.position {
+	if err := t.scanCommits(); err != nil || t.next.Position < t.mark.position {
 		return err
 	}
-	for !t.isOver() {
+	for !t.outOfTime() {
 		if len(t.writes) > 0 {
 			if err := t.save(); err != nil {
 				return err
@@ -73,13 +74,13 @@ func (t *turn) advanceWindows() error {
 	return nil
 }
 
-// counts reports whether a version is one that windows hold.
-func (w *watch) counts(s rdfstore.Sighting) bool {
+// fallsInWindows reports whether a version is one that windows hold.
+func (w *watch) fallsInWindows(s rdfstore.Sighting) bool {
 	return s.Quads > 0 && !w.derived[s.Document] && s.Document != w.Into && !s.Time.Before(w.From)
 }
 
-func (t *turn) scan() error {
-	commits, reached, err := t.journal.next(t.reader, t.next.Position, t.limit)
+func (t *turn) scanCommits() error {
+	commits, reached, err := t.commits.next(t.reader, t.next.Position, t.readableUpTo)
 	if err != nil {
 		return err
 	}
@@ -87,8 +88,8 @@ func (t *turn) scan() error {
 	for _, c := range commits {
 		for _, s := range c.versions {
 			switch {
-			case t.counts(s):
-				t.sort(s, opened)
+			case t.fallsInWindows(s):
+				t.assignWindows(s, opened)
 			case t.Late == Drop || !s.Time.Before(t.next.Closed):
 			case slices.ContainsFunc(t.inputs, func(w *watch) bool { return w.Into == s.Document }):
 				t.writes = append(t.writes, func(tx *catalog.Tx) error { return tx.Watches.ReopenWindowAfter(id, s.Time) })
@@ -110,8 +111,8 @@ func (t *turn) scan() error {
 	return nil
 }
 
-// sort notes, by their ends, the windows that a version falls into and the first commit that did.
-func (t *turn) sort(s rdfstore.Sighting, opened map[time.Time]uint64) {
+// assignWindows notes, by their ends, the windows that a version falls into and the first commit that did.
+func (t *turn) assignWindows(s rdfstore.Sighting, opened map[time.Time]uint64) {
 	first := t.firstEnd(s.Time)
 	if !first.After(t.next.Closed) {
 		t.next.Late++
@@ -138,7 +139,8 @@ func (t *turn) fire() error {
 		if s.before, err = t.windowAt(w, w.Fired); err == nil {
 			s.was, err = t.answerIn(s.before)
 		}
-		if e.Window.Corrects = t.epoch(w.Fired); err != nil {
+		e.Window.Corrects = t.epoch(w.Fired)
+		if err != nil {
 			return err
 		}
 	}
@@ -149,7 +151,7 @@ func (t *turn) fire() error {
 		return err
 	}
 	news := slices.DeleteFunc(slices.Clone(s.after.with), func(e edit) bool { return e.version.Epoch.Position <= w.Fired })
-	if s.edits, err = t.relevant(news); err == nil {
+	if s.edits, err = t.relevantEdits(news); err == nil {
 		err = t.describe(s, &e)
 	}
 	if err != nil {
@@ -188,7 +190,7 @@ func (r reader) windowAt(w watchdb.Window, position uint64) (v view, err error) 
 		return v, err
 	}
 	for _, s := range shown {
-		if r.counts(s) {
+		if r.fallsInWindows(s) {
 			v.with = append(v.with, edit{version: s, after: moment{s.Time, position}})
 		}
 	}
@@ -196,8 +198,8 @@ func (r reader) windowAt(w watchdb.Window, position uint64) (v view, err error) 
 		return cmp.Or(a.version.Time.Compare(b.version.Time), cmp.Compare(a.version.Document, b.version.Document))
 	})
 
-	l, err := r.ledger(position, position)
-	ahead := r.ahead(l, position)
+	l, err := r.derivationsBetween(position, position)
+	ahead := r.committedLater(l, position)
 	for _, input := range r.inputs {
 		if err == nil && (!input.removed() || input == r.watch) {
 			err = r.include(&v, input.Into, moment{justBefore(w.End), cmp.Or(ahead[input.Into].Written, position)})
@@ -229,6 +231,6 @@ func (t *turn) reportTrends() error {
 			return err
 		}
 	}
-	t.next.Closed, t.next.Position = closed, t.limit
+	t.next.Closed, t.next.Position = closed, t.readableUpTo
 	return nil
 }

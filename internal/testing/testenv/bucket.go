@@ -70,7 +70,8 @@ func freePorts(t testing.TB, n int) (ports []int) {
 	for _, offset := range rand.Perm(5000) {
 		if listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", 15000+offset)); err == nil {
 			listener.Close()
-			if ports = append(ports, 15000+offset); len(ports) == n {
+			ports = append(ports, 15000+offset)
+			if len(ports) == n {
 				return ports
 			}
 		}

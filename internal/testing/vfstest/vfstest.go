@@ -59,7 +59,8 @@ func (f *FS) Crash(r *rand.Rand) {
 	maps.Copy(both, f.names)
 	for _, name := range slices.Sorted(maps.Keys(both)) {
 		file := [...]*faultyFile{f.durable[name], f.names[name]}[r.IntN(2)]
-		if delete(f.names, name); file != nil {
+		delete(f.names, name)
+		if file != nil {
 			kept := file.synced + r.IntN(len(file.data)-file.synced+1)
 			f.names[name] = &faultyFile{f, bytes.Clone(file.data[:kept]), kept}
 		}

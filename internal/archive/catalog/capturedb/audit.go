@@ -8,7 +8,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog/internal/sqldb"
 )
 
-// A CommittedResult is a reading whose version the store acknowledged.
+// A CommittedResult is a parse result whose version the store acknowledged.
 type CommittedResult struct {
 	Capture   int64
 	Run       int

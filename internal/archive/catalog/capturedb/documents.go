@@ -14,7 +14,7 @@ type Document struct {
 	Checked time.Time
 	// CurrentDigest is the digest of the content that the store shows, or nil.
 	CurrentDigest []byte
-	// Rejected counts the statements that Standing lacks.
+	// Rejected counts the statements that CurrentDigest lacks.
 	Rejected int64
 	// Capture holds the body that was last read to its end, or is 0. The
 	// remaining fields describe that body.
@@ -24,8 +24,8 @@ type Document struct {
 	// number for the Accept header that they go with.
 	ETag, Modified string
 	Accept         int
-	// ParseFingerprint fingerprints how the body was read. If it is not 0, reading the
-	// same bytes by the same method is known to give Standing.
+	// ParseFingerprint stands for the options that the body was parsed with. If it is not 0,
+	// parsing the same bytes in the same way is known to give CurrentDigest.
 	ParseFingerprint int64
 	// HasFreeLinks is set if the body has links that cost no depth.
 	HasFreeLinks bool

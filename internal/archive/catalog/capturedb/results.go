@@ -45,7 +45,7 @@ type Problem struct {
 	rdf.Problem
 }
 
-// SaveParseResult records a reading, in place of any of the same capture and run.
+// SaveParseResult records a parse result, in place of any of the same capture and run.
 func (tx *Tx) SaveParseResult(r *ParseResult) error {
 	// Arrays take half the room of objects, and there is a row for every capture.
 	rows := make([][4]string, len(r.Decisions))
@@ -85,8 +85,8 @@ func (r Reader) ParseResult(ctx context.Context, capture int64, run int) (ParseR
 	return rd, nil
 }
 
-// AddProblems records problems of a reading, numbered from first. Those that
-// are there already stay, so a reading may be repeated.
+// AddProblems records problems of a parse result, numbered from first. Those that
+// are there already stay, so a parse result may be repeated.
 func (tx *Tx) AddProblems(capture int64, run int, first int64, problems []Problem) error {
 	for i, p := range problems {
 		err := tx.db.Exec(`INSERT INTO problems VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
@@ -98,14 +98,14 @@ func (tx *Tx) AddProblems(capture int64, run int, first int64, problems []Proble
 	return nil
 }
 
-// Problems returns up to n problems of a reading, leaving out the first skip.
+// Problems returns up to n problems of a parse result, leaving out the first skip.
 func (r Reader) Problems(ctx context.Context, capture int64, run int, skip int64, n int) ([]Problem, error) {
 	return sqldb.Collect(ctx, r.db, func(p *Problem) []any { return []any{&p.Member, &p.Line, &p.Column, &p.Repair, &p.Reason} },
 		`SELECT member, line, col, repair, reason FROM problems WHERE capture = ? AND run = ? AND seq >= ? ORDER BY seq LIMIT ?`,
 		capture, run, skip, n)
 }
 
-// NewRun returns the number for a replay's readings.
+// NewRun returns the number for a replay's parse results.
 func (tx *Tx) NewRun() (int, error) {
 	run, err := tx.db.Reserve("run", 1)
 	return int(run), err

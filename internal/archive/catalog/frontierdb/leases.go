@@ -113,7 +113,7 @@ func (tx *Tx) Acquire(w rowid.Worker, hosts []rowid.Host) ([]Lease, error) {
 	return leases, nil
 }
 
-// Release gives a host back, with new Manners, and works out when each of its
+// Release gives a host back, with its new Politeness, and works out when each of its
 // queues next needs a worker: not before notBefore.
 func (tx *Tx) Release(w rowid.Worker, l Lease, notBefore time.Time) error {
 	held, err := tx.db.Affect(`UPDATE hosts SET owner = 0, manners = ? WHERE id = ? AND owner = ?`, sqldb.Clean(l.Politeness), l.Host, w)

@@ -51,7 +51,8 @@ func (r Reader) SearchLog(ctx context.Context, job Job, s LogSearch, after rowid
 	if s.Rejected {
 		where += `AND r.rejected > 0 `
 	}
-	if found, err = r.visits(ctx, where+`ORDER BY u.id LIMIT ?`, append(args, n+1)...); len(found) > n {
+	found, err = r.visits(ctx, where+`ORDER BY u.id LIMIT ?`, append(args, n+1)...)
+	if len(found) > n {
 		return found[:n], found[n-1].ID, err
 	}
 	return found, next, err

@@ -86,7 +86,7 @@ type VisitResult struct {
 	Time   time.Time
 	// Flags are added to the URL's.
 	Flags Flags
-	// UnchangedVisits is the new Task.Calm, and Rest how many rounds the URL sits out.
+	// UnchangedVisits is the new Task.UnchangedVisits, and SkipRounds how many rounds the URL sits out.
 	UnchangedVisits, SkipRounds int
 }
 

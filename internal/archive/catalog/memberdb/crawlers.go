@@ -112,7 +112,8 @@ func (tx *Tx) ClaimUpgradeSlots(crawler string, n int, now time.Time) (int, erro
 			free -= c.Replacing
 		}
 	}
-	if n = max(0, min(n, free)); u.Failure != "" {
+	n = max(0, min(n, free))
+	if u.Failure != "" {
 		n = 0
 	}
 	return n, tx.db.Exec(`UPDATE crawlers SET replacing = ? WHERE name = ?`, n, crawler)

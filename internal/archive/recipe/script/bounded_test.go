@@ -42,7 +42,7 @@ func TestOnlyBoundedScriptsRunWithoutAChild(t *testing.T) {
 		here, _ := pool.Run(t.Context(), task, nil)
 		pool.local = nil
 		there, err := pool.Run(t.Context(), task, nil)
-		if pool.Rest(); err != nil || !reflect.DeepEqual(here, there) {
+		if pool.CloseIdle(); err != nil || !reflect.DeepEqual(here, there) {
 			t.Errorf("%s: got %+v, and from a child %+v, %v", body, here, there, err)
 		}
 	}

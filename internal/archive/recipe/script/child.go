@@ -29,7 +29,7 @@ func init() {
 func serve() error {
 	signal.Ignore(os.Interrupt, syscall.SIGTERM) // the parent decides when to stop
 	in, out := gob.NewDecoder(os.Stdin), gob.NewEncoder(os.Stdout)
-	var hello greeting
+	var hello loadRequest
 	if err := in.Decode(&hello); err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func serve() error {
 
 	p, bad := compile(hello.Source, hello.Limits)
 	if bad != nil {
-		return out.Encode(welcome{Error: bad})
+		return out.Encode(loadReply{Error: bad})
 	}
 	ask := func(q Question) (a Answer) {
 		if err := errors.Join(out.Encode(report{Question: q}), in.Decode(&a)); err != nil {
@@ -48,7 +48,7 @@ func serve() error {
 		}
 		return a
 	}
-	err := out.Encode(welcome{Shape: p.shape})
+	err := out.Encode(loadReply{Shape: p.shape})
 	for err == nil {
 		var task Task
 		if err = in.Decode(&task); err == nil {
@@ -63,7 +63,8 @@ func serve() error {
 // watch ends the process when it holds too much memory, or has lost its parent.
 func watch(limit int64, parent int) {
 	for range time.Tick(50 * time.Millisecond) {
-		if checkMemory(limit); os.Getppid() != parent {
+		checkMemory(limit)
+		if os.Getppid() != parent {
 			os.Exit(0)
 		}
 	}
@@ -76,7 +77,8 @@ func checkMemory(limit int64) {
 		return int64(heap[0].Value.Uint64()) > limit
 	}
 	if over() {
-		if runtime.GC(); over() {
+		runtime.GC()
+		if over() {
 			os.Exit(exitMemory)
 		}
 	}

@@ -18,7 +18,7 @@ const fileName = "recipe"
 
 // A program is a script whose top level has run.
 type program struct {
-	shape   Shape
+	shape   Features
 	globals starlark.StringDict
 	limits  Limits
 }
@@ -56,7 +56,7 @@ func compile(source string, limits Limits) (*program, *Error) {
 	if err != nil {
 		return nil, locate(err)
 	}
-	p := &program{limits: limits, shape: Shape{Attributes: map[string]bool{}, Bounded: len(source) <= boundedBytes && isBounded(file)}}
+	p := &program{limits: limits, shape: Features{Attributes: map[string]bool{}, Bounded: len(source) <= boundedBytes && isBounded(file)}}
 	if bad := p.inspect(file); bad != nil {
 		return nil, bad
 	}

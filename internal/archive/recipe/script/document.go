@@ -158,7 +158,8 @@ func (d *document) before() (starlark.Value, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the previous capture: %w", err)
 		}
-		if d.previous = starlark.None; a.Yes {
+		d.previous = starlark.None
+		if a.Yes {
 			d.previous = &document{Facts: a.Facts, run: d.run, back: d.back + 1}
 		}
 	}

@@ -43,7 +43,8 @@ func reason(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, k
 	words := make([]string, len(args))
 	for i, arg := range args {
 		var isString bool
-		if words[i], isString = starlark.AsString(arg); !isString {
+		words[i], isString = starlark.AsString(arg)
+		if !isString {
 			words[i] = arg.String()
 		}
 	}
@@ -83,7 +84,8 @@ type patterns map[string]*regexp.Regexp
 
 func (known patterns) compile(pattern string) (re *regexp.Regexp, err error) {
 	const capacity = 256
-	if re = known[pattern]; re != nil {
+	re = known[pattern]
+	if re != nil {
 		return re, nil
 	}
 	if len(known) == capacity {

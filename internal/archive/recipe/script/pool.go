@@ -15,19 +15,19 @@ import (
 const (
 	// modelCalls is how many tasks of a script may wait for models at a time.
 	modelCalls = 16
-	// idleLife is how long a pool keeps children that have nothing to do.
-	idleLife = 30 * time.Second
+	// idleTimeout is how long a pool keeps children that have nothing to do.
+	idleTimeout = 30 * time.Second
 	// startTime is allowed for starting a child, on top of the script's own time.
 	startTime = time.Minute
 )
 
 // A Pool runs one script. It is safe for concurrent use.
 type Pool struct {
-	Shape
-	greeting greeting
+	Features
+	greeting loadRequest
 	local    *program // nil unless the script is bounded
-	// A task holds one of the places until it ends, and one of the turns except while it waits for a model.
-	places, turns chan struct{}
+	// A task holds a slot of tasks until it ends, and one of running except while it waits for a model.
+	tasks, running chan struct{}
 
 	mu     sync.Mutex
 	idle   []*child
@@ -37,21 +37,22 @@ type Pool struct {
 // Start checks a script, and runs its top level. A fault in it is an *Error.
 func Start(ctx context.Context, source string, limits Limits) (*Pool, error) {
 	procs := runtime.GOMAXPROCS(0)
-	p := &Pool{greeting: greeting{source, limits}, places: make(chan struct{}, procs+modelCalls), turns: make(chan struct{}, procs)}
-	p.expiry = time.AfterFunc(idleLife, p.Rest)
+	p := &Pool{greeting: loadRequest{source, limits}, tasks: make(chan struct{}, procs+modelCalls), running: make(chan struct{}, procs)}
+	p.expiry = time.AfterFunc(idleTimeout, p.CloseIdle)
 	c, err := p.take(ctx)
 	if err != nil {
 		return nil, err
 	}
-	p.Shape = c.shape
-	if p.put(c); p.Bounded {
+	p.Features = c.shape
+	p.put(c)
+	if p.Bounded {
 		p.local, _ = compile(source, limits) // the child has found no fault
 	}
 	return p, nil
 }
 
-// Rest ends the children that are idle. A later task starts another.
-func (p *Pool) Rest() {
+// CloseIdle ends the children that are idle. A later task starts another.
+func (p *Pool) CloseIdle() {
 	p.mu.Lock()
 	idle := p.idle
 	p.idle = nil
@@ -67,14 +68,14 @@ func (p *Pool) Run(ctx context.Context, task Task, answer func(context.Context, 
 	if p.local != nil && p.local.isSmall(task) {
 		deadline := time.Now().Add(p.greeting.Limits.Time)
 		return p.local.run(task, func(q Question) Answer {
-			ctx, cancel := context.WithDeadlineCause(ctx, deadline, p.overtime())
+			ctx, cancel := context.WithDeadlineCause(ctx, deadline, p.timeoutError())
 			defer cancel()
 			return answer(ctx, q)
 		}), nil
 	}
-	p.places <- struct{}{}
-	p.turns <- struct{}{}
-	defer func() { <-p.turns; <-p.places }()
+	p.tasks <- struct{}{}
+	p.running <- struct{}{}
+	defer func() { <-p.running; <-p.tasks }()
 	c, err := p.take(ctx)
 	if err != nil {
 		return Result{}, err
@@ -88,31 +89,32 @@ func (p *Pool) Run(ctx context.Context, task Task, answer func(context.Context, 
 			break
 		}
 		var a Answer
-		switch left -= time.Since(start); r.Question.Topic {
+		left -= time.Since(start)
+		switch r.Question.Topic {
 		case 0:
 			p.put(c)
 			return r.Result, nil
 		case AboutModel:
-			<-p.turns
+			<-p.running
 			a = answer(ctx, r.Question)
-			p.turns <- struct{}{}
+			p.running <- struct{}{}
 		default:
 			start = time.Now()
-			bounded, cancel := context.WithTimeoutCause(ctx, left, p.overtime())
+			bounded, cancel := context.WithTimeoutCause(ctx, left, p.timeoutError())
 			a = answer(bounded, r.Question)
 			cancel()
 			left -= time.Since(start)
 		}
 		err = c.out.Encode(a)
 	}
-	return Result{}, p.explain(ctx, c, err)
+	return Result{}, p.stopWithCause(ctx, c, err)
 }
 
 func (p *Pool) put(c *child) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.idle = append(p.idle, c)
-	p.expiry.Reset(idleLife)
+	p.expiry.Reset(idleTimeout)
 }
 
 func (p *Pool) take(ctx context.Context) (*child, error) {
@@ -132,13 +134,13 @@ func (p *Pool) take(ctx context.Context) (*child, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting a process for the script: %w", err)
 	}
-	var w welcome
+	var w loadReply
 	if err = c.out.Encode(p.greeting); err == nil {
 		err = receive(ctx, c, &w, startTime)
 	}
 	switch {
 	case err != nil:
-		return nil, p.explain(ctx, c, err)
+		return nil, p.stopWithCause(ctx, c, err)
 	case w.Error != nil:
 		c.end()
 		return nil, w.Error
@@ -149,19 +151,19 @@ func (p *Pool) take(ctx context.Context) (*child, error) {
 
 var errOvertime = errors.New("overtime")
 
-func (p *Pool) overtime() error {
+func (p *Pool) timeoutError() error {
 	return &Error{Reason: fmt.Sprintf("the script ran for longer than its limit of %v", p.greeting.Limits.Time)}
 }
 
-// explain ends a child that has stopped answering, and says why it has.
-func (p *Pool) explain(ctx context.Context, c *child, err error) error {
+// stopWithCause ends a child that has stopped answering, and says why it has.
+func (p *Pool) stopWithCause(ctx context.Context, c *child, err error) error {
 	c.end()
 	last, _, _ := strings.Cut(string(c.stderr), "\n")
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case errors.Is(err, errOvertime):
-		return p.overtime()
+		return p.timeoutError()
 	case c.cmd.ProcessState.ExitCode() == exitMemory, strings.Contains(last, "memory"), strings.Contains(last, "stack exceeds"):
 		return &Error{Reason: fmt.Sprintf("the script needs more than its limit of %d MiB of memory", p.greeting.Limits.Memory>>20)}
 	}
@@ -173,8 +175,8 @@ type child struct {
 	cmd    *exec.Cmd
 	in     *gob.Decoder
 	out    *gob.Encoder
-	stderr head
-	shape  Shape
+	stderr prefixWriter
+	shape  Features
 }
 
 func startChild() (*child, error) {
@@ -194,7 +196,7 @@ func startChild() (*child, error) {
 }
 
 // receive waits for a child's next message, and kills the child if that takes too long.
-func receive[T welcome | report](ctx context.Context, c *child, message *T, within time.Duration) error {
+func receive[T loadReply | report](ctx context.Context, c *child, message *T, within time.Duration) error {
 	timer, stop := time.AfterFunc(within, c.kill), context.AfterFunc(ctx, c.kill)
 	err := c.in.Decode(message)
 	if inTime, wanted := timer.Stop(), stop(); !inTime || !wanted {
@@ -210,10 +212,10 @@ func (c *child) end() {
 	_ = c.cmd.Wait()
 }
 
-// A head keeps the start of what is written to it.
-type head []byte
+// A prefixWriter keeps the start of what is written to it.
+type prefixWriter []byte
 
-func (h *head) Write(p []byte) (int, error) {
+func (h *prefixWriter) Write(p []byte) (int, error) {
 	const size = 512
 	*h = append(*h, p[:min(len(p), size-len(*h))]...)
 	return len(p), nil

@@ -18,8 +18,8 @@ type Limits struct {
 	Memory int64
 }
 
-// A Shape is what a script turned out to define and to use.
-type Shape struct {
+// A Features is what a script turned out to define and to use.
+type Features struct {
 	Visit, Filter, Batch, Route bool
 	KeepIf, Reshape             string
 	Keywords                    []string
@@ -116,16 +116,16 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Reason)
 }
 
-// A child is sent a greeting, and replies with a welcome. Then it is sent one
+// A child is sent a loadRequest, and answers with a loadReply. Then it is sent one
 // Task after another. To each it replies with reports, and is sent an Answer for
 // every report that has a question.
 type (
-	greeting struct {
+	loadRequest struct {
 		Source string
 		Limits Limits
 	}
-	welcome struct {
-		Shape Shape
+	loadReply struct {
+		Shape Features
 		Error *Error
 	}
 	report struct {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
+	"github.com/lodestone/lodestone/internal/base/retry"
 )
 
 // A Receiver takes messages. It may get one again after a failure or a crash.
@@ -23,8 +24,8 @@ const (
 	batch                 = 32
 )
 
-// A Courier takes one watch's events to its receiver.
-type Courier struct {
+// A Sender takes one watch's events to its receiver.
+type Sender struct {
 	Catalog  *catalog.Catalog
 	Watch    watchdb.WatchID
 	Receiver Receiver
@@ -35,20 +36,20 @@ type Courier struct {
 }
 
 // Run delivers until ctx ends. It never gives an event up, and sends no later one before it.
-func (c *Courier) Run(ctx context.Context) {
-	for wait := firstRetry; ctx.Err() == nil; {
+func (c *Sender) Run(ctx context.Context) {
+	backoff := retry.Backoff{First: firstRetry, Max: lastRetry}
+	for ctx.Err() == nil {
 		sent, err := c.deliver(ctx)
 		if sent > 0 {
-			wait = firstRetry
+			backoff.Reset()
 		}
-		switch refused := new(refusal); {
+		switch {
 		case err != nil:
-			errors.As(err, &refused)
-			select {
-			case <-time.After(max(wait, refused.wait)):
-			case <-ctx.Done():
+			wait := backoff.Next()
+			if refused, ok := errors.AsType[*statusError](err); ok {
+				wait = max(wait, refused.wait)
 			}
-			wait = min(2*wait, lastRetry)
+			_ = retry.Sleep(ctx, wait)
 		case sent == 0:
 			select {
 			case <-c.Wake:
@@ -59,7 +60,7 @@ func (c *Courier) Run(ctx context.Context) {
 }
 
 // deliver sends the next few events, and records how that went.
-func (c *Courier) deliver(ctx context.Context) (sent int64, err error) {
+func (c *Sender) deliver(ctx context.Context) (sent int64, err error) {
 	progress, err := c.Catalog.Watches.Progress(ctx, c.Watch)
 	if err != nil {
 		return 0, err
@@ -72,7 +73,8 @@ func (c *Courier) deliver(ctx context.Context) (sent int64, err error) {
 	for _, event := range events {
 		sending, cancel := context.WithTimeout(ctx, sendTimeout)
 		err = c.Receiver.Send(sending, c.IDPrefix+strconv.FormatInt(event.ID, 10), event.Body)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			break
 		}
 		sent++

@@ -86,14 +86,14 @@ func (w Webhook) Send(ctx context.Context, id string, body []byte) error {
 		return nil
 	}
 	seconds, _ := strconv.Atoi(reply.Header.Get("Retry-After"))
-	return &refusal{reply.StatusCode, time.Duration(min(seconds, 3600)) * time.Second}
+	return &statusError{reply.StatusCode, time.Duration(min(seconds, 3600)) * time.Second}
 }
 
-type refusal struct {
+type statusError struct {
 	status int
 	wait   time.Duration
 }
 
-func (r *refusal) Error() string {
+func (r *statusError) Error() string {
 	return fmt.Sprintf("the webhook answered %d %s", r.status, http.StatusText(r.status))
 }

@@ -12,7 +12,7 @@ const (
 	// The baseline is the same time of day on up to rhythmDays earlier days, once
 	// there are minDays of them. Until then it is the last recentWindows windows,
 	// or the last day's, once there are minWindows.
-	rhythmDays, minDays       = 7, 3
+	baselineDays, minDays     = 7, 3
 	recentWindows, minWindows = 28, 8
 	// noiseWindows is how many earlier windows tell how erratic a subject is.
 	noiseWindows = 336
@@ -27,19 +27,19 @@ const (
 
 // A series is one subject's counts.
 type series struct {
-	flows  map[slot]flow
-	active []slot  // ascending
-	sizes  []int64 // at the end of each active slot
+	counts map[windowIndex]changeCount
+	active []windowIndex // ascending
+	sizes  []int64       // at the end of each active slot
 	// period is the number of windows in a day, or 0 if they do not divide it.
-	period slot
+	period windowIndex
 	// needsDay is set for windows so long that part of a day says little about the rest.
 	needsDay bool
 }
 
-func (c *Counter) series(flows map[slot]flow) *series {
-	s := &series{flows: flows, active: slices.Sorted(maps.Keys(flows))}
+func (c *Counter) series(flows map[windowIndex]changeCount) *series {
+	s := &series{counts: flows, active: slices.Sorted(maps.Keys(flows))}
 	if c.Window < day && day%c.Window == 0 {
-		s.period, s.needsDay = slot(day/c.Window), c.Window >= time.Hour
+		s.period, s.needsDay = windowIndex(day/c.Window), c.Window >= time.Hour
 	}
 	var size int64
 	for _, at := range s.active {
@@ -49,9 +49,11 @@ func (c *Counter) series(flows map[slot]flow) *series {
 	return s
 }
 
-func (s *series) changes(at slot) float64 { return float64(s.flows[at].added + s.flows[at].removed) }
+func (s *series) changes(at windowIndex) float64 {
+	return float64(s.counts[at].added + s.counts[at].removed)
+}
 
-func (s *series) size(at slot) int64 {
+func (s *series) size(at windowIndex) int64 {
 	if i, _ := slices.BinarySearch(s.active, at+1); i > 0 {
 		return s.sizes[i-1]
 	}
@@ -66,50 +68,50 @@ type baseline struct {
 
 // baseline returns a window's baseline, if there is history enough for one.
 // The subject's first window, in which all of it was new, is no part of that.
-func (s *series) baseline(at slot) (b baseline, ok bool) {
+func (s *series) baseline(at windowIndex) (b baseline, ok bool) {
 	history := at - s.active[0] - 1
-	var like, near []float64
+	var samples, neighbours []float64
 	switch {
 	case s.period > 0 && history >= minDays*s.period:
 		b.daily = true
-		for days := slot(1); days <= min(rhythmDays, history/s.period); days++ {
+		for days := windowIndex(1); days <= min(baselineDays, history/s.period); days++ {
 			then := at - days*s.period
-			like, near = append(like, s.changes(then)), append(near, s.changes(max(then-1, s.active[0]+1)), s.changes(then+1))
+			samples, neighbours = append(samples, s.changes(then)), append(neighbours, s.changes(max(then-1, s.active[0]+1)), s.changes(then+1))
 		}
 	case history < minWindows || s.needsDay && history < s.period:
 		return b, false
 	default:
-		for back := slot(1); back <= min(history, max(recentWindows, min(s.period, noiseWindows))); back++ {
-			like = append(like, s.changes(at-back))
+		for back := windowIndex(1); back <= min(history, max(recentWindows, min(s.period, noiseWindows))); back++ {
+			samples = append(samples, s.changes(at-back))
 		}
 		if s.period > 0 && history >= s.period {
-			near = []float64{s.changes(at - s.period), s.changes(at - s.period + 1)}
+			neighbours = []float64{s.changes(at - s.period), s.changes(at - s.period + 1)}
 		}
 	}
 	// A busy time that drifts by a window is no spike, so neighbours raise the most. One
 	// earlier spike or dip must not hide the next, so a long baseline loses its extremes.
-	extremes, all := 0, slices.Concat(like, near)
-	if len(like) > minDays+1 && (b.daily || !s.needsDay) {
+	extremes, all := 0, slices.Concat(samples, neighbours)
+	if len(samples) > minDays+1 && (b.daily || !s.needsDay) {
 		extremes = 1
 	}
 	slices.Sort(all)
-	b.expected = quantile(like, 0.5)
-	b.least, b.most = like[extremes], all[len(all)-1-extremes]
-	if !b.daily && len(near) > 0 { // yesterday lies beyond the recent windows
-		b.least, b.most = min(b.least, near[0]), max(b.most, near[0])
+	b.expected = quantile(samples, 0.5)
+	b.least, b.most = samples[extremes], all[len(all)-1-extremes]
+	if !b.daily && len(neighbours) > 0 { // yesterday lies beyond the recent windows
+		b.least, b.most = min(b.least, neighbours[0]), max(b.most, neighbours[0])
 	}
 	return b, true
 }
 
 // noise returns how far the windows before one have often been from their baselines.
-func (s *series) noise(at slot, daily bool) float64 {
-	errors := []float64{0}
+func (s *series) noise(at windowIndex, daily bool) float64 {
+	departures := []float64{0}
 	for then := at - 1; then > max(s.active[0], at-noiseWindows); then-- {
 		if b, ok := s.baseline(then); ok && b.daily == daily {
-			errors = append(errors, math.Abs(s.changes(then)-b.expected))
+			departures = append(departures, math.Abs(s.changes(then)-b.expected))
 		}
 	}
-	return quantile(errors, 0.95)
+	return quantile(departures, 0.95)
 }
 
 // quantile sorts values, and returns the one that a share of them lie below.
@@ -118,8 +120,8 @@ func quantile(values []float64, share float64) float64 {
 	return values[int(share*float64(len(values)-1))]
 }
 
-// judge returns what is remarkable about a window, or a Finding with no Kind.
-func (s *series) judge(at slot) Finding {
+// finding returns what is remarkable about a window, or a Finding with no Kind.
+func (s *series) finding(at windowIndex) Finding {
 	// A size that falls every night, or that falls back after a spike, is no loss.
 	size, usual := s.size(at), min(s.size(at-1), s.size(max(at-2, s.active[0])))
 	if s.period > 0 && at-s.period >= s.active[0] {
@@ -146,16 +148,16 @@ func (s *series) judge(at slot) Finding {
 
 // candidates returns the windows from one to just before another that can hold a
 // finding: those with changes, and quiet ones whose baseline may expect some.
-func (s *series) candidates(from, to slot) []slot {
-	wanted := map[slot]bool{}
-	want := func(at slot) {
+func (s *series) candidates(from, to windowIndex) []windowIndex {
+	wanted := map[windowIndex]bool{}
+	want := func(at windowIndex) {
 		if from <= at && at < to {
 			wanted[at] = true
 		}
 	}
 	first, _ := slices.BinarySearch(s.active, from-max(2*s.period, 2))
 	for _, at := range s.active[first:] {
-		for _, later := range []slot{0, 1, 2, s.period, 2 * s.period} {
+		for _, later := range []windowIndex{0, 1, 2, s.period, 2 * s.period} {
 			want(at + later)
 		}
 	}

@@ -37,13 +37,13 @@ var steady = map[string]func(random *rand.Rand, hour int) int64{
 
 func findings(counts []int64) []Finding {
 	c := NewCounter(nil, time.Hour)
-	flows := map[slot]flow{}
+	flows := map[windowIndex]changeCount{}
 	for hour, n := range counts {
 		if n > 0 {
-			flows[slot(hour)] = flow{added: n}
+			flows[windowIndex(hour)] = changeCount{added: n}
 		}
 	}
-	c.flows = map[Subject]map[slot]flow{{Host, "a.test"}: flows}
+	c.counts = map[Subject]map[windowIndex]changeCount{{Host, "a.test"}: flows}
 	return c.Findings(Selection{From: c.start(0), To: c.start(hours)})
 }
 

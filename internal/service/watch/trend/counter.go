@@ -38,10 +38,10 @@ type Subject struct {
 	Key string    `json:"key"`
 }
 
-// A slot numbers a window, from the start of 1970.
-type slot int64
+// A windowIndex numbers a window, from the start of 1970.
+type windowIndex int64
 
-type flow struct{ added, removed int64 }
+type changeCount struct{ added, removed int64 }
 
 // maxCells bounds a Counter's memory to about 250 MB.
 const maxCells = 4 << 20
@@ -52,7 +52,7 @@ type Counter struct {
 	Window time.Duration
 
 	epoch  rdfstore.Epoch // counted so far; zero if nothing is
-	flows  map[Subject]map[slot]flow
+	counts map[Subject]map[windowIndex]changeCount
 	cells  int
 	latest time.Time // the last event time of any statement or change
 }
@@ -62,24 +62,24 @@ func NewCounter(store *rdfstore.Store, window time.Duration) *Counter {
 	return &Counter{store: store, Window: window}
 }
 
-func (c *Counter) slotOf(t time.Time) slot {
+func (c *Counter) indexOf(t time.Time) windowIndex {
 	micros, size := t.UnixMicro(), c.Window.Microseconds()
-	return slot((micros - (micros%size+size)%size) / size)
+	return windowIndex((micros - (micros%size+size)%size) / size)
 }
 
-func (c *Counter) start(s slot) time.Time {
+func (c *Counter) start(s windowIndex) time.Time {
 	return time.UnixMicro(int64(s) * c.Window.Microseconds()).UTC()
 }
 
 // Floor returns the start of the window that holds a time.
-func (c *Counter) Floor(t time.Time) time.Time { return c.start(c.slotOf(t)) }
+func (c *Counter) Floor(t time.Time) time.Time { return c.start(c.indexOf(t)) }
 
 // Latest returns the end of the last window in which anything was captured, or the zero time.
 func (c *Counter) Latest() time.Time {
 	if c.latest.IsZero() {
 		return time.Time{}
 	}
-	return c.start(c.slotOf(c.latest) + 1)
+	return c.start(c.indexOf(c.latest) + 1)
 }
 
 // Update brings the counts up to a snapshot of the present, at a cost that grows
@@ -89,12 +89,13 @@ func (c *Counter) Update(ctx context.Context, now *rdfstore.Snapshot) error {
 	counted := c.epoch
 	if counted.Generation != now.Epoch().Generation || counted.Position > now.Epoch().Position {
 		counted = rdfstore.Epoch{Generation: now.Epoch().Generation}
-		c.flows, c.cells, c.latest = map[Subject]map[slot]flow{}, 0, time.Time{}
+		c.counts, c.cells, c.latest = map[Subject]map[windowIndex]changeCount{}, 0, time.Time{}
 	}
 	c.epoch = rdfstore.Epoch{} // a failure leaves the counts half done
 	documents := map[string]bool{}
 	err := now.Since(ctx, counted, func(s rdfstore.Sighting) error {
-		if documents[s.Document] = true; s.Quads > 0 && s.Time.After(c.latest) {
+		documents[s.Document] = true
+		if s.Quads > 0 && s.Time.After(c.latest) {
 			c.latest = s.Time
 		}
 		return nil
@@ -158,7 +159,8 @@ func (c *Counter) count(ctx context.Context, document string, epoch rdfstore.Epo
 		}
 		predicates, classes := tally{}, tally{}
 		err = after.Diff(ctx, before, document, func(q rdf.Quad, added bool) error {
-			if predicates.note(q.Predicate.Value(), added); q.Predicate.Is(rdf.NS+"type") && q.Object.Kind() == rdf.KindIRI {
+			predicates.note(q.Predicate.Value(), added)
+			if q.Predicate.Is(rdf.NS+"type") && q.Object.Kind() == rdf.KindIRI {
 				classes.note(q.Object.Value(), added)
 			}
 			return nil
@@ -188,12 +190,12 @@ func hostOf(document string) string {
 	return document
 }
 
-type tally map[string]*flow
+type tally map[string]*changeCount
 
 func (t tally) note(key []byte, added bool) {
 	f := t[string(key)]
 	if f == nil {
-		f = new(flow)
+		f = new(changeCount)
 		t[string(key)] = f
 	}
 	if added {
@@ -203,17 +205,19 @@ func (t tally) note(key []byte, added bool) {
 	}
 }
 
-func (c *Counter) add(subject Subject, at time.Time, f flow, sign int64) {
-	flows, s := c.flows[subject], c.slotOf(at)
+func (c *Counter) add(subject Subject, at time.Time, f changeCount, sign int64) {
+	flows, s := c.counts[subject], c.indexOf(at)
 	if flows == nil {
-		flows = map[slot]flow{}
-		c.flows[subject] = flows
+		flows = map[windowIndex]changeCount{}
+		c.counts[subject] = flows
 	}
 	c.cells -= len(flows)
-	if flows[s] = (flow{flows[s].added + sign*f.added, flows[s].removed + sign*f.removed}); flows[s] == (flow{}) {
+	flows[s] = (changeCount{flows[s].added + sign*f.added, flows[s].removed + sign*f.removed})
+	if flows[s] == (changeCount{}) {
 		delete(flows, s)
 	}
-	if c.cells += len(flows); len(flows) == 0 {
-		delete(c.flows, subject)
+	c.cells += len(flows)
+	if len(flows) == 0 {
+		delete(c.counts, subject)
 	}
 }

@@ -51,13 +51,13 @@ func (sel Selection) has(s Subject) bool {
 // Findings returns the spikes and dips of a selection, the oldest first.
 func (c *Counter) Findings(sel Selection) []Finding {
 	findings := []Finding{}
-	for subject, flows := range c.flows {
+	for subject, flows := range c.counts {
 		if !sel.has(subject) {
 			continue
 		}
 		s := c.series(flows)
-		for _, at := range s.candidates(c.slotOf(sel.From), c.slotOf(sel.To)) {
-			if f := s.judge(at); f.Kind != "" {
+		for _, at := range s.candidates(c.indexOf(sel.From), c.indexOf(sel.To)) {
+			if f := s.finding(at); f.Kind != "" {
 				f.Subject, f.Start, f.End, f.Added, f.Removed = subject, c.start(at), c.start(at+1), flows[at].added, flows[at].removed
 				findings = append(findings, f)
 			}
@@ -92,9 +92,9 @@ type Point struct {
 
 // Busiest returns the series of the n subjects in each dimension that changed most.
 func (c *Counter) Busiest(sel Selection, n int) []Series {
-	from, to := c.slotOf(sel.From), c.slotOf(sel.To)
+	from, to := c.indexOf(sel.From), c.indexOf(sel.To)
 	var all []Series
-	for subject, flows := range c.flows {
+	for subject, flows := range c.counts {
 		total := Series{Subject: subject}
 		for at, f := range flows {
 			if from <= at && at < to {
@@ -110,18 +110,19 @@ func (c *Counter) Busiest(sel Selection, n int) []Series {
 	})
 	busiest, taken := []Series{}, map[Dimension]int{}
 	for _, one := range all {
-		if taken[one.By]++; taken[one.By] <= n {
-			one.Points = c.points(c.series(c.flows[one.Subject]), from, to)
+		taken[one.By]++
+		if taken[one.By] <= n {
+			one.Points = c.points(c.series(c.counts[one.Subject]), from, to)
 			busiest = append(busiest, one)
 		}
 	}
 	return busiest
 }
 
-func (c *Counter) points(s *series, from, to slot) (points []Point) {
+func (c *Counter) points(s *series, from, to windowIndex) (points []Point) {
 	for i, at := range s.active {
 		if from <= at && at < to {
-			p := Point{Start: c.start(at), Added: s.flows[at].added, Removed: s.flows[at].removed, Size: s.sizes[i]}
+			p := Point{Start: c.start(at), Added: s.counts[at].added, Removed: s.counts[at].removed, Size: s.sizes[i]}
 			if b, ok := s.baseline(at); ok {
 				p.Expected = new(int64(b.expected))
 			}

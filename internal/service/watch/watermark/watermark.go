@@ -105,8 +105,8 @@ func Release(ctx context.Context, c *catalog.Catalog, source string) error {
 	})
 }
 
-// holdTerm is how long a Hold outlasts a process that died.
-const holdTerm = 20 * time.Second
+// holdTimeout is how long a Hold outlasts a process that died.
+const holdTimeout = 20 * time.Second
 
 // Hold keeps the watermark from passing the present until release is called. It
 // writes nothing for work that is over within a fraction of the Allowance, or in
@@ -117,7 +117,7 @@ func Hold(ctx context.Context, c *catalog.Catalog, what string) (release func())
 	var holding sync.WaitGroup
 	holding.Go(func() {
 		name, held := what+" "+rand.Text()[:8], false
-		for wait := Allowance / 8; ; wait = holdTerm / 4 {
+		for wait := Allowance / 8; ; wait = holdTimeout / 4 {
 			select {
 			case <-time.After(wait):
 			case <-done:
@@ -127,7 +127,7 @@ func Hold(ctx context.Context, c *catalog.Catalog, what string) (release func())
 				return
 			}
 			if revision, err := c.Watches.WatchRevision(ctx); err == nil && revision > 0 {
-				mark := watchdb.SourceMark{Name: name, Watermark: since, Expires: time.Now().Add(holdTerm)}
+				mark := watchdb.SourceMark{Name: name, Watermark: since, Expires: time.Now().Add(holdTimeout)}
 				held = c.Update(ctx, func(tx *catalog.Tx) error { return tx.Watches.SetSourceMark(mark, time.Now()) }) == nil || held
 			}
 		}

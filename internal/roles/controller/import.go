@@ -26,17 +26,17 @@ const (
 	movedSetting  = "moved"
 )
 
-// found makes the store, unless there is one.
-func found(ctx context.Context, m *cluster.Member, conn *nats.Conn, opts rdfstore.ClusterOptions) error {
+// initStore makes the store, unless there is one.
+func initStore(ctx context.Context, m *cluster.Member, conn *nats.Conn, opts rdfstore.ClusterOptions) error {
 	if opts.LogReplicas == 0 && conn.ConnectedClusterName() != "" {
 		opts.LogReplicas = 3
 	}
-	return cluster.Persist(ctx, m.Log, "cannot found the store yet", func() error { return rdfstore.Found(ctx, conn, opts) })
+	return cluster.Retry(ctx, m.Log, "cannot found the store yet", func() error { return rdfstore.Found(ctx, conn, opts) })
 }
 
-// moveIn makes a new cluster go on from the archive in dir, which stays as it
+// importArchive makes a new cluster go on from the archive in dir, which stays as it
 // is. The store comes last, since the other roles wait for it. Any step may be repeated.
-func moveIn(ctx context.Context, m *cluster.Member, conn *nats.Conn, dir string, opts rdfstore.ClusterOptions) error {
+func importArchive(ctx context.Context, m *cluster.Member, conn *nats.Conn, dir string, opts rdfstore.ClusterOptions) error {
 	switch moved, err := m.Catalog.Members.Setting(ctx, movedSetting); {
 	case err != nil || moved == dir:
 		return err
@@ -61,7 +61,7 @@ func moveIn(ctx context.Context, m *cluster.Member, conn *nats.Conn, dir string,
 		return err
 	}
 	opts.From = datafolder.StoreDir(dir)
-	if err := found(ctx, m, conn, opts); err != nil {
+	if err := initStore(ctx, m, conn, opts); err != nil {
 		return err
 	}
 	m.Log.Info("waiting for a replica of each shard to take its files", "shards", a.Store.Shards())

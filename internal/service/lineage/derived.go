@@ -28,12 +28,12 @@ func (r *Rows) origins(ctx context.Context, triple rdf.Quad) (found []Statement,
 	} else {
 		found, err = r.statements(ctx, triple)
 	}
-	seen := map[listing]bool{}
+	seen := map[sourceKey]bool{}
 	for i := 0; err == nil && r.Behind != nil && i < len(found) && len(found) <= r.page.Offset+r.page.Limit; i++ {
 		var behind []Statement
 		behind, err = r.Behind(ctx, found[i])
 		for _, s := range behind {
-			if key := s.listing(); !seen[key] {
+			if key := s.key(); !seen[key] {
 				seen[key], found = true, append(found, s)
 			}
 		}
@@ -41,12 +41,12 @@ func (r *Rows) origins(ctx context.Context, triple rdf.Quad) (found []Statement,
 	return found, err
 }
 
-// A listing tells a row's sources apart.
-type listing struct {
+// A sourceKey tells a row's sources apart.
+type sourceKey struct {
 	quad, document string
 	capture        int64
 }
 
-func (s Statement) listing() listing {
-	return listing{s.Quad.String(), s.Version.Document, s.Version.Capture}
+func (s Statement) key() sourceKey {
+	return sourceKey{s.Quad.String(), s.Version.Document, s.Version.Capture}
 }

@@ -22,8 +22,8 @@ type commit struct {
 	predicates [][]uint64 // for each version, the hashes of those whose triples it changed; nil until asked for
 }
 
-// A journal remembers a stretch of commits, so that many watches can go through it at the cost of one.
-type journal struct {
+// A commitCache remembers a stretch of commits, so that many watches can go through it at the cost of one.
+type commitCache struct {
 	mu       sync.Mutex
 	from, to uint64 // it has the commits after the one, up to the other
 	commits  []*commit
@@ -31,15 +31,15 @@ type journal struct {
 }
 
 const (
-	journalVersions = 100_000
-	commitsAtOnce   = 256
+	cachedVersions = 100_000
+	commitsAtOnce  = 256
 )
 
 // next returns the first few commits after a position and up to a limit, and the position that they reach.
-func (j *journal) next(r reader, after, limit uint64) (commits []*commit, reached uint64, err error) {
+func (j *commitCache) next(r reader, after, limit uint64) (commits []*commit, reached uint64, err error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if after < j.from || after > j.to || after == j.to && j.versions >= journalVersions {
+	if after < j.from || after > j.to || after == j.to && j.versions >= cachedVersions {
 		j.from, j.to, j.commits, j.versions = after, after, nil, 0
 	}
 	if after == j.to && after < limit {
@@ -52,14 +52,15 @@ func (j *journal) next(r reader, after, limit uint64) (commits []*commit, reache
 		return sort.Search(len(j.commits), func(i int) bool { return j.commits[i].position > position })
 	}
 	reached = min(limit, j.to)
-	if commits = j.commits[upTo(after):upTo(reached)]; len(commits) > commitsAtOnce {
+	commits = j.commits[upTo(after):upTo(reached)]
+	if len(commits) > commitsAtOnce {
 		commits, reached = commits[:commitsAtOnce], commits[commitsAtOnce-1].position
 	}
 	return commits, reached, nil
 }
 
-// trim forgets the commits up to a position, unless the journal is in use.
-func (j *journal) trim(passed uint64) {
+// trim forgets the commits up to a position, unless the cache is in use.
+func (j *commitCache) trim(passed uint64) {
 	if !j.mu.TryLock() {
 		return
 	}
@@ -69,11 +70,11 @@ func (j *journal) trim(passed uint64) {
 	}
 }
 
-func (j *journal) extend(ctx context.Context, now *rdfstore.Snapshot, after rdfstore.Epoch) error {
+func (j *commitCache) extend(ctx context.Context, now *rdfstore.Snapshot, after rdfstore.Epoch) error {
 	err := now.Since(ctx, after, func(s rdfstore.Sighting) error {
 		if s.Epoch.Position > j.to {
-			if j.versions >= journalVersions {
-				return errEnough
+			if j.versions >= cachedVersions {
+				return errStop
 			}
 			j.to, j.commits = s.Epoch.Position, append(j.commits, &commit{position: s.Epoch.Position})
 		}
@@ -81,7 +82,7 @@ func (j *journal) extend(ctx context.Context, now *rdfstore.Snapshot, after rdfs
 		last.versions, j.versions = append(last.versions, s), j.versions+1
 		return nil
 	})
-	if errors.Is(err, errEnough) {
+	if errors.Is(err, errStop) {
 		return nil
 	}
 	j.to = now.Epoch().Position
@@ -94,15 +95,15 @@ func (c *commit) edits(r reader) (edits []edit, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.predicates == nil {
-		if c.predicates, err = c.survey(r); err != nil {
+		if c.predicates, err = c.changedPredicates(r); err != nil {
 			return nil, err
 		}
 	}
 	var wanted []uint64
-	for _, predicate := range r.reading.Predicates {
+	for _, predicate := range r.readSet.Predicates {
 		wanted = append(wanted, xxh3.Hash(predicate))
 	}
-	isRead := func(predicate uint64) bool { return r.reading.AllPredicates || slices.Contains(wanted, predicate) }
+	isRead := func(predicate uint64) bool { return r.readSet.AllPredicates || slices.Contains(wanted, predicate) }
 	for i, changed := range c.predicates {
 		if slices.ContainsFunc(changed, isRead) {
 			edits = append(edits, edit{c.versions[i], moment{position: c.position - 1}, moment{position: c.position}})
@@ -111,7 +112,7 @@ func (c *commit) edits(r reader) (edits []edit, err error) {
 	return edits, nil
 }
 
-func (c *commit) survey(r reader) ([][]uint64, error) {
+func (c *commit) changedPredicates(r reader) ([][]uint64, error) {
 	before, err := r.at(moment{position: c.position - 1})
 	if err != nil {
 		return nil, err

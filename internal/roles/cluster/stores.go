@@ -13,20 +13,20 @@ import (
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
-// An Stores is a member's way to all that the cluster keeps.
+// Stores are the cluster's archive, as a member reaches it, and the NATS connection that it uses.
 type Stores struct {
 	archive.Archive
 	Conn *nats.Conn
 }
 
-// OpenArchive reaches the store over conn, waiting for a controller to found it
+// OpenArchive reaches the store over conn, waiting for a controller to create it
 // if it must. Temporary files go into a folder of their own within tempDir.
 func (m *Member) OpenArchive(ctx context.Context, conn *nats.Conn, tempDir string) (_ *Stores, err error) {
 	a := &Stores{Conn: conn, Archive: archive.Archive{Catalog: m.Catalog}}
 	if a.TempDir, err = os.MkdirTemp(tempDir, "lodestone-"); err != nil {
 		return nil, err
 	}
-	storage := &lateStorage{open: func() (warc.Storage, error) { return m.OpenCaptures(context.WithoutCancel(ctx), a.TempDir) }}
+	storage := &lazyStorage{open: func() (warc.Storage, error) { return m.OpenCaptures(context.WithoutCancel(ctx), a.TempDir) }}
 	if m.Captures != "" {
 		_, err = storage.get()
 	}
@@ -40,7 +40,7 @@ func (m *Member) OpenArchive(ctx context.Context, conn *nats.Conn, tempDir strin
 	return a, nil
 }
 
-// FindStore is rdfstore.Connect, but waits only a moment for the store to be founded.
+// FindStore is rdfstore.Connect, but waits only a moment for the store to be created.
 func FindStore(ctx context.Context, conn *nats.Conn) (*rdfstore.Store, error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
@@ -48,7 +48,7 @@ func FindStore(ctx context.Context, conn *nats.Conn) (*rdfstore.Store, error) {
 }
 
 func (m *Member) awaitStore(ctx context.Context, conn *nats.Conn) (store *rdfstore.Store, err error) {
-	err = Persist(ctx, m.Log, "waiting for a controller to found the store", func() error {
+	err = Retry(ctx, m.Log, "waiting for a controller to found the store", func() error {
 		store, err = FindStore(ctx, conn)
 		return err
 	})

@@ -14,29 +14,29 @@ import (
 // A report is what the supervisor has to tell the catalog.
 type report struct {
 	dead []*process
-	// turns is how many workers it would like to be replacing.
-	turns int
-	// finished is the last upgrade that it is through with, and failure why that stopped.
+	// upgradeSlots is how many workers it would like to be replacing.
+	upgradeSlots int
+	// finished is the last upgrade that it has finished, and failure why that stopped.
 	finished int64
 	failure  string
 }
 
-// An answer is what the catalog wants of the supervisor.
-type answer struct {
-	wanted  int
-	upgrade memberdb.Upgrade
-	turns   int
-	buried  int // of the report's dead
-	err     error
+// instructions are what the catalog wants of the supervisor.
+type instructions struct {
+	wanted       int
+	upgrade      memberdb.Upgrade
+	upgradeSlots int
+	released     int // of the report's dead
+	err          error
 }
 
-// confer makes one exchange with the catalog.
-func confer(ctx context.Context, m *cluster.Member, config Config, r report) (a answer) {
+// syncWithCatalog makes one exchange with the catalog.
+func syncWithCatalog(ctx context.Context, m *cluster.Member, config Config, r report) (a instructions) {
 	for _, w := range r.dead {
-		if a.err = bury(ctx, m.Catalog, w); a.err != nil {
+		if a.err = releaseLeases(ctx, m.Catalog, w); a.err != nil {
 			return a
 		}
-		a.buried++
+		a.released++
 	}
 	self, err := m.Catalog.Members.Crawler(ctx, m.Name)
 	if errors.Is(err, catalog.ErrNotFound) {
@@ -53,21 +53,22 @@ func confer(ctx context.Context, m *cluster.Member, config Config, r report) (a 
 			r.failure = "on " + machine + ", " + r.failure
 		}
 		err = m.Catalog.Update(ctx, func(tx *catalog.Tx) error { return tx.Members.EndUpgrade(m.Name, r.finished, r.failure) })
-	case r.turns > 0:
+	case r.upgradeSlots > 0:
 		err = m.Catalog.Update(ctx, func(tx *catalog.Tx) (err error) {
-			a.turns, err = tx.Members.ClaimUpgradeSlots(m.Name, r.turns, time.Now())
+			a.upgradeSlots, err = tx.Members.ClaimUpgradeSlots(m.Name, r.upgradeSlots, time.Now())
 			return err
 		})
 	}
-	if a.wanted, a.err = self.Wanted, err; err == nil {
+	a.wanted, a.err = self.Wanted, err
+	if err == nil {
 		a.upgrade, a.err = m.Catalog.Members.LatestUpgrade(ctx, time.Now())
 	}
 	return a
 }
 
-// bury frees what a worker held, so that nobody waits for its leases to run out.
-func bury(ctx context.Context, c *catalog.Catalog, w *process) error {
-	_, _, leases := w.heard()
+// releaseLeases frees what a worker held, so that nobody waits for its leases to run out.
+func releaseLeases(ctx context.Context, c *catalog.Catalog, w *process) error {
+	_, _, leases := w.lastHeartbeat()
 	if err := c.Update(ctx, func(tx *catalog.Tx) error { return tx.Frontier.Evict(leases) }); err != nil {
 		return err
 	}
