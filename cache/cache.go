@@ -20,7 +20,7 @@ type Answer struct {
 	Encoding  string // its Content-Encoding, if any
 	// Epoch and Reading say what the answer was drawn from.
 	Epoch   rdfstore.Epoch
-	Reading rdfstore.Reading
+	Reading rdfstore.ReadSet
 
 	known rdfstore.Epoch // the latest at which it is known to have held
 }
@@ -118,7 +118,8 @@ func (c *Cache) join(t *Ticket, seen *Answer) *Ticket {
 }
 
 func (c *Cache) count(t *Ticket) *Ticket {
-	if c.misses.Add(1); t.Stale {
+	c.misses.Add(1)
+	if t.Stale {
 		c.stale.Add(1)
 	}
 	return t
@@ -126,7 +127,8 @@ func (c *Cache) count(t *Ticket) *Ticket {
 
 // Keep ends the ticket with a whole answer, and reports whether it was small enough to keep.
 func (t *Ticket) Keep(a *Answer) bool {
-	if a.known = a.Epoch; a.Reading.Pinned {
+	a.known = a.Epoch
+	if a.Reading.Pinned {
 		a.known = t.asked
 	}
 	kept := len(a.Body) <= t.cache.largest

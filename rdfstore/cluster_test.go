@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lodestone/lodestone/internal/store/replicated"
 	"github.com/lodestone/lodestone/internal/testing/storetest"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -27,11 +28,11 @@ func (t *trial) play(commits int) {
 }
 
 func TestRemoteShardsReadRightWhileReplicasComeAndGo(t *testing.T) {
-	cluster := storetest.NewCluster(t, rdfstore.ClusterOptions{Shards: 3})
+	cluster := storetest.NewCluster(t, replicated.ClusterOptions{Shards: 3})
 	dirs, stops := make([]string, 3), make([]func(), 3)
 	for shard := range dirs {
 		dirs[shard] = t.TempDir()
-		stops[shard] = cluster.Replica(rdfstore.ReplicaOptions{Dir: dirs[shard], Shard: shard})
+		stops[shard] = cluster.Replica(replicated.ReplicaOptions{Dir: dirs[shard], Shard: shard})
 	}
 	trial := newTrial(t, 1, 3, nil)
 	trial.store = cluster.Store()
@@ -40,11 +41,11 @@ func TestRemoteShardsReadRightWhileReplicasComeAndGo(t *testing.T) {
 	// Restarts save the shards, so that the log is trimmed and a new replica needs a peer's files.
 	for shard, stop := range stops {
 		stop()
-		stops[shard] = cluster.Replica(rdfstore.ReplicaOptions{Dir: dirs[shard], Shard: shard})
+		stops[shard] = cluster.Replica(replicated.ReplicaOptions{Dir: dirs[shard], Shard: shard})
 	}
-	cluster.Run(func(ctx context.Context) error { return rdfstore.Tend(ctx, cluster.Conn) })
+	cluster.Run(func(ctx context.Context) error { return replicated.MaintainLog(ctx, cluster.Conn) })
 	trial.play(5)
-	stopSecond := cluster.Replica(rdfstore.ReplicaOptions{Dir: t.TempDir(), Shard: 1})
+	stopSecond := cluster.Replica(replicated.ReplicaOptions{Dir: t.TempDir(), Shard: 1})
 	stops[1]()
 	trial.play(10)
 	trial.must(trial.store.Compact(t.Context()))
@@ -54,7 +55,7 @@ func TestRemoteShardsReadRightWhileReplicasComeAndGo(t *testing.T) {
 	if unavailable := new(rdfstore.UnavailableError); !errors.As(err, &unavailable) || !strings.Contains(err.Error(), "shard 1") {
 		t.Errorf("with no replica of shard 1: %v", err)
 	}
-	cluster.Replica(rdfstore.ReplicaOptions{Dir: dirs[1], Shard: 1}) // which has commits to catch up with
+	cluster.Replica(replicated.ReplicaOptions{Dir: dirs[1], Shard: 1}) // which has commits to catch up with
 	trial.store = cluster.Store()
 	trial.play(5)
 }
@@ -65,10 +66,10 @@ func TestAnArchiveMovesIntoACluster(t *testing.T) {
 	trial.play(15)
 	trial.must(trial.store.Close())
 
-	cluster := storetest.NewCluster(t, rdfstore.ClusterOptions{From: trial.dir})
-	cluster.Run(func(ctx context.Context) error { return rdfstore.Offer(ctx, cluster.Conn, trial.dir) })
+	cluster := storetest.NewCluster(t, replicated.ClusterOptions{From: trial.dir})
+	cluster.Run(func(ctx context.Context) error { return replicated.SeedReplicas(ctx, cluster.Conn, trial.dir) })
 	for _, shard := range []int{0, 1, 0} {
-		cluster.Replica(rdfstore.ReplicaOptions{Dir: t.TempDir(), Shard: shard})
+		cluster.Replica(replicated.ReplicaOptions{Dir: t.TempDir(), Shard: shard})
 	}
 	trial.store = cluster.Store()
 	trial.check(forever, forever)
@@ -96,7 +97,8 @@ func TestRemoteRequestsAndRepliesMayBeLargerThanAMessage(t *testing.T) {
 		}
 		rows := 0
 		for _, err := range result.Rows() {
-			if rows++; err != nil {
+			rows++
+			if err != nil {
 				t.Fatal(err)
 			}
 		}

@@ -46,7 +46,8 @@ func TestAForgottenDocumentIsGoneFromEveryMoment(t *testing.T) {
 			trial.checkEveryMoment()
 		}
 		trial.must(trial.store.Compact(t.Context()))
-		if trial.checkEveryMoment(); trial.damage() != nil {
+		trial.checkEveryMoment()
+		if trial.damage() != nil {
 			t.Error(trial.damage())
 		}
 		trial.must(trial.store.Close())
@@ -62,7 +63,7 @@ func TestAForgottenHostLeavesNoTraceInTheFiles(t *testing.T) {
 	before := trial.store.Now().Epoch()
 	trial.must(trial.store.Forget(t.Context(), nil, []string{"qzx.test"}))
 	trial.checkEveryMoment()
-	if trial.store.Unchanged(before, rdfstore.Reading{Pinned: true}) {
+	if trial.store.Unchanged(before, rdfstore.ReadSet{Pinned: true}) {
 		t.Error("an answer at an earlier epoch is taken to hold")
 	}
 	for _, source := range trial.store.Now().Shards() {

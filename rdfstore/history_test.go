@@ -46,7 +46,8 @@ func (t *trial) checkDiff(document string, commits int) {
 			got = append(got, fmt.Sprint(added, " ", q))
 			return nil
 		}))
-		if slices.Sort(got); !slices.Equal(got, want) {
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			t.Fatalf("diff of %q from day %d to %d:\n got %q\nwant %q", document, a, b, got, want)
 		}
 	}
@@ -56,7 +57,8 @@ func (t *trial) checkRevisions(document string, commits int) {
 	want := slices.DeleteFunc(slices.Clone(t.versions), func(v modelVersion) bool { return v.document != document || v.commit >= commits })
 	slices.SortFunc(want, func(a, b modelVersion) int { return cmp.Or(a.day-b.day, cmp.Compare(a.capture, b.capture)) })
 	got, err := t.snapshot(forever, commits).Revisions(t.Context(), document)
-	if t.must(err); len(got) != len(want) {
+	t.must(err)
+	if len(got) != len(want) {
 		t.Fatalf("%s has %d revisions, want %d", document, len(got), len(want))
 	}
 	var before map[string]rdf.Quad

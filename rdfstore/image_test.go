@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lodestone/lodestone/internal/store/folder"
 	"github.com/lodestone/lodestone/internal/testing/storetest"
 	"github.com/lodestone/lodestone/rdfstore"
 )
@@ -37,7 +38,7 @@ func TestAnImageRestoresItsEpochWhateverCameLater(t *testing.T) {
 		if _, err := rdfstore.Open(t.Context(), trial.dir, trial.opts); err == nil {
 			t.Fatal("an image opens as a store")
 		}
-		trial.must(rdfstore.Restore(t.Context(), trial.dir))
+		trial.must(folder.Restore(t.Context(), trial.dir))
 		trial.open()
 		trial.checkEveryMoment()
 		trial.play(15)

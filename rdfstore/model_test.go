@@ -11,6 +11,7 @@ import (
 
 	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/internal/base/vfs"
+	"github.com/lodestone/lodestone/internal/store/writer"
 	"github.com/lodestone/lodestone/internal/testing/storetest"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -135,7 +136,7 @@ func (t *trial) draft(v modelVersion) (rdfstore.Content, error) {
 	for i, line := range append(lines, lines[:len(lines)/3]...) {
 		t.must(draft.Add(v.quads[line]))
 		if streamed && i%7 == 0 {
-			if err := draft.Stream(); err != nil {
+			if err := writer.Stream(draft); err != nil {
 				return rdfstore.Content{}, err
 			}
 		}
@@ -242,7 +243,8 @@ func (t *trial) checkScan(source index.Source, quads []rdf.Quad) {
 		triples := map[index.Key]bool{}
 		for _, q := range quads {
 			if row := key(q); slices.Equal(row[:len(prefix)], prefix) {
-				if triples[index.Key(row)] = true; scan.Quads {
+				triples[index.Key(row)] = true
+				if scan.Quads {
 					row = append(row, id(q.Graph))
 				}
 				if scan.Graphs == nil || slices.Contains(scan.Graphs, id(q.Graph)) {
@@ -255,20 +257,24 @@ func (t *trial) checkScan(source index.Source, quads []rdf.Quad) {
 		cursor.Seek(index.Prefix(prefix...))
 		for more, err := true, error(nil); more; t.must(err) {
 			limit := b.Len() + 1 + t.r.IntN(9)
-			if more, err = cursor.Next(&b, limit); b.Len() > limit {
+			more, err = cursor.Next(&b, limit)
+			if b.Len() > limit {
 				t.Fatalf("%d rows, over the limit of %d", b.Len(), limit)
 			}
 		}
 		for i := range b.Len() {
-			if got = append(got, []index.ID{b.Keys[0][i], b.Keys[1][i], b.Keys[2][i]}); scan.Quads {
+			got = append(got, []index.ID{b.Keys[0][i], b.Keys[1][i], b.Keys[2][i]})
+			if scan.Quads {
 				got[i] = append(got[i], b.Graphs[i])
 			}
 		}
-		if want = slices.CompactFunc(want, slices.Equal); !slices.EqualFunc(got, want, slices.Equal) {
+		want = slices.CompactFunc(want, slices.Equal)
+		if !slices.EqualFunc(got, want, slices.Equal) {
 			t.Fatalf("scan %+v of %x:\n got %x\nwant %x", scan, prefix, got, want)
 		}
 		n, exact, err := source.Count(scan.Order, index.Prefix(prefix...))
-		if t.must(err); n < int64(len(triples)) || exact && n != int64(len(triples)) {
+		t.must(err)
+		if n < int64(len(triples)) || exact && n != int64(len(triples)) {
 			t.Fatalf("counted %d (exact: %v) of %d", n, exact, len(triples))
 		}
 	}
@@ -281,7 +287,8 @@ func (t *trial) checkScan(source index.Source, quads []rdf.Quad) {
 	t.must(err)
 	var wantGraphs, wantSubjects []index.ID
 	for _, q := range quads {
-		if wantGraphs = append(wantGraphs, id(q.Graph)); q.Graph.Equal(probe.Graph) {
+		wantGraphs = append(wantGraphs, id(q.Graph))
+		if q.Graph.Equal(probe.Graph) {
 			wantSubjects = append(wantSubjects, id(q.Subject))
 		}
 		if q.Object.Equal(probe.Object) && !slices.Contains(predicates, id(q.Predicate)) {
@@ -303,7 +310,7 @@ func (t *trial) checkUnchanged(asOf, commits int) {
 		maps.DeleteFunc(quads, func(_ string, q rdf.Quad) bool { return !q.Predicate.Equal(predicate) })
 		return slices.Sorted(maps.Keys(quads))
 	}
-	reading := rdfstore.Reading{AsOf: day(asOf), Predicates: []rdf.Term{predicate}}
+	reading := rdfstore.ReadSet{AsOf: day(asOf), Predicates: []rdf.Term{predicate}}
 	if t.store.Unchanged(t.epochs[commits-1], reading) && !slices.Equal(read(commits), read(forever)) {
 		t.Fatalf("%s as of day %d changed after commit %d, unnoticed", predicate, asOf, commits)
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/lodestone/lodestone/internal/store/replicated"
 	"github.com/lodestone/lodestone/internal/testing/storetest"
 	"github.com/lodestone/lodestone/rdfstore"
 )
@@ -31,10 +32,10 @@ func TestRebuildingKeepsEveryAnswer(t *testing.T) {
 }
 
 func TestAClusterSwitchesToAnotherNumberOfShardsWhileItIsWritten(t *testing.T) {
-	cluster := storetest.NewCluster(t, rdfstore.ClusterOptions{Shards: 2})
+	cluster := storetest.NewCluster(t, replicated.ClusterOptions{Shards: 2})
 	var stops []func()
 	for shard := range 2 {
-		stops = append(stops, cluster.Replica(rdfstore.ReplicaOptions{Dir: t.TempDir(), Shard: shard}))
+		stops = append(stops, cluster.Replica(replicated.ReplicaOptions{Dir: t.TempDir(), Shard: shard}))
 	}
 	trial := newTrial(t, 5, 2, nil)
 	trial.store = cluster.Store()
@@ -43,7 +44,7 @@ func TestAClusterSwitchesToAnotherNumberOfShardsWhileItIsWritten(t *testing.T) {
 	dirs, switched := []string{t.TempDir(), t.TempDir(), t.TempDir()}, make(chan error, 1)
 	go func() {
 		for shard, dir := range dirs {
-			cluster.Replica(rdfstore.ReplicaOptions{Dir: dir, Shard: shard, Shards: 3})
+			cluster.Replica(replicated.ReplicaOptions{Dir: dir, Shard: shard, Shards: 3})
 		}
 		switched <- cluster.Store().Switch(t.Context(), 3, func([]int) {})
 	}()
@@ -67,7 +68,8 @@ func TestAClusterSwitchesToAnotherNumberOfShardsWhileItIsWritten(t *testing.T) {
 	early.commit = len(trial.epochs)
 	trial.versions, trial.epochs = append(trial.versions, early), append(trial.epochs, receipt.Epoch)
 	trial.play(5)
-	if trial.checkEveryMoment(); trial.store.Shards() != 3 {
+	trial.checkEveryMoment()
+	if trial.store.Shards() != 3 {
 		t.Errorf("it has %d shards", trial.store.Shards())
 	}
 }

@@ -7,12 +7,13 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/lodestone/lodestone/internal/store/replicated"
 	"github.com/lodestone/lodestone/internal/testing/storetest"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
 func TestARosterOfANewerFormatIsRefused(t *testing.T) {
-	conn := storetest.NewCluster(t, rdfstore.ClusterOptions{}).Conn
+	conn := storetest.NewCluster(t, replicated.ClusterOptions{}).Conn
 	js, _ := jetstream.New(conn)
 	roster, err := js.KeyValue(t.Context(), "LODESTONE_ROSTER")
 	if err == nil {

@@ -7,23 +7,18 @@
 package rdfstore
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"sync"
-	"sync/atomic"
+	"time"
 
 	"github.com/lodestone/lodestone/internal/base/vfs"
-	"github.com/lodestone/lodestone/internal/store/commitlog"
+	"github.com/lodestone/lodestone/internal/base/weburl"
+	"github.com/lodestone/lodestone/internal/store/folder"
+	"github.com/lodestone/lodestone/internal/store/local"
+	"github.com/lodestone/lodestone/internal/store/replicated"
 	"github.com/lodestone/lodestone/internal/store/shard"
-)
-
-// Errors that callers act on.
-var (
-	ErrInUse         = errors.New("another process is using the archive")
-	ErrNeedsRecovery = errors.New("the archive was not closed cleanly, and must be opened for writing to recover")
-	ErrReadOnly      = errors.New("the archive was opened only for reading")
-	ErrClosed        = errors.New("the archive is closed")
+	"github.com/lodestone/lodestone/internal/store/snapshot"
+	"github.com/lodestone/lodestone/internal/store/writer"
 )
 
 // Options say how to open a store.
@@ -35,116 +30,157 @@ type Options struct {
 	// stays as it was at that moment, and keeps no writer out.
 	ReadOnly bool
 
-	fs     vfs.FS
-	limits limits
+	// The zero values stand for the disk and the usual limits.
+	fs        vfs.FS
+	limits    local.Limits
+	heldBytes int
 }
 
 // A Store is an open store. Goroutines may share it.
 type Store struct {
-	folder  *folder // in a client of a cluster, only its layout
-	cluster *client // nil on one machine
-	present atomic.Pointer[Snapshot]
-	past    recentSnapshots
-	changes changes
+	reader  reader
+	writer  *writer.Writer     // nil if the store is read-only
+	cluster *replicated.Client // nil on one machine
+}
 
-	// These are nil if the store is read-only.
-	log     *commitlog.Log
-	writer  writer
-	applier *applier // nil too if the shards are in other processes
-
-	writing sync.RWMutex // held for reading by each write, and for writing by Close
-	closed  bool
+// A reader is a local.Reader, a local.Store or a replicated.Client.
+type reader interface {
+	Layout() folder.Layout
+	Now() *Snapshot
+	Past(at shard.Moment) *Snapshot
+	Sync(ctx context.Context) error
+	Unchanged(since uint64, read ReadSet) bool
+	VerifyFiles(ctx context.Context, report func(Verdict) error) ([]shard.Reader, error)
 }
 
 // Open opens the store in dir, and makes one if there is none. After a crash it
 // replays the log, so that it holds every commit that was acknowledged.
-func Open(ctx context.Context, dir string, opts Options) (_ *Store, err error) {
-	if opts.fs == nil {
-		opts.fs = vfs.Disk()
-	}
-	if opts.limits == (limits{}) {
-		opts.limits = defaultLimits
-	}
-	f, err := openFolder(dir, opts)
-	if err != nil {
-		return nil, err
-	}
-	defer func() {
-		if err != nil || opts.ReadOnly {
-			err = errors.Join(err, f.unlock())
-		}
-	}()
-	shards, err := f.openShards()
-	if err != nil {
-		return nil, err
-	}
-	s := &Store{folder: f}
+func Open(ctx context.Context, dir string, opts Options) (*Store, error) {
+	where := folder.Options{FS: opts.fs, Shards: opts.Shards}
 	if opts.ReadOnly {
-		s.publish(shards)
-	} else if err := s.start(ctx, shards, opts.limits); err != nil {
+		r, err := local.OpenReader(dir, where)
+		if err != nil {
+			return nil, err
+		}
+		return &Store{reader: r}, nil
+	}
+	s, err := local.Open(ctx, dir, where, opts.limits)
+	if err != nil {
 		return nil, err
 	}
-	s.changes.forget(s.Now().epoch.Position)
-	return s, nil
+	return &Store{reader: s, writer: writer.New(s, s.Log, cmp.Or(opts.heldBytes, writer.DefaultHeldBytes))}, nil
 }
 
-// publish makes what the shards have applied the present.
-func (s *Store) publish(shards []*shard.Shard) {
-	views := make([]*shard.View, len(shards))
-	for i, sh := range shards {
-		views[i] = sh.View()
-	}
-	s.present.Store(newSnapshot(views, Epoch{s.folder.Generation, views[0].Epoch()}, shard.Present))
-	s.past.clear()
+// Reshard writes the store in dir anew with another number of shards, its history
+// and epochs intact, and then switches to it. Nobody may have the store open for
+// writing. After a crash the store is the old one or the new.
+func Reshard(ctx context.Context, dir string, shards int) error {
+	return local.Reshard(ctx, dir, shards)
 }
 
 // ID returns a random name that the store was given when it was made.
-func (s *Store) ID() string { return s.folder.ID }
+func (s *Store) ID() string { return s.reader.Layout().ID }
 
 // Shards returns the number of shards.
-func (s *Store) Shards() int {
-	if s.cluster != nil {
-		return len(s.Now().shards)
+func (s *Store) Shards() int { return len(snapshot.Readers(s.Now())) }
+
+// Now returns the latest version of every document.
+func (s *Store) Now() *Snapshot { return s.reader.Now() }
+
+// At returns each document's last version at or before an event time, among those
+// that were committed by an epoch. The zero time and the zero epoch set no bound.
+func (s *Store) At(asOf time.Time, epoch Epoch) (*Snapshot, error) {
+	now := s.Now()
+	at, err := snapshot.Resolve(asOf, epoch, now.Epoch(), s.reader.Layout().Ancestors)
+	if err != nil {
+		return nil, err
 	}
-	return s.folder.Shards
+	if at == shard.AtEpoch(now.Epoch().Position) {
+		return now, nil
+	}
+	return s.reader.Past(at), nil
+}
+
+// Await returns the present once its epoch is later than the given one.
+func (s *Store) Await(ctx context.Context, after Epoch) (*Snapshot, error) {
+	for {
+		if now := s.Now(); now.Epoch().Generation != after.Generation || now.Epoch().Position > after.Position {
+			return now, nil
+		}
+		if err := s.writer.AwaitChange(ctx, after.Position); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// Sync makes Now hold every commit that any process has had acknowledged.
+// On one machine it always does.
+func (s *Store) Sync(ctx context.Context) error { return s.reader.Sync(ctx) }
+
+// Unchanged reports whether what was read at an epoch would surely read the same now.
+func (s *Store) Unchanged(since Epoch, r ReadSet) bool {
+	if now := s.Now().Epoch(); since.Generation != now.Generation || since == now {
+		return since == now
+	}
+	if r.Pinned {
+		r.AsOf = time.Date(-1, 1, 1, 0, 0, 0, 0, time.UTC) // before every event
+	}
+	return s.reader.Unchanged(since.Position, r)
+}
+
+// NewDraft starts a content for a document, which is named by an absolute IRI.
+func (s *Store) NewDraft(ctx context.Context, document string) *Draft {
+	return writer.NewDraft(ctx, s.reader, s.writer, document)
+}
+
+// Commit adds versions, all or none. When it returns without an error they are
+// durable, and any later Snapshot has them. After an error they may yet have
+// been stored. Either way it uses up their contents.
+func (s *Store) Commit(ctx context.Context, versions []Version) (Receipt, error) {
+	return s.writer.Commit(ctx, versions)
+}
+
+// Forget erases documents, and all documents of some hosts, from every epoch and
+// from the store's files. A host is named with its port, unless that is the usual
+// one. Writes wait while the files that held them are written anew.
+func (s *Store) Forget(ctx context.Context, documents, hosts []string) error {
+	return s.writer.Forget(ctx, &weburl.Selection{Documents: documents, Hosts: hosts})
+}
+
+// Compact merges the store's files as far as they go, which makes it smallest
+// and its queries fastest. Reads and writes go on meanwhile.
+func (s *Store) Compact(ctx context.Context) error {
+	return s.writer.Do(func(store writer.Store) error { return store.Compact(ctx) })
+}
+
+// Image returns the present as files. On one machine it waits for a checkpoint.
+// A cluster's files are fetched as they are sent, and may hold later commits, which a restore leaves out.
+func (s *Store) Image(ctx context.Context) (image *Image, err error) {
+	err = s.writer.Do(func(store writer.Store) (err error) {
+		image, err = store.Image(ctx)
+		return err
+	})
+	return image, err
+}
+
+// Verify reads every file of the store, in a cluster on every replica, and
+// compares the shards' versions. Its error is a failure to look, not damage.
+func (s *Store) Verify(ctx context.Context, report func(Verdict) error) error {
+	damaged := false
+	shards, err := s.reader.VerifyFiles(ctx, func(v Verdict) error {
+		damaged = damaged || v.Damage != nil
+		return report(v)
+	})
+	if err != nil || damaged {
+		return err
+	}
+	return folder.CompareShards(ctx, shards, report)
 }
 
 // Err returns why the store can take no more writes, such as a full disk, or nil.
 // What was acknowledged is safe, and opening the store again clears the error.
-func (s *Store) Err() error {
-	if s.writer == nil {
-		return nil
-	}
-	return s.writer.failure()
-}
-
-// beginWrite keeps the store open until the function that it returns is called.
-func (s *Store) beginWrite() (end func(), err error) {
-	if s.writer == nil {
-		return nil, ErrReadOnly
-	}
-	s.writing.RLock()
-	if err = s.Err(); s.closed {
-		err = ErrClosed
-	}
-	if err != nil {
-		s.writing.RUnlock()
-		return nil, err
-	}
-	return s.writing.RUnlock, nil
-}
+func (s *Store) Err() error { return s.writer.Err() }
 
 // Close waits for the commits under way, and writes out what is in memory so
 // that the next Open has nothing to replay. Snapshots stay usable.
-func (s *Store) Close() error {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	if s.writer == nil || s.closed {
-		return nil
-	}
-	s.closed = true
-	if err := s.writer.close(); err != nil {
-		return fmt.Errorf("closing the store: %w", err)
-	}
-	return nil
-}
+func (s *Store) Close() error { return s.writer.Close() }

@@ -127,14 +127,14 @@ func TestAReadingOutlastsCommitsToOtherPredicates(t *testing.T) {
 	store := storetest.New(t, 1)
 	storetest.Put(t, store, page+"2", day(0), parse(t, `:t :age 1 .`))
 	since := storetest.Put(t, store, page, day(0), parse(t, `:s :name "a" .`)).Epoch
-	names := rdfstore.Reading{Predicates: []rdf.Term{rdf.IRI("http://a.test/name")}}
+	names := rdfstore.ReadSet{Predicates: []rdf.Term{rdf.IRI("http://a.test/name")}}
 	storetest.Put(t, store, page+"2", day(1), parse(t, `:t :age 2 .`))
 	storetest.Put(t, store, page, day(1), parse(t, `:s :name "a" .`))
-	if !store.Unchanged(since, names) || store.Unchanged(since, rdfstore.Reading{AllPredicates: true}) {
+	if !store.Unchanged(since, names) || store.Unchanged(since, rdfstore.ReadSet{AllPredicates: true}) {
 		t.Error("another predicate or an unchanged refetch ended the reading, or nothing did")
 	}
 	storetest.Put(t, store, page, day(2), parse(t, `:s :age 3 .`))
-	if store.Unchanged(since, names) || !store.Unchanged(since, rdfstore.Reading{AsOf: day(0)}) {
+	if store.Unchanged(since, names) || !store.Unchanged(since, rdfstore.ReadSet{AsOf: day(0)}) {
 		t.Error("a superseded predicate went unnoticed, or later versions changed the past")
 	}
 }

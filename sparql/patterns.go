@@ -29,7 +29,8 @@ func (q *Query) Patterns() (reads, writes []rdf.Quad) {
 				read(algebra.Pattern{}, graphs)
 			}
 		case algebra.Graph:
-			if graphs = named; n.Pattern[algebra.G].Var == 0 {
+			graphs = named
+			if n.Pattern[algebra.G].Var == 0 {
 				graphs = []rdf.Term{n.Pattern[algebra.G].Term}
 			}
 			if !needsTriple(n.Input()) {
@@ -47,7 +48,8 @@ func (q *Query) Patterns() (reads, writes []rdf.Quad) {
 			})
 		}
 	}
-	if walk(q.parsed.Root, unnamed); q.parsed.Form == algebra.Describe {
+	walk(q.parsed.Root, unnamed)
+	if q.parsed.Form == algebra.Describe {
 		read(algebra.Pattern{}, unnamed)
 	}
 	for _, p := range q.parsed.Template {

@@ -58,7 +58,7 @@ func (q *Query) Run(ctx context.Context, dataset Dataset, options Options) (*Res
 		graphs = &algebra.Dataset{Default: iris(options.Graphs.Default), Named: iris(options.Graphs.Named)}
 	}
 	memory := cmp.Or(options.Memory, DefaultMemory)
-	run, err := exec.Prepare(ctx, q.parsed, dataset.Shards(), exec.Options{
+	run, err := exec.Prepare(ctx, q.parsed, index.AsShards(dataset.Shards()), exec.Options{
 		Dataset:  graphs,
 		Budget:   &exec.Budget{Limit: memory, Exceeded: &MemoryError{memory}},
 		Services: endpoints{options.Services, cmp.Or(options.Client, http.DefaultClient)},

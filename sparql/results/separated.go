@@ -106,7 +106,8 @@ func isFormula(term rdf.Term) bool {
 	if len(text) > 0 && (text[0] == '\t' || text[0] == '\r') {
 		return true
 	}
-	if text = bytes.TrimLeft(text, " \t\r\n"); len(text) == 0 || strings.IndexByte("=+-@", text[0]) < 0 {
+	text = bytes.TrimLeft(text, " \t\r\n")
+	if len(text) == 0 || strings.IndexByte("=+-@", text[0]) < 0 {
 		return false
 	}
 	mantissa, exponent := trimSign(text), []byte("0")

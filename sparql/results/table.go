@@ -41,10 +41,12 @@ func (e *tableEncoder) row(dst []byte, terms []rdf.Term) ([]byte, error) {
 		e.scratch = e.appendTerm(e.scratch[:0], term)
 		cells[i] = harmless(e.scratch)
 	}
-	if e.rows++; e.held == nil {
+	e.rows++
+	if e.held == nil {
 		return e.line(dst, cells), nil
 	}
-	if e.held = append(e.held, cells); e.rows == measuredRows {
+	e.held = append(e.held, cells)
+	if e.rows == measuredRows {
 		dst = e.release(dst)
 	}
 	return dst, nil

@@ -1,17 +1,33 @@
 package index
 
 import (
-	"context"
 	"errors"
-	"io"
 
 	"github.com/lodestone/lodestone/rdf"
 )
 
-// A Remote stands among a dataset's sources for a shard in another process. Its
-// ids never leave that process, so it cannot be scanned: an evaluator sends it a
-// request, which an evaluator beside the shard answers, and reads the reply.
-type Remote func(ctx context.Context, request []byte, read func(reply io.Reader) error) error
+// A Remote carries a Shard in another process through a list of Sources.
+type Remote struct{ shard Shard }
+
+// AsSource returns a shard's own Source, or else a Remote.
+func AsSource(shard Shard) Source {
+	if source, ok := shard.Local(); ok {
+		return source
+	}
+	return Remote{shard}
+}
+
+// AsShards undoes AsSource.
+func AsShards(sources []Source) []Shard {
+	shards := make([]Shard, len(sources))
+	for i, source := range sources {
+		shards[i] = InProcess(source)
+		if remote, ok := source.(Remote); ok {
+			shards[i] = remote.shard
+		}
+	}
+	return shards
+}
 
 var errRemote = errors.New("a shard in another process can only be sent parts of queries")
 

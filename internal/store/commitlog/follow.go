@@ -117,7 +117,8 @@ func (f *fragments) add(header string, data []byte) (entry []byte, whole bool) {
 		return data, true
 	}
 	if _, err := fmt.Sscanf(header, "%d/%d", &number, &of); err != nil || number != f.seen+1 {
-		if *f = (fragments{}); number != 1 {
+		*f = (fragments{})
+		if number != 1 {
 			return nil, false
 		}
 	}

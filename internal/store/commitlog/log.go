@@ -14,6 +14,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/lodestone/lodestone/internal/store/wire"
 )
 
 const (
@@ -138,6 +140,16 @@ func (l *Log) Append(ctx context.Context, entries ...Entry) (last uint64, err er
 		}
 	}
 	return last, nil
+}
+
+// AppendRecord stamps a record with the time, and appends it for Everyone.
+func (l *Log) AppendRecord(ctx context.Context, record *wire.Record) (position uint64, err error) {
+	record.Committed = time.Now().UnixMicro()
+	data, err := record.Encode()
+	if err != nil {
+		return 0, err
+	}
+	return l.Append(ctx, Entry{To: Everyone, Data: data})
 }
 
 func (l *Log) send(ctx context.Context, entries []Entry) (last uint64, err error) {

@@ -22,7 +22,8 @@ func (d *Dictionary) AddAll(ids []index.ID, terms []rdf.Term) []index.ID {
 		start, hashes := len(ids), room[:0]
 		for _, term := range some {
 			id, inline := index.Inline(term)
-			if ids = append(ids, id); !inline {
+			ids = append(ids, id)
+			if !inline {
 				hashes = append(hashes, fingerprint(term))
 			}
 		}

@@ -45,7 +45,8 @@ func TestTermsKeepTheirIDsThroughFlushesAndMerges(t *testing.T) {
 			ids[string(term)] = id
 		}
 		late := rdf.Blank(fmt.Sprint("late", size))
-		if ids[string(late)] = d.Add(late); before.Lookup(late) != index.None {
+		ids[string(late)] = d.Add(late)
+		if before.Lookup(late) != index.None {
 			t.Error("a view saw a later term")
 		}
 		check()

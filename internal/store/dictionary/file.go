@@ -122,7 +122,8 @@ func (f *File) appendTerm(dst []byte, number uint64) []byte {
 	for range place%groupTerms + 1 {
 		start += int(field / tablesPerPage)
 		n := 1
-		if field = uint64(header[0]); field >= 0x80 {
+		field = uint64(header[0])
+		if field >= 0x80 {
 			field, n = binary.Uvarint(header)
 		}
 		header = header[n:]

@@ -167,7 +167,8 @@ func Merge(ctx context.Context, place blockfile.Place, files []*File) (_ *File, 
 	const exhausted = 1<<64 - 1
 	heads, read := make([]uint64, len(files)), make([]int, len(files))
 	advance := func(i int) {
-		if heads[i] = exhausted; 8*read[i] < files[i].entries.Len() {
+		heads[i] = exhausted
+		if 8*read[i] < files[i].entries.Len() {
 			heads[i] = files[i].entries.Uint64(read[i]) + files[i].first - first
 			read[i]++
 		}

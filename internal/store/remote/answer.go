@@ -61,8 +61,8 @@ func (a Answer) Read(ctx context.Context, r *Request, s *shard.Source) (err erro
 	case usage:
 		reply.Usage = new(shard.Usage)
 		*reply.Usage, err = s.Usage(ctx, r.Flag)
-	case feeders:
-		reply.Documents, err = s.Feeders(ctx, r.Pattern.Graph)
+	case documentsInGraph:
+		reply.Documents, err = s.DocumentsInGraph(ctx, r.Pattern.Graph)
 	case additions:
 		reply.Counts, err = s.Additions(ctx, r.Documents[0], r.Steps)
 	default:

@@ -23,7 +23,7 @@ const (
 	since
 	histories
 	usage
-	feeders
+	documentsInGraph
 	export
 	facts
 	diff

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/internal/store/commitlog"
 	"github.com/lodestone/lodestone/internal/store/rpc"
 	"github.com/lodestone/lodestone/internal/store/segment"
@@ -91,9 +92,21 @@ func (s Shard) Ask(ctx context.Context, request Request) (only Reply, err error)
 	return only, err
 }
 
-// Query is an index.Remote.
-func (s Shard) Query(ctx context.Context, request []byte, read func(io.Reader) error) error {
-	return s.call(ctx, Request{Method: query, Data: request}, read)
+// Do implements index.Shard.
+func (s Shard) Do(ctx context.Context, request index.Request) error {
+	encoded, err := request.Encode()
+	if err != nil {
+		return err
+	}
+	return s.call(ctx, Request{Method: query, Data: encoded}, request.ReadReply)
+}
+
+// Local implements index.Shard.
+func (s Shard) Local() (index.Source, bool) { return nil, false }
+
+// Files passes the files of one replica's checkpoint to send, in pieces.
+func (s Shard) Files(ctx context.Context, send func(shard.Piece) error) error {
+	return s.Each(ctx, Request{Method: Copy}, func(r *Reply) error { return send(shard.Piece{Name: r.Name, Stamp: r.Stamp, Data: r.Data}) })
 }
 
 // Versions implements shard.Reader.
@@ -124,9 +137,9 @@ func (s Shard) Usage(ctx context.Context, countDocuments bool) (shard.Usage, err
 	return *r.Usage, err
 }
 
-// Feeders implements shard.Reader.
-func (s Shard) Feeders(ctx context.Context, graph rdf.Term) ([]string, error) {
-	r, err := s.Ask(ctx, Request{Method: feeders, Pattern: rdf.Quad{Graph: graph}})
+// DocumentsInGraph implements shard.Reader.
+func (s Shard) DocumentsInGraph(ctx context.Context, graph rdf.Term) ([]string, error) {
+	r, err := s.Ask(ctx, Request{Method: documentsInGraph, Pattern: rdf.Quad{Graph: graph}})
 	return r.Documents, err
 }
 

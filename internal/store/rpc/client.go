@@ -52,7 +52,8 @@ func Call(ctx context.Context, conn *nats.Conn, subject string, request []byte, 
 		if err == nil {
 			return c, nil
 		}
-		if _ = c.Close(); failedAt.IsZero() {
+		_ = c.Close()
+		if failedAt.IsZero() {
 			failedAt = time.Now()
 		}
 		// One frozen server must not use up the tries that would have reached another.

@@ -139,20 +139,23 @@ func (c *session) run() {
 func (c *session) answer(msg *nats.Msg) *nats.Msg {
 	more := &nats.Msg{Header: nats.Header{moreHeader: {c.server.own}}}
 	if !c.started {
-		if c.request = append(c.request, msg.Data...); msg.Header.Get(moreHeader) != "" {
+		c.request = append(c.request, msg.Data...)
+		if msg.Header.Get(moreHeader) != "" {
 			return more
 		}
 		c.started = true
 		c.server.running.Go(func() {
 			defer close(c.pieces)
-			if c.err = c.server.handler(c.ctx, c.request, c); c.err != nil && c.server.ctx.Err() != nil {
+			c.err = c.server.handler(c.ctx, c.request, c)
+			if c.err != nil && c.server.ctx.Err() != nil {
 				c.err = errors.Join(ErrUnavailable, errors.New("the server is stopping"))
 			}
 		})
 	}
 	select {
 	case piece, open := <-c.pieces:
-		if more.Data = piece; open {
+		more.Data = piece
+		if open {
 			return more
 		}
 		if c.err != nil {

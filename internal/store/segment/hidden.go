@@ -32,7 +32,8 @@ func (c Current) Flip(spans []index.ID) Current {
 	if len(spans) == 0 {
 		return c
 	}
-	if c.Hidden.Spans = bytes.Clone(c.Hidden.Spans); len(c.Hidden.Spans) == 0 {
+	c.Hidden.Spans = bytes.Clone(c.Hidden.Spans)
+	if len(c.Hidden.Spans) == 0 {
 		c.Hidden.Spans = make([]byte, (c.Spans()+7)/8)
 	}
 	for _, span := range spans {

@@ -58,7 +58,8 @@ func MergeWithout(ctx context.Context, inputs []Current, omit map[index.ID]bool,
 		if err != nil {
 			return nil, err
 		}
-		if merged = append(merged, Current{Segment: s}); i == len(m.outputs)-1 {
+		merged = append(merged, Current{Segment: s})
+		if i == len(m.outputs)-1 {
 			merged[len(merged)-1] = Current{Segment: s}.Flip(m.hidden)
 		}
 	}
@@ -214,7 +215,8 @@ func (m *merger) targetOf(span visibleSpan, hasKin bool) (to target) {
 		return target{output: nowhere, known: true}
 	}
 	if hasKin {
-		if to = m.targets[span.Span]; to.known {
+		to = m.targets[span.Span]
+		if to.known {
 			return to
 		}
 	}

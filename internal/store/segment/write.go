@@ -104,7 +104,8 @@ func (w *writer) add(row *table.Row) {
 	switch w.order {
 	case index.SPO:
 		span := &w.spans[row[SpanColumn]]
-		if span.rows++; span.lastSubject != row[0] {
+		span.rows++
+		if span.lastSubject != row[0] {
 			span.lastSubject = row[0]
 			w.spanSubjects.Add(row[SpanColumn], row[0])
 		}

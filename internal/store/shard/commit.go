@@ -64,7 +64,8 @@ func (s *Shard) Commit(position uint64, record *wire.Record) (changed []rdf.Term
 		term, _ := s.terms.AppendTerm(nil, predicate)
 		changed = append(changed, term)
 	}
-	if s.dirty = true; len(c.versions) > 0 {
+	s.dirty = true
+	if len(c.versions) > 0 {
 		s.epoch = position
 	}
 	if len(s.staged) == 0 && len(s.scratch) > 1<<16 {
@@ -150,7 +151,8 @@ func (c *commit) addSegments() error {
 		rows, spans = attempt.appendOwned(rows, spans, owners)
 		for _, staged := range attempt.segments {
 			owned := segment.Current{Segment: staged.WithOwners(owners)}
-			if owned = owned.Flip(owned.AppendDocumentSpans(nil, index.None)); owned.IsHistory() {
+			owned = owned.Flip(owned.AppendDocumentSpans(nil, index.None))
+			if owned.IsHistory() {
 				c.obsolete = append(c.obsolete, staged.Name())
 			} else {
 				c.segments = append(c.segments, owned)
@@ -226,7 +228,8 @@ func appendSpanPredicates(dst []index.ID, s *segment.Segment, spans []index.ID) 
 	}
 	rows := 0
 	for _, span := range spans {
-		if rows += s.SpanRows(span); rows > manyRows || rows == s.Rows() {
+		rows += s.SpanRows(span)
+		if rows > manyRows || rows == s.Rows() {
 			return appendAllPredicates(dst, s)
 		}
 	}

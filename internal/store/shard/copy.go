@@ -82,7 +82,8 @@ func (r *Receiver) Receive(name string, piece []byte) (err error) {
 		if err := errors.Join(r.Close(), r.FS.MkdirAll(r.Dir)); err != nil {
 			return err
 		}
-		if r.name = name; name == manifestName {
+		r.name = name
+		if name == manifestName {
 			if err := r.FS.SyncDir(r.Dir); err != nil {
 				return err
 			}
@@ -101,7 +102,8 @@ func (r *Receiver) Receive(name string, piece []byte) (err error) {
 // Close ends the file that is being written.
 func (r *Receiver) Close() error {
 	file := r.file
-	if r.file = nil; file == nil {
+	r.file = nil
+	if file == nil {
 		return nil
 	}
 	return errors.Join(file.Sync(), file.Close())

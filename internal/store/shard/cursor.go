@@ -101,11 +101,13 @@ func (c *cursor) fill(b *index.Batch, limit int) (more bool) {
 		}
 		first, second, third := rows.Column(0)[:n], rows.Column(1)[:n], rows.Column(2)[:n]
 		if third[0] == c.last[2] && second[0] == c.last[1] && first[0] == c.last[0] { // another segment had it too
-			if first, second, third = first[1:], second[1:], third[1:]; n == 1 {
+			first, second, third = first[1:], second[1:], third[1:]
+			if n == 1 {
 				continue
 			}
 		}
-		if n = len(first); n == 1 {
+		n = len(first)
+		if n == 1 {
 			b.Keys[0], b.Keys[1], b.Keys[2] = append(b.Keys[0], first[0]), append(b.Keys[1], second[0]), append(b.Keys[2], third[0])
 		} else {
 			b.Keys[0], b.Keys[1], b.Keys[2] = append(b.Keys[0], first...), append(b.Keys[1], second...), append(b.Keys[2], third...)
@@ -127,8 +129,10 @@ func (c *cursor) appendChecked(b *index.Batch, l *lens, rows *table.Cursor, n in
 	for i, first := range rows.Column(0)[:n] {
 		if spans != nil && spans[i] != span {
 			span = spans[i]
-			if wanted = l.sees(span); wanted && needsGraph {
-				if graph = l.Graph(span); c.scan.Graphs != nil {
+			wanted = l.sees(span)
+			if wanted && needsGraph {
+				graph = l.Graph(span)
+				if c.scan.Graphs != nil {
 					_, wanted = slices.BinarySearch(c.scan.Graphs, graph)
 				}
 			}

@@ -79,7 +79,8 @@ func (s *Source) Usage(ctx context.Context, countDocuments bool) (u Usage, err e
 		for len(versions) > 0 && versions[len(versions)-1].Time > s.at.Time {
 			versions = versions[:len(versions)-1]
 		}
-		if u.Versions += int64(len(versions)); len(versions) > 0 && versions[len(versions)-1].Quads > 0 {
+		u.Versions += int64(len(versions))
+		if len(versions) > 0 && versions[len(versions)-1].Quads > 0 {
 			u.Documents++
 			u.Quads += versions[len(versions)-1].Quads
 		}
@@ -88,8 +89,8 @@ func (s *Source) Usage(ctx context.Context, countDocuments bool) (u Usage, err e
 	return u, err
 }
 
-// Feeders implements Reader.
-func (s *Source) Feeders(_ context.Context, graph rdf.Term) (documents []string, err error) {
+// DocumentsInGraph implements Reader.
+func (s *Source) DocumentsInGraph(_ context.Context, graph rdf.Term) (documents []string, err error) {
 	defer blockfile.Catch(&err, s)
 	var ids []index.ID
 	id := s.view.terms.Lookup(graph)

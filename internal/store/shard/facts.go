@@ -49,7 +49,8 @@ func (v *View) CountQuads() (n int64, err error) {
 	}
 	var graphs []index.ID
 	err = v.facts(index.SPO, index.Prefix(), func(_ index.Key, spans []segment.Span) error {
-		if n++; len(spans) > 1 {
+		n++
+		if len(spans) > 1 {
 			graphs = graphs[:0]
 			for _, span := range spans {
 				graphs = append(graphs, span.Graph)
@@ -124,7 +125,8 @@ func (w *factWalk) walk(within index.Range) error {
 
 func (w *factWalk) flush() error {
 	spans := w.spans
-	if w.spans = w.spans[:0]; len(spans) == 0 {
+	w.spans = w.spans[:0]
+	if len(spans) == 0 {
 		return nil
 	}
 	return w.visit(w.triple, spans)

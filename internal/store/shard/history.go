@@ -23,7 +23,8 @@ func byClaim(ctx context.Context, visit func(*claim) error) factVisitor {
 	var c claim
 	seen := 0
 	return func(triple index.Key, spans []segment.Span) error {
-		if seen++; seen%scanRows == 0 && ctx.Err() != nil {
+		seen++
+		if seen%scanRows == 0 && ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		slices.SortFunc(spans, func(a, b segment.Span) int {
@@ -52,7 +53,8 @@ func (s *Source) Facts(ctx context.Context, pattern rdf.Quad, visit func(Fact) e
 	var want [4]index.ID
 	for i, term := range [...]rdf.Term{pattern.Subject, pattern.Predicate, pattern.Object, pattern.Graph} {
 		if len(term) > 0 {
-			if want[i] = s.view.terms.Lookup(term); want[i] == index.None {
+			want[i] = s.view.terms.Lookup(term)
+			if want[i] == index.None {
 				return nil
 			}
 		}
@@ -140,7 +142,8 @@ func (s *Source) Diff(ctx context.Context, from Moment, document string, emit fu
 				return nil
 			}
 			if document == "" {
-				if changed, has, lacks = *c, before, after; added {
+				changed, has, lacks = *c, before, after
+				if added {
 					has, lacks = after, before
 				}
 				if err := others.walk(index.Prefix(c.triple[:]...)); err != nil || !counts {

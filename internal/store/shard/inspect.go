@@ -11,23 +11,23 @@ import (
 	"github.com/lodestone/lodestone/internal/store/segment"
 )
 
-// A Found is a file that a shard needs: mapped, or with the reason why it cannot be.
-type Found struct {
+// An InspectedFile is a file that a shard needs: mapped, or with the reason why it cannot be.
+type InspectedFile struct {
 	Name string
 	File *blockfile.File // nil for the manifest
 	Err  error
 }
 
 // Inspect reads the manifest in dir and maps each file that it names, whatever is wrong with the others.
-func Inspect(disk vfs.FS, dir string) []Found {
+func Inspect(disk vfs.FS, dir string) []InspectedFile {
 	name := filepath.Join(dir, manifestName)
 	m, err := atomicfile.Read[manifest](disk, name, manifestVersion)
-	all := []Found{{Name: name, Err: err}}
+	all := []InspectedFile{{Name: name, Err: err}}
 	if err != nil {
 		return all
 	}
 	for _, name := range m.files() {
-		found := Found{Name: filepath.Join(dir, name)}
+		found := InspectedFile{Name: filepath.Join(dir, name)}
 		found.File, found.Err = openFile(disk, found.Name)
 		all = append(all, found)
 	}

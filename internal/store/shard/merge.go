@@ -97,7 +97,8 @@ func (s *Shard) mergeInMemory() error {
 // PlanMerge returns a merge of files that no other merge is using, or nil.
 func (s *Shard) PlanMerge(effort Effort) *Merge {
 	m := &Merge{touched: make(map[index.ID]struct{})}
-	if m.terms = s.termsToMerge(effort); m.terms != nil {
+	m.terms = s.termsToMerge(effort)
+	if m.terms != nil {
 		m.places = []blockfile.Place{s.newFile(dictionarySuffix)}
 	} else if m.inputs = s.segmentsToMerge(effort); m.inputs != nil {
 		m.places = s.placesFor(m.inputs)

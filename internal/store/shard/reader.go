@@ -3,15 +3,18 @@ package shard
 import (
 	"context"
 
+	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/internal/store/segment"
 	"github.com/lodestone/lodestone/rdf"
 )
 
-// A Reader is all that is asked of a shard at one moment, apart from queries.
+// A Reader is all that is asked of a shard at one moment.
 // Terms go in and out as text, and contents have the same numbers on every
 // shard, so the answers of several shards can be put together. What a visitor
 // is given is valid during the call.
 type Reader interface {
+	index.Shard
+
 	// Versions returns each document's versions at any event time, oldest first.
 	Versions(ctx context.Context, documents []string) ([][]segment.Version, error)
 	// Since visits the versions that were committed after a position, in the order of the log.
@@ -20,8 +23,8 @@ type Reader interface {
 	Histories(ctx context.Context, visit func(document string, versions []segment.Version) error) error
 	// Usage measures the shard. Every shard has all documents, so one is asked to count them.
 	Usage(ctx context.Context, countDocuments bool) (Usage, error)
-	// Feeders returns the documents that have visible quads in a graph.
-	Feeders(ctx context.Context, graph rdf.Term) ([]string, error)
+	// DocumentsInGraph returns the documents that have visible quads in a graph.
+	DocumentsInGraph(ctx context.Context, graph rdf.Term) ([]string, error)
 	// Export emits the visible quads, or triples, of one graph or of all.
 	Export(ctx context.Context, graph rdf.Term, quads bool, emit rdf.Handler) error
 

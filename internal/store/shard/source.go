@@ -2,6 +2,7 @@ package shard
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -12,7 +13,7 @@ import (
 	"github.com/lodestone/lodestone/rdf"
 )
 
-// A Source is a view at one moment. It implements index.Source.
+// A Source is a view at one moment. It implements index.Source and Reader.
 type Source struct {
 	view       *View
 	at         Moment
@@ -48,6 +49,12 @@ func (s *Source) lookBack(then *past) {
 		}
 	}
 }
+
+// Do implements index.Shard.
+func (s *Source) Do(ctx context.Context, request index.Request) error { return request.Run(ctx, s) }
+
+// Local implements index.Shard.
+func (s *Source) Local() (index.Source, bool) { return s, true }
 
 // Lookup implements index.Source.
 func (s *Source) Lookup(term rdf.Term) (id index.ID, err error) {
@@ -181,14 +188,17 @@ func (s *Source) Subjects(graph index.ID, limit int) (subjects []index.ID, ok bo
 			if l.SpanRows(span) > limit && l.CountSubjects(span) > limit {
 				return nil, false, nil
 			}
-			if subjects = l.AppendSubjects(subjects, span); len(subjects)/2 > limit {
-				if subjects = sortedSet(subjects); len(subjects) > limit {
+			subjects = l.AppendSubjects(subjects, span)
+			if len(subjects)/2 > limit {
+				subjects = sortedSet(subjects)
+				if len(subjects) > limit {
 					return nil, false, nil
 				}
 			}
 		}
 	}
-	if subjects = sortedSet(subjects); len(subjects) > limit {
+	subjects = sortedSet(subjects)
+	if len(subjects) > limit {
 		return nil, false, nil
 	}
 	return subjects, true, nil

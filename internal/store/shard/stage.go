@@ -133,7 +133,8 @@ func (a *staging) appendOwned(rows []table.Row, spans []segment.Span, owners []s
 		rows = a.rows[:0]
 	}
 	for _, row := range a.rows {
-		if row[segment.SpanColumn] = numbers[row[segment.SpanColumn]]; row[segment.SpanColumn] != unwanted {
+		row[segment.SpanColumn] = numbers[row[segment.SpanColumn]]
+		if row[segment.SpanColumn] != unwanted {
 			rows = append(rows, row)
 		}
 	}

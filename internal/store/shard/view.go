@@ -28,6 +28,9 @@ type Moment struct {
 // Present selects each document's last version.
 var Present = Moment{math.MaxInt64, math.MaxUint64}
 
+// AtEpoch selects each document's last version among those committed by a position of the log.
+func AtEpoch(position uint64) Moment { return Moment{Present.Time, position} }
+
 // Epoch returns the log position of the last commit in the view.
 func (v *View) Epoch() uint64 { return v.epoch }
 

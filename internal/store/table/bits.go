@@ -28,7 +28,8 @@ type packer struct {
 
 func (p *packer) put(v index.ID, width uint) {
 	p.pending |= uint64(v) << p.used
-	if p.used += width; p.used >= 64 {
+	p.used += width
+	if p.used >= 64 {
 		p.out = binary.LittleEndian.AppendUint64(p.out, p.pending)
 		p.used -= 64
 		p.pending = uint64(v) >> (width - p.used)

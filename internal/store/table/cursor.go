@@ -108,7 +108,8 @@ func (c *Cursor) RowsBefore(key *index.Key) int {
 
 // Skip moves n rows on, at most to the end of the group, and from there into the next.
 func (c *Cursor) Skip(n int) {
-	if c.at += n; c.at == c.size && c.group+1 < c.table.groups {
+	c.at += n
+	if c.at == c.size && c.group+1 < c.table.groups {
 		last := c.keyAt(c.size - 1)
 		c.load(c.group + 1)
 		c.followsGap, c.gapStart = true, last

@@ -158,7 +158,8 @@ func (c *tagClasses) measure(values []index.ID) (cost uint, ok bool) {
 	for tag, n := range rows {
 		if n > 0 {
 			c.present |= 1 << tag
-			if c.width[tag] = widthOf(most[tag] - c.least[tag]); c.width[tag] > maxNarrow {
+			c.width[tag] = widthOf(most[tag] - c.least[tag])
+			if c.width[tag] > maxNarrow {
 				return 0, false
 			}
 			cost += frameBits + n*c.width[tag]

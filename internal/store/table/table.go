@@ -61,7 +61,8 @@ func (w *Writer) Begin(out *blockfile.Writer, columns int) {
 func (w *Writer) Add(row *Row) {
 	i := w.filled % GroupRows
 	w.group[0][i], w.group[1][i], w.group[2][i], w.group[3][i] = row[0], row[1], row[2], row[3]
-	if w.filled++; w.filled == GroupRows {
+	w.filled++
+	if w.filled == GroupRows {
 		w.flush()
 	}
 }

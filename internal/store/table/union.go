@@ -53,7 +53,8 @@ func (u *Union) Release() {
 func After(key index.Key) index.Key {
 	next := key
 	for i := len(next) - 1; i >= 0; i-- {
-		if next[i]++; next[i] != 0 {
+		next[i]++
+		if next[i] != 0 {
 			return next
 		}
 	}
@@ -78,7 +79,8 @@ func (u *Union) Seek(within index.Range) {
 // Next returns the next run: the first n rows, at most limit, at the cursor of
 // one table. They are valid until the next call. At the end n is 0.
 func (u *Union) Next(limit int) (table int, c *Cursor, n int) {
-	if u.advance(); len(u.live) == 0 {
+	u.advance()
+	if len(u.live) == 0 {
 		return 0, nil, 0
 	}
 	table, bound := u.live[0].table, &u.end
@@ -98,7 +100,8 @@ func (u *Union) settle(table int, c *Cursor) bool {
 		}
 		rows := c.Column(maxColumns - 1)[:c.RowsBefore(&u.end)]
 		n := u.Unwanted[table](rows)
-		if c.Skip(n); n < len(rows) {
+		c.Skip(n)
+		if n < len(rows) {
 			return true
 		}
 	}

@@ -49,6 +49,15 @@ type Record struct {
 	Forget *weburl.Selection `json:"forget,omitempty"`
 }
 
+// Abort returns a record that discards what some attempts staged. With none, it only marks a place in the log.
+func Abort(attempts ...Attempt) *Record {
+	record := &Record{Parts: make(map[Attempt][]int)}
+	for _, attempt := range attempts {
+		record.Parts[attempt] = nil
+	}
+	return record
+}
+
 // A Version is what a document said at one event time.
 type Version struct {
 	Document string `json:"document"`

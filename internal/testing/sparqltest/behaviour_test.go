@@ -179,7 +179,8 @@ func TestSourcesAreExactlyTheTriplesUsed(t *testing.T) {
 					got = append(got, strings.TrimSpace(strings.ReplaceAll(text, "x:", "")))
 				}
 			}
-			if slices.Sort(got); strings.Join(got, ", ") != want {
+			slices.Sort(got)
+			if strings.Join(got, ", ") != want {
 				f.Errorf("%s: got %q, want %q", query, got, want)
 			}
 		}

@@ -87,7 +87,8 @@ func (g *generator) pattern(depth int) pattern {
 		return g.values()
 	case kind == "star":
 		subject := g.slot(resources)
-		if kind = g.pick("join", "join", "optional", "union"); g.nested && kind == "optional" {
+		kind = g.pick("join", "join", "optional", "union")
+		if g.nested && kind == "optional" {
 			kind = "join"
 		}
 		return g.binary(kind, g.triple(subject), g.triple(subject), depth)
@@ -111,7 +112,8 @@ func (g *generator) pattern(depth int) pattern {
 		}
 		return pattern{"{ " + inner.text + " BIND(" + e.text + " AS " + name + ") }", func(w world) (rows []Row) {
 			for _, row := range inner.solve(w) {
-				if row = maps.Clone(row); e.value(w, row) != "" {
+				row = maps.Clone(row)
+				if e.value(w, row) != "" {
 					row[name[1:]] = e.value(w, row)
 				}
 				rows = append(rows, row)
@@ -237,7 +239,8 @@ func (g *generator) group(inner pattern) pattern {
 					terms = append(terms, row[arg[1:]])
 				}
 			}
-			if slices.SortFunc(terms, order); strings.Contains(function, "DISTINCT") {
+			slices.SortFunc(terms, order)
+			if strings.Contains(function, "DISTINCT") {
 				terms = slices.Compact(terms)
 			}
 			switch {

@@ -68,7 +68,8 @@ type tooSlow struct{}
 var work int
 
 func spend(n int) {
-	if work -= n; work < 0 {
+	work -= n
+	if work < 0 {
 		panic(tooSlow{})
 	}
 }
@@ -142,7 +143,8 @@ func reach(start string, step func(string) []string, zero, many bool) []string {
 	for queue := []string{start}; len(queue) > 0; queue = queue[1:] {
 		for _, node := range step(queue[0]) {
 			if !slices.Contains(found, node) {
-				if found = append(found, node); many {
+				found = append(found, node)
+				if many {
 					queue = append(queue, node)
 				}
 			}

@@ -122,7 +122,8 @@ func TestRandomQueriesAgreeWithTheObviousEvaluator(t *testing.T) {
 				t.Fatalf("%s: %v", p.text, err)
 			}
 			got, err := Lines(result)
-			if slices.Sort(got); err != nil || !slices.Equal(got, want) {
+			slices.Sort(got)
+			if err != nil || !slices.Equal(got, want) {
 				t.Fatalf("QUERY %s\non %s, %+v: %v\n got %q\nwant %q\n%s", p.text, shape, options, err, got, want, result.Explain())
 			}
 		}
@@ -162,7 +163,8 @@ func (s sample) restrictedTo(t *rapid.T, quads []rdf.Quad) world {
 		source, found := triple{q.Subject.String(), q.Predicate.String(), q.Object.String()}, false
 		for graph, triples := range s.named {
 			if slices.Contains(triples, source) && (len(q.Graph) == 0 || q.Graph.String() == graph) {
-				if found = true; !slices.Contains(w.named[graph], source) {
+				found = true
+				if !slices.Contains(w.named[graph], source) {
 					w.named[graph] = append(w.named[graph], source)
 				}
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
+	"github.com/lodestone/lodestone/internal/store/replicated"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
@@ -18,7 +19,7 @@ type Cluster struct {
 }
 
 // NewCluster founds a cluster that has no replicas yet.
-func NewCluster(t testing.TB, opts rdfstore.ClusterOptions) *Cluster {
+func NewCluster(t testing.TB, opts replicated.ClusterOptions) *Cluster {
 	t.Helper()
 	srv, err := server.NewServer(&server.Options{
 		DontListen: true, NoLog: true, NoSigs: true, JetStream: true, StoreDir: t.TempDir(), JetStreamMaxStore: 1 << 40,
@@ -36,7 +37,7 @@ func NewCluster(t testing.TB, opts rdfstore.ClusterOptions) *Cluster {
 		t.Fatal(err)
 	}
 	t.Cleanup(conn.Close)
-	if err := rdfstore.Found(context.Background(), conn, opts); err != nil {
+	if err := replicated.InitCluster(context.Background(), conn, opts); err != nil {
 		t.Fatal(err)
 	}
 	return &Cluster{conn, t}
@@ -61,7 +62,7 @@ func (c *Cluster) Run(run func(context.Context) error) (stop func()) {
 }
 
 // Replica runs a replica, and returns once it serves.
-func (c *Cluster) Replica(opts rdfstore.ReplicaOptions) (stop func()) {
+func (c *Cluster) Replica(opts replicated.ReplicaOptions) (stop func()) {
 	c.t.Helper()
 	serving := make(chan struct{}, 1)
 	opts.Report = func(s rdfstore.ReplicaStatus) {
@@ -69,7 +70,7 @@ func (c *Cluster) Replica(opts rdfstore.ReplicaOptions) (stop func()) {
 			serving <- struct{}{}
 		}
 	}
-	stop = c.Run(func(ctx context.Context) error { return rdfstore.RunReplica(ctx, c.Conn, opts) })
+	stop = c.Run(func(ctx context.Context) error { return replicated.RunReplica(ctx, c.Conn, opts) })
 	select {
 	case <-serving:
 	case <-time.After(time.Minute):
@@ -91,9 +92,9 @@ func (c *Cluster) Store() *rdfstore.Store {
 // NewRemote returns an empty store whose shards are reached through NATS.
 func NewRemote(t testing.TB, shards int) *rdfstore.Store {
 	t.Helper()
-	c := NewCluster(t, rdfstore.ClusterOptions{Shards: shards})
+	c := NewCluster(t, replicated.ClusterOptions{Shards: shards})
 	for shard := range shards {
-		c.Replica(rdfstore.ReplicaOptions{Dir: t.TempDir(), Shard: shard})
+		c.Replica(replicated.ReplicaOptions{Dir: t.TempDir(), Shard: shard})
 	}
 	return c.Store()
 }

@@ -19,7 +19,8 @@ func (r *Run) Triples(yield func(rdf.Quad) bool) error {
 		for i, id := range ids {
 			terms[i] = r.terms.append(terms[i][:0], id)
 		}
-		if r.current = why; r.err == nil && !yield(rdf.Quad{Subject: terms[0], Predicate: terms[1], Object: terms[2]}) {
+		r.current = why
+		if r.err == nil && !yield(rdf.Quad{Subject: terms[0], Predicate: terms[1], Object: terms[2]}) {
 			return errStopped
 		}
 		return r.err

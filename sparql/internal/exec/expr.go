@@ -64,7 +64,8 @@ func memoized[T any](e *algebra.Expr, compute func(*batch, int) T) func(*batch, 
 	return func(b *batch, row int) T {
 		id := b.at(vars[0], row)
 		if memo == nil || id == index.None {
-			if calls++; calls == memoSize/16 {
+			calls++
+			if calls == memoSize/16 {
 				memo = make([]entry, memoSize)
 			}
 			return compute(b, row)
@@ -128,13 +129,15 @@ func (m *machine) compileCall(e *algebra.Expr, args []expr) expr {
 	values := make([]value.Value, len(args))
 	var varying []int
 	for i, arg := range e.Args {
-		if values[i] = value.Of(arg.Term); len(arg.Term) == 0 {
+		values[i] = value.Of(arg.Term)
+		if len(arg.Term) == 0 {
 			varying = append(varying, i)
 		}
 	}
 	return func(b *batch, row int) value.Value {
 		for _, i := range varying {
-			if values[i] = args[i](b, row); values[i].Kind() == value.Error {
+			values[i] = args[i](b, row)
+			if values[i].Kind() == value.Error {
 				return value.Value{}
 			}
 		}

@@ -56,9 +56,12 @@ func (g *graphs) exists(id index.ID) bool {
 			found, err = g.store.hasGraph(id)
 		}
 		for i := 0; i < len(g.shards) && !found && err == nil; i++ {
-			found, err = g.shards[i].HasGraph(g.ctx, g.terms.term(id))
+			var reply answer
+			reply, err = g.askShard(g.ctx, g.shards[i], question{Method: askHasGraph, Graph: g.terms.term(id)}, nil)
+			found = reply.Has
 		}
-		if g.fail(err); g.known == nil || len(g.known) >= batchRows {
+		g.fail(err)
+		if g.known == nil || len(g.known) >= batchRows {
 			g.known = map[index.ID]bool{}
 		}
 		g.known[id] = found
@@ -77,10 +80,11 @@ func (g *graphs) list() []index.ID {
 	case g.store != nil:
 		g.all, err = g.store.Graphs()
 	default:
-		var names, more []rdf.Term
+		var names []rdf.Term
 		for i := 0; i < len(g.shards) && err == nil; i++ {
-			more, err = g.shards[i].Graphs(g.ctx)
-			names = append(names, more...)
+			var reply answer
+			reply, err = g.askShard(g.ctx, g.shards[i], question{Method: askGraphs}, nil)
+			names = append(names, reply.Graphs...)
 		}
 		g.all = g.terms.sortedIDs(names)
 	}

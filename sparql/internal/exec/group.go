@@ -175,7 +175,8 @@ func (a *aggregate) fold(number int32, v value.Value) {
 		return
 	case a.Func == "COUNT":
 	case a.Func == "GROUP_CONCAT":
-		if v = value.Str(v); v.Kind() == value.Error {
+		v = value.Str(v)
+		if v.Kind() == value.Error {
 			return
 		}
 		text := a.texts[number]

@@ -44,7 +44,8 @@ func (l *lineage) quads(ref index.ID) []rdf.Quad {
 			continue
 		}
 		node := l.nodes[ref-1]
-		if seen[node] = true; node[0] == index.None {
+		seen[node] = true
+		if node[0] == index.None {
 			stack = append(stack, node[2], node[1])
 			continue
 		}

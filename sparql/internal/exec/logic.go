@@ -85,7 +85,8 @@ func (m *machine) compileIn(e *algebra.Expr) test {
 	var others []expr
 	listed := map[string]bool{}
 	for i, member := range members {
-		if all[i] = m.compile(member); hasOneSpelling(member.Term) {
+		all[i] = m.compile(member)
+		if hasOneSpelling(member.Term) {
 			listed[string(member.Term)] = true
 		} else {
 			others = append(others, all[i])
@@ -96,8 +97,10 @@ func (m *machine) compileIn(e *algebra.Expr) test {
 	return memoized(e, func(b *batch, row int) truth {
 		result, sought, list := no, compute(b, row), all
 		if len(listed) >= worthLookingUp {
-			if term = sought.AppendTerm(term[:0]); hasOneSpelling(term) {
-				if list = others; listed[string(term)] {
+			term = sought.AppendTerm(term[:0])
+			if hasOneSpelling(term) {
+				list = others
+				if listed[string(term)] {
 					return yes
 				}
 			}

@@ -58,8 +58,8 @@ type machine struct {
 	terms  *terms
 	calls  value.Context
 
-	store    *store  // nil on a coordinator
-	shards   []Shard // nil elsewhere
+	store    *store        // nil on a coordinator
+	shards   []index.Shard // nil elsewhere
 	dataset  *algebra.Dataset
 	services Services
 	names    algebra.Names

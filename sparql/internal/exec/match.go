@@ -188,7 +188,8 @@ func (m *match) describe(quad [4][]index.ID) {
 	m.quads.n = m.found.Len()
 	for i, v := range m.vars {
 		if v != 0 {
-			if m.quads.cols[v] = quad[i]; m.bound[i] && !slices.Contains(m.checks, v) {
+			m.quads.cols[v] = quad[i]
+			if m.bound[i] && !slices.Contains(m.checks, v) {
 				m.quads.cols[v] = nil
 			}
 		}
@@ -232,7 +233,8 @@ func (m *match) pairUp(quad [4][]index.ID) error {
 					m.matched[row] = true
 				}
 			}
-			if m.left, m.right = append(m.left, row), append(m.right, int32(k)); len(m.left) == batchRows {
+			m.left, m.right = append(m.left, row), append(m.right, int32(k))
+			if len(m.left) == batchRows {
 				if err := m.emit(m.in, m.quads); err != nil {
 					return err
 				}

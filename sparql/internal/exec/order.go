@@ -80,7 +80,8 @@ func (s *order) cutAt(cutoff index.ID) {
 func (s *order) sort() {
 	ranks := make([][]index.ID, len(s.keys))
 	for i, key := range s.keys {
-		if ranks[i] = s.rank(s.rows.cols[key.Var]); s.check() != nil {
+		ranks[i] = s.rank(s.rows.cols[key.Var])
+		if s.check() != nil {
 			return
 		}
 		if key.Descending {
@@ -123,7 +124,8 @@ func (s *order) rank(col []index.ID) []index.ID {
 	for i, id := range ids {
 		values, sorted[i] = append(values, s.terms.value(id)), int32(i)
 		bytes += values[i].Size()
-		if s.charge(values[i].Size()); s.check() != nil {
+		s.charge(values[i].Size())
+		if s.check() != nil {
 			return nil
 		}
 	}
@@ -135,7 +137,8 @@ func (s *order) rank(col []index.ID) []index.ID {
 	})
 	rankOf := make([]index.ID, len(ids))
 	for i := 1; i < len(sorted); i++ {
-		if rankOf[sorted[i]] = rankOf[sorted[i-1]]; value.Order(values[sorted[i]], values[sorted[i-1]]) != 0 {
+		rankOf[sorted[i]] = rankOf[sorted[i-1]]
+		if value.Order(values[sorted[i]], values[sorted[i-1]]) != 0 {
 			rankOf[sorted[i]]++
 		}
 	}

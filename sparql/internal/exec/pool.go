@@ -59,7 +59,8 @@ func (p *pool) push(b *batch) error {
 		}
 	}
 	p.held.extend(b, p.vars)
-	if p.charge(b.n * len(p.vars) * idBytes); p.held.n < enough {
+	p.charge(b.n * len(p.vars) * idBytes)
+	if p.held.n < enough {
 		return p.check()
 	}
 	return p.release()
@@ -67,7 +68,8 @@ func (p *pool) push(b *batch) error {
 
 func (p *pool) release() error {
 	held := p.held
-	if p.held = nil; held == nil {
+	p.held = nil
+	if held == nil {
 		return nil
 	}
 	p.sent += held.n

@@ -67,7 +67,8 @@ func (e *extend) push(b *batch) error {
 	}
 	for row := 0; row < b.n && e.check() == nil; row++ {
 		id, bound := e.compute(&e.extended, row), b.at(v, row)
-		if e.column[row] = max(id, bound); id == bound || id == index.None || bound == index.None {
+		e.column[row] = max(id, bound)
+		if id == bound || id == index.None || bound == index.None {
 			e.left = append(e.left, int32(row))
 		}
 	}

@@ -33,25 +33,23 @@ type Run struct {
 	current index.ID // the lineage of what was last yielded
 }
 
-// Prepare plans a query. One source is read directly; several, as shards.
-func Prepare(ctx context.Context, query *algebra.Query, sources []index.Source, options Options) (*Run, error) {
+// Prepare plans a query. A single shard in this process is scanned directly.
+// Otherwise the run is a coordinator, which sends fragments to the shards.
+func Prepare(ctx context.Context, query *algebra.Query, shards []index.Shard, options Options) (*Run, error) {
 	if err := checkFunctions(query.Root); err != nil {
 		return nil, err
 	}
+	if len(shards) == 0 {
+		return nil, errors.New("the dataset has no shards")
+	}
 	r := &Run{query: query}
-	planning := plan.Options{Dataset: options.Dataset != nil, Why: options.Why, Sharded: len(sources) != 1 || isRemote(sources[0])}
-	if planning.Sharded {
-		if len(sources) == 0 {
-			return nil, errors.New("the dataset has no shards")
-		}
-		r.machine = newMachine(ctx, nil, options.Dataset, options.Why, options.Budget)
-		for _, source := range sources {
-			r.shards = append(r.shards, shardOf(source, options.Budget))
-		}
-		planning.Catalog = shardSizes{r.machine}
-	} else {
-		r.machine = newMachine(ctx, sources[0], options.Dataset, options.Why, options.Budget)
+	planning := plan.Options{Dataset: options.Dataset != nil, Why: options.Why}
+	if source, local := shards[0].Local(); local && len(shards) == 1 {
+		r.machine = newMachine(ctx, source, options.Dataset, options.Why, options.Budget)
 		planning.Catalog = r.store
+	} else {
+		r.machine = newMachine(ctx, nil, options.Dataset, options.Why, options.Budget)
+		r.shards, planning.Sharded, planning.Catalog = shards, true, shardSizes{r.machine}
 	}
 	r.services, r.calls = options.Services, value.Context{Base: query.Base, Now: time.Now()}
 
@@ -121,10 +119,12 @@ func (r *Run) Rows(yield func([]rdf.Term) bool) error {
 					ids[i], terms[i] = id, r.terms.append(terms[i][:0], id)
 				}
 			}
-			if r.current = b.at(whyColumn, row); r.err != nil {
+			r.current = b.at(whyColumn, row)
+			if r.err != nil {
 				return r.err
 			}
-			if stopped = stopped || !yield(terms); stopped {
+			stopped = stopped || !yield(terms)
+			if stopped {
 				return errEnough
 			}
 		}

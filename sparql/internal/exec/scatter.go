@@ -19,15 +19,15 @@ type scatter struct {
 	fragment *Fragment
 }
 
-// A request is what one shard is asked.
-type request struct {
+// A share is the keys of a batch that go to one shard.
+type share struct {
 	keys     []int32
 	bindings [][]rdf.Term
 }
 
 type reply struct {
-	request *request
-	rows    *Rows
+	share *share
+	rows  *Rows
 }
 
 func (s *scatter) push(b *batch) error {
@@ -50,7 +50,7 @@ func (s *scatter) push(b *batch) error {
 			continue
 		}
 		shards.Go(func() error {
-			return s.shards[i].Evaluate(ctx, s.fragment, r.bindings, func(rows *Rows) error {
+			_, err := s.askShard(ctx, s.shards[i], question{Method: askEvaluate, Fragment: s.fragment, Bindings: r.bindings}, func(rows *Rows) error {
 				select {
 				case replies <- reply{&r, rows}:
 					return nil
@@ -58,6 +58,7 @@ func (s *scatter) push(b *batch) error {
 					return context.Cause(ctx)
 				}
 			})
+			return err
 		})
 	}
 	var failure, err error
@@ -78,8 +79,8 @@ func (s *scatter) push(b *batch) error {
 	return failure
 }
 
-func (s *scatter) route(x rowIndex) []request {
-	requests := make([]request, len(s.shards))
+func (s *scatter) route(x rowIndex) []share {
+	shares := make([]share, len(s.shards))
 	slot := s.step.Node.Pattern[algebra.S]
 	column := slices.Index(s.step.Keys, slot.Var)
 	for key := range int32(x.n) {
@@ -90,16 +91,16 @@ func (s *scatter) route(x rowIndex) []request {
 		if column >= 0 {
 			subject = binding[column]
 		}
-		first, last := 0, len(requests)-1
+		first, last := 0, len(shares)-1
 		if len(subject) > 0 {
-			first = index.ShardOf(subject, len(requests))
+			first = index.ShardOf(subject, len(shares))
 			last = first
 		}
 		for i := first; i <= last; i++ {
-			requests[i].keys, requests[i].bindings = append(requests[i].keys, key), append(requests[i].bindings, binding)
+			shares[i].keys, shares[i].bindings = append(shares[i].keys, key), append(shares[i].bindings, binding)
 		}
 	}
-	return requests
+	return shares
 }
 
 func (s *scatter) gather(b *batch, x rowIndex, reply reply) error {
@@ -120,7 +121,7 @@ func (s *scatter) gather(b *batch, x rowIndex, reply reply) error {
 		r.cols[whyColumn] = append(r.cols[whyColumn], s.lineage.of(quads))
 	}
 	for k, binding := range rows.Bindings {
-		if err := s.joinKey(b, x, reply.request.keys[binding], r, int32(k)); err != nil {
+		if err := s.joinKey(b, x, reply.share.keys[binding], r, int32(k)); err != nil {
 			return err
 		}
 	}

@@ -154,7 +154,8 @@ func (m *match) merge(column int, within index.Range) error {
 				key++
 				sought = ids[m.rows[m.starts[key]]]
 			}
-			if m.owners[i] = absent; sought == id {
+			m.owners[i] = absent
+			if sought == id {
 				m.owners[i] = int32(key)
 			}
 		}

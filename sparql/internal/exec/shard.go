@@ -10,19 +10,6 @@ import (
 	"github.com/lodestone/lodestone/sparql/internal/plan"
 )
 
-// A Shard is all that a coordinator asks of one part of an archive. What goes
-// in and out is plain data, with terms as text, so a Shard can be far away.
-type Shard interface {
-	// Size estimates a pattern's matches in a dataset, or in all graphs if that is nil.
-	Size(ctx context.Context, dataset *algebra.Dataset, pattern algebra.Pattern, spans []plan.Span) (plan.Size, error)
-	// Graphs lists the graphs that have a quad here.
-	Graphs(ctx context.Context) ([]rdf.Term, error)
-	// HasGraph reports whether Graphs would list a graph.
-	HasGraph(ctx context.Context, graph rdf.Term) (bool, error)
-	// Evaluate joins bindings with a fragment. The rows are emit's to keep.
-	Evaluate(ctx context.Context, fragment *Fragment, bindings [][]rdf.Term, emit func(*Rows) error) error
-}
-
 // A Fragment is a part of a query that a shard can answer from its own subjects.
 type Fragment struct {
 	Node      *algebra.Node
@@ -54,39 +41,28 @@ func (r *Rows) term(i int) rdf.Term {
 	return r.Text[r.Ends[i-1]:r.Ends[i]]
 }
 
-// localShard is a Shard in this process.
-type localShard struct {
-	source index.Source
-	budget *Budget
-}
-
-func (s localShard) Size(ctx context.Context, dataset *algebra.Dataset, pattern algebra.Pattern, spans []plan.Span) (plan.Size, error) {
-	m := newMachine(ctx, s.source, dataset, false, s.budget)
-	defer m.releaseAll()
-	return m.store.Size(pattern, spans)
-}
-
-func (s localShard) Graphs(context.Context) ([]rdf.Term, error) {
-	ids, err := s.source.Graphs()
+func graphNames(source index.Source) ([]rdf.Term, error) {
+	ids, err := source.Graphs()
 	names := make([]rdf.Term, len(ids))
 	for i := 0; i < len(ids) && err == nil; i++ {
-		names[i], err = s.source.AppendTerm(nil, ids[i])
+		names[i], err = source.AppendTerm(nil, ids[i])
 	}
 	return names, err
 }
 
-func (s localShard) HasGraph(_ context.Context, graph rdf.Term) (bool, error) {
-	id, err := s.source.Lookup(graph)
+func hasGraphNamed(source index.Source, graph rdf.Term) (bool, error) {
+	id, err := source.Lookup(graph)
 	if id == index.None || err != nil {
 		return false, err
 	}
-	return (&store{Source: s.source}).hasGraph(id)
+	return (&store{Source: source}).hasGraph(id)
 }
 
 func (m *machine) releaseAll() { m.charge(-int(m.held)) }
 
-func (s localShard) Evaluate(ctx context.Context, f *Fragment, bindings [][]rdf.Term, emit func(*Rows) error) error {
-	m := newMachine(ctx, s.source, f.Dataset, f.Why, s.budget)
+// evaluate joins bindings with the fragment, beside the data.
+func (f *Fragment) evaluate(ctx context.Context, source index.Source, budget *Budget, bindings [][]rdf.Term, emit func(*Rows) error) error {
+	m := newMachine(ctx, source, f.Dataset, f.Why, budget)
 	defer m.releaseAll()
 	m.calls.Base = f.Base
 	planner := plan.New(make(algebra.Names, f.Variables), plan.Options{Catalog: m.store, Dataset: f.Dataset != nil, Why: f.Why})
@@ -131,12 +107,12 @@ type shardSizes struct{ *machine }
 
 func (c shardSizes) Size(pattern algebra.Pattern, spans []plan.Span) (total plan.Size, err error) {
 	for _, shard := range c.shards {
-		size, err := shard.Size(c.ctx, c.dataset, pattern, spans)
+		reply, err := c.askShard(c.ctx, shard, question{Method: askSize, Dataset: c.dataset, Pattern: pattern, Spans: spans}, nil)
 		if err != nil {
 			return total, err
 		}
-		total.Rows += size.Rows
-		for i, count := range size.Distinct {
+		total.Rows += reply.Size.Rows
+		for i, count := range reply.Size.Distinct {
 			if i == algebra.S {
 				total.Distinct[i] += count
 			} else {

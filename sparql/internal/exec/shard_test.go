@@ -3,7 +3,6 @@ package exec_test
 import (
 	"bytes"
 	"context"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/internal/testing/storetest"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/sparql/internal/exec"
@@ -20,22 +20,21 @@ import (
 
 // encodedShard passes each request and reply through bytes, as a network would.
 type encodedShard struct {
-	exec.Shard
+	index.Shard
 	calls   *atomic.Int32
 	failure error
+	planned *bool // calls count, and fail, only from then on
 }
 
-func recoded[T any](value T) (decoded T) {
-	var wire bytes.Buffer
-	if err := errors.Join(gob.NewEncoder(&wire).Encode(value), gob.NewDecoder(&wire).Decode(&decoded)); err != nil {
-		panic(err)
+func (s encodedShard) Do(ctx context.Context, request index.Request) error {
+	source, _ := s.Shard.Local()
+	encoded, err := request.Encode()
+	var reply bytes.Buffer
+	if err := errors.Join(err, exec.Answer(ctx, source, encoded, &reply), request.ReadReply(&reply)); err != nil || !*s.planned {
+		return err
 	}
-	return decoded
-}
-
-func (s encodedShard) Evaluate(ctx context.Context, f *exec.Fragment, bindings [][]rdf.Term, emit func(*exec.Rows) error) error {
 	s.calls.Add(1)
-	return errors.Join(s.Shard.Evaluate(ctx, recoded(f), recoded(bindings), func(rows *exec.Rows) error { return emit(recoded(rows)) }), s.failure)
+	return s.failure
 }
 
 func TestFragmentsSurviveEncodingAndAFailedShardFailsTheQuery(t *testing.T) {
@@ -57,13 +56,15 @@ func TestFragmentsSurviveEncodingAndAFailedShardFailsTheQuery(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			run, err := exec.Prepare(t.Context(), query, store.Now().Shards(), exec.Options{Dataset: query.Dataset, Budget: &exec.Budget{Limit: 1 << 30}, Why: true})
+			shards, planned := index.AsShards(store.Now().Shards()), false
+			for i := 0; i < len(shards) && encode; i++ {
+				shards[i], failure = encodedShard{shards[i], &calls, failure, &planned}, nil
+			}
+			run, err := exec.Prepare(t.Context(), query, shards, exec.Options{Dataset: query.Dataset, Budget: &exec.Budget{Limit: 1 << 30}, Why: true})
 			if err != nil {
 				t.Fatal(err)
 			}
-			for i := 0; i < len(run.Shards()) && encode; i++ {
-				run.Shards()[i], failure = encodedShard{run.Shards()[i], &calls, failure}, nil
-			}
+			planned = true
 			err = run.Rows(func(row []rdf.Term) bool {
 				lines = append(lines, fmt.Sprint(row, len(run.Sources())))
 				return true

@@ -21,7 +21,8 @@ func (s *store) Size(pattern algebra.Pattern, spans []plan.Span) (plan.Size, err
 	if graphs := s.graphsOf(pattern[algebra.G]); graphs != nil && err == nil && size.Rows > sampledSubjects {
 		var subjects []index.ID
 		var few bool
-		if subjects, few, err = s.subjectsOf(graphs, sampledSubjects); few {
+		subjects, few, err = s.subjectsOf(graphs, sampledSubjects)
+		if few {
 			size.Rows *= min(1, float64(len(subjects))/max(1, size.Distinct[algebra.S]))
 		}
 	}

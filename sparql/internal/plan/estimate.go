@@ -146,7 +146,8 @@ func (pl *Planner) uniform(n *algebra.Node, e estimate) estimate {
 	known := e.distinct
 	e.distinct = map[algebra.Var]float64{}
 	for _, v := range pl.scopes.Of(n).Certain.List() {
-		if e.distinct[v] = known[v]; known[v] == 0 {
+		e.distinct[v] = known[v]
+		if known[v] == 0 {
 			e.distinct[v] = max(1, e.rows)
 		}
 	}
@@ -165,7 +166,8 @@ func (pl *Planner) deriveClosure(n *algebra.Node) estimate {
 	} else {
 		e.distinct[subject], e.distinct[object] = step.distinct[n.Path.From], step.distinct[n.Path.To]
 	}
-	if e.work = e.rows * seekCost; n.Path.Zero && subject != 0 && object != 0 {
+	e.work = e.rows * seekCost
+	if n.Path.Zero && subject != 0 && object != 0 {
 		anything := algebra.Slot{Var: subject}
 		e.work += pl.size(algebra.Pattern{anything, anything, anything}, nil).Rows * seekCost
 	}

@@ -97,7 +97,8 @@ func (s *Step) describeOrder(names algebra.Names) string {
 		text = fmt.Sprintf("top %d by", s.Limit)
 	}
 	for _, key := range s.Node.Keys {
-		if text += " " + names.Of(key.Var); key.Descending {
+		text += " " + names.Of(key.Var)
+		if key.Descending {
 			text += " descending"
 		}
 	}

@@ -62,7 +62,8 @@ func (p *builder) match(c *choice, later []*choice) {
 			next := p.scopes.Of(later[0].operand.node).Certain
 			step.ByObject = !later[0].hashed && next.Has(object) && !next.Has(subject)
 		}
-		if p.sorted = algebra.SetOf(subject); step.ByObject {
+		p.sorted = algebra.SetOf(subject)
+		if step.ByObject {
 			p.sorted = algebra.SetOf(object)
 		}
 	}

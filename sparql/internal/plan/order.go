@@ -51,7 +51,8 @@ func (p *builder) operand(n *algebra.Node) *operand {
 	o.plain = n.Op == algebra.Triple || n.Op == algebra.Fragment || n.Op == algebra.Values || n.Op == algebra.Unpack
 	object := n.Pattern[algebra.O].Var
 	if n.Op == algebra.Triple && n.Pattern[algebra.S].Var != 0 && n.Pattern[algebra.P].Var == 0 {
-		if o.spans, o.ranged = p.spansOf(object); o.spans != nil {
+		o.spans, o.ranged = p.spansOf(object)
+		if o.spans != nil {
 			o.scanned = p.size(n.Pattern, o.spans).Rows
 			o.passing = o.scanned / max(1, o.rows)
 		}
@@ -169,7 +170,8 @@ func (p *builder) cheaper(best, before *choice, o *operand) *choice {
 		cost = max(1, n) * o.work
 	}
 	if endpoint := o.node.Pattern[algebra.S].Var; o.node.Op == algebra.Service {
-		if hashing = math.Inf(1); endpoint != 0 && !bound(endpoint) {
+		hashing = math.Inf(1)
+		if endpoint != 0 && !bound(endpoint) {
 			cost = maxRows * maxRows
 		}
 	}

@@ -102,7 +102,8 @@ func (p *builder) branch() *builder { return &builder{Planner: p.Planner, state:
 // apart starts a pipeline that is given only the fixed variables that n mentions.
 func (p *builder) apart(n *algebra.Node) *builder {
 	sub := p.fresh()
-	if sub.fixed = p.fixed.Intersect(p.scopes.Of(n).Mentioned); !sub.fixed.Empty() {
+	sub.fixed = p.fixed.Intersect(p.scopes.Of(n).Mentioned)
+	if !sub.fixed.Empty() {
 		*p.seeded = true
 		sub.possible, sub.certain = sub.fixed, sub.fixed.Intersect(p.certain).Without(p.loose)
 	}

@@ -35,12 +35,14 @@ func (p *builder) modified(n *algebra.Node, limit int64) {
 		p.joined(n)
 		p.emit(&Step{Kind: Table, Node: n})
 	case algebra.Slice:
-		if limit = n.Limit; limit != algebra.NoLimit {
+		limit = n.Limit
+		if limit != algebra.NoLimit {
 			limit += n.Offset
 			p.hurried = limit <= fewRows
 		}
 		p.modified(n.Input(), limit)
-		if p.rows = max(0, p.rows-float64(n.Offset)); n.Limit != algebra.NoLimit {
+		p.rows = max(0, p.rows-float64(n.Offset))
+		if n.Limit != algebra.NoLimit {
 			p.rows = min(p.rows, float64(n.Limit))
 		}
 		p.emit(&Step{Kind: Slice, Node: n})

@@ -208,7 +208,8 @@ func scanLocalName(text string) (name string, size int) {
 		default:
 			return strings.ReplaceAll(text[:size], `\`, ""), size
 		}
-		if at += n; r != '.' {
+		at += n
+		if r != '.' {
 			size = at
 		}
 	}

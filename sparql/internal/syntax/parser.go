@@ -131,7 +131,8 @@ func (p *parser) expect(text string) {
 
 // nest enters a production that can hold itself, and returns the way out.
 func (p *parser) nest() (leave func()) {
-	if p.depth++; p.depth > maxNesting {
+	p.depth++
+	if p.depth > maxNesting {
 		p.failAt(p.token.start, "the query nests more than %d deep", maxNesting)
 	}
 	return func() { p.depth-- }
@@ -139,7 +140,8 @@ func (p *parser) nest() (leave func()) {
 
 // count notes one more pattern or operator.
 func (p *parser) count() {
-	if p.operators++; p.operators > maxOperators {
+	p.operators++
+	if p.operators > maxOperators {
 		p.failAt(p.token.start, "the query has more than %d patterns and operators: put long lists in VALUES or IN", maxOperators)
 	}
 }

@@ -118,9 +118,11 @@ func (p *parser) groupClause(n *algebra.Node) (_ *algebra.Node, keys []algebra.V
 		case p.token.kind == tokenVariable:
 			e = p.variable().Expr()
 		case p.accept("("):
-			if e = p.expression(); p.accept("AS") {
+			e = p.expression()
+			if p.accept("AS") {
 				offset := p.token.start
-				if key = p.variable(); key != e.Var {
+				key = p.variable()
+				if key != e.Var {
 					p.mustBeNew(key, p.scopes.Of(n).Possible, offset)
 				}
 			}
@@ -129,7 +131,8 @@ func (p *parser) groupClause(n *algebra.Node) (_ *algebra.Node, keys []algebra.V
 			e = p.constraint()
 		}
 		if key == 0 {
-			if key = e.Var; key == 0 {
+			key = e.Var
+			if key == 0 {
 				key = p.newVariable("")
 			}
 		}

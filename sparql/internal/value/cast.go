@@ -68,7 +68,8 @@ func castInteger(v Value) Value {
 	case Integer:
 		return v.canonical()
 	}
-	if v = castDecimal(v); v.kind == Error {
+	v = castDecimal(v)
+	if v.kind == Error {
 		return v
 	}
 	digits := v.digits(v.small)
@@ -77,7 +78,8 @@ func castInteger(v Value) Value {
 
 func castDerivedInteger(name string) Function {
 	return unary(func(v Value) Value {
-		if v = integerTypes[name].check(castInteger(v)); v.kind != Error {
+		v = integerTypes[name].check(castInteger(v))
+		if v.kind != Error {
 			v.text, v.tag = v.Lexical(), []byte(xsd+name)
 		}
 		return v

@@ -246,7 +246,8 @@ func (v Value) appendFloating(dst []byte) []byte {
 		return append(dst, "-INF"...)
 	}
 	mantissa, exponent, _ := bytes.Cut(strconv.AppendFloat(nil, v.Float(), 'E', -1, v.kind.bits()), []byte("E"))
-	if dst = append(dst, mantissa...); !bytes.Contains(mantissa, []byte(".")) {
+	dst = append(dst, mantissa...)
+	if !bytes.Contains(mantissa, []byte(".")) {
 		dst = append(dst, ".0"...)
 	}
 	power, _ := strconv.ParseInt(string(exponent), 10, 32)

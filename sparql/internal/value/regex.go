@@ -147,11 +147,13 @@ func (p *pattern) template(replacement []byte) (template []byte, ok bool) {
 		switch c := replacement[i]; {
 		case p.literal:
 		case c == '\\':
-			if i++; i == len(replacement) || replacement[i] != '\\' && replacement[i] != '$' {
+			i++
+			if i == len(replacement) || replacement[i] != '\\' && replacement[i] != '$' {
 				return nil, false
 			}
 		case c == '$':
-			if i++; !digit(i) {
+			i++
+			if !digit(i) {
 				return nil, false
 			}
 			group := int(replacement[i] - '0')
@@ -161,7 +163,8 @@ func (p *pattern) template(replacement []byte) (template []byte, ok bool) {
 			template = fmt.Appendf(template, "${%d}", group)
 			continue
 		}
-		if template = append(template, replacement[i]); replacement[i] == '$' {
+		template = append(template, replacement[i])
+		if replacement[i] == '$' {
 			template = append(template, '$')
 		}
 	}

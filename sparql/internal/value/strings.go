@@ -96,7 +96,8 @@ func substr(_ *Context, args []Value) Value {
 	from, to := 0, 0
 	for position := 1.0; to < len(text) && position < end; position++ {
 		_, size := utf8.DecodeRune(text[to:])
-		if to += size; position < first || math.IsNaN(first) {
+		to += size
+		if position < first || math.IsNaN(first) {
 			from = to
 		}
 	}

@@ -40,8 +40,10 @@ func parseTime(lexical []byte, kind Kind) Value {
 		return Value{}
 	}
 	zone := parts[8]
-	if v.zoned = zone != nil; len(zone) > 1 {
-		if v.zone = int16(number(zone[1:3])*60 + number(zone[4:])); zone[0] == '-' {
+	v.zoned = zone != nil
+	if len(zone) > 1 {
+		v.zone = int16(number(zone[1:3])*60 + number(zone[4:]))
+		if zone[0] == '-' {
 			v.zone = -v.zone
 		}
 		v.n -= int64(v.zone) * 60

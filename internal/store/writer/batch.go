@@ -1,26 +1,28 @@
-package rdfstore
+package writer
 
 import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/lodestone/lodestone/internal/store/commitlog"
 	"github.com/lodestone/lodestone/internal/store/segment"
+	"github.com/lodestone/lodestone/internal/store/snapshot"
 	"github.com/lodestone/lodestone/internal/store/wire"
 	"github.com/lodestone/lodestone/rdf"
 )
 
 // A batch is a record and the parts that go before it.
 type batch struct {
-	record  wire.Record
-	lanes   map[int]*lane // by number of shards, of which there are two just after a Switch
-	brought map[contentKey]wire.Version
+	record wire.Record
+	shared map[int]*sharedAttempt      // by number of shards, of which there are two just after a Switch
+	added  map[contentKey]wire.Version // the new contents, each with the version that brings it
 }
 
-// A lane is the attempt that contents held in memory share. They have a slot each.
-type lane struct {
+// A sharedAttempt carries the contents that were held in memory, each in a slot of its own.
+type sharedAttempt struct {
 	attempt wire.Attempt
 	slots   int
 	parts   [][]*wire.Part // by shard
@@ -29,18 +31,18 @@ type lane struct {
 
 type contentKey struct {
 	document string
-	digest   Digest
+	digest   snapshot.Digest
 }
 
 func newBatch() *batch {
-	return &batch{record: wire.Record{Parts: make(map[wire.Attempt][]int)}, lanes: make(map[int]*lane), brought: make(map[contentKey]wire.Version)}
+	return &batch{record: wire.Record{Parts: make(map[wire.Attempt][]int)}, shared: make(map[int]*sharedAttempt), added: make(map[contentKey]wire.Version)}
 }
 
-func (b *batch) lane(shards int) *lane {
-	if b.lanes[shards] == nil {
-		b.lanes[shards] = &lane{attempt: wire.NewAttempt(), parts: make([][]*wire.Part, shards), filled: make([]int, shards)}
+func (b *batch) sharedFor(shards int) *sharedAttempt {
+	if b.shared[shards] == nil {
+		b.shared[shards] = &sharedAttempt{attempt: wire.NewAttempt(), parts: make([][]*wire.Part, shards), filled: make([]int, shards)}
 	}
-	return b.lanes[shards]
+	return b.shared[shards]
 }
 
 func checkVersion(v Version) error {
@@ -70,25 +72,25 @@ func (b *batch) add(v Version, history []segment.Version) error {
 	if draft != nil && draft.attempt != "" && !draft.spent {
 		b.record.Parts[draft.attempt] = draft.parts
 	}
-	switch first, brought := b.brought[key]; {
-	case stored || v.Content.Digest == Digest{}:
-	case brought:
+	switch first, added := b.added[key]; {
+	case stored || v.Content.Digest == snapshot.Digest{}:
+	case added:
 		logged.Attempt, logged.Slot, logged.Quads = first.Attempt, first.Slot, first.Quads
 	case draft == nil || draft.spent:
 		return ErrUnknownContent
 	case draft.attempt != "":
 		logged.Attempt = draft.attempt
-		b.brought[key] = logged
+		b.added[key] = logged
 	default:
-		l := b.lane(len(draft.held))
+		l := b.sharedFor(len(draft.held))
 		logged.Attempt, logged.Slot = l.attempt, l.add(draft)
-		b.brought[key] = logged
+		b.added[key] = logged
 	}
 	b.record.Versions = append(b.record.Versions, logged)
 	return nil
 }
 
-func (l *lane) add(d *Draft) (slot int) {
+func (l *sharedAttempt) add(d *Draft) (slot int) {
 	for shard, held := range d.held {
 		for _, quads := range held {
 			if len(l.parts[shard]) == 0 || l.filled[shard]+len(quads) > wire.PartSize {
@@ -106,7 +108,7 @@ func (l *lane) add(d *Draft) (slot int) {
 
 // entries returns the parts for the log, and counts them in the record.
 func (b *batch) entries() (entries []commitlog.Entry) {
-	for shards, l := range b.lanes {
+	for shards, l := range b.shared {
 		counts := make([]int, shards)
 		for shard, parts := range l.parts {
 			counts[shard] = len(parts)
@@ -117,4 +119,11 @@ func (b *batch) entries() (entries []commitlog.Entry) {
 		b.record.Parts[l.attempt] = counts
 	}
 	return entries
+}
+
+func withDigest(versions []segment.Version, digest snapshot.Digest) (segment.Version, bool) {
+	if i := slices.IndexFunc(versions, func(v segment.Version) bool { return v.Digest == digest }); i >= 0 {
+		return versions[i], true
+	}
+	return segment.Version{}, false
 }

@@ -1,4 +1,4 @@
-package rdfstore
+package snapshot
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 
 // Excerpt copies the quads that match any of some patterns into this process, as
 // one shard, for a query that must scan them beside data of its own. An empty term
-// matches any. Past so many bytes it fails with a *sparql.MemoryError.
+// matches any. If the copy needs more than memory bytes, it fails with a *sparql.MemoryError.
 func (s *Snapshot) Excerpt(ctx context.Context, patterns []rdf.Quad, memory int64) (index.Source, error) {
 	excerpt := shard.NewExcerpt()
 	for _, pattern := range patterns {

@@ -1,9 +1,8 @@
-package rdfstore
+package writer
 
 import (
 	"context"
 	"encoding/binary"
-	"encoding/hex"
 	"errors"
 	"fmt"
 
@@ -12,21 +11,15 @@ import (
 	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/internal/store/blanks"
 	"github.com/lodestone/lodestone/internal/store/commitlog"
+	"github.com/lodestone/lodestone/internal/store/snapshot"
 	"github.com/lodestone/lodestone/internal/store/wire"
 	"github.com/lodestone/lodestone/rdf"
 )
 
-// A Digest identifies one of a document's contents by its quads, in whatever
-// order they came. The zero Digest is that of no quads.
-type Digest [16]byte
-
-// String returns the digest in hexadecimal.
-func (d Digest) String() string { return hex.EncodeToString(d[:]) }
-
 // A Content is a set of quads, ready for one Commit. The zero Content has none.
 // One that has only a Digest stands for a content that the document had before.
 type Content struct {
-	Digest Digest
+	Digest snapshot.Digest
 	// Quads is the number of distinct quads, if the content came from a Draft.
 	Quads int64
 
@@ -49,7 +42,8 @@ const maxTracked = 1 << 18
 // and streams a large one to the shards, where it stays out of sight until it is
 // committed. It belongs to one goroutine, and ends with Finish or Discard.
 type Draft struct {
-	store    *Store
+	store    Reader
+	writer   *Writer // nil if the store is read-only
 	ctx      context.Context
 	document string
 	graph    wire.HashedTerm
@@ -71,10 +65,11 @@ type Draft struct {
 }
 
 // NewDraft starts a content for a document, which is named by an absolute IRI.
-func (s *Store) NewDraft(ctx context.Context, document string) *Draft {
-	graph, shards := rdf.IRI(document), s.Shards()
+// Without a writer, it can only find the digest of a document that fits in memory.
+func NewDraft(ctx context.Context, s Reader, w *Writer, document string) *Draft {
+	graph, shards := rdf.IRI(document), len(snapshot.Readers(s.Now()))
 	return &Draft{
-		store: s, ctx: ctx, document: document, graph: wire.HashedTerm{Term: graph, Hash: xxh3.Hash(graph)},
+		store: s, writer: w, ctx: ctx, document: document, graph: wire.HashedTerm{Term: graph, Hash: xxh3.Hash(graph)},
 		tracked:  make(map[xxh3.Uint128]struct{}),
 		encoders: make([]wire.QuadEncoder, shards),
 		held:     make([][][]byte, shards),
@@ -94,7 +89,8 @@ func (d *Draft) endMember() error {
 		return nil
 	}
 	labeller := d.blanks
-	if d.blanks = nil; d.members == nil {
+	d.blanks = nil
+	if d.members == nil {
 		d.members = make(map[string]int)
 	}
 	d.members[d.member]++
@@ -136,10 +132,12 @@ func (d *Draft) encode(q rdf.Quad) error {
 	if len(d.encoders) > 1 {
 		to = index.ShardOf(q.Subject, len(d.encoders))
 	}
-	if d.encoders[to].Add(&quad); d.encoders[to].Len() < wire.PartSize/(1+len(d.encoders)/8) {
+	d.encoders[to].Add(&quad)
+	if d.encoders[to].Len() < wire.PartSize/(1+len(d.encoders)/8) {
 		return nil
 	}
-	if d.hold(to); d.attempt == "" && d.heldBytes <= d.store.heldLimit() {
+	d.hold(to)
+	if d.attempt == "" && d.heldBytes <= d.maxHeld() {
 		return nil
 	}
 	return d.stream()
@@ -154,7 +152,8 @@ func (d *Draft) addToDigest(quad *[4]wire.HashedTerm) {
 	}
 	hash := xxh3.Hash128(hashes[:])
 	if known := len(d.tracked); known < maxTracked {
-		if d.tracked[hash] = struct{}{}; len(d.tracked) == known {
+		d.tracked[hash] = struct{}{}
+		if len(d.tracked) == known {
 			return
 		}
 	}
@@ -168,9 +167,24 @@ func (d *Draft) hold(shard int) {
 	}
 }
 
+// Stream sends the shards all that a draft has collected, as happens unasked once it is large.
+func Stream(d *Draft) error {
+	for i := range d.encoders {
+		d.hold(i)
+	}
+	return d.stream()
+}
+
+func (d *Draft) maxHeld() int {
+	if d.writer == nil {
+		return DefaultHeldBytes
+	}
+	return d.writer.heldBytes
+}
+
 // stream sends the held parts to the shards.
 func (d *Draft) stream() error {
-	if d.store.writer == nil {
+	if d.writer == nil {
 		return ErrReadOnly
 	}
 	if d.attempt == "" {
@@ -179,7 +193,7 @@ func (d *Draft) stream() error {
 	for i, held := range d.held {
 		for _, quads := range held {
 			part := &wire.Part{Attempt: d.attempt, Number: d.parts[i], Sections: []wire.Section{{Quads: quads}}}
-			if err := d.store.writer.stream(d.ctx, commitlog.Address{Shard: i, Of: len(d.held)}, part); err != nil {
+			if err := d.writer.store.StreamPart(d.ctx, commitlog.Address{Shard: i, Of: len(d.held)}, part); err != nil {
 				return err
 			}
 			d.parts[i]++
@@ -214,12 +228,16 @@ func (d *Draft) finish() (content Content, err error) {
 	if d.attempt == "" && content.Quads < maxTracked {
 		return content, nil
 	}
-	if earlier, ok, err := d.store.Now().findContent(d.ctx, d.document, content.Digest); ok || err != nil {
-		d.Discard()
-		return Content{Digest: content.Digest, Quads: earlier.Quads}, err
+	histories, err := snapshot.AnyReader(d.store.Now()).Versions(d.ctx, []string{d.document})
+	if err != nil {
+		return Content{}, err
 	}
-	if err = d.stream(); err == nil {
-		content.Quads, err = d.store.writer.settle(d.ctx, d.attempt)
+	if earlier, ok := withDigest(histories[0], content.Digest); ok {
+		d.Discard()
+		return Content{Digest: content.Digest, Quads: earlier.Quads}, nil
+	}
+	if err = Stream(d); err == nil {
+		content.Quads, err = d.writer.store.SaveAttempt(d.ctx, d.attempt)
 	}
 	return content, err
 }
@@ -233,19 +251,12 @@ func (d *Draft) Discard() {
 	if d.attempt == "" {
 		return
 	}
-	// If this fails, the next Open aborts the attempt, or in a cluster Tend does.
-	if end, err := d.store.beginWrite(); err == nil {
+	// If this fails, the next Open aborts the attempt, or in a cluster MaintainLog does.
+	if end, err := d.writer.begin(); err == nil {
 		defer end()
 		ctx := context.WithoutCancel(d.ctx)
-		if d.store.writer.drain(ctx) == nil { // the abort must not overtake parts
-			_ = d.store.abort(ctx, d.attempt)
+		if d.writer.store.Drain(ctx) == nil { // the abort must not overtake parts
+			_, _ = d.writer.store.Record(ctx, wire.Abort(d.attempt))
 		}
 	}
-}
-
-func (s *Store) heldLimit() int {
-	if s.applier == nil {
-		return defaultLimits.heldBytes
-	}
-	return s.applier.limits.heldBytes
 }

@@ -1,8 +1,8 @@
-package rdfstore
+package snapshot
 
 import (
 	"context"
-	"math/rand/v2"
+	"encoding/hex"
 	"slices"
 	"time"
 
@@ -11,8 +11,15 @@ import (
 	"github.com/lodestone/lodestone/rdf"
 )
 
-// A Sighting is a stored version of a document. One without quads is a retraction.
-type Sighting struct {
+// A Digest identifies one of a document's contents by its quads, in whatever
+// order they came. The zero Digest is that of no quads.
+type Digest [16]byte
+
+// String returns the digest in hexadecimal.
+func (d Digest) String() string { return hex.EncodeToString(d[:]) }
+
+// A StoredVersion is a stored version of a document. One without quads is a retraction.
+type StoredVersion struct {
 	Document  string
 	Time      time.Time // the event time
 	Committed time.Time
@@ -25,47 +32,28 @@ type Sighting struct {
 	content segment.Content
 }
 
-func (s *Snapshot) sighting(document string, v segment.Version) Sighting {
-	return Sighting{
+func (s *Snapshot) storedVersion(document string, v segment.Version) StoredVersion {
+	return StoredVersion{
 		Document: document, Time: time.UnixMicro(v.Time).UTC(), Committed: time.UnixMicro(v.Committed).UTC(),
 		Epoch: Epoch{s.epoch.Generation, v.Commit}, Capture: v.Capture, Run: int(v.Run),
 		Digest: v.Digest, Quads: v.Quads, content: v.Content,
 	}
 }
 
-// versions returns a document's versions at any event time. Every shard has them all.
-func (s *Snapshot) versions(ctx context.Context, document string) ([]segment.Version, error) {
-	all, err := s.anyShard().Versions(ctx, []string{document})
+// History returns a document's versions up to the snapshot's time, oldest first.
+// The last is the one that the snapshot shows.
+func (s *Snapshot) History(ctx context.Context, document string) ([]StoredVersion, error) {
+	versions, err := AnyReader(s).Versions(ctx, []string{document})
 	if err != nil {
 		return nil, err
 	}
-	return all[0], nil
+	return s.appendVersions(nil, document, versions[0]), nil
 }
 
-func (s *Snapshot) findContent(ctx context.Context, document string, digest Digest) (segment.Version, bool, error) {
-	versions, err := s.versions(ctx, document)
-	version, found := withDigest(versions, digest)
-	return version, found, err
-}
-
-func withDigest(versions []segment.Version, digest Digest) (segment.Version, bool) {
-	if i := slices.IndexFunc(versions, func(v segment.Version) bool { return v.Digest == digest }); i >= 0 {
-		return versions[i], true
-	}
-	return segment.Version{}, false
-}
-
-// History returns a document's versions up to the snapshot's time, oldest first.
-// The last is the one that the snapshot shows.
-func (s *Snapshot) History(ctx context.Context, document string) ([]Sighting, error) {
-	versions, err := s.versions(ctx, document)
-	return s.appendSightings(nil, document, versions), err
-}
-
-func (s *Snapshot) appendSightings(dst []Sighting, document string, versions []segment.Version) []Sighting {
+func (s *Snapshot) appendVersions(dst []StoredVersion, document string, versions []segment.Version) []StoredVersion {
 	for _, v := range versions {
 		if v.Time <= s.at.Time {
-			dst = append(dst, s.sighting(document, v))
+			dst = append(dst, s.storedVersion(document, v))
 		}
 	}
 	return dst
@@ -73,10 +61,11 @@ func (s *Snapshot) appendSightings(dst []Sighting, document string, versions []s
 
 // Histories calls visit with the History of each document that has one, in no
 // particular order. It is valid during the call.
-func (s *Snapshot) Histories(ctx context.Context, visit func([]Sighting) error) error {
-	var history []Sighting
+func (s *Snapshot) Histories(ctx context.Context, visit func([]StoredVersion) error) error {
+	var history []StoredVersion
 	return s.shards[0].Histories(ctx, func(document string, versions []segment.Version) error {
-		if history = s.appendSightings(history[:0], document, versions); len(history) == 0 {
+		history = s.appendVersions(history[:0], document, versions)
+		if len(history) == 0 {
 			return nil
 		}
 		return visit(history)
@@ -85,18 +74,15 @@ func (s *Snapshot) Histories(ctx context.Context, visit func([]Sighting) error) 
 
 // Since visits the versions that were committed after an epoch and by the
 // snapshot's, at whatever event time, in the order of their commits.
-func (s *Snapshot) Since(ctx context.Context, after Epoch, visit func(Sighting) error) error {
-	return s.shards[0].Since(ctx, after.Position, func(document string, v segment.Version) error { return visit(s.sighting(document, v)) })
+func (s *Snapshot) Since(ctx context.Context, after Epoch, visit func(StoredVersion) error) error {
+	return s.shards[0].Since(ctx, after.Position, func(document string, v segment.Version) error { return visit(s.storedVersion(document, v)) })
 }
 
-// anyShard spreads the questions that every shard can answer.
-func (s *Snapshot) anyShard() shard.Reader { return s.shards[rand.IntN(len(s.shards))] }
-
-// Feeders returns the documents that have quads in a graph.
-func (s *Snapshot) Feeders(ctx context.Context, graph rdf.Term) ([]string, error) {
+// DocumentsInGraph returns the documents that have quads in a graph.
+func (s *Snapshot) DocumentsInGraph(ctx context.Context, graph rdf.Term) ([]string, error) {
 	var all []string
 	for _, sh := range s.shards {
-		documents, err := sh.Feeders(ctx, graph)
+		documents, err := sh.DocumentsInGraph(ctx, graph)
 		if err != nil {
 			return nil, err
 		}

@@ -1,4 +1,4 @@
-package rdfstore
+package snapshot
 
 import (
 	"fmt"

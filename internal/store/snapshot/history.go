@@ -1,4 +1,4 @@
-package rdfstore
+package snapshot
 
 import (
 	"context"
@@ -12,7 +12,7 @@ import (
 
 // A Revision is a version of a document, and how it differs from the one before.
 type Revision struct {
-	Sighting
+	Sighting       // a StoredVersion, under the field name that callers know
 	Added, Removed int64
 }
 
@@ -25,9 +25,10 @@ func (s *Snapshot) Revisions(ctx context.Context, document string) ([]Revision, 
 	revisions := make([]Revision, len(history))
 	var steps []shard.Step
 	var places []int
-	var before Sighting
+	var before StoredVersion
 	for i, version := range history {
-		if revisions[i].Sighting = version; version.content != before.content {
+		revisions[i].Sighting = version
+		if version.content != before.content {
 			steps, places = append(steps, shard.Step{From: before.content, To: version.content}), append(places, i)
 			revisions[i].Removed = before.Quads - version.Quads
 		}
@@ -60,7 +61,7 @@ type Fact struct {
 	Document  string
 	Intervals []Interval
 	// Latest is the document's last version that has the quad.
-	Latest Sighting
+	Latest StoredVersion
 }
 
 // An Interval runs from one event time until just before another.
@@ -75,9 +76,9 @@ func (f Fact) Holds() bool { return f.Intervals[len(f.Intervals)-1].Until.IsZero
 // A fact is valid during the call.
 func (s *Snapshot) Facts(ctx context.Context, pattern rdf.Quad, visit func(Fact) error) error {
 	const maxRemembered = 1 << 12
-	histories := make(map[string][]Sighting)
+	histories := make(map[string][]StoredVersion)
 	var intervals []Interval
-	date := func(found shard.Fact) (err error) {
+	withIntervals := func(found shard.Fact) (err error) {
 		history, known := histories[found.Document]
 		if !known {
 			if history, err = s.History(ctx, found.Document); err != nil {
@@ -89,19 +90,20 @@ func (s *Snapshot) Facts(ctx context.Context, pattern rdf.Quad, visit func(Fact)
 			histories[found.Document] = history
 		}
 		fact := Fact{Quad: found.Quad, Document: found.Document}
-		if intervals, fact.Latest = appendIntervals(intervals[:0], history, found.Runs); len(intervals) == 0 {
+		intervals, fact.Latest = appendIntervals(intervals[:0], history, found.Runs)
+		if len(intervals) == 0 {
 			return nil
 		}
 		fact.Intervals = intervals
 		return visit(fact)
 	}
 	if len(pattern.Subject) > 0 {
-		return s.shards[index.ShardOf(pattern.Subject, len(s.shards))].Facts(ctx, pattern, date)
+		return s.shards[index.ShardOf(pattern.Subject, len(s.shards))].Facts(ctx, pattern, withIntervals)
 	}
-	return s.eachShard(func(sh shard.Reader) error { return sh.Facts(ctx, pattern, date) })
+	return s.eachShard(func(sh shard.Reader) error { return sh.Facts(ctx, pattern, withIntervals) })
 }
 
-func appendIntervals(intervals []Interval, history []Sighting, runs shard.Runs) (_ []Interval, latest Sighting) {
+func appendIntervals(intervals []Interval, history []StoredVersion, runs shard.Runs) (_ []Interval, latest StoredVersion) {
 	held := false
 	for i := range history {
 		version := &history[i]
@@ -115,7 +117,8 @@ func appendIntervals(intervals []Interval, history []Sighting, runs shard.Runs) 
 		case held && !holds:
 			intervals[len(intervals)-1].Until = version.Time
 		}
-		if held = holds; holds {
+		held = holds
+		if holds {
 			latest = *version
 		}
 	}

@@ -1,4 +1,4 @@
-package rdfstore
+package writer
 
 import (
 	"context"
@@ -8,7 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/store/commitlog"
+	"github.com/lodestone/lodestone/internal/store/remote"
+	"github.com/lodestone/lodestone/internal/store/snapshot"
 	"github.com/lodestone/lodestone/internal/store/wire"
 )
 
@@ -30,7 +31,7 @@ type Version struct {
 
 // A Receipt says what a commit did.
 type Receipt struct {
-	Epoch    Epoch
+	Epoch    snapshot.Epoch
 	Versions []Outcome // parallel to the commit's
 }
 
@@ -41,32 +42,30 @@ type Outcome struct {
 	Quads   int64
 }
 
-// Commit adds versions, all or none. When it returns without an error they are
-// durable, and any later Snapshot has them. After an error they may yet have
-// been stored. Either way it uses up their contents.
-func (s *Store) Commit(ctx context.Context, versions []Version) (Receipt, error) {
+// Commit adds versions, all or none, and uses up their contents.
+func (w *Writer) Commit(ctx context.Context, versions []Version) (Receipt, error) {
 	defer func() {
 		for _, v := range versions {
 			v.Content.Discard()
 		}
 	}()
-	end, err := s.beginWrite()
+	end, err := w.begin()
 	if err != nil {
 		return Receipt{}, err
 	}
 	defer end()
 	if len(versions) == 0 {
-		return Receipt{Epoch: s.Now().Epoch()}, nil
+		return Receipt{Epoch: w.store.Now().Epoch()}, nil
 	}
 	b := newBatch()
 	documents := make([]string, len(versions))
 	for i, v := range versions {
 		documents[i] = v.Document
 	}
-	if err := s.Sync(ctx); err != nil {
+	if err := w.store.Sync(ctx); err != nil {
 		return Receipt{}, err
 	}
-	histories, err := s.Now().anyShard().Versions(patiently(ctx), documents)
+	histories, err := snapshot.AnyReader(w.store.Now()).Versions(remote.Patiently(ctx), documents)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -81,51 +80,27 @@ func (s *Store) Commit(ctx context.Context, versions []Version) (Receipt, error)
 		}
 	}
 
-	_, err = s.log.Append(ctx, b.entries()...)
+	_, err = w.log.Append(ctx, b.entries()...)
 	var position uint64
 	if err == nil {
-		position, err = s.record(context.WithoutCancel(ctx), &b.record)
+		position, err = w.store.Record(context.WithoutCancel(ctx), &b.record)
 	}
 	if err != nil {
-		// In a cluster the record may be on its way still, so the attempts are left to Tend.
-		if s.cluster == nil {
-			_ = s.abort(context.WithoutCancel(ctx), slices.Collect(maps.Keys(b.record.Parts))...) // or else the next Open will
-		}
+		w.store.Abandon(context.WithoutCancel(ctx), slices.Collect(maps.Keys(b.record.Parts)))
 		return Receipt{}, err
 	}
-	return s.receipt(ctx, position, documents, b.record.Versions)
+	return w.receipt(ctx, position, documents, b.record.Versions)
 }
 
-// record appends a record and waits until the shards have applied it.
-func (s *Store) record(ctx context.Context, record *wire.Record) (position uint64, err error) {
-	record.Committed = time.Now().UnixMicro()
-	data, err := record.Encode()
-	if err != nil {
-		return 0, err
-	}
-	if position, err = s.log.Append(ctx, commitlog.Entry{To: commitlog.Everyone, Data: data}); err != nil {
-		return 0, err
-	}
-	return position, s.writer.await(ctx, position)
-}
-
-func (s *Store) abort(ctx context.Context, attempts ...wire.Attempt) error {
-	record := &wire.Record{Parts: make(map[wire.Attempt][]int)}
-	for _, attempt := range attempts {
-		record.Parts[attempt] = nil
-	}
-	_, err := s.record(ctx, record)
-	return err
-}
-
-func (s *Store) receipt(ctx context.Context, position uint64, documents []string, versions []wire.Version) (Receipt, error) {
-	now := s.Now()
-	histories, err := now.anyShard().Versions(patiently(ctx), documents)
+// receipt reads back what the record at a position did with its versions.
+func (w *Writer) receipt(ctx context.Context, position uint64, documents []string, versions []wire.Version) (Receipt, error) {
+	now := w.store.Now()
+	histories, err := snapshot.AnyReader(now).Versions(remote.Patiently(ctx), documents)
 	if err != nil {
 		return Receipt{}, err
 	}
-	receipt := Receipt{Epoch: now.epoch, Versions: make([]Outcome, len(versions))}
-	receipt.Epoch.Position = min(position, now.epoch.Position)
+	receipt := Receipt{Epoch: now.Epoch(), Versions: make([]Outcome, len(versions))}
+	receipt.Epoch.Position = min(position, now.Epoch().Position)
 	for i, v := range versions {
 		history := histories[i]
 		at, before := len(history)-1, wire.Digest{}

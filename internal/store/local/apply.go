@@ -1,29 +1,41 @@
-package rdfstore
+package local
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"sync"
 	"time"
 
+	"github.com/lodestone/lodestone/internal/base/weburl"
 	"github.com/lodestone/lodestone/internal/store/commitlog"
+	"github.com/lodestone/lodestone/internal/store/folder"
 	"github.com/lodestone/lodestone/internal/store/shard"
+	"github.com/lodestone/lodestone/internal/store/snapshot"
 	"github.com/lodestone/lodestone/internal/store/wire"
 	"github.com/lodestone/lodestone/rdf"
 )
 
-// limits bound the store's memory, and the time that a replay takes.
-type limits struct {
-	backlog   shard.Backlog // over all shards; passing any part of it starts a checkpoint
-	logBytes  int           // so does this much log
-	heldBytes int           // a draft with more streams its parts to the shards
+// Limits bound the store's memory, and the time that a replay takes. Passing any of them starts a checkpoint.
+type Limits struct {
+	Backlog  shard.Backlog // over all shards
+	LogBytes int
 }
 
-var defaultLimits = limits{
-	backlog:   shard.Backlog{StagedRows: 3_500_000, CommittedRows: 500_000, TermBytes: 160 << 20},
-	logBytes:  128 << 20,
-	heldBytes: 8 << 20,
+var defaultLimits = Limits{
+	Backlog:  shard.Backlog{StagedRows: 3_500_000, CommittedRows: 500_000, TermBytes: 160 << 20},
+	LogBytes: 128 << 20,
+}
+
+// An Owner is what an Applier works for: a Store, or a replica in a cluster.
+type Owner interface {
+	// Follow delivers the log's entries after a position, in order, until ctx ends.
+	Follow(ctx context.Context, after uint64, deliver func(commitlog.Entry)) error
+	// Published is told of each new present.
+	Published(now *snapshot.Snapshot)
+	// Saved is told that the shards no longer need the log up to a position.
+	Saved(position uint64) error
 }
 
 const (
@@ -32,13 +44,13 @@ const (
 	queuedTasks = 128
 )
 
-// An applier is the goroutine that owns the shards. It applies the log's
+// An Applier is the goroutine that owns the shards. It applies the log's
 // entries, and between them runs tasks for the rest of the store.
-type applier struct {
-	store   *Store
-	shards  []*shard.Shard
-	limits  limits
-	replica *replica // nil on one machine
+type Applier struct {
+	owner  Owner
+	reader *Reader // to which it publishes
+	shards []*shard.Shard
+	limits Limits
 
 	entries chan commitlog.Entry
 	tasks   chan func() error
@@ -49,7 +61,6 @@ type applier struct {
 
 	aligned  uint64 // from this position on, all shards have applied the same entries
 	logBytes int    // applied since the last checkpoint
-	trimmed  uint64
 	merging  int
 	mergeErr error // of the last merge, if it failed; the next tick tries again
 
@@ -58,19 +69,11 @@ type applier struct {
 	advanced chan struct{} // closed and replaced when position moves
 }
 
-// positions returns the least and the greatest position of some shards.
-func positions(shards []*shard.Shard) (oldest, newest uint64) {
-	oldest = shards[0].Position()
-	for _, sh := range shards {
-		oldest, newest = min(oldest, sh.Position()), max(newest, sh.Position())
-	}
-	return oldest, newest
-}
-
-func newApplier(store *Store, shards []*shard.Shard, limits limits) *applier {
-	oldest, newest := positions(shards)
-	a := &applier{
-		store: store, shards: shards, limits: limits, aligned: newest, position: oldest,
+// NewApplier returns an applier that has yet to Start. The zero Limits stand for the usual ones.
+func NewApplier(owner Owner, reader *Reader, shards []*shard.Shard, limits Limits) *Applier {
+	oldest, newest := folder.Positions(shards)
+	a := &Applier{
+		owner: owner, reader: reader, shards: shards, limits: cmp.Or(limits, defaultLimits), aligned: newest, position: oldest,
 		entries:  make(chan commitlog.Entry, 16),
 		tasks:    make(chan func() error, queuedTasks),
 		merged:   make(chan finishedMerge, maxMerges),
@@ -80,15 +83,14 @@ func newApplier(store *Store, shards []*shard.Shard, limits limits) *applier {
 	return a
 }
 
-// start follows the log: all of it, or for a replica the entries with some addresses.
-func (a *applier) start(only []commitlog.Address) {
+// Start publishes what the shards hold, and then follows the log.
+func (a *Applier) Start() {
 	after := a.position
+	a.reader.changes.reset(after)
+	a.publishAt(after)
 	a.running.Go(func() { a.fail(a.run()) })
 	a.running.Go(func() {
-		a.fail(a.store.log.Follow(a.ctx, after, only, func(entry commitlog.Entry) {
-			if a.replica != nil && !a.replica.awaitLease(a.ctx) {
-				return
-			}
+		a.fail(a.owner.Follow(a.ctx, after, func(entry commitlog.Entry) {
 			select {
 			case a.entries <- entry:
 			case <-a.ctx.Done():
@@ -97,7 +99,7 @@ func (a *applier) start(only []commitlog.Address) {
 	})
 }
 
-func (a *applier) run() error {
+func (a *Applier) run() error {
 	ticker := time.NewTicker(checkpointEvery)
 	defer ticker.Stop()
 	for {
@@ -124,7 +126,7 @@ func (a *applier) run() error {
 	}
 }
 
-func (a *applier) apply(entry commitlog.Entry) (err error) {
+func (a *Applier) apply(entry commitlog.Entry) (err error) {
 	if entry.To == commitlog.Everyone {
 		err = a.applyRecord(entry)
 	} else {
@@ -144,7 +146,7 @@ func (a *applier) apply(entry commitlog.Entry) (err error) {
 	return nil
 }
 
-func (a *applier) applyPart(entry commitlog.Entry) error {
+func (a *Applier) applyPart(entry commitlog.Entry) error {
 	part, err := wire.DecodePart(entry.Data)
 	for _, sh := range a.shards {
 		if to := shard.Place(entry.To); err == nil && entry.Position > sh.Position() && sh.Place().Overlaps(to) {
@@ -154,7 +156,7 @@ func (a *applier) applyPart(entry commitlog.Entry) error {
 	return err
 }
 
-func (a *applier) applyRecord(entry commitlog.Entry) error {
+func (a *Applier) applyRecord(entry commitlog.Entry) error {
 	record, err := wire.DecodeRecord(entry.Data)
 	if err != nil {
 		return err
@@ -176,21 +178,20 @@ func (a *applier) applyRecord(entry commitlog.Entry) error {
 	for _, v := range record.Versions {
 		earliest = min(earliest, v.Time)
 	}
-	a.store.changes.note(entry.Position, earliest, predicates)
-	if entry.Position >= a.aligned {
-		a.publish()
-	}
+	a.reader.changes.note(entry.Position, earliest, predicates)
+	a.publishAt(entry.Position)
 	return nil
 }
 
-func (a *applier) publish() {
-	if a.store.publish(a.shards); a.replica != nil {
-		a.replica.remember(a.store.Now())
+// publishAt makes what the shards hold the present, unless after a crash some of them are ahead of position.
+func (a *Applier) publishAt(position uint64) {
+	if position >= a.aligned {
+		a.owner.Published(a.reader.publish(a.shards))
 	}
 }
 
-// await waits until the log is applied up to a position.
-func (a *applier) await(ctx context.Context, position uint64) error {
+// Await waits until the log is applied up to a position.
+func (a *Applier) Await(ctx context.Context, position uint64) error {
 	for {
 		a.mu.Lock()
 		reached, advanced := a.position >= position, a.advanced
@@ -209,7 +210,7 @@ func (a *applier) await(ctx context.Context, position uint64) error {
 }
 
 // enqueue has the applier run a task, after those queued before. An error from the task stops the store.
-func (a *applier) enqueue(ctx context.Context, task func() error) error {
+func (a *Applier) enqueue(ctx context.Context, task func() error) error {
 	select {
 	case a.tasks <- task:
 		return nil
@@ -220,8 +221,9 @@ func (a *applier) enqueue(ctx context.Context, task func() error) error {
 	}
 }
 
-// do is enqueue, and waits for the task to end.
-func (a *applier) do(ctx context.Context, task func() error) error {
+// Do runs a task on the applier's goroutine, where it may use the shards, and waits for it.
+// An error from the task stops the store.
+func (a *Applier) Do(ctx context.Context, task func() error) error {
 	done := make(chan error, 1)
 	err := a.enqueue(ctx, func() error {
 		err := task()
@@ -240,14 +242,14 @@ func (a *applier) do(ctx context.Context, task func() error) error {
 	}
 }
 
-func (a *applier) fail(err error) {
+func (a *Applier) fail(err error) {
 	if err != nil {
 		a.cancel(fmt.Errorf("the store has stopped taking writes: %w", err))
 	}
 }
 
 // failure returns what stopped the applier, unless that was Close.
-func (a *applier) failure() error {
+func (a *Applier) failure() error {
 	if err := context.Cause(a.ctx); err != ErrClosed { //nolint:errorlint // the cause is that very value
 		return err
 	}
@@ -255,7 +257,21 @@ func (a *applier) failure() error {
 }
 
 // stop ends the applier's goroutines. The shards then belong to the caller.
-func (a *applier) stop() {
+func (a *Applier) stop() {
 	a.cancel(ErrClosed)
 	a.running.Wait()
+}
+
+func (a *Applier) forget(position uint64, picked *weburl.Selection) error {
+	for _, sh := range a.shards {
+		if position > sh.Position() {
+			if err := sh.Forget(position, picked.Has); err != nil {
+				return err
+			}
+		}
+	}
+	a.reader.changes.reset(position)
+	a.logBytes = a.limits.LogBytes // so that a checkpoint follows
+	a.publishAt(position)
+	return nil
 }

@@ -1,3 +1,0 @@
-package exec
-
-func (r *Run) Shards() []Shard { return r.shards }
