@@ -28,6 +28,7 @@ func (t *trial) play(commits int) {
 }
 
 func TestRemoteShardsReadRightWhileReplicasComeAndGo(t *testing.T) {
+	t.Parallel()
 	cluster := storetest.NewCluster(t, replicated.ClusterOptions{Shards: 3})
 	dirs, stops := make([]string, 3), make([]func(), 3)
 	for shard := range dirs {
@@ -61,6 +62,7 @@ func TestRemoteShardsReadRightWhileReplicasComeAndGo(t *testing.T) {
 }
 
 func TestAnArchiveMovesIntoACluster(t *testing.T) {
+	t.Parallel()
 	trial := newTrial(t, 2, 2, nil)
 	trial.open()
 	trial.play(15)
@@ -77,6 +79,7 @@ func TestAnArchiveMovesIntoACluster(t *testing.T) {
 }
 
 func TestRemoteRequestsAndRepliesMayBeLargerThanAMessage(t *testing.T) {
+	t.Parallel()
 	store := storetest.NewRemote(t, 2)
 	long := rdf.String(strings.Repeat("long ", 700_000))
 	quads := []rdf.Quad{{Subject: iri("a", 0), Predicate: iri("p", 0), Object: long}, {Subject: iri("b", 0), Predicate: iri("q", 0), Object: long}}

@@ -15,6 +15,7 @@ import (
 // Each round lets the disk take one more change than the last before it fails,
 // somewhere in a commit, a checkpoint or a merge, and then cuts the power.
 func TestNoAcknowledgedCommitIsLostWhenTheDiskFailsAndThePowerGoes(t *testing.T) {
+	t.Parallel()
 	disk := vfstest.New()
 	trial := newTrial(t, 6, 2, disk)
 	trial.opts = rdfstore.Cramped(2, 30, disk)

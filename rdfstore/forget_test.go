@@ -28,6 +28,7 @@ func (t *trial) damage() (all []error) {
 }
 
 func TestAForgottenDocumentIsGoneFromEveryMoment(t *testing.T) {
+	t.Parallel()
 	local, remote := newTrial(t, 7, 3, nil), newTrial(t, 8, 2, nil)
 	local.open()
 	remote.store = storetest.NewRemote(t, 2)
@@ -55,6 +56,7 @@ func TestAForgottenDocumentIsGoneFromEveryMoment(t *testing.T) {
 }
 
 func TestAForgottenHostLeavesNoTraceInTheFiles(t *testing.T) {
+	t.Parallel()
 	trial := newTrial(t, 4, 2, nil)
 	trial.open()
 	defer trial.store.Close()

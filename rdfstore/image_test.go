@@ -13,6 +13,7 @@ import (
 )
 
 func TestAnImageRestoresItsEpochWhateverCameLater(t *testing.T) {
+	t.Parallel()
 	local, remote := newTrial(t, 9, 2, nil), newTrial(t, 10, 2, nil)
 	local.open()
 	remote.store = storetest.NewRemote(t, 2)

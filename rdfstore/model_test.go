@@ -317,9 +317,11 @@ func (t *trial) checkUnchanged(asOf, commits int) {
 }
 
 func TestRandomHistoriesReadRightAtEveryTime(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(10) {
 		shards := 1 + 2*int(seed%2)
 		t.Run(fmt.Sprintf("seed=%d/shards=%d", seed, shards), func(t *testing.T) {
+			t.Parallel()
 			trial := newTrial(t, seed, shards, nil)
 			trial.open()
 			defer func() { trial.must(trial.store.Close()) }()

@@ -18,6 +18,7 @@ func (t *trial) checkEveryMoment() {
 }
 
 func TestRebuildingKeepsEveryAnswer(t *testing.T) {
+	t.Parallel()
 	trial := newTrial(t, 3, 1, nil)
 	trial.open()
 	for _, shards := range []int{3, 2, 1} {
@@ -32,6 +33,7 @@ func TestRebuildingKeepsEveryAnswer(t *testing.T) {
 }
 
 func TestAClusterSwitchesToAnotherNumberOfShardsWhileItIsWritten(t *testing.T) {
+	t.Parallel()
 	cluster := storetest.NewCluster(t, replicated.ClusterOptions{Shards: 2})
 	var stops []func()
 	for shard := range 2 {

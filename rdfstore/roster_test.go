@@ -13,6 +13,7 @@ import (
 )
 
 func TestARosterOfANewerFormatIsRefused(t *testing.T) {
+	t.Parallel()
 	conn := storetest.NewCluster(t, replicated.ClusterOptions{}).Conn
 	js, _ := jetstream.New(conn)
 	roster, err := js.KeyValue(t.Context(), "LODESTONE_ROSTER")

@@ -29,6 +29,7 @@ func parse(t *testing.T, text string) (quads []rdf.Quad) {
 }
 
 func TestBlankNodesChangeOnlyWhereTheDocumentDoes(t *testing.T) {
+	t.Parallel()
 	const restrictions = `:A :sub [ :on :p; :some [ :of :X ] ], [ :on :p; :some [ :of :Y ] ] .`
 	for _, c := range []struct {
 		name, before, after   string
@@ -43,6 +44,7 @@ func TestBlankNodesChangeOnlyWhereTheDocumentDoes(t *testing.T) {
 		{"within a triple term", `:s :p <<( _:a :q 1 )>> . _:a :r 2 .`, `_:z :r 2 . :s :p <<( _:z :q 1 )>> .`, 2, 0, 0},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
 			store := storetest.New(t, 2)
 			storetest.Put(t, store, page, day(0), parse(t, c.before))
 			receipt := storetest.Put(t, store, page, day(1), parse(t, c.after))
@@ -58,6 +60,7 @@ func TestBlankNodesChangeOnlyWhereTheDocumentDoes(t *testing.T) {
 }
 
 func TestDocumentsAndMembersDoNotShareBlankNodes(t *testing.T) {
+	t.Parallel()
 	store, quads := storetest.New(t, 1), parse(t, `_:b0 :p 1 .`)
 	storetest.Put(t, store, page+"2", day(0), quads)
 	draft := store.NewDraft(t.Context(), page)
@@ -77,6 +80,7 @@ func TestDocumentsAndMembersDoNotShareBlankNodes(t *testing.T) {
 }
 
 func TestTermsLargerThanALogMessageSurviveACrash(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	store, err := rdfstore.Open(t.Context(), dir, rdfstore.Options{})
 	if err != nil {
@@ -108,6 +112,7 @@ func TestTermsLargerThanALogMessageSurviveACrash(t *testing.T) {
 }
 
 func TestADigestRepeatsOnlyWhatTheDocumentSaid(t *testing.T) {
+	t.Parallel()
 	store := storetest.New(t, 1)
 	storetest.Put(t, store, page, day(0), parse(t, `:s :p 1 .`))
 	storetest.Put(t, store, page, day(1), nil)
@@ -124,6 +129,7 @@ func TestADigestRepeatsOnlyWhatTheDocumentSaid(t *testing.T) {
 }
 
 func TestAReadingOutlastsCommitsToOtherPredicates(t *testing.T) {
+	t.Parallel()
 	store := storetest.New(t, 1)
 	storetest.Put(t, store, page+"2", day(0), parse(t, `:t :age 1 .`))
 	since := storetest.Put(t, store, page, day(0), parse(t, `:s :name "a" .`)).Epoch
@@ -140,6 +146,7 @@ func TestAReadingOutlastsCommitsToOtherPredicates(t *testing.T) {
 }
 
 func TestReadersSeeWholeVersionsWhileWritersRace(t *testing.T) {
+	t.Parallel()
 	store, err := rdfstore.Open(t.Context(), t.TempDir(), rdfstore.Cramped(3, 100, nil))
 	if err != nil {
 		t.Fatal(err)

@@ -14,6 +14,7 @@ import (
 )
 
 // A Dataset is quads that do not change, such as a snapshot of a store.
+// To make one of other data, use NewDataset.
 type Dataset interface {
 	// Shards returns the parts that the quads are divided into by subject.
 	Shards() []index.Source
@@ -58,6 +59,9 @@ func (q *Query) Run(ctx context.Context, dataset Dataset, options Options) (*Res
 		graphs = &algebra.Dataset{Default: iris(options.Graphs.Default), Named: iris(options.Graphs.Named)}
 	}
 	memory := cmp.Or(options.Memory, DefaultMemory)
+	if d, ok := dataset.(matcherDataset); ok {
+		dataset = matcherDataset{d.matcher, ctx, memory}
+	}
 	run, err := exec.Prepare(ctx, q.parsed, index.AsShards(dataset.Shards()), exec.Options{
 		Dataset:  graphs,
 		Budget:   &exec.Budget{Limit: memory, Exceeded: &MemoryError{memory}},

@@ -25,6 +25,7 @@ type Source interface {
 	Cursor(scan Scan) Cursor
 	// Count returns about how many triples of the union lie in a range, at the
 	// cost of two seeks. It is never too low. If exact, a scan would give as many.
+	// A source that cannot tell cheaply returns Uncounted.
 	Count(order Order, within Range) (n int64, exact bool, err error)
 
 	// Predicates returns the statistics of each predicate, by ascending id.
@@ -39,9 +40,12 @@ type Source interface {
 	// Graphs returns, in ascending order, the graphs that have a quad here.
 	Graphs() ([]ID, error)
 	// Subjects returns, in ascending order, the subjects that a graph has here.
-	// It gives up, with ok false, if there are more than limit.
+	// It gives up, with ok false, if there are more than limit, or too many to list cheaply.
 	Subjects(graph ID, limit int) (subjects []ID, ok bool, err error)
 }
+
+// Uncounted stands for a count that is too large to be worth finding.
+const Uncounted = 1 << 40
 
 // Order is a sort order of triples.
 type Order uint8

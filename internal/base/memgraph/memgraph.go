@@ -1,9 +1,8 @@
-// Package memgraph holds one document's quads in memory, as a dataset that SPARQL can be asked of.
+// Package memgraph gives SPARQL quads that are not in a store: a Graph holds one document's
+// in memory, and a Lazy fetches another program's as a query needs them.
 package memgraph
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -13,11 +12,9 @@ import (
 
 // A Graph takes quads until it is first read, and never changes after that.
 type Graph struct {
-	name  index.ID
-	ids   map[string]index.ID
-	terms []string // by number, from 1
-	rows  []row
-	bytes int
+	dictionary
+	name index.ID
+	rows []row
 
 	orders [3]struct {
 		once sync.Once
@@ -25,15 +22,10 @@ type Graph struct {
 	}
 }
 
-// A row is a triple in some order, and then its graph.
-type row [4]index.ID
-
-func (r *row) key() index.Key { return index.Key(r[:3]) }
-
 // New returns an empty graph. Quads that have no graph are put in the one that is named.
 func New(name string) *Graph {
 	const usual = 32
-	g := &Graph{ids: make(map[string]index.ID, usual), terms: make([]string, 1, usual), rows: make([]row, 0, usual)}
+	g := &Graph{dictionary: newDictionary(), rows: make([]row, 0, usual)}
 	g.name = g.intern(rdf.IRI(name))
 	return g
 }
@@ -51,58 +43,23 @@ func (g *Graph) Add(q rdf.Quad) {
 // Bytes returns about how much memory the graph needs.
 func (g *Graph) Bytes() int { return g.bytes }
 
-func (g *Graph) intern(term rdf.Term) index.ID {
-	const termBytes = 64
-	id, _ := g.Lookup(term)
-	if id == index.None {
-		text := string(term)
-		id = index.NewID(index.DictionaryTag(term), uint64(len(g.terms)))
-		g.ids[text], g.terms, g.bytes = id, append(g.terms, text), g.bytes+len(text)+termBytes
-	}
-	return id
-}
-
 func (g *Graph) sorted(order index.Order) []row {
 	o := &g.orders[order]
-	o.once.Do(func() {
-		from := [...][3]int{index.SPO: {0, 1, 2}, index.PSO: {1, 0, 2}, index.POS: {1, 2, 0}}[order]
-		o.rows = make([]row, len(g.rows))
-		for i, r := range g.rows {
-			o.rows[i] = row{r[from[0]], r[from[1]], r[from[2]], r[3]}
-		}
-		slices.SortFunc(o.rows, func(a, b row) int { return slices.Compare(a[:], b[:]) })
-		o.rows = slices.Compact(o.rows)
-	})
+	o.once.Do(func() { o.rows = sortedIn(order, g.rows) })
 	return o.rows
 }
 
-func (g *Graph) within(order index.Order, r index.Range) []row {
-	rows := g.sorted(order)
-	first, _ := slices.BinarySearchFunc(rows, r.First, func(a row, k index.Key) int { return slices.Compare(a[:3], k[:]) })
-	n, _ := slices.BinarySearchFunc(rows[first:], r.Last, func(a row, k index.Key) int { return cmp.Or(slices.Compare(a[:3], k[:]), -1) })
-	return rows[first : first+n]
-}
+func (g *Graph) within(order index.Order, r index.Range) []row { return rowsWithin(g.sorted(order), r) }
 
 // Shards implements sparql.Dataset.
 func (g *Graph) Shards() []index.Source { return []index.Source{g} }
 
 // Lookup implements index.Source.
-func (g *Graph) Lookup(term rdf.Term) (index.ID, error) {
-	if id, ok := index.Inline(term); ok {
-		return id, nil
-	}
-	return g.ids[string(term)], nil
-}
+func (g *Graph) Lookup(term rdf.Term) (index.ID, error) { return g.find(term), nil }
 
-// AppendTerm implements index.Source.
-func (g *Graph) AppendTerm(dst []byte, id index.ID) ([]byte, error) {
-	if id.IsInline() {
-		return index.AppendInline(dst, id), nil
-	}
-	if id.Payload() >= uint64(len(g.terms)) {
-		return nil, fmt.Errorf("no term has the id %#x", uint64(id))
-	}
-	return append(dst, g.terms[id.Payload()]...), nil
+// Cursor implements index.Source.
+func (g *Graph) Cursor(scan index.Scan) index.Cursor {
+	return &cursor{scan: scan, read: func(r index.Range) ([]row, error) { return g.within(scan.Order, r), nil }}
 }
 
 // Count implements index.Source.
@@ -164,35 +121,4 @@ func (g *Graph) Graphs() ([]index.ID, error) { return g.column(3, func(row) bool
 func (g *Graph) Subjects(graph index.ID, limit int) ([]index.ID, bool, error) {
 	subjects := g.column(0, func(r row) bool { return r[3] == graph })
 	return subjects, len(subjects) <= limit, nil
-}
-
-// Cursor implements index.Source.
-func (g *Graph) Cursor(scan index.Scan) index.Cursor { return &cursor{graph: g, scan: scan} }
-
-type cursor struct {
-	graph *Graph
-	scan  index.Scan
-	rest  []row
-	last  index.Key
-}
-
-func (c *cursor) Seek(within index.Range) {
-	c.rest, c.last = c.graph.within(c.scan.Order, within), index.Key{}
-}
-
-func (c *cursor) Next(b *index.Batch, limit int) (bool, error) {
-	for ; len(c.rest) > 0 && b.Len() < limit; c.rest = c.rest[1:] {
-		r := &c.rest[0]
-		if c.scan.Graphs != nil && !slices.Contains(c.scan.Graphs, r[3]) || !c.scan.Quads && r.key() == c.last {
-			continue
-		}
-		c.last = r.key()
-		for i, id := range c.last {
-			b.Keys[i] = append(b.Keys[i], id)
-		}
-		if c.scan.Quads {
-			b.Graphs = append(b.Graphs, r[3])
-		}
-	}
-	return len(c.rest) > 0, nil
 }

@@ -7,12 +7,15 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/lodestone/lodestone/internal/base/retry"
 )
 
 // A cluster's log has no leader for up to about ten seconds after one dies.
 const (
 	clusterTimeout  = 4 * time.Second
 	clusterPatience = time.Minute
+	retryPause      = 200 * time.Millisecond
 )
 
 // Create makes a cluster's log, with so many copies, if it has none.
@@ -54,7 +57,7 @@ func Persist(ctx context.Context, request func(context.Context) error) error {
 		if err == nil || !isPassing(err) || time.Since(start) > clusterPatience {
 			return err
 		}
-		if err := pause(ctx); err != nil {
+		if err := retry.Sleep(ctx, retryPause); err != nil {
 			return err
 		}
 	}
@@ -71,15 +74,6 @@ func isPassing(err error) bool {
 
 // noSuitablePeers is the code for a stream that cannot be placed until more servers are up.
 const noSuitablePeers = 10005
-
-func pause(ctx context.Context) error {
-	select {
-	case <-time.After(200 * time.Millisecond):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
 
 // An Extent says what the log holds.
 type Extent struct {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/lodestone/lodestone/internal/base/retry"
 )
 
 // Follow calls deliver with each entry after a position, in order and once, until
@@ -36,7 +38,7 @@ func (l *Log) Follow(ctx context.Context, after uint64, only []Address, deliver 
 		if !l.shared || errors.Is(err, errUnreadable) || errors.Is(err, nats.ErrConnectionClosed) {
 			return err
 		}
-		if pause(ctx) != nil { // its consumer was on a server that has gone
+		if retry.Sleep(ctx, retryPause) != nil { // its consumer was on a server that has gone
 			return nil
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/lodestone/lodestone/internal/base/retry"
 	"github.com/lodestone/lodestone/internal/store/wire"
 )
 
@@ -134,7 +135,7 @@ func (l *Log) Append(ctx context.Context, entries ...Entry) (last uint64, err er
 			if last, err = l.send(ctx, some); err == nil {
 				break
 			}
-			if !l.shared || !isPassing(err) || time.Since(start) > clusterPatience || pause(ctx) != nil {
+			if !l.shared || !isPassing(err) || time.Since(start) > clusterPatience || retry.Sleep(ctx, retryPause) != nil {
 				return 0, fmt.Errorf("%w: %w", ErrAppend, err)
 			}
 		}

@@ -4,10 +4,10 @@ package folder
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
-	"crypto/rand"
 	"os"
 	"path/filepath"
 	"slices"

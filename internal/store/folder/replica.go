@@ -2,10 +2,10 @@ package folder
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
-	"crypto/rand"
 	"strings"
 
 	"github.com/lodestone/lodestone/internal/base/index"

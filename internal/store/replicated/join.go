@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lodestone/lodestone/internal/base/retry"
 	"github.com/lodestone/lodestone/internal/store/remote"
 	"github.com/lodestone/lodestone/internal/store/roster"
 	"github.com/lodestone/lodestone/internal/store/shard"

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/lodestone/lodestone/internal/base/retry"
 	"github.com/lodestone/lodestone/internal/store/commitlog"
 	"github.com/lodestone/lodestone/internal/store/remote"
 	"github.com/lodestone/lodestone/internal/store/wire"

@@ -1,5 +1,5 @@
 // Package roster is what the processes of a cluster's store know of one another:
-// the shard map, and a line for each replica, in a JetStream key-value bucket.
+// the shard map, and an entry for each replica, in a JetStream key-value bucket.
 package roster
 
 import (
@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/lodestone/lodestone/internal/base/retry"
 	"github.com/lodestone/lodestone/internal/store/commitlog"
 	"github.com/lodestone/lodestone/internal/store/wire"
 )
@@ -53,7 +54,7 @@ type Replica struct {
 	Bytes   int64  `json:"bytes"`
 	// Idle lists the attempts that it has staged and long heard nothing of.
 	Idle []wire.Attempt `json:"idle,omitempty"`
-	// Evicted is set by whoever tends the log: it will not be kept for this replica.
+	// Evicted is set by whoever maintains the log: it will not be kept for this replica.
 	Evicted bool `json:"evicted,omitempty"`
 
 	Revision uint64    `json:"-"` // 0 if it is not on the roster
@@ -78,30 +79,31 @@ func Create(ctx context.Context, conn *nats.Conn, copies int) (*Roster, error) {
 	})
 }
 
-// Open waits until a controller has founded the cluster, and returns its roster and map.
+// Open waits until a controller has initialised the cluster, and returns its roster and map.
 func Open(ctx context.Context, conn *nats.Conn) (*Roster, Map, error) {
 	js, err := jetstream.New(conn)
-	for r := new(Roster); err == nil; {
+	if err != nil {
+		return nil, Map{}, err
+	}
+	for r := new(Roster); ; {
 		var m Map
-		err = commitlog.Persist(ctx, func(ctx context.Context) (err error) {
+		err := commitlog.Persist(ctx, func(ctx context.Context) (err error) {
 			r.kv, err = js.KeyValue(ctx, bucket)
 			return err
 		})
 		if err == nil {
-			if m, err = r.Map(ctx); err == nil && m.Shards > 0 {
-				return r, m, nil
-			}
+			m, err = r.Map(ctx)
 		}
-		if err == nil || errors.Is(err, jetstream.ErrBucketNotFound) {
-			select {
-			case <-time.After(100 * time.Millisecond):
-				err = nil
-			case <-ctx.Done():
-				err = fmt.Errorf("waiting for a controller to found the cluster: %w", context.Cause(ctx))
-			}
+		if err != nil && !errors.Is(err, jetstream.ErrBucketNotFound) {
+			return nil, Map{}, err
+		}
+		if m.Shards > 0 {
+			return r, m, nil
+		}
+		if err := retry.Sleep(ctx, 100*time.Millisecond); err != nil {
+			return nil, Map{}, fmt.Errorf("waiting for a controller to found the cluster: %w", err)
 		}
 	}
-	return nil, Map{}, err
 }
 
 // Map returns the shard map, which has no shards if there is none yet.
@@ -147,7 +149,7 @@ func update[T any](ctx context.Context, kv jetstream.KeyValue, key string, value
 	return revision, err
 }
 
-// Replicas returns every replica's line.
+// Replicas returns every replica's entry.
 func (r *Roster) Replicas(ctx context.Context) (replicas []Replica, err error) {
 	err = commitlog.Persist(ctx, func(ctx context.Context) error {
 		watcher, err := r.kv.Watch(ctx, replicaPrefix+"*", jetstream.IgnoreDeletes())
@@ -184,7 +186,7 @@ func decode(entry jetstream.KeyValueEntry) (Replica, error) {
 	return line, err
 }
 
-// Replica returns one replica's line, whose Revision is 0 if it has none.
+// Replica returns one replica's entry, whose Revision is 0 if it has none.
 func (r *Roster) Replica(ctx context.Context, name string) (line Replica, err error) {
 	err = commitlog.Persist(ctx, func(ctx context.Context) error {
 		entry, err := r.kv.Get(ctx, replicaPrefix+name)
@@ -199,7 +201,7 @@ func (r *Roster) Replica(ctx context.Context, name string) (line Replica, err er
 	return line, err
 }
 
-// Write replaces the line that this one was read as, and updates its Revision.
+// Write replaces the entry that this one was read as, and updates its Revision.
 func (r *Roster) Write(ctx context.Context, line *Replica) error {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
@@ -210,7 +212,7 @@ func (r *Roster) Write(ctx context.Context, line *Replica) error {
 	return err
 }
 
-// Remove takes a line off the roster, unless it has changed.
+// Remove takes an entry off the roster, unless it has changed.
 func (r *Roster) Remove(ctx context.Context, line Replica) error {
 	return r.kv.Delete(ctx, replicaPrefix+line.Name, jetstream.LastRevision(line.Revision))
 }

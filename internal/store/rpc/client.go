@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/lodestone/lodestone/internal/base/retry"
 )
 
 const (
@@ -46,7 +48,8 @@ var ErrUnavailable = errors.New("unavailable")
 // Requests must be safe to repeat.
 func Call(ctx context.Context, conn *nats.Conn, subject string, request []byte, patience time.Duration) (io.ReadCloser, error) {
 	var failedAt time.Time
-	for pause, tries := 10*time.Millisecond, 1; ; pause, tries = min(2*pause, 500*time.Millisecond), tries+1 {
+	backoff := retry.Backoff{First: 10 * time.Millisecond, Max: 500 * time.Millisecond}
+	for tries := 1; ; tries++ {
 		c := &call{ctx: ctx, conn: conn, subject: subject, id: rand.Text()}
 		err := c.begin(request)
 		if err == nil {
@@ -60,10 +63,8 @@ func Call(ctx context.Context, conn *nats.Conn, subject string, request []byte, 
 		if !errors.Is(err, ErrUnavailable) || time.Since(failedAt) > patience && tries >= 8 {
 			return nil, err
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+		if err := backoff.Wait(ctx); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -100,10 +100,12 @@ func (s *Shard) PlanMerge(effort Effort) *Merge {
 	m.terms = s.termsToMerge(effort)
 	if m.terms != nil {
 		m.places = []blockfile.Place{s.newFile(dictionarySuffix)}
-	} else if m.inputs = s.segmentsToMerge(effort); m.inputs != nil {
-		m.places = s.placesFor(m.inputs)
 	} else {
-		return nil
+		m.inputs = s.segmentsToMerge(effort)
+		if m.inputs == nil {
+			return nil
+		}
+		m.places = s.placesFor(m.inputs)
 	}
 	s.merges = append(s.merges, m)
 	return m

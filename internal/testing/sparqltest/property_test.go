@@ -28,10 +28,10 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// A sample is random data, and its snapshots in stores of different shapes.
+// A sample is random data, and its datasets in stores of different shapes and behind a Matcher.
 type sample struct {
-	named     map[string][]triple
-	snapshots map[string]*rdfstore.Snapshot
+	named    map[string][]triple
+	datasets map[string]sparql.Dataset
 }
 
 // largeGraph is the size of the last sample's graphs, which is enough for merges and radix sorts.
@@ -48,7 +48,7 @@ func newSamples(t *testing.T) []sample {
 			subjects = append(slices.Clone(subjects), fmt.Sprintf("<x:%d>", i))
 			values = append(slices.Clone(values), subjects[i])
 		}
-		s := sample{map[string][]triple{}, map[string]*rdfstore.Snapshot{}}
+		s := sample{map[string][]triple{}, map[string]sparql.Dataset{}}
 		for _, graph := range graphNames {
 			var text strings.Builder
 			for range random.IntN(size) + size/4 {
@@ -63,12 +63,21 @@ func newSamples(t *testing.T) []sample {
 			}
 		}
 		for _, store := range stores {
-			s.snapshots[fmt.Sprint(store.Shards(), " shards")] = store.Now()
+			s.datasets[fmt.Sprint(store.Shards(), " shards")] = store.Now()
 			if err := store.Compact(t.Context()); err != nil {
 				t.Fatal(err)
 			}
-			s.snapshots[fmt.Sprint(store.Shards(), " shards, merged")] = store.Now()
+			s.datasets[fmt.Sprint(store.Shards(), " shards, merged")] = store.Now()
 		}
+		list := new(quadList)
+		err := stores[0].Now().Quads(t.Context(), nil, func(q rdf.Quad) error {
+			list.quads = append(list.quads, q.Clone())
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.datasets["a matcher"] = sparql.NewDataset(list)
 		samples = append(samples, s)
 	}
 	return samples
@@ -116,8 +125,8 @@ func TestRandomQueriesAgreeWithTheObviousEvaluator(t *testing.T) {
 		}
 		options.Why = g.below(8) == 7
 		want := solve(t, p, w)
-		for shape, snapshot := range s.snapshots {
-			result, err := Run(t.Context(), snapshot, "SELECT * "+p.text, "", options)
+		for shape, dataset := range s.datasets {
+			result, err := Run(t.Context(), dataset, "SELECT * "+p.text, "", options)
 			if err != nil {
 				t.Fatalf("%s: %v", p.text, err)
 			}
@@ -136,7 +145,7 @@ func TestEachRowFollowsFromItsSourcesAlone(t *testing.T) {
 		g := &generator{T: t, monotone: true}
 		s, p := samples[g.below(len(samples)-1)], g.pattern(2)
 		for _, shape := range []string{"1 shards", "3 shards"} {
-			result, err := Run(t.Context(), s.snapshots[shape], "SELECT * "+p.text, "", sparql.Options{Why: true})
+			result, err := Run(t.Context(), s.datasets[shape], "SELECT * "+p.text, "", sparql.Options{Why: true})
 			if err != nil {
 				t.Fatal(err)
 			}

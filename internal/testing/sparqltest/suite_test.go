@@ -32,6 +32,7 @@ const (
 )
 
 func TestSuites(t *testing.T) {
+	t.Parallel()
 	dir := testenv.Unpack(t, "suites/sparql10.tar.gz", "suites/sparql11.tar.gz", "suites/sparql12.tar.gz")
 	for _, s := range []struct {
 		name      string
@@ -49,6 +50,7 @@ func TestSuites(t *testing.T) {
 			shards int
 		}{{"1 shard", storetest.New, 1}, {"3 shards", storetest.New, 3}, {"2 remote shards", storetest.NewRemote, 2}} {
 			t.Run(fmt.Sprintf("%s on %s", s.name, on.name), func(t *testing.T) {
+				t.Parallel()
 				r := &runner{T: t, suite: suite, store: on.open(t, on.shards), loaded: map[string][]string{}}
 				for _, manifest := range s.manifests {
 					for _, entry := range suite.Entries(t, manifest) {

@@ -62,6 +62,10 @@ func (s *store) unionSize(subject, predicate, object index.ID, spans []plan.Span
 		stats, err := s.Predicate(predicate)
 		return plan.Size{Rows: float64(stats.Triples), Distinct: [4]float64{float64(stats.Subjects), 1, float64(stats.Objects)}}, err
 	default:
+		if n, _, err := s.Count(index.SPO, index.Prefix()); n == index.Uncounted || err != nil {
+			const predicates = 100 // a guess, since listing them would read everything
+			return plan.Size{Rows: float64(n), Distinct: [4]float64{float64(n), predicates, float64(n)}}, err
+		}
 		all, err := s.Predicates()
 		for _, stats := range all {
 			size.Rows += float64(stats.Triples)
