@@ -22,7 +22,7 @@ type Answer struct {
 	Epoch   rdfstore.Epoch
 	Reading rdfstore.ReadSet
 
-	known rdfstore.Epoch // the latest at which it is known to have held
+	validAt rdfstore.Epoch // the latest at which it is known to have held
 }
 
 // A Cache holds answers by key. Goroutines may share it.
@@ -32,7 +32,7 @@ type Cache struct {
 	largest int
 
 	mu      sync.Mutex
-	flights map[string]*Ticket
+	pending map[string]*Ticket
 
 	hits, misses, stale, shared atomic.Int64
 }
@@ -41,7 +41,7 @@ type Cache struct {
 func New(store *rdfstore.Store, bytes int64) *Cache {
 	const overhead, maxAnswer = 256, 64 << 20
 	return &Cache{
-		store: store, largest: int(min(bytes/8, maxAnswer)), flights: make(map[string]*Ticket),
+		store: store, largest: int(min(bytes/8, maxAnswer)), pending: make(map[string]*Ticket),
 		answers: otter.Must(&otter.Options[string, *Answer]{
 			MaximumWeight: uint64(max(bytes, 1)),
 			Weigher:       func(key string, a *Answer) uint32 { return uint32(overhead + 2*len(key) + cap(a.Body)) },
@@ -52,51 +52,51 @@ func New(store *rdfstore.Store, bytes int64) *Cache {
 // Largest returns the size of the largest body that is kept.
 func (c *Cache) Largest() int { return c.largest }
 
-// A Ticket is the duty to evaluate a query, which others may be waiting for.
+// A Ticket tells its holder to evaluate a query. Others who ask the same may wait for that answer.
 type Ticket struct {
-	// Stale is set if the cache had an answer that a commit has ended.
+	// Stale is set if the cache had an answer that a commit has outdated.
 	Stale bool
 
-	cache  *Cache
-	key    string
-	asked  rdfstore.Epoch
-	done   chan struct{} // nil if nobody can wait for it
-	answer *Answer
-	again  bool
+	cache     *Cache
+	key       string
+	asked     rdfstore.Epoch
+	done      chan struct{} // nil if nobody can wait for it
+	answer    *Answer
+	abandoned bool
 }
 
 // Get returns the answer for a key, waiting if it is being evaluated, or else a
 // Ticket, on which the caller must call Keep, Pass or Abandon.
 func (c *Cache) Get(ctx context.Context, key string) (*Answer, *Ticket, error) {
 	asked := c.store.Now().Epoch()
-	holds := func(a *Answer) bool {
-		return a.known.Generation == asked.Generation && a.known.Position >= asked.Position || c.store.Unchanged(a.known, a.Reading)
+	isValid := func(a *Answer) bool {
+		return a.validAt.Generation == asked.Generation && a.validAt.Position >= asked.Position || c.store.Unchanged(a.validAt, a.Reading)
 	}
 	for {
 		answer, found := c.answers.GetIfPresent(key)
-		if found && holds(answer) {
+		if found && isValid(answer) {
 			c.hits.Add(1)
 			return answer, nil, nil
 		}
 		ticket := &Ticket{Stale: found, cache: c, key: key, asked: asked}
-		flight := c.join(ticket, answer)
-		if flight == ticket {
+		leader := c.join(ticket, answer)
+		if leader == ticket {
 			return nil, c.count(ticket), nil
 		}
-		if flight == nil {
+		if leader == nil {
 			continue
 		}
 		select {
-		case <-flight.done:
+		case <-leader.done:
 		case <-ctx.Done():
 			return nil, nil, context.Cause(ctx)
 		}
-		if flight.answer != nil && holds(flight.answer) {
+		if leader.answer != nil && isValid(leader.answer) {
 			c.hits.Add(1)
 			c.shared.Add(1)
-			return flight.answer, nil, nil
+			return leader.answer, nil, nil
 		}
-		if flight.answer == nil && !flight.again {
+		if leader.answer == nil && !leader.abandoned {
 			return nil, c.count(ticket), nil
 		}
 	}
@@ -107,13 +107,13 @@ func (c *Cache) Get(ctx context.Context, key string) (*Answer, *Ticket, error) {
 func (c *Cache) join(t *Ticket, seen *Answer) *Ticket {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if flight := c.flights[t.key]; flight != nil {
-		return flight
+	if leader := c.pending[t.key]; leader != nil {
+		return leader
 	}
 	if answer, _ := c.answers.GetIfPresent(t.key); answer != seen {
 		return nil
 	}
-	t.done, c.flights[t.key] = make(chan struct{}), t
+	t.done, c.pending[t.key] = make(chan struct{}), t
 	return t
 }
 
@@ -127,9 +127,9 @@ func (c *Cache) count(t *Ticket) *Ticket {
 
 // Keep ends the ticket with a whole answer, and reports whether it was small enough to keep.
 func (t *Ticket) Keep(a *Answer) bool {
-	a.known = a.Epoch
+	a.validAt = a.Epoch
 	if a.Reading.Pinned {
-		a.known = t.asked
+		a.validAt = t.asked
 	}
 	kept := len(a.Body) <= t.cache.largest
 	if kept {
@@ -146,12 +146,12 @@ func (t *Ticket) Pass() { t.end(nil, false) }
 // Once a ticket has ended, it does nothing.
 func (t *Ticket) Abandon() { t.end(nil, true) }
 
-func (t *Ticket) end(a *Answer, again bool) {
+func (t *Ticket) end(a *Answer, abandoned bool) {
 	t.cache.mu.Lock()
 	defer t.cache.mu.Unlock()
-	if t.cache.flights[t.key] == t {
-		delete(t.cache.flights, t.key)
-		t.answer, t.again = a, again
+	if t.cache.pending[t.key] == t {
+		delete(t.cache.pending, t.key)
+		t.answer, t.abandoned = a, abandoned
 		close(t.done)
 	}
 }
@@ -163,7 +163,7 @@ func (c *Cache) Clear() { c.answers.InvalidateAll() }
 type Stats struct {
 	Hits, Misses int64
 	Shared       int64 // hits on an answer that was being evaluated
-	Stale        int64 // misses on an answer that a commit had ended
+	Stale        int64 // misses on an answer that a commit had outdated
 	Answers      int64
 	Bytes        int64
 }

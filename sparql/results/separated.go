@@ -24,7 +24,7 @@ func (tsvEncoder) row(dst []byte, terms []rdf.Term) ([]byte, error) {
 		if i > 0 {
 			dst = append(dst, '\t')
 		}
-		if standsBare(term) {
+		if isBareLiteral(term) {
 			dst = append(dst, term.Value()...)
 		} else if len(term) > 0 {
 			dst = term.AppendNTriples(dst)
@@ -35,8 +35,8 @@ func (tsvEncoder) row(dst []byte, terms []rdf.Term) ([]byte, error) {
 
 func (tsvEncoder) tail(dst []byte) []byte { return dst }
 
-// standsBare reports whether Turtle reads a literal's lexical form, alone, as that literal.
-func standsBare(term rdf.Term) bool {
+// isBareLiteral reports whether Turtle reads a literal's lexical form, alone, as that literal.
+func isBareLiteral(term rdf.Term) bool {
 	if term.Kind() != rdf.KindLiteral || term.IsString() {
 		return false
 	}

@@ -39,7 +39,7 @@ func (e *tableEncoder) row(dst []byte, terms []rdf.Term) ([]byte, error) {
 	cells := make([]string, len(terms))
 	for i, term := range terms {
 		e.scratch = e.appendTerm(e.scratch[:0], term)
-		cells[i] = harmless(e.scratch)
+		cells[i] = escapeControls(e.scratch)
 	}
 	e.rows++
 	if e.held == nil {
@@ -66,7 +66,7 @@ func (e *tableEncoder) release(dst []byte) []byte {
 	rules := make([]string, len(e.widths))
 	for i := range e.widths {
 		for _, cells := range e.held {
-			e.widths[i] = min(max(e.widths[i], columnsOf(cells[i])), widestColumn)
+			e.widths[i] = min(max(e.widths[i], displayWidth(cells[i])), widestColumn)
 		}
 		rules[i] = strings.Repeat("-", e.widths[i])
 	}
@@ -84,14 +84,14 @@ func (e *tableEncoder) line(dst []byte, cells []string) []byte {
 		if cell != "" {
 			dst, padding = append(append(dst, strings.Repeat(" ", padding)...), cell...), 0
 		}
-		padding += max(0, e.widths[i]-columnsOf(cell)) + 2
+		padding += max(0, e.widths[i]-displayWidth(cell)) + 2
 	}
 	return append(dst, '\n')
 }
 
 func (e *tableEncoder) appendTerm(dst []byte, term rdf.Term) []byte {
 	switch {
-	case len(term) == 0 || standsBare(term):
+	case len(term) == 0 || isBareLiteral(term):
 		return append(dst, term.Value()...)
 	case term.Kind() == rdf.KindIRI:
 		for _, prefix := range e.prefixes {
@@ -107,8 +107,8 @@ func (e *tableEncoder) appendTerm(dst []byte, term rdf.Term) []byte {
 	return term.AppendNTriples(dst)
 }
 
-// harmless escapes the characters that could steer a terminal or reorder a line.
-func harmless(text []byte) string {
+// escapeControls escapes the characters that could steer a terminal or reorder a line.
+func escapeControls(text []byte) string {
 	var out strings.Builder
 	for _, r := range string(text) {
 		if unicode.IsControl(r) || r >= utf8.RuneSelf && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
@@ -120,8 +120,8 @@ func harmless(text []byte) string {
 	return out.String()
 }
 
-// columnsOf returns how many columns of a terminal some text takes.
-func columnsOf(text string) int {
+// displayWidth returns how many columns of a terminal some text takes.
+func displayWidth(text string) int {
 	columns := 0
 	for _, r := range text {
 		if r < utf8.RuneSelf {

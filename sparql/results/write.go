@@ -33,7 +33,7 @@ func Write(w io.Writer, result *sparql.Result, format Format) error {
 	if !format.Suits(form) {
 		return fmt.Errorf("the result of %s cannot be written as %q: use one of %v", form, format, For(form))
 	}
-	out := &watched{Writer: w}
+	out := &trackingWriter{Writer: w}
 	var err error
 	switch {
 	case form == sparql.Ask:
@@ -60,13 +60,13 @@ func Write(w io.Writer, result *sparql.Result, format Format) error {
 	return err
 }
 
-// watched notes whether anything has been written.
-type watched struct {
+// trackingWriter notes whether anything has been written.
+type trackingWriter struct {
 	io.Writer
 	used bool
 }
 
-func (w *watched) Write(p []byte) (int, error) {
+func (w *trackingWriter) Write(p []byte) (int, error) {
 	w.used = true
 	return w.Writer.Write(p)
 }

@@ -14,7 +14,7 @@ import (
 // A cluster's log has no leader for up to about ten seconds after one dies.
 const (
 	clusterTimeout  = 4 * time.Second
-	clusterPatience = time.Minute
+	clusterRetryFor = time.Minute
 	retryPause      = 200 * time.Millisecond
 )
 
@@ -25,7 +25,7 @@ func Create(ctx context.Context, conn *nats.Conn, copies int, after uint64) erro
 	if err != nil {
 		return err
 	}
-	return Persist(ctx, func(ctx context.Context) error {
+	return Retry(ctx, func(ctx context.Context) error {
 		_, err := js.Stream(ctx, streamName)
 		if errors.Is(err, jetstream.ErrStreamNotFound) {
 			_, err = js.CreateStream(ctx, streamConfig(copies, after))
@@ -41,20 +41,20 @@ func Join(ctx context.Context, conn *nats.Conn) (*Log, error) {
 		return nil, err
 	}
 	l := &Log{conn: conn, js: js, stop: js.CleanupPublisher, shared: true}
-	return l, Persist(ctx, func(ctx context.Context) (err error) {
+	return l, Retry(ctx, func(ctx context.Context) (err error) {
 		l.stream, err = js.Stream(ctx, streamName)
 		return err
 	})
 }
 
-// Persist tries a request to JetStream again and again, for as long as an
+// Retry tries a request to JetStream again and again, for as long as an
 // election or a reconnection may take.
-func Persist(ctx context.Context, request func(context.Context) error) error {
+func Retry(ctx context.Context, request func(context.Context) error) error {
 	for start := time.Now(); ; {
 		attempt, cancel := context.WithTimeout(ctx, clusterTimeout)
 		err := request(attempt)
 		cancel()
-		if err == nil || !isPassing(err) || time.Since(start) > clusterPatience {
+		if err == nil || !isTransient(err) || time.Since(start) > clusterRetryFor {
 			return err
 		}
 		if err := retry.Sleep(ctx, retryPause); err != nil {
@@ -63,8 +63,8 @@ func Persist(ctx context.Context, request func(context.Context) error) error {
 	}
 }
 
-// isPassing tells the errors of a cluster in motion from its refusals.
-func isPassing(err error) bool {
+// isTransient reports whether an error may go away by itself, as during an election.
+func isTransient(err error) bool {
 	if refusal := new(jetstream.APIError); errors.As(err, &refusal) {
 		return refusal.Code >= 500 || refusal.Code == 429 || refusal.ErrorCode == noSuitablePeers
 	}
@@ -84,7 +84,7 @@ type Extent struct {
 
 // Extent asks the log's leader what it holds.
 func (l *Log) Extent(ctx context.Context) (e Extent, err error) {
-	err = Persist(ctx, func(ctx context.Context) error {
+	err = Retry(ctx, func(ctx context.Context) error {
 		stream, err := l.js.Stream(ctx, streamName)
 		if err == nil {
 			state := stream.CachedInfo().State
@@ -97,7 +97,7 @@ func (l *Log) Extent(ctx context.Context) (e Extent, err error) {
 
 // LastRecord returns the position of the last entry for Everyone, or 0 if the log holds none.
 func (l *Log) LastRecord(ctx context.Context) (position uint64, err error) {
-	err = Persist(ctx, func(ctx context.Context) error {
+	err = Retry(ctx, func(ctx context.Context) error {
 		msg, err := l.stream.GetLastMsgForSubject(ctx, recordSubject)
 		if err == nil {
 			position = msg.Sequence

@@ -11,8 +11,8 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// patience is how long the embedded server may take to start or to acknowledge.
-const patience = 2 * time.Minute
+// embeddedTimeout is how long the embedded server may take to start or to acknowledge.
+const embeddedTimeout = 2 * time.Minute
 
 // Embedded starts a server that keeps the log in dir and listens on no port.
 // The shards have applied the log up to positions from oldest to newest; it is
@@ -29,7 +29,7 @@ func Embedded(ctx context.Context, dir string, oldest, newest uint64) (_ *Log, e
 		JetStreamMaxMemory: 64 << 20,
 		JetStreamMaxStore:  2 * maxBytes,
 		MaxPending:         512 << 20,
-		WriteDeadline:      patience,
+		WriteDeadline:      embeddedTimeout,
 	})
 	if err != nil {
 		return nil, err
@@ -45,19 +45,19 @@ func Embedded(ctx context.Context, dir string, oldest, newest uint64) (_ *Log, e
 		}
 	}()
 	broken, fail := context.WithCancelCause(context.Background())
-	srv.SetLogger(faultLog{fail}, false, false)
+	srv.SetLogger(failureLogger{fail}, false, false)
 	srv.Start()
 	if cause := context.Cause(broken); cause != nil {
 		return nil, cause
 	}
-	if !srv.ReadyForConnections(patience) {
+	if !srv.ReadyForConnections(embeddedTimeout) {
 		return nil, errors.New("its server did not start")
 	}
-	conn, err := nats.Connect("", nats.InProcessServer(srv), nats.Timeout(patience), nats.NoReconnect())
+	conn, err := nats.Connect("", nats.InProcessServer(srv), nats.Timeout(embeddedTimeout), nats.NoReconnect())
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, embeddedTimeout)
 	defer cancel()
 	defer context.AfterFunc(broken, cancel)()
 	log, err := attach(ctx, conn, oldest, newest)

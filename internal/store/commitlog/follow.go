@@ -25,15 +25,15 @@ func (l *Log) Follow(ctx context.Context, after uint64, only []Address, deliver 
 	for _, address := range only {
 		f.subjects = append(f.subjects, address.subject())
 	}
-	sound, release := l.whileSound(ctx)
+	working, release := l.untilBroken(ctx)
 	defer release()
 	for {
-		err := f.follow(sound, l.stream)
+		err := f.follow(working, l.stream)
 		if ctx.Err() != nil {
 			return nil
 		}
-		if sound.Err() != nil {
-			return fmt.Errorf("%w: %w", ErrAppend, context.Cause(sound))
+		if working.Err() != nil {
+			return fmt.Errorf("%w: %w", ErrAppend, context.Cause(working))
 		}
 		if !l.shared || errors.Is(err, errUnreadable) || errors.Is(err, nats.ErrConnectionClosed) {
 			return err

@@ -71,8 +71,8 @@ type Log struct {
 	broken context.Context
 }
 
-// whileSound returns a context that also ends if the log breaks, and with that cause.
-func (l *Log) whileSound(ctx context.Context) (_ context.Context, release func()) {
+// untilBroken returns a context that also ends if the log breaks, and with that cause.
+func (l *Log) untilBroken(ctx context.Context) (_ context.Context, release func()) {
 	if l.broken == nil {
 		return ctx, func() {}
 	}
@@ -96,7 +96,7 @@ func streamConfig(copies int, after uint64) jetstream.StreamConfig {
 
 // attach finds or makes the stream, for shards that have applied from oldest to newest.
 func attach(ctx context.Context, conn *nats.Conn, oldest, newest uint64) (*Log, error) {
-	js, err := jetstream.New(conn, jetstream.WithPublishAsyncTimeout(patience), jetstream.WithDefaultTimeout(patience))
+	js, err := jetstream.New(conn, jetstream.WithPublishAsyncTimeout(embeddedTimeout), jetstream.WithDefaultTimeout(embeddedTimeout))
 	if err != nil {
 		return nil, err
 	}
@@ -128,14 +128,14 @@ var ErrAppend = errors.New("writing to the commit log")
 // they are sent again until a leader has them all, so they may be there twice.
 func (l *Log) Append(ctx context.Context, entries ...Entry) (last uint64, err error) {
 	const window = 16 // entries in flight; the server drops what it cannot queue
-	ctx, release := l.whileSound(ctx)
+	ctx, release := l.untilBroken(ctx)
 	defer release()
 	for some := range slices.Chunk(entries, window) {
 		for start := time.Now(); ; {
 			if last, err = l.send(ctx, some); err == nil {
 				break
 			}
-			if !l.shared || !isPassing(err) || time.Since(start) > clusterPatience || retry.Sleep(ctx, retryPause) != nil {
+			if !l.shared || !isTransient(err) || time.Since(start) > clusterRetryFor || retry.Sleep(ctx, retryPause) != nil {
 				return 0, fmt.Errorf("%w: %w", ErrAppend, err)
 			}
 		}
@@ -198,7 +198,7 @@ func (l *Log) publish(entry Entry) (jetstream.PubAckFuture, error) {
 
 // Trim drops the entries up to a position.
 func (l *Log) Trim(ctx context.Context, upTo uint64) error {
-	ctx, release := l.whileSound(ctx)
+	ctx, release := l.untilBroken(ctx)
 	defer release()
 	if err := l.stream.Purge(ctx, jetstream.WithPurgeSequence(upTo+1)); err != nil {
 		return fmt.Errorf("trimming the commit log: %w", cmp.Or(context.Cause(ctx), err))

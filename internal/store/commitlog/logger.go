@@ -6,11 +6,11 @@ import (
 	"strings"
 )
 
-// A faultLog listens to the embedded server for the reason why it gave up, and drops
-// its chatter. A server that cannot write says so only here, and answers no publisher.
-type faultLog struct{ fail context.CancelCauseFunc }
+// A failureLogger is the embedded server's logger. It reports why the server gave up, and drops all else.
+// A server that cannot write says so only in its log, and answers no publisher.
+type failureLogger struct{ fail context.CancelCauseFunc }
 
-func (l faultLog) Fatalf(format string, args ...any) {
+func (l failureLogger) Fatalf(format string, args ...any) {
 	for _, arg := range args {
 		if cause, ok := arg.(error); ok && strings.Contains(strings.ToLower(format), "writ") {
 			l.fail(cause) // which keeps its type, so that a full disk is known for one
@@ -19,15 +19,15 @@ func (l faultLog) Fatalf(format string, args ...any) {
 	l.fail(fmt.Errorf(format, args...))
 }
 
-func (l faultLog) Errorf(format string, args ...any) {
+func (l failureLogger) Errorf(format string, args ...any) {
 	if text := strings.ToLower(format); strings.Contains(text, "critical write error") ||
 		strings.Contains(text, "will be disabled") || strings.Contains(text, "disabling jetstream") {
 		l.Fatalf(format, args...)
 	}
 }
 
-func (l faultLog) Warnf(format string, args ...any) { l.Errorf(format, args...) }
+func (l failureLogger) Warnf(format string, args ...any) { l.Errorf(format, args...) }
 
-func (faultLog) Noticef(string, ...any) {}
-func (faultLog) Debugf(string, ...any)  {}
-func (faultLog) Tracef(string, ...any)  {}
+func (failureLogger) Noticef(string, ...any) {}
+func (failureLogger) Debugf(string, ...any)  {}
+func (failureLogger) Tracef(string, ...any)  {}

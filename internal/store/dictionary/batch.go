@@ -27,9 +27,9 @@ func (d *Dictionary) AddAll(ids []index.ID, terms []rdf.Term) []index.ID {
 				hashes = append(hashes, fingerprint(term))
 			}
 		}
-		d.touched += d.tail.touch(hashes)
+		d.prefetchSum += d.tail.prefetch(hashes)
 		for _, f := range d.files {
-			d.touched += f.touch(hashes)
+			d.prefetchSum += f.prefetch(hashes)
 		}
 		for i, term := range some {
 			if ids[start+i] == index.None {
@@ -40,8 +40,8 @@ func (d *Dictionary) AddAll(ids []index.ID, terms []rdf.Term) []index.ID {
 	return ids
 }
 
-// touch loads what find will, and returns some sum of it.
-func (t *tail) touch(hashes []uint32) (sum byte) {
+// prefetch loads the memory that find will read, and returns a sum of it so that the loads are not compiled away.
+func (t *tail) prefetch(hashes []uint32) (sum byte) {
 	if len(t.slots) == 0 {
 		return 0
 	}
@@ -64,7 +64,7 @@ func (t *tail) touch(hashes []uint32) (sum byte) {
 	return sum
 }
 
-func (f *File) touch(hashes []uint32) (sum byte) {
+func (f *File) prefetch(hashes []uint32) (sum byte) {
 	var spans [window]struct{ from, to int }
 	var numbers [window]uint64
 	for i, hash := range hashes {

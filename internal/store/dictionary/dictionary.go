@@ -18,8 +18,8 @@ import (
 type Dictionary struct {
 	files []*File // never changed in place
 	tail  tail
-	// touched takes the sum of loads that would otherwise be compiled away.
-	touched byte
+	// prefetchSum takes the sum of loads that would otherwise be compiled away.
+	prefetchSum byte
 }
 
 // New returns the dictionary that the files hold, which are in order.

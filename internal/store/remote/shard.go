@@ -20,15 +20,15 @@ import (
 
 // How long a shard may be without a live replica before a reader, or a writer, is told.
 const (
-	readerPatience = 2 * time.Second
-	writerPatience = 10 * time.Minute
+	readerWait = 2 * time.Second
+	writerWait = 10 * time.Minute
 )
 
-type patientKey struct{}
+type writerKey struct{}
 
-// Patiently marks the context of a writer.
-func Patiently(ctx context.Context) context.Context {
-	return context.WithValue(ctx, patientKey{}, true)
+// ForWriter returns a context for a writer's calls, which wait minutes for a shard to come back rather than fail.
+func ForWriter(ctx context.Context) context.Context {
+	return context.WithValue(ctx, writerKey{}, true)
 }
 
 // A Shard is a shard in other processes, at one moment. It implements shard.Reader.
@@ -46,16 +46,16 @@ func (s Shard) call(ctx context.Context, request Request, read func(io.Reader) e
 	if err := gob.NewEncoder(&encoded).Encode(request); err != nil {
 		return err
 	}
-	subject, patience := Subject(s.Address), readerPatience
+	subject, retryFor := Subject(s.Address), readerWait
 	if request.Method == Copy {
 		subject = CopySubject(s.Address)
 	} else if s.Replica != "" {
 		subject = ReplicaSubject(s.Replica)
 	}
-	if ctx.Value(patientKey{}) != nil {
-		patience = writerPatience
+	if ctx.Value(writerKey{}) != nil {
+		retryFor = writerWait
 	}
-	reply, err := rpc.Call(ctx, s.Conn, subject, encoded.Bytes(), patience)
+	reply, err := rpc.Call(ctx, s.Conn, subject, encoded.Bytes(), retryFor)
 	if err == nil {
 		defer reply.Close()
 		err = read(reply)

@@ -44,7 +44,7 @@ func (c *Client) SaveAttempt(ctx context.Context, attempt wire.Attempt) (int64, 
 	}
 	var quads atomic.Int64
 	err := c.askAll(func(sh remote.Shard) error {
-		reply, err := sh.Ask(remote.Patiently(ctx), remote.Request{Method: remote.CountStaged, Documents: []string{string(attempt)}})
+		reply, err := sh.Ask(remote.ForWriter(ctx), remote.Request{Method: remote.CountStaged, Documents: []string{string(attempt)}})
 		for _, n := range reply.Counts {
 			quads.Add(n)
 		}
@@ -59,7 +59,7 @@ func (c *Client) Abandon(context.Context, []wire.Attempt) {}
 // Flush waits until every shard has applied the present epoch.
 func (c *Client) Flush(ctx context.Context) error {
 	return c.askAll(func(sh remote.Shard) error {
-		_, err := sh.Usage(remote.Patiently(ctx), false)
+		_, err := sh.Usage(remote.ForWriter(ctx), false)
 		return err
 	})
 }

@@ -71,7 +71,7 @@ func Create(ctx context.Context, conn *nats.Conn, copies int) (*Roster, error) {
 		return nil, err
 	}
 	r := new(Roster)
-	return r, commitlog.Persist(ctx, func(ctx context.Context) (err error) {
+	return r, commitlog.Retry(ctx, func(ctx context.Context) (err error) {
 		if r.kv, err = js.KeyValue(ctx, bucket); errors.Is(err, jetstream.ErrBucketNotFound) {
 			r.kv, err = js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: bucket, Replicas: copies, MaxBytes: 64 << 20})
 		}
@@ -87,7 +87,7 @@ func Open(ctx context.Context, conn *nats.Conn) (*Roster, Map, error) {
 	}
 	for r := new(Roster); ; {
 		var m Map
-		err := commitlog.Persist(ctx, func(ctx context.Context) (err error) {
+		err := commitlog.Retry(ctx, func(ctx context.Context) (err error) {
 			r.kv, err = js.KeyValue(ctx, bucket)
 			return err
 		})
@@ -108,7 +108,7 @@ func Open(ctx context.Context, conn *nats.Conn) (*Roster, Map, error) {
 
 // Map returns the shard map, which has no shards if there is none yet.
 func (r *Roster) Map(ctx context.Context) (m Map, err error) {
-	err = commitlog.Persist(ctx, func(ctx context.Context) error {
+	err = commitlog.Retry(ctx, func(ctx context.Context) error {
 		entry, err := r.kv.Get(ctx, mapKey)
 		if err == nil {
 			m.revision, err = entry.Revision(), json.Unmarshal(entry.Value(), &m)
@@ -127,7 +127,7 @@ func (r *Roster) Map(ctx context.Context) (m Map, err error) {
 // SetMap replaces the map that m was read as.
 func (r *Roster) SetMap(ctx context.Context, m Map) error {
 	m.Format = formatVersion
-	return commitlog.Persist(ctx, func(ctx context.Context) error {
+	return commitlog.Retry(ctx, func(ctx context.Context) error {
 		_, err := update(ctx, r.kv, mapKey, m, m.revision)
 		return err
 	})
@@ -151,7 +151,7 @@ func update[T any](ctx context.Context, kv jetstream.KeyValue, key string, value
 
 // Replicas returns every replica's entry.
 func (r *Roster) Replicas(ctx context.Context) (replicas []Replica, err error) {
-	err = commitlog.Persist(ctx, func(ctx context.Context) error {
+	err = commitlog.Retry(ctx, func(ctx context.Context) error {
 		watcher, err := r.kv.Watch(ctx, replicaPrefix+"*", jetstream.IgnoreDeletes())
 		if err != nil {
 			return err
@@ -166,14 +166,14 @@ func (r *Roster) Replicas(ctx context.Context) (replicas []Replica, err error) {
 			if entry == nil {
 				return nil
 			}
-			line, err := decode(entry)
+			replica, err := decode(entry)
 			if err != nil {
 				return err
 			}
-			if i, again := latest[line.Name]; again {
-				replicas[i] = line
+			if i, again := latest[replica.Name]; again {
+				replicas[i] = replica
 			} else {
-				latest[line.Name], replicas = len(replicas), append(replicas, line)
+				latest[replica.Name], replicas = len(replicas), append(replicas, replica)
 			}
 		}
 	})
@@ -181,38 +181,38 @@ func (r *Roster) Replicas(ctx context.Context) (replicas []Replica, err error) {
 }
 
 func decode(entry jetstream.KeyValueEntry) (Replica, error) {
-	line := Replica{Name: strings.TrimPrefix(entry.Key(), replicaPrefix), Revision: entry.Revision(), Written: entry.Created()}
-	err := json.Unmarshal(entry.Value(), &line)
-	return line, err
+	replica := Replica{Name: strings.TrimPrefix(entry.Key(), replicaPrefix), Revision: entry.Revision(), Written: entry.Created()}
+	err := json.Unmarshal(entry.Value(), &replica)
+	return replica, err
 }
 
 // Replica returns one replica's entry, whose Revision is 0 if it has none.
-func (r *Roster) Replica(ctx context.Context, name string) (line Replica, err error) {
-	err = commitlog.Persist(ctx, func(ctx context.Context) error {
+func (r *Roster) Replica(ctx context.Context, name string) (replica Replica, err error) {
+	err = commitlog.Retry(ctx, func(ctx context.Context) error {
 		entry, err := r.kv.Get(ctx, replicaPrefix+name)
 		if err == nil {
-			line, err = decode(entry)
+			replica, err = decode(entry)
 		}
 		return err
 	})
 	if errors.Is(err, jetstream.ErrKeyNotFound) {
 		return Replica{Name: name}, nil
 	}
-	return line, err
+	return replica, err
 }
 
 // Write replaces the entry that this one was read as, and updates its Revision.
-func (r *Roster) Write(ctx context.Context, line *Replica) error {
+func (r *Roster) Write(ctx context.Context, replica *Replica) error {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	revision, err := update(ctx, r.kv, replicaPrefix+line.Name, line, line.Revision)
+	revision, err := update(ctx, r.kv, replicaPrefix+replica.Name, replica, replica.Revision)
 	if err == nil {
-		line.Revision = revision
+		replica.Revision = revision
 	}
 	return err
 }
 
 // Remove takes an entry off the roster, unless it has changed.
-func (r *Roster) Remove(ctx context.Context, line Replica) error {
-	return r.kv.Delete(ctx, replicaPrefix+line.Name, jetstream.LastRevision(line.Revision))
+func (r *Roster) Remove(ctx context.Context, replica Replica) error {
+	return r.kv.Delete(ctx, replicaPrefix+replica.Name, jetstream.LastRevision(replica.Revision))
 }

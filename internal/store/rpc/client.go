@@ -43,10 +43,10 @@ const (
 // A server's handler returns it to send the client to another.
 var ErrUnavailable = errors.New("unavailable")
 
-// Call sends a request to one of a subject's servers, trying again for as long
-// as patience allows, and returns the reply, which the caller must close.
+// Call sends a request to one of a subject's servers, trying again until retryFor
+// has passed, and returns the reply, which the caller must close.
 // Requests must be safe to repeat.
-func Call(ctx context.Context, conn *nats.Conn, subject string, request []byte, patience time.Duration) (io.ReadCloser, error) {
+func Call(ctx context.Context, conn *nats.Conn, subject string, request []byte, retryFor time.Duration) (io.ReadCloser, error) {
 	var failedAt time.Time
 	backoff := retry.Backoff{First: 10 * time.Millisecond, Max: 500 * time.Millisecond}
 	for tries := 1; ; tries++ {
@@ -60,7 +60,7 @@ func Call(ctx context.Context, conn *nats.Conn, subject string, request []byte, 
 			failedAt = time.Now()
 		}
 		// One frozen server must not use up the tries that would have reached another.
-		if !errors.Is(err, ErrUnavailable) || time.Since(failedAt) > patience && tries >= 8 {
+		if !errors.Is(err, ErrUnavailable) || time.Since(failedAt) > retryFor && tries >= 8 {
 			return nil, err
 		}
 		if err := backoff.Wait(ctx); err != nil {

@@ -31,8 +31,8 @@ func serve(t *testing.T, handlers ...rpc.Handler) *nats.Conn {
 	return cluster.Conn
 }
 
-func call(t *testing.T, conn *nats.Conn, request []byte, patience time.Duration) ([]byte, error) {
-	reply, err := rpc.Call(t.Context(), conn, "test", request, patience)
+func call(t *testing.T, conn *nats.Conn, request []byte, retryFor time.Duration) ([]byte, error) {
+	reply, err := rpc.Call(t.Context(), conn, "test", request, retryFor)
 	if err != nil {
 		return nil, err
 	}

@@ -126,7 +126,7 @@ func (c *session) run() {
 				_ = turn.msg.RespondMsg(answer)
 			}
 			if next == 1 && answer.Header.Get(moreHeader) == "" {
-				return // a lost first answer is made good by a new call
+				return // if this only answer is lost, the client starts a new call
 			}
 		case <-time.After(idleTimeout):
 			return

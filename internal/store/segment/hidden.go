@@ -24,8 +24,8 @@ type Current struct {
 	Hidden Hidden
 }
 
-// IsHistory reports whether the present shows none of the segment's rows.
-func (c Current) IsHistory() bool { return c.Hidden.Rows == c.Rows() }
+// AllHidden reports whether the present shows none of the segment's rows.
+func (c Current) AllHidden() bool { return c.Hidden.Rows == c.Rows() }
 
 // Flip returns c with the given spans hidden if they were shown, and shown if they were hidden.
 func (c Current) Flip(spans []index.ID) Current {

@@ -26,7 +26,7 @@ func MergeWithout(ctx context.Context, inputs []Current, omit map[index.ID]bool,
 	for i, input := range inputs {
 		segments[i], m.unfolded[i] = input.Segment, make([]target, input.Spans())
 	}
-	m.findKin()
+	m.markFoldable()
 	for _, place := range places {
 		w := newWriter(place)
 		defer w.out.Abandon()
@@ -72,7 +72,7 @@ type merger struct {
 	outputs  []*writer
 	hidden   []index.ID // spans of the last output
 	targets  map[Span]target
-	unfolded [][]target // by input and span: where a row goes that has no twin
+	unfolded [][]target // by input and span: where a row goes that is not folded with another
 
 	row      table.Row // the triple that is being gathered
 	sources  []source  // its rows
@@ -82,13 +82,14 @@ type merger struct {
 
 // A target is a span of an output. The zero target is not yet known.
 type target struct {
-	span   uint32
-	output uint8
-	known  bool
-	hasKin bool // in unfolded: another span has the same document and graph, so their rows may fold
+	span    uint32
+	output  uint8
+	known   bool
+	mayFold bool // in unfolded: another span has the same document and graph, so their rows may fold
 }
 
-const nowhere = 0xFF
+// dropped is the output of a row that the merge leaves out.
+const dropped = 0xFF
 
 type source struct {
 	input int
@@ -136,14 +137,15 @@ func (m *merger) mergeRows(ctx context.Context, order index.Order) error {
 	return nil
 }
 
-func (m *merger) findKin() {
+// markFoldable marks the spans that share a document and a graph with another, since only their rows can fold.
+func (m *merger) markFoldable() {
 	type family struct{ document, graph index.ID }
 	first := make(map[family]*target)
 	for i, input := range m.inputs {
 		for j := range m.unfolded[i] {
 			span, to := input.Span(index.ID(j)), &m.unfolded[i][j]
-			if kin, ok := first[family{span.Document, span.Graph}]; ok {
-				kin.hasKin, to.hasKin = true, true
+			if other, ok := first[family{span.Document, span.Graph}]; ok {
+				other.mayFold, to.mayFold = true, true
 			} else {
 				first[family{span.Document, span.Graph}] = to
 			}
@@ -160,7 +162,7 @@ func (m *merger) flush() {
 	}
 	m.folding, m.gathered = m.folding[:0], m.gathered[:0]
 	for _, from := range m.sources {
-		if m.unfolded[from.input][from.span].hasKin {
+		if m.unfolded[from.input][from.span].mayFold {
 			m.folding = append(m.folding, m.spanOf(from))
 		} else {
 			m.gather(m.unfoldedTarget(from))
@@ -183,7 +185,7 @@ func (m *merger) gather(to target) {
 func (m *merger) unfoldedTarget(from source) target {
 	to := &m.unfolded[from.input][from.span]
 	if !to.known {
-		found := m.targetOf(m.spanOf(from), to.hasKin)
+		found := m.targetOf(m.spanOf(from), to.mayFold)
 		to.span, to.output, to.known = found.span, found.output, true
 	}
 	return *to
@@ -210,11 +212,11 @@ func (m *merger) fold() {
 	m.gather(m.targetOf(run, true))
 }
 
-func (m *merger) targetOf(span visibleSpan, hasKin bool) (to target) {
+func (m *merger) targetOf(span visibleSpan, mayFold bool) (to target) {
 	if unwanted := span.First == NoContent; unwanted || m.omit[span.Document] {
-		return target{output: nowhere, known: true}
+		return target{output: dropped, known: true}
 	}
-	if hasKin {
+	if mayFold {
 		to = m.targets[span.Span]
 		if to.known {
 			return to
@@ -227,14 +229,14 @@ func (m *merger) targetOf(span visibleSpan, hasKin bool) (to target) {
 	if span.hidden {
 		m.hidden = append(m.hidden, index.ID(to.span))
 	}
-	if hasKin {
+	if mayFold {
 		m.targets[span.Span] = to
 	}
 	return to
 }
 
 func (m *merger) write(to target) {
-	if to.output != nowhere {
+	if to.output != dropped {
 		m.row[SpanColumn] = index.ID(to.span)
 		m.outputs[to.output].add(&m.row)
 	}

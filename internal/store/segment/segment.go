@@ -137,8 +137,8 @@ func (s *Segment) Span(number index.ID) Span {
 	return s.owned(Span{index.ID(le.Uint64(b)), index.ID(le.Uint64(b[8:])), Content(le.Uint32(b[16:])), Content(le.Uint32(b[20:]))})
 }
 
-// Envelope returns a span that covers all of the segment's, if they are of one document, as a dump's are.
-func (s *Segment) Envelope() (Span, bool) {
+// CoveringSpan returns a span that covers all of the segment's, if they are of one document, as a dump's are.
+func (s *Segment) CoveringSpan() (Span, bool) {
 	if s.envelope.Document == index.MaxID {
 		return Span{}, false
 	}

@@ -79,7 +79,7 @@ func Open(disk vfs.FS, dir string, place Place) (*Shard, error) {
 		s.segments = append(s.segments, segment.Current{Segment: opened.WithOwners(entry.Owners), Hidden: entry.Hidden})
 	}
 	for name, entry := range m.Staged {
-		attempt := &staging{heard: time.Now(), parts: entry.Parts, slots: entry.Slots, segments: make([]*segment.Segment, len(entry.Files))}
+		attempt := &staging{lastPartAt: time.Now(), parts: entry.Parts, slots: entry.Slots, segments: make([]*segment.Segment, len(entry.Files))}
 		for i, file := range entry.Files {
 			if attempt.segments[i], err = segment.Open(disk, filepath.Join(dir, file)); err != nil {
 				return nil, err

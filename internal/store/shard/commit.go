@@ -152,7 +152,7 @@ func (c *commit) addSegments() error {
 		for _, staged := range attempt.segments {
 			owned := segment.Current{Segment: staged.WithOwners(owners)}
 			owned = owned.Flip(owned.AppendDocumentSpans(nil, index.None))
-			if owned.IsHistory() {
+			if owned.AllHidden() {
 				c.obsolete = append(c.obsolete, staged.Name())
 			} else {
 				c.segments = append(c.segments, owned)
@@ -178,9 +178,9 @@ func (c *commit) updateVisibility(own int) (predicates []index.ID) {
 		current := h.current()
 		for i, s := range c.segments {
 			switch {
-			case i >= own && (h.contents == h.known || h.contents == h.known+1 && current == h.contents):
-			case i < own && (current == h.before || h.known == segment.NoContent):
-			case i < own && s.IsHistory() && (current > h.known || current == segment.NoContent):
+			case i >= own && (h.contents == h.known || h.contents == h.known+1 && current == h.contents): // no new rows, or only current ones
+			case i < own && (current == h.before || h.known == segment.NoContent): // the same content shows, or there are no old rows
+			case i < own && s.AllHidden() && (current > h.known || current == segment.NoContent): // all is hidden, and stays so
 			default:
 				flips[i] = appendFlips(flips[i], s, document, current)
 			}
@@ -190,7 +190,7 @@ func (c *commit) updateVisibility(own int) (predicates []index.ID) {
 		c.segments[i] = c.segments[i].Flip(spans)
 		if i < own {
 			predicates = appendSpanPredicates(predicates, c.segments[i].Segment, spans)
-		} else if !c.segments[i].IsHistory() {
+		} else if !c.segments[i].AllHidden() {
 			predicates = appendAllPredicates(predicates, c.segments[i].Segment)
 		}
 	}

@@ -24,8 +24,8 @@ type cursor struct {
 	source *Source
 	scan   index.Scan
 
-	union  *table.Union
-	lenses []*lens // of the union's tables
+	union        *table.Union
+	segmentViews []*segmentView // of the union's tables
 	// The union leaves out the segments that lack this predicate, if it is not None.
 	predicate index.ID
 
@@ -52,31 +52,31 @@ func (c *cursor) seek() {
 
 func (c *cursor) open(predicate index.ID) {
 	var tables []*table.Table
-	c.predicate, c.lenses = predicate, nil
-	for i := range c.source.lenses {
-		l := &c.source.lenses[i]
+	c.predicate, c.segmentViews = predicate, nil
+	for i := range c.source.segmentViews {
+		l := &c.source.segmentViews[i]
 		if (predicate == index.None || l.mayHave(c.scan.Order, &c.within)) && l.mayHaveGraphs(c.scan.Graphs) {
-			tables, c.lenses = append(tables, l.Table(c.scan.Order)), append(c.lenses, l)
+			tables, c.segmentViews = append(tables, l.Table(c.scan.Order)), append(c.segmentViews, l)
 		}
 	}
-	if len(tables) == len(c.source.lenses) {
+	if len(tables) == len(c.source.segmentViews) {
 		c.predicate = index.None
 	}
 	c.union = table.NewUnion(tables)
-	for i, l := range c.lenses {
-		if !l.seesAll() && len(tables) > 1 { // hidden rows would cut the other tables' runs short
+	for i, l := range c.segmentViews {
+		if !l.allVisible() && len(tables) > 1 { // hidden rows would cut the other tables' runs short
 			if c.union.Unwanted == nil {
 				c.union.Unwanted = make([]func([]index.ID) int, len(tables))
 			}
-			c.union.Unwanted[i] = l.unseen
+			c.union.Unwanted[i] = l.countHidden
 		}
 	}
 }
 
-func (l *lens) mayHaveGraphs(graphs []index.ID) bool {
+func (l *segmentView) mayHaveGraphs(graphs []index.ID) bool {
 	const worthLookingUp = 8
 	return graphs == nil || len(graphs) > worthLookingUp || slices.ContainsFunc(graphs, func(graph index.ID) bool {
-		return slices.ContainsFunc(l.AppendGraphSpans(nil, graph), l.sees)
+		return slices.ContainsFunc(l.AppendGraphSpans(nil, graph), l.isVisible)
 	})
 }
 
@@ -94,8 +94,8 @@ func (c *cursor) fill(b *index.Batch, limit int) (more bool) {
 		if n == 0 {
 			return false
 		}
-		l := c.lenses[segment]
-		if c.scan.Quads || c.scan.Graphs != nil || !l.seesAll() || l.RepeatsTriples() {
+		l := c.segmentViews[segment]
+		if c.scan.Quads || c.scan.Graphs != nil || !l.allVisible() || l.RepeatsTriples() {
 			c.appendChecked(b, l, rows, n)
 			continue
 		}
@@ -118,10 +118,10 @@ func (c *cursor) fill(b *index.Batch, limit int) (more bool) {
 }
 
 // appendChecked appends those of n rows that are visible, in a wanted graph, and no repeat.
-func (c *cursor) appendChecked(b *index.Batch, l *lens, rows *table.Cursor, n int) {
+func (c *cursor) appendChecked(b *index.Batch, l *segmentView, rows *table.Cursor, n int) {
 	var spans []index.ID
 	needsGraph := c.scan.Quads || c.scan.Graphs != nil
-	if needsGraph || !l.seesAll() {
+	if needsGraph || !l.allVisible() {
 		spans = rows.Column(segment.SpanColumn)
 	}
 	span, graph, wanted := index.MaxID, index.None, true
@@ -129,7 +129,7 @@ func (c *cursor) appendChecked(b *index.Batch, l *lens, rows *table.Cursor, n in
 	for i, first := range rows.Column(0)[:n] {
 		if spans != nil && spans[i] != span {
 			span = spans[i]
-			wanted = l.sees(span)
+			wanted = l.isVisible(span)
 			if wanted && needsGraph {
 				graph = l.Graph(span)
 				if c.scan.Graphs != nil {

@@ -94,10 +94,10 @@ func (s *Source) DocumentsInGraph(_ context.Context, graph rdf.Term) (documents 
 	defer blockfile.Catch(&err, s)
 	var ids []index.ID
 	id := s.view.terms.Lookup(graph)
-	for i := range s.lenses {
-		l := &s.lenses[i]
+	for i := range s.segmentViews {
+		l := &s.segmentViews[i]
 		for _, span := range l.AppendGraphSpans(nil, id) {
-			if l.sees(span) {
+			if l.isVisible(span) {
 				ids = append(ids, l.Span(span).Document)
 			}
 		}

@@ -22,7 +22,7 @@ func (s *Source) Export(ctx context.Context, graph rdf.Term, quads bool, emit rd
 			return err
 		}
 	}
-	cursor, text := s.Cursor(scan), speller{source: s}
+	cursor, text := s.Cursor(scan), termFetcher{source: s}
 	for _, within := range ranges {
 		if err := text.emitRange(ctx, cursor, within, emit); err != nil {
 			return err
@@ -45,8 +45,8 @@ func rangesOfGraph(source index.Source, graph index.ID) ([]index.Range, error) {
 	return ranges, nil
 }
 
-// A speller turns rows of ids into quads, and spares a column that repeats its last term.
-type speller struct {
+// A termFetcher turns rows of ids into quads. It does not fetch a term again that the row before had in the same column.
+type termFetcher struct {
 	source index.Source
 	ids    [4]index.ID
 	terms  [4][]byte
@@ -54,7 +54,7 @@ type speller struct {
 }
 
 // quad returns terms that are valid until the next call.
-func (s *speller) quad(triple index.Key, graph index.ID) (q rdf.Quad, err error) {
+func (s *termFetcher) quad(triple index.Key, graph index.ID) (q rdf.Quad, err error) {
 	for i, id := range [4]index.ID{triple[0], triple[1], triple[2], graph} {
 		if id != s.ids[i] {
 			if s.terms[i], err = s.source.AppendTerm(s.terms[i][:0], id); err != nil {
@@ -66,7 +66,7 @@ func (s *speller) quad(triple index.Key, graph index.ID) (q rdf.Quad, err error)
 	return rdf.Quad{Subject: s.terms[0], Predicate: s.terms[1], Object: s.terms[2], Graph: s.terms[3]}, nil
 }
 
-func (s *speller) emitRange(ctx context.Context, cursor index.Cursor, within index.Range, emit rdf.Handler) (err error) {
+func (s *termFetcher) emitRange(ctx context.Context, cursor index.Cursor, within index.Range, emit rdf.Handler) (err error) {
 	cursor.Seek(within)
 	for more, b := true, &s.batch; more; {
 		if ctx.Err() != nil {

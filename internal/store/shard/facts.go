@@ -23,8 +23,8 @@ func (v *View) facts(order index.Order, within index.Range, visit factVisitor) e
 func (v *View) documentFacts(document index.ID, keep func(segment.Span) bool, visit factVisitor) error {
 	found := v.findSpans(document, keep)
 	w := newFactWalk(found.segments, index.SPO, func(span segment.Span) bool { return span.Document == document && keep(span) }, visit)
-	const seeksPayBelow = 8 // as a share of the rows
-	if found.rows*seeksPayBelow > totalWeight(found.segments) {
+	const scanAboveOneIn = 8 // as a share of the rows
+	if found.rows*scanAboveOneIn > totalWeight(found.segments) {
 		return w.walk(index.Prefix())
 	}
 	var subjects []index.ID

@@ -30,7 +30,7 @@ func (s *Shard) Forget(position uint64, picked func(document string) bool) (err 
 		return err
 	}
 	for _, m := range s.merges {
-		m.overtaken = true
+		m.outdated = true
 	}
 	s.epoch, s.dirty = position, true
 	for _, c := range s.segmentsWhere(func(c segment.Current) bool { return mentions(c, omit) }) {
@@ -48,7 +48,8 @@ func (s *Shard) Forget(position uint64, picked func(document string) bool) (err 
 	return err
 }
 
-// mentions also holds for staged rows that no version wanted, which may be any document's.
+// mentions reports whether a segment has rows or versions of any of the documents.
+// Staged rows that no version wanted count too, since they may be any document's.
 func mentions(c segment.Current, documents map[index.ID]bool) bool {
 	for i := range index.ID(c.Spans()) {
 		if span := c.Span(i); span.First == segment.NoContent || documents[span.Document] {

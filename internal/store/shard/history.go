@@ -11,16 +11,16 @@ import (
 	"github.com/lodestone/lodestone/rdf"
 )
 
-// A claim is one document's statement of one quad.
-type claim struct {
+// A statement is one document's statement of one quad.
+type statement struct {
 	triple          index.Key
 	graph, document index.ID
 	runs            Runs
 }
 
-// byClaim returns a visitor that groups each triple's spans by graph and document.
-func byClaim(ctx context.Context, visit func(*claim) error) factVisitor {
-	var c claim
+// byStatement returns a visitor that groups each triple's spans by graph and document.
+func byStatement(ctx context.Context, visit func(*statement) error) factVisitor {
+	var c statement
 	seen := 0
 	return func(triple index.Key, spans []segment.Span) error {
 		seen++
@@ -31,7 +31,7 @@ func byClaim(ctx context.Context, visit func(*claim) error) factVisitor {
 			return cmp.Or(cmp.Compare(a.Graph, b.Graph), cmp.Compare(a.Document, b.Document), cmp.Compare(a.First, b.First))
 		})
 		for len(spans) > 0 {
-			c = claim{triple, spans[0].Graph, spans[0].Document, c.runs[:0]}
+			c = statement{triple, spans[0].Graph, spans[0].Document, c.runs[:0]}
 			for ; len(spans) > 0 && spans[0].Graph == c.graph && spans[0].Document == c.document; spans = spans[1:] {
 				if last := len(c.runs) - 1; last >= 0 && spans[0].First <= c.runs[last].Last+1 {
 					c.runs[last].Last = max(c.runs[last].Last, spans[0].Last)
@@ -60,8 +60,8 @@ func (s *Source) Facts(ctx context.Context, pattern rdf.Quad, visit func(Fact) e
 		}
 	}
 	order, ranges := s.rangesFor(want[0], want[1], want[2])
-	text, document, name := speller{source: s}, index.None, ""
-	walk := newFactWalk(s.view.segments, order, nil, byClaim(ctx, func(c *claim) error {
+	text, document, name := termFetcher{source: s}, index.None, ""
+	walk := newFactWalk(s.view.segments, order, nil, byStatement(ctx, func(c *statement) error {
 		k := c.triple
 		triple := [...]index.Key{index.SPO: k, index.PSO: {k[1], k[0], k[2]}, index.POS: {k[2], k[0], k[1]}}[order]
 		if want[2] != index.None && triple[2] != want[2] || want[3] != index.None && c.graph != want[3] {
@@ -115,12 +115,12 @@ func (s *Source) rangesFor(subject, predicate, object index.ID) (index.Order, []
 // Diff implements Reader. Its cost grows with the documents that changed, not with the archive's quads.
 func (s *Source) Diff(ctx context.Context, from Moment, document string, emit func(rdf.Quad, bool) error) (err error) {
 	defer blockfile.Catch(&err, s)
-	before, after, text := s.view.pastAt(from), s.view.pastAt(s.at), speller{source: s}
+	before, after, text := s.view.pastAt(from), s.view.pastAt(s.at), termFetcher{source: s}
 
 	// In the whole archive a quad changes only if no other document has it at the
 	// other moment, and it is reported for the first of those that changed.
-	var changed claim
-	var has, lacks *past
+	var changed statement
+	var has, lacks *pastContents
 	var counts bool
 	others := newFactWalk(s.view.segments, index.SPO, nil, func(_ index.Key, spans []segment.Span) error {
 		counts = !slices.ContainsFunc(spans, func(span segment.Span) bool {
@@ -136,7 +136,7 @@ func (s *Source) Diff(ctx context.Context, from Moment, document string, emit fu
 			return ctx.Err()
 		}
 		either := func(span segment.Span) bool { return span.Holds(old) || span.Holds(next) }
-		return s.view.documentFacts(id, either, byClaim(ctx, func(c *claim) error {
+		return s.view.documentFacts(id, either, byStatement(ctx, func(c *statement) error {
 			added := c.runs.Hold(next)
 			if added == c.runs.Hold(old) {
 				return nil
@@ -174,7 +174,7 @@ func (s *Source) Additions(ctx context.Context, document string, steps []Step) (
 		}
 	}
 	all := func(segment.Span) bool { return true }
-	err = s.view.documentFacts(s.view.terms.Lookup(rdf.IRI(document)), all, byClaim(ctx, func(c *claim) error {
+	err = s.view.documentFacts(s.view.terms.Lookup(rdf.IRI(document)), all, byStatement(ctx, func(c *statement) error {
 		for _, run := range c.runs {
 			starts[run.First]++
 		}

@@ -64,7 +64,7 @@ type importer struct {
 	numbers   map[segment.Span]index.ID
 }
 
-// contents are those of a document that the present shows, and that it got last.
+// contents holds two of a document's content numbers: the one that the present shows, and the highest.
 type contents struct{ current, highest segment.Content }
 
 func (m *importer) addVersions(document index.ID, versions []segment.Version) error {

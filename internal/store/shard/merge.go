@@ -47,8 +47,8 @@ type Merge struct {
 	terms       []*dictionary.File
 	mergedTerms *dictionary.File
 
-	err       error
-	overtaken bool // by Forget, so that its result would bring back what is gone
+	err      error
+	outdated bool // a Forget came after it was planned, so its result would bring back erased data
 }
 
 func weight(c segment.Current) int { return c.Rows() + c.Versions() }
@@ -132,7 +132,7 @@ func (s *Shard) segmentsToMerge(effort Effort) []segment.Current {
 		inputs = inputs[:len(inputs)-1]
 	}
 	for i := 0; inputs == nil && i < len(free); i++ {
-		if c := free[i]; c.Hidden.Rows > 0 && !c.IsHistory() && (effort == Thorough || c.Hidden.Rows > max(c.Rows()/2, fileFloor)) {
+		if c := free[i]; c.Hidden.Rows > 0 && !c.AllHidden() && (effort == Thorough || c.Hidden.Rows > max(c.Rows()/2, fileFloor)) {
 			inputs = free[i : i+1]
 		}
 	}
@@ -148,11 +148,11 @@ func isCompact(segments []segment.Current) bool {
 	if len(segments) != 2 {
 		return len(segments) < 2
 	}
-	present, past := segments[0], segments[1]
+	present, pastContents := segments[0], segments[1]
 	if present.Hidden.Rows > 0 {
-		present, past = past, present
+		present, pastContents = pastContents, present
 	}
-	return present.Hidden.Rows == 0 && past.Hidden.Rows > 0 && past.IsHistory() && past.Versions() == 0
+	return present.Hidden.Rows == 0 && pastContents.Hidden.Rows > 0 && pastContents.AllHidden() && pastContents.Versions() == 0
 }
 
 // termsToMerge returns the last few dictionary files, once they outweigh the first of them.
@@ -189,7 +189,7 @@ func (m *Merge) Run(ctx context.Context) {
 func (s *Shard) Install(m *Merge) (err error) {
 	defer blockfile.Catch(&err, s)
 	s.merges = slices.DeleteFunc(s.merges, func(other *Merge) bool { return other == m })
-	if m.err != nil || m.overtaken {
+	if m.err != nil || m.outdated {
 		for _, place := range m.places {
 			s.obsolete = append(s.obsolete, place.Name)
 		}

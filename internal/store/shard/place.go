@@ -23,8 +23,8 @@ func (p Place) Overlaps(other Place) bool {
 	return first(p.Shard, p.Of) < first(other.Shard+1, other.Of) && first(other.Shard, other.Of) < first(p.Shard+1, p.Of)
 }
 
-// ownShare cuts decoded quads down to those with a subject of this place, and terms to those that they use.
-func (p Place) ownShare(terms []rdf.Term, quads [][4]uint32) (keptTerms []rdf.Term, kept [][4]uint32) {
+// keepOwnQuads cuts decoded quads down to those with a subject of this place, and terms to those that they use.
+func (p Place) keepOwnQuads(terms []rdf.Term, quads [][4]uint32) (keptTerms []rdf.Term, kept [][4]uint32) {
 	numbers := make([]uint32, len(terms)) // from 1
 	for _, quad := range quads {
 		if !p.holds(terms[quad[0]]) {

@@ -15,11 +15,11 @@ import (
 
 // A Source is a view at one moment. It implements index.Source and Reader.
 type Source struct {
-	view       *View
-	at         Moment
-	lenses     []lens // of the segments that may have visible rows
-	predicates func() ([]index.Statistics, error)
-	graphs     func() ([]index.ID, error)
+	view         *View
+	at           Moment
+	segmentViews []segmentView // of the segments that may have visible rows
+	predicates   func() ([]index.Statistics, error)
+	graphs       func() ([]index.ID, error)
 }
 
 // At returns what the view shows at a moment.
@@ -27,25 +27,26 @@ func (v *View) At(at Moment) *Source {
 	s := &Source{view: v, at: at}
 	s.predicates, s.graphs = sync.OnceValues(s.listPredicates), sync.OnceValues(s.listGraphs)
 	if !v.IsPresent(at) {
-		s.lookBack(v.pastAt(at))
+		s.addPastSegments(v.pastAt(at))
 		return s
 	}
 	for _, c := range v.segments {
-		if !c.IsHistory() {
-			s.lenses = append(s.lenses, lens{Current: c})
+		if !c.AllHidden() {
+			s.segmentViews = append(s.segmentViews, segmentView{Current: c})
 		}
 	}
 	return s
 }
 
-func (s *Source) lookBack(then *past) {
+// addPastSegments adds the segments that may have visible rows at a past moment.
+func (s *Source) addPastSegments(then *pastContents) {
 	for _, c := range s.view.segments {
-		l, seen, err := then.lensFor(c)
-		if err != nil { // the first read through a plain lens will meet the damage, and report it
-			l, seen = plainLens(c, then), true
+		l, seen, err := then.viewOf(c)
+		if err != nil { // the first read through this view will meet the damage, and report it
+			l, seen = lazyView(c, then), true
 		}
 		if seen {
-			s.lenses = append(s.lenses, l)
+			s.segmentViews = append(s.segmentViews, l)
 		}
 	}
 }
@@ -76,13 +77,13 @@ func (s *Source) AppendTerm(dst []byte, id index.ID) (_ []byte, err error) {
 func (s *Source) Count(order index.Order, within index.Range) (n int64, exact bool, err error) {
 	defer blockfile.Catch(&err, s)
 	exact = true
-	for i := range s.lenses {
-		l := &s.lenses[i]
+	for i := range s.segmentViews {
+		l := &s.segmentViews[i]
 		if !l.mayHave(order, &within) {
 			continue
 		}
 		if rows := l.Table(order).Count(within); rows > 0 {
-			exact = n == 0 && l.seesAll() && !l.RepeatsTriples()
+			exact = n == 0 && l.allVisible() && !l.RepeatsTriples()
 			n += int64(rows)
 		}
 	}
@@ -90,7 +91,7 @@ func (s *Source) Count(order index.Order, within index.Range) (n int64, exact bo
 }
 
 // mayHave rules out, cheaply, a range whose predicate the segment lacks.
-func (l *lens) mayHave(order index.Order, within *index.Range) bool {
+func (l *segmentView) mayHave(order index.Order, within *index.Range) bool {
 	if order == index.SPO || within.First[0] != within.Last[0] {
 		return true
 	}
@@ -102,25 +103,25 @@ func (l *lens) mayHave(order index.Order, within *index.Range) bool {
 func (s *Source) Predicate(id index.ID) (total index.Statistics, err error) {
 	defer blockfile.Catch(&err, s)
 	total = index.Statistics{Predicate: id, Exact: true}
-	for i := range s.lenses {
-		if place, found := s.lenses[i].FindPredicate(id); found {
-			addStatistics(&total, s.lenses[i].statistics(place))
+	for i := range s.segmentViews {
+		if place, found := s.segmentViews[i].FindPredicate(id); found {
+			addStatistics(&total, s.segmentViews[i].statistics(place))
 		}
 	}
 	return total, nil
 }
 
-func (l *lens) statistics(place int) index.Statistics {
+func (l *segmentView) statistics(place int) index.Statistics {
 	s, share := l.Statistics(place), l.visibleShare()
 	for _, n := range [...]*int64{&s.Triples, &s.Subjects, &s.Objects} {
 		*n = int64(math.Ceil(float64(*n) * share))
 	}
-	s.Exact = l.seesAll()
+	s.Exact = l.allVisible()
 	return s
 }
 
-// addStatistics takes segments to have different subjects. It takes their
-// objects to be different too, except as far as objects repeat within one.
+// addStatistics adds a segment's statistics to a total. It assumes that segments share no subjects,
+// and that they share objects about as often as objects repeat within one.
 func addStatistics(total *index.Statistics, s index.Statistics) {
 	total.Exact = total.Triples == 0 && s.Exact
 	fresh := math.Sqrt(float64(s.Objects) / float64(s.Triples))
@@ -135,9 +136,9 @@ func (s *Source) Predicates() ([]index.Statistics, error) { return s.predicates(
 func (s *Source) listPredicates() (list []index.Statistics, err error) {
 	defer blockfile.Catch(&err, s)
 	var all []index.Statistics
-	for i := range s.lenses {
-		for place := range s.lenses[i].Predicates() {
-			all = append(all, s.lenses[i].statistics(place))
+	for i := range s.segmentViews {
+		for place := range s.segmentViews[i].Predicates() {
+			all = append(all, s.segmentViews[i].statistics(place))
 		}
 	}
 	slices.SortStableFunc(all, func(a, b index.Statistics) int { return cmp.Compare(a.Predicate, b.Predicate) })
@@ -154,8 +155,8 @@ func (s *Source) listPredicates() (list []index.Statistics, err error) {
 func (s *Source) AppendPredicatesOf(dst []index.ID, object index.ID) (_ []index.ID, err error) {
 	defer blockfile.Catch(&err, s)
 	start := len(dst)
-	for i := range s.lenses {
-		dst = s.lenses[i].AppendPredicatesOf(dst, object)
+	for i := range s.segmentViews {
+		dst = s.segmentViews[i].AppendPredicatesOf(dst, object)
 	}
 	return dst[:start+len(sortedSet(dst[start:]))], nil
 }
@@ -165,10 +166,10 @@ func (s *Source) Graphs() ([]index.ID, error) { return s.graphs() }
 
 func (s *Source) listGraphs() (graphs []index.ID, err error) {
 	defer blockfile.Catch(&err, s)
-	for i := range s.lenses {
-		l := &s.lenses[i]
+	for i := range s.segmentViews {
+		l := &s.segmentViews[i]
 		for span := range index.ID(l.Spans()) {
-			if l.sees(span) {
+			if l.isVisible(span) {
 				graphs = append(graphs, l.Graph(span))
 			}
 		}
@@ -179,10 +180,10 @@ func (s *Source) listGraphs() (graphs []index.ID, err error) {
 // Subjects implements index.Source.
 func (s *Source) Subjects(graph index.ID, limit int) (subjects []index.ID, ok bool, err error) {
 	defer blockfile.Catch(&err, s)
-	for i := range s.lenses {
-		l := &s.lenses[i]
+	for i := range s.segmentViews {
+		l := &s.segmentViews[i]
 		for _, span := range l.AppendGraphSpans(nil, graph) {
-			if !l.sees(span) {
+			if !l.isVisible(span) {
 				continue
 			}
 			if l.SpanRows(span) > limit && l.CountSubjects(span) > limit {

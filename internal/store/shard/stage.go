@@ -16,13 +16,13 @@ import (
 // A staging holds an attempt's rows until a record shows or discards them.
 // Its spans have a slot in place of a document.
 type staging struct {
-	heard    time.Time   // when its last part came, or the shard was opened
-	parts    map[int]int // how many have come, by the shard that they were sent to
-	slots    int
-	rows     []table.Row
-	spans    []segment.Span
-	numbers  map[segment.Span]index.ID
-	segments []*segment.Segment // the rows that checkpoints wrote out
+	lastPartAt time.Time   // when its last part came, or the shard was opened
+	parts      map[int]int // how many have come, by the shard that they were sent to
+	slots      int
+	rows       []table.Row
+	spans      []segment.Span
+	numbers    map[segment.Span]index.ID
+	segments   []*segment.Segment // the rows that checkpoints wrote out
 }
 
 // Stage takes in a part that was sent to some place, or its own share of one for
@@ -37,7 +37,7 @@ func (s *Shard) Stage(to Place, part *wire.Part) (err error) {
 		attempt = &staging{parts: make(map[int]int)}
 		s.staged[part.Attempt] = attempt
 	}
-	s.dirty, attempt.heard = true, time.Now()
+	s.dirty, attempt.lastPartAt = true, time.Now()
 	if part.Number != attempt.parts[to.Shard] { // a repeat; or one was lost, and they will be sent again
 		return nil
 	}
@@ -49,7 +49,7 @@ func (s *Shard) Stage(to Place, part *wire.Part) (err error) {
 			return fmt.Errorf("part %d of attempt %s: %w", part.Number, part.Attempt, err)
 		}
 		if to != s.place {
-			terms, quads = s.place.ownShare(terms, quads)
+			terms, quads = s.place.keepOwnQuads(terms, quads)
 		}
 		s.ids = s.terms.AddAll(s.ids[:0], terms)
 		attempt.addRows(section.Slot, s.ids, quads)
@@ -84,7 +84,7 @@ func (a *staging) spanFor(slot int, graph index.ID) index.ID {
 // Attempts returns the attempts that have staged parts and no record yet, and have been idle so long.
 func (s *Shard) Attempts(idle time.Duration) (names []wire.Attempt) {
 	for name, attempt := range s.staged {
-		if time.Since(attempt.heard) >= idle {
+		if time.Since(attempt.lastPartAt) >= idle {
 			names = append(names, name)
 		}
 	}

@@ -17,16 +17,16 @@ type Cursor struct {
 	hasLast bool // the fourth column is decoded
 	// A cursor that stepped into this group knows the last key of the one before,
 	// and need not go back there for the keys that fall between the two.
-	followsGap bool
-	gapStart   index.Key
-	columns    [maxColumns][GroupRows]index.ID
+	knowsPrevious bool
+	previousKey   index.Key
+	columns       [maxColumns][GroupRows]index.ID
 }
 
 func (c *Cursor) load(group int) {
 	t := c.table
 	c.encoded = t.groupBytes(group)
 	c.group, c.size, c.at, c.hasLast = group, min(GroupRows, t.rows-group*GroupRows), 0, t.columns < maxColumns
-	c.followsGap = false
+	c.knowsPrevious = false
 	for column := range min(t.columns, 3) {
 		c.decode(column)
 	}
@@ -81,7 +81,7 @@ func (c *Cursor) Seek(key index.Key) {
 
 // isFirstFor reports whether no row of an earlier group can be at or after key.
 func (c *Cursor) isFirstFor(key *index.Key) bool {
-	return c.group == 0 || c.followsGap && Less(&c.gapStart, key)
+	return c.group == 0 || c.knowsPrevious && Less(&c.previousKey, key)
 }
 
 // RowsBefore returns how many rows of the group, from the current one on, sort before key.
@@ -112,7 +112,7 @@ func (c *Cursor) Skip(n int) {
 	if c.at == c.size && c.group+1 < c.table.groups {
 		last := c.keyAt(c.size - 1)
 		c.load(c.group + 1)
-		c.followsGap, c.gapStart = true, last
+		c.knowsPrevious, c.previousKey = true, last
 	}
 }
 

@@ -44,7 +44,7 @@ func (e *encoder) appendColumn(out []byte, values []index.ID) []byte {
 	if runs == 1 {
 		return appendFrame(append(out, asOffsets), values[0], 0)
 	}
-	s := survey(e.heads[:runs])
+	s := shapeOf(e.heads[:runs])
 	mode := len(out)
 	out = append(out, 0)
 	if (len(values)-runs)*int(s.rowBits()) > GroupRows {
@@ -64,7 +64,7 @@ type shape struct {
 	widestStep  index.ID
 }
 
-func survey(values []index.ID) shape {
+func shapeOf(values []index.ID) shape {
 	s := shape{least: values[0], most: values[0]}
 	for i, v := range values[1:] {
 		s.least, s.most = min(s.least, v), max(s.most, v)

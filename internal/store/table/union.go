@@ -66,7 +66,7 @@ func (u *Union) Seek(within index.Range) {
 	u.live, u.end, u.taken = u.live[:0], After(within.Last), 0
 	for i, c := range u.cursors {
 		c.Seek(within.First)
-		if !u.settle(i, c) {
+		if !u.skipUnwanted(i, c) {
 			continue
 		}
 		u.live = append(u.live, head{c.Key(), i})
@@ -92,8 +92,8 @@ func (u *Union) Next(limit int) (table int, c *Cursor, n int) {
 	return table, c, u.taken
 }
 
-// settle moves a cursor on to a wanted row, and reports whether that is within the range.
-func (u *Union) settle(table int, c *Cursor) bool {
+// skipUnwanted moves a cursor on to a wanted row, and reports whether that is within the range.
+func (u *Union) skipUnwanted(table int, c *Cursor) bool {
 	for c.Valid() && c.before(c.at, &u.end) {
 		if u.Unwanted == nil || u.Unwanted[table] == nil {
 			return true
@@ -117,7 +117,7 @@ func (u *Union) advance() {
 	c := u.cursors[moved.table]
 	c.Skip(u.taken)
 	u.taken = 0
-	if !u.settle(moved.table, c) {
+	if !u.skipUnwanted(moved.table, c) {
 		u.live = u.live[:copy(u.live, u.live[1:])]
 		return
 	}

@@ -69,14 +69,14 @@ func (b *batch) add(v Version, history []segment.Version) error {
 	}
 	_, stored := withDigest(history, v.Content.Digest)
 	key, draft := contentKey{v.Document, v.Content.Digest}, v.Content.draft
-	if draft != nil && draft.attempt != "" && !draft.spent {
+	if draft != nil && draft.attempt != "" && !draft.ended {
 		b.record.Parts[draft.attempt] = draft.parts
 	}
 	switch first, added := b.added[key]; {
 	case stored || v.Content.Digest == snapshot.Digest{}:
 	case added:
 		logged.Attempt, logged.Slot, logged.Quads = first.Attempt, first.Slot, first.Quads
-	case draft == nil || draft.spent:
+	case draft == nil || draft.ended:
 		return ErrUnknownContent
 	case draft.attempt != "":
 		logged.Attempt = draft.attempt

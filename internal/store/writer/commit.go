@@ -65,7 +65,7 @@ func (w *Writer) Commit(ctx context.Context, versions []Version) (Receipt, error
 	if err := w.store.Sync(ctx); err != nil {
 		return Receipt{}, err
 	}
-	histories, err := snapshot.AnyReader(w.store.Now()).Versions(remote.Patiently(ctx), documents)
+	histories, err := snapshot.AnyReader(w.store.Now()).Versions(remote.ForWriter(ctx), documents)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -76,7 +76,7 @@ func (w *Writer) Commit(ctx context.Context, versions []Version) (Receipt, error
 	}
 	for _, v := range versions { // from here on the record, or the abort, ends their attempts
 		if v.Content.draft != nil {
-			v.Content.draft.spent, v.Content.draft.held = true, nil
+			v.Content.draft.ended, v.Content.draft.held = true, nil
 		}
 	}
 
@@ -95,7 +95,7 @@ func (w *Writer) Commit(ctx context.Context, versions []Version) (Receipt, error
 // receipt reads back what the record at a position did with its versions.
 func (w *Writer) receipt(ctx context.Context, position uint64, documents []string, versions []wire.Version) (Receipt, error) {
 	now := w.store.Now()
-	histories, err := snapshot.AnyReader(now).Versions(remote.Patiently(ctx), documents)
+	histories, err := snapshot.AnyReader(now).Versions(remote.ForWriter(ctx), documents)
 	if err != nil {
 		return Receipt{}, err
 	}

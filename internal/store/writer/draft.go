@@ -61,7 +61,7 @@ type Draft struct {
 	heldBytes int
 	attempt   wire.Attempt // set once parts are streamed
 	finished  bool
-	spent     bool // it was committed or discarded
+	ended     bool // it was committed or discarded
 }
 
 // NewDraft starts a content for a document, which is named by an absolute IRI.
@@ -100,7 +100,7 @@ func (d *Draft) endMember() error {
 // Add adds a quad; an empty Graph stands for the graph that is named after the
 // document. Blank nodes get new labels, which depend on what is said about them.
 func (d *Draft) Add(q rdf.Quad) error {
-	if d.finished || d.spent {
+	if d.finished || d.ended {
 		return errors.New("the draft has ended")
 	}
 	if !isResource(q.Subject) || q.Predicate.Kind() != rdf.KindIRI || len(q.Object) == 0 || len(q.Graph) > 0 && !isResource(q.Graph) {
@@ -214,7 +214,7 @@ func (d *Draft) Finish() (Content, error) {
 }
 
 func (d *Draft) finish() (content Content, err error) {
-	if d.finished || d.spent {
+	if d.finished || d.ended {
 		return Content{}, errors.New("the draft has ended")
 	}
 	if err := d.endMember(); err != nil {
@@ -244,10 +244,10 @@ func (d *Draft) finish() (content Content, err error) {
 
 // Discard drops what was added. After a Commit of the content it does nothing.
 func (d *Draft) Discard() {
-	if d.spent {
+	if d.ended {
 		return
 	}
-	d.spent, d.held, d.encoders, d.blanks = true, nil, nil, nil
+	d.ended, d.held, d.encoders, d.blanks = true, nil, nil, nil
 	if d.attempt == "" {
 		return
 	}

@@ -182,8 +182,8 @@ func (n *Node) Walk(visit func(*Node)) {
 // A Path says how a Closure repeats its input, which leads From one node To the next.
 type Path struct {
 	From, To Var
-	Zero     bool // no step at all is a match
-	Many     bool // more than one step is
+	Zero     bool // the path matches in zero steps, as with * and ?
+	Many     bool // the path matches in more than one step, as with * and +
 	// Nested is set within another Closure, where a node reaches itself
 	// whether or not the graph has it.
 	Nested bool

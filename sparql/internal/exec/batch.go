@@ -16,8 +16,8 @@ const (
 	idBytes   = 8
 )
 
-// whyColumn holds each row's lineage. It has the number of no variable.
-const whyColumn algebra.Var = 0
+// lineageColumn holds each row's lineage. It has the number of no variable.
+const lineageColumn algebra.Var = 0
 
 // A batch holds rows as a column for each variable. An empty column is unbound in every row.
 type batch struct {
@@ -143,7 +143,7 @@ func (j *joiner) emit(l, r *batch) error {
 		default:
 			out.cols[v] = gather(out.cols[v], l.cols[v], j.left)
 			for i, id := range out.cols[v] {
-				if v == whyColumn {
+				if v == lineageColumn {
 					out.cols[v][i] = j.lineage.both(id, r.cols[v][j.right[i]])
 				} else if id == index.None {
 					out.cols[v][i] = r.cols[v][j.right[i]]

@@ -5,9 +5,9 @@ import (
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
 )
 
-// searches is how many starting points a closure explores together. More make
+// originsPerSearch is how many starting points a closure explores together. More make
 // larger batches; fewer, a smaller table of what has been visited.
-const searches = 1024
+const originsPerSearch = 1024
 
 // closure follows a path breadth first, passing the whole frontier through the
 // pipeline for one step. A node's lineage is one shortest way to it.
@@ -32,7 +32,7 @@ func newClosure(o outlet) *closure {
 	}
 	c.sub = o.build(step.Subs[0], sink(func(b *batch) error {
 		for row := range b.n {
-			c.visit(b.cols[step.Tag][row], b.cols[c.to][row], c.graphAt(b, row), b.at(whyColumn, row))
+			c.visit(b.cols[step.Tag][row], b.cols[c.to][row], c.graphAt(b, row), b.at(lineageColumn, row))
 		}
 		return c.check()
 	}))
@@ -55,8 +55,8 @@ func (c *closure) visit(origin, node, graph, ref index.ID) {
 func (c *closure) push(b *batch) error {
 	c.in, c.origins = b, c.indexRows(b, algebra.SetOf(c.step.Ends[0].Var, c.graph).List())
 	defer c.origins.release()
-	for first := 0; first < c.origins.n; first += searches {
-		if err := c.search(first, min(first+searches, c.origins.n)); err != nil {
+	for first := 0; first < c.origins.n; first += originsPerSearch {
+		if err := c.search(first, min(first+originsPerSearch, c.origins.n)); err != nil {
 			return err
 		}
 	}
@@ -112,7 +112,7 @@ func (c *closure) reached(v algebra.Var, from, to int) *batch {
 		c.enter(b, v, visit[0], visit[1], visit[2])
 	}
 	if c.lineage != nil {
-		b.cols[whyColumn] = c.refs[from:to]
+		b.cols[lineageColumn] = c.refs[from:to]
 	}
 	return b
 }

@@ -57,7 +57,7 @@ func (r *Run) construct(emit func(ids [3]index.ID, why index.ID) error) error {
 					_, ok = seen.addKey(ids[:])
 				}
 				if ok {
-					if err := emit(ids, b.at(whyColumn, row)); err != nil {
+					if err := emit(ids, b.at(lineageColumn, row)); err != nil {
 						return err
 					}
 				}
@@ -131,7 +131,7 @@ func (r *Run) describe(emit func(ids [3]index.ID, why index.ID) error) error {
 			if r.terms.kind(object) == rdf.KindBlank {
 				enqueue(object)
 			}
-			if err := emit([3]index.ID{b.at(r.triple[0], row), b.at(r.triple[1], row), object}, b.at(whyColumn, row)); err != nil {
+			if err := emit([3]index.ID{b.at(r.triple[0], row), b.at(r.triple[1], row), object}, b.at(lineageColumn, row)); err != nil {
 				return err
 			}
 		}

@@ -25,7 +25,7 @@ func (c *count) push(*batch) error {
 		all[0].Predicate = id
 	}
 	if err == nil && object == index.None && isMostlyInexact(all) {
-		all, err = c.tally(all)
+		all, err = c.countByScan(all)
 	}
 	if err != nil {
 		return err
@@ -34,9 +34,9 @@ func (c *count) push(*batch) error {
 	for _, stats := range all {
 		n := stats.Triples
 		if object != index.None {
-			n, err = c.exactly(index.POS, index.Prefix(stats.Predicate, object))
+			n, err = c.countExactly(index.POS, index.Prefix(stats.Predicate, object))
 		} else if !stats.Exact {
-			n, err = c.exactly(index.PSO, index.Prefix(stats.Predicate))
+			n, err = c.countExactly(index.PSO, index.Prefix(stats.Predicate))
 		}
 		if err != nil {
 			return err
@@ -51,7 +51,7 @@ func (c *count) push(*batch) error {
 	return c.sendAll(out)
 }
 
-func (c *count) exactly(order index.Order, within index.Range) (int64, error) {
+func (c *count) countExactly(order index.Order, within index.Range) (int64, error) {
 	n, exact, err := c.store.Count(order, within)
 	if exact || err != nil {
 		return n, err
@@ -73,9 +73,9 @@ func isMostlyInexact(all []index.Statistics) bool {
 	return len(all) > 1 && balance > 0
 }
 
-// tally counts the triples of all predicates in one scan. In the order of subjects,
+// countByScan counts the triples of all predicates in one scan. In the order of subjects,
 // segments take turns far less often than within each predicate.
-func (c *count) tally(all []index.Statistics) ([]index.Statistics, error) {
+func (c *count) countByScan(all []index.Statistics) ([]index.Statistics, error) {
 	counted := make([]index.Statistics, len(all))
 	for i, stats := range all {
 		counted[i] = index.Statistics{Predicate: stats.Predicate, Exact: true}

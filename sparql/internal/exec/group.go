@@ -39,7 +39,7 @@ func (g *group) push(b *batch) error {
 	if g.lineage != nil {
 		g.refs = append(g.refs, make([]index.ID, g.table.n-len(g.refs))...)
 		for row, number := range g.groups {
-			g.refs[number] = g.lineage.both(g.refs[number], b.at(whyColumn, row))
+			g.refs[number] = g.lineage.both(g.refs[number], b.at(lineageColumn, row))
 		}
 	}
 	for _, a := range g.aggregates {
@@ -51,7 +51,7 @@ func (g *group) push(b *batch) error {
 
 func (g *group) flush() error {
 	rows := g.table.asBatch()
-	rows.cols[whyColumn] = g.refs
+	rows.cols[lineageColumn] = g.refs
 	for _, a := range g.aggregates {
 		a.grow(rows.n)
 		rows.cols[a.Var] = make([]index.ID, rows.n)

@@ -19,7 +19,7 @@ func (j *hashJoin) load() error {
 	possible := algebra.Scopes{}.Of(step.Node).Possible
 	vars := possible.Intersect(algebra.SetOf(slices.Concat(step.Keep, step.Keys, step.Checks)...)).List()
 	if j.lineage != nil {
-		vars = append(vars, whyColumn)
+		vars = append(vars, lineageColumn)
 	}
 	j.table = j.newBatch()
 	err := feed(j.build(step.Subs[0], sink(func(b *batch) error {
@@ -54,7 +54,7 @@ func (j *hashJoin) push(b *batch) error {
 			if err := j.pair(b, row, j.table, k); err != nil {
 				return err
 			}
-			if j.step.Once {
+			if j.step.FirstMatchOnly {
 				break
 			}
 		}

@@ -19,7 +19,7 @@ import (
 type operator interface {
 	// push takes rows. It neither changes nor keeps them.
 	push(b *batch) error
-	// flush says that the rows have ended. Only a pool, or an operator that
+	// flush says that the rows have ended. Only a rebatcher, or an operator that
 	// starts a subquery, holds rows back until then.
 	flush() error
 }
@@ -111,7 +111,7 @@ func (m *machine) charge(bytes int) {
 	}
 }
 
-// An outlet is an operator's way to the next one.
+// An outlet is the part that all operators share: their step, and the operator that they send rows to.
 type outlet struct {
 	*machine
 	step *plan.Step
@@ -139,22 +139,22 @@ func (o *outlet) finish(err error) error {
 // kept returns the columns that the operator must pass on.
 func (o *outlet) kept() []algebra.Var {
 	if o.lineage != nil {
-		return append([]algebra.Var{whyColumn}, o.step.Keep...)
+		return append([]algebra.Var{lineageColumn}, o.step.Keep...)
 	}
 	return o.step.Keep
 }
 
-// build returns the first operator of a pipeline that ends in last, which may soon have enough.
+// build returns the first operator of a pipeline that ends in last, which may want only a few rows.
 func (m *machine) build(steps plan.Pipeline, last operator) operator {
 	return m.buildFor(steps, last, true)
 }
 
-func (m *machine) buildFor(steps plan.Pipeline, last operator, hurried bool) operator {
+func (m *machine) buildFor(steps plan.Pipeline, last operator, wantsFew bool) operator {
 	for i, step := range slices.Backward(steps) {
 		last = newOperator(outlet{m, step, last})
-		hurried = step.Kind == plan.Slice || hurried && step.Kind != plan.Group && step.Kind != plan.Order
-		if m.needsPool(steps, i) {
-			last = &pool{machine: m, next: last, vars: steps[i-1].Keep, hurried: hurried}
+		wantsFew = step.Kind == plan.Slice || wantsFew && step.Kind != plan.Group && step.Kind != plan.Order
+		if m.needsRebatcher(steps, i) {
+			last = &rebatcher{machine: m, next: last, vars: steps[i-1].Keep, wantsFew: wantsFew}
 		}
 	}
 	return last

@@ -82,7 +82,7 @@ func (m *match) push(b *batch) error {
 			}
 		}
 	}
-	if m.step.Once {
+	if m.step.FirstMatchOnly {
 		m.matched = resized(m.matched, b.n)
 		clear(m.matched)
 	}
@@ -97,7 +97,7 @@ func (m *match) push(b *batch) error {
 				m.rows = append(m.rows, int32(row))
 			}
 		}
-		m.arrange(mask)
+		m.groupByKey(mask)
 		if err := m.search(); err != nil {
 			return err
 		}
@@ -105,8 +105,8 @@ func (m *match) push(b *batch) error {
 	return nil
 }
 
-// arrange picks an order for rows that bind the positions in mask, and groups them by key.
-func (m *match) arrange(mask uint8) {
+// groupByKey picks an order for rows that bind the positions in mask, and groups them by key.
+func (m *match) groupByKey(mask uint8) {
 	var varying [4]bool
 	for i := range m.bound {
 		varying[i] = mask&(1<<i) != 0
@@ -170,21 +170,21 @@ func (m *match) rangeOf(key int) index.Range {
 	return within
 }
 
-// drain joins what has been found with the rows that sought it.
+// drain joins the quads found so far with the rows whose keys they match, and sends the result.
 func (m *match) drain() error {
 	quad := [4][]index.ID{algebra.G: m.found.Graphs}
 	for i, position := range positions[m.order] {
 		quad[position] = m.found.Keys[i]
 	}
-	m.describe(quad)
-	err := m.pairUp(quad)
+	m.exposeFound(quad)
+	err := m.joinFound(quad)
 	m.found.Reset()
 	m.owners, m.limit = m.owners[:0], min(2*m.limit, batchRows)
 	return err
 }
 
-// describe shows the found rows as a batch, without the columns that the keys already give.
-func (m *match) describe(quad [4][]index.ID) {
+// exposeFound shows the found rows as a batch, without the columns that the keys already give.
+func (m *match) exposeFound(quad [4][]index.ID) {
 	m.quads.n = m.found.Len()
 	for i, v := range m.vars {
 		if v != 0 {
@@ -197,7 +197,7 @@ func (m *match) describe(quad [4][]index.ID) {
 	if m.lineage == nil {
 		return
 	}
-	refs := resized(m.quads.cols[whyColumn], m.quads.n)
+	refs := resized(m.quads.cols[lineageColumn], m.quads.n)
 	for k := range refs {
 		graph := m.constants[algebra.G]
 		if m.scan.Quads {
@@ -207,15 +207,15 @@ func (m *match) describe(quad [4][]index.ID) {
 		}
 		refs[k] = m.lineage.add([4]index.ID{quad[algebra.S][k], quad[algebra.P][k], quad[algebra.O][k], graph})
 	}
-	m.quads.cols[whyColumn] = refs
+	m.quads.cols[lineageColumn] = refs
 }
 
-func (m *match) pairUp(quad [4][]index.ID) error {
+func (m *match) joinFound(quad [4][]index.ID) error {
 	object := m.constants[algebra.O]
 	if m.order != index.SPO || m.depth != 1 {
-		object = index.None // the range has seen to it
+		object = index.None // the range already fixes it
 	}
-	plain := len(m.repeats)+len(m.checks) == 0 && object == index.None && !m.step.Once
+	plain := len(m.repeats)+len(m.checks) == 0 && object == index.None && !m.step.FirstMatchOnly
 	if plain && len(m.rows) == 1 && !slices.ContainsFunc(m.columns, func(v algebra.Var) bool { return len(m.in.cols[v]) > 0 }) {
 		m.quads.serial = 0
 		return m.send(m.quads)
@@ -226,10 +226,10 @@ func (m *match) pairUp(quad [4][]index.ID) error {
 		}
 		for _, row := range m.rows[m.starts[key]:m.starts[key+1]] {
 			if !plain {
-				if m.step.Once && m.matched[row] || !compatible(m.in, row, m.quads, int32(k), m.checks) {
+				if m.step.FirstMatchOnly && m.matched[row] || !compatible(m.in, row, m.quads, int32(k), m.checks) {
 					continue
 				}
-				if m.step.Once {
+				if m.step.FirstMatchOnly {
 					m.matched[row] = true
 				}
 			}

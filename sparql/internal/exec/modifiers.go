@@ -16,8 +16,8 @@ func (p *project) push(b *batch) error {
 	for _, v := range p.step.Keys {
 		p.out.cols[v] = b.cols[v]
 	}
-	if !p.step.Forget {
-		p.out.cols[whyColumn] = b.cols[whyColumn]
+	if !p.step.DropLineage {
+		p.out.cols[lineageColumn] = b.cols[lineageColumn]
 	}
 	return p.send(&p.out)
 }
@@ -64,7 +64,7 @@ func (d *distinct) push(b *batch) error {
 			if added {
 				d.refs = append(d.refs, index.None)
 			}
-			d.refs[key] = d.lineage.both(d.refs[key], b.at(whyColumn, row))
+			d.refs[key] = d.lineage.both(d.refs[key], b.at(lineageColumn, row))
 		case len(d.step.Keys) == 1:
 			added = d.set.add(b.at(d.step.Keys[0], row))
 		default:
@@ -82,6 +82,6 @@ func (d *distinct) flush() error {
 		return d.next.flush()
 	}
 	rows := d.table.asBatch()
-	rows.cols[whyColumn] = d.refs
+	rows.cols[lineageColumn] = d.refs
 	return d.finish(d.sendAll(rows))
 }

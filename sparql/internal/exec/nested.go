@@ -6,8 +6,8 @@ import (
 	"github.com/lodestone/lodestone/internal/base/index"
 )
 
-// A relay ends a pipeline within an operator. That pipeline's own limit must not
-// be taken for the word of later steps that they want no more rows.
+// A relay ends a pipeline within an operator. It remembers whether the steps after that operator
+// returned errEnough, to tell that from a LIMIT within the pipeline.
 type relay struct {
 	take   func(*batch) error
 	enough bool
@@ -43,10 +43,10 @@ func (e *each) push(b *batch) error {
 			seed[v] = x.tuple(key)[i]
 		}
 		// What the pipeline holds is freed with it; what later steps take is not.
-		lasting := 0
-		before := e.transient()
+		heldLater := 0
+		before := e.operatorBytes()
 		end := &relay{take: func(r *batch) (err error) {
-			held := e.transient()
+			held := e.operatorBytes()
 			e.seed = outer
 			for k := 0; k < r.n && err == nil; k++ {
 				err = e.joinKey(b, x, key, r, int32(k))
@@ -54,11 +54,11 @@ func (e *each) push(b *batch) error {
 			if err == nil {
 				err = e.emit(b, r)
 			}
-			e.seed, lasting = seed, lasting+e.transient()-held
+			e.seed, heldLater = seed, heldLater+e.operatorBytes()-held
 			return err
 		}}
 		last := operator(end)
-		if e.step.Once {
+		if e.step.FirstMatchOnly {
 			last = sink(func(r *batch) error {
 				if err := end.push(r); err != nil {
 					return err
@@ -70,13 +70,13 @@ func (e *each) push(b *batch) error {
 		if err := end.run(e.build(e.step.Subs[0], last), e.start(e.step.Keys)); err != nil {
 			return err
 		}
-		e.charge(before + lasting - e.transient())
+		e.charge(before + heldLater - e.operatorBytes())
 	}
 	return e.check()
 }
 
-// transient returns the bytes held by operators, not by terms and lineage, which outlive them.
-func (m *machine) transient() int {
+// operatorBytes returns the bytes held by operators, not by terms and lineage, which outlive them.
+func (m *machine) operatorBytes() int {
 	bytes := int(m.held) - m.terms.localBytes
 	if m.lineage != nil {
 		bytes -= len(m.lineage.nodes) * 4 * idBytes
@@ -163,7 +163,7 @@ func newExists(o outlet) *exists {
 			if !e.matched[tag-1] {
 				e.matched[tag-1], e.missing = true, e.missing-1
 				if e.lineage != nil {
-					e.outcome.cols[whyColumn][tag-1] = b.at(whyColumn, row)
+					e.outcome.cols[lineageColumn][tag-1] = b.at(lineageColumn, row)
 				}
 			}
 		}
@@ -187,7 +187,7 @@ func (e *exists) push(b *batch) error {
 	probes.cols[e.step.Tag] = rowNumbers(nil, probes.n)
 	e.matched, e.missing = make([]bool, probes.n), probes.n
 	if e.lineage != nil {
-		e.outcome.cols[whyColumn] = make([]index.ID, probes.n)
+		e.outcome.cols[lineageColumn] = make([]index.ID, probes.n)
 	}
 	if err := feed(e.sub, probes); err != nil {
 		return err

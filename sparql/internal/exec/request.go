@@ -20,7 +20,7 @@ type question struct {
 	Memory   int64 // the budget that the query has anew in another process
 	Dataset  *algebra.Dataset
 	Pattern  algebra.Pattern
-	Spans    []plan.Span
+	Spans    []plan.IDRange // of the object; the name is part of the protocol
 	Graph    rdf.Term
 	Fragment *Fragment
 	Bindings [][]rdf.Term

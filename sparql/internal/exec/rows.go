@@ -30,28 +30,28 @@ func (f *filter) push(b *batch) error {
 type extend struct {
 	joiner
 	compute  func(b *batch, row int) index.ID
-	passing  expr // set if the value is only on its way to the reader
+	streamed expr // set if the value is only on its way to the reader
 	extended batch
 	column   []index.ID
 }
 
 func newExtend(o outlet) *extend {
 	e := &extend{joiner: newJoiner(o), compute: o.compileID(o.step.Expr)}
-	if o.step.Expr.Func != "" && o.step.Passing.Has(o.step.Var) {
-		e.passing = o.compile(o.step.Expr)
+	if o.step.Expr.Func != "" && o.step.Streamed.Has(o.step.Var) {
+		e.streamed = o.compile(o.step.Expr)
 	}
 	return e
 }
 
-// pass extends rows in which the variable is unbound.
-func (e *extend) pass() error {
-	defer e.terms.dropPassing(len(e.terms.passing))
+// stream extends rows in which the variable is unbound.
+func (e *extend) stream() error {
+	defer e.terms.dropStreamed(len(e.terms.streamed))
 	var text []byte
 	defer func() { e.charge(-len(text)) }()
 	for row := 0; row < e.extended.n && e.check() == nil; row++ {
 		start := len(text)
-		text = e.passing(&e.extended, row).AppendTerm(text)
-		e.column[row] = e.terms.pass(text[start:])
+		text = e.streamed(&e.extended, row).AppendTerm(text)
+		e.column[row] = e.terms.stream(text[start:])
 		e.charge(len(text) - start)
 	}
 	e.extended.cols[e.step.Var] = e.column
@@ -62,8 +62,8 @@ func (e *extend) push(b *batch) error {
 	v := e.step.Var
 	e.extended.view(b)
 	e.column, e.left = resized(e.column, b.n), e.left[:0]
-	if e.passing != nil && len(b.cols[v]) == 0 {
-		return e.pass()
+	if e.streamed != nil && len(b.cols[v]) == 0 {
+		return e.stream()
 	}
 	for row := 0; row < b.n && e.check() == nil; row++ {
 		id, bound := e.compute(&e.extended, row), b.at(v, row)

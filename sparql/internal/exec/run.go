@@ -92,7 +92,7 @@ func wanted(query *algebra.Query) plan.Output {
 	if query.Form == algebra.Select {
 		return plan.Output{Vars: query.Columns, Streamed: true}
 	}
-	return plan.Output{Vars: vars.Without(query.Blanks).List(), Set: query.Blanks.Empty()}
+	return plan.Output{Vars: vars.Without(query.Blanks).List(), IgnoreDuplicates: query.Blanks.Empty()}
 }
 
 func (r *Run) evaluate(end sink) error {
@@ -119,7 +119,7 @@ func (r *Run) Rows(yield func([]rdf.Term) bool) error {
 					ids[i], terms[i] = id, r.terms.append(terms[i][:0], id)
 				}
 			}
-			r.current = b.at(whyColumn, row)
+			r.current = b.at(lineageColumn, row)
 			if r.err != nil {
 				return r.err
 			}
@@ -139,7 +139,7 @@ func (r *Run) Rows(yield func([]rdf.Term) bool) error {
 // Boolean answers an ASK.
 func (r *Run) Boolean() (found bool, err error) {
 	err = r.evaluate(func(b *batch) error {
-		found, r.current = true, b.at(whyColumn, 0)
+		found, r.current = true, b.at(lineageColumn, 0)
 		return errEnough
 	})
 	return found && err == nil, err

@@ -35,7 +35,7 @@ func (s *scatter) push(b *batch) error {
 		wanted := algebra.SetOf(step.Keep...).With(step.Checks...).Without(algebra.SetOf(step.Keys...))
 		s.fragment = &Fragment{
 			Node: step.Node.Input(), Variables: s.width, Base: s.calls.Base, Dataset: s.dataset, Inputs: step.Keys,
-			Outputs: wanted.Intersect(algebra.Scopes{}.Of(step.Node).Possible).List(), Set: step.Set, Why: s.lineage != nil,
+			Outputs: wanted.Intersect(algebra.Scopes{}.Of(step.Node).Possible).List(), Set: step.IgnoreDuplicates, Why: s.lineage != nil,
 		}
 	}
 	x := s.indexRows(b, s.step.Keys)
@@ -106,11 +106,11 @@ func (s *scatter) route(x rowIndex) []share {
 func (s *scatter) gather(b *batch, x rowIndex, reply reply) error {
 	rows, outputs, r := reply.rows, s.fragment.Outputs, s.newBatch()
 	r.n = len(rows.Bindings)
-	defer s.terms.dropPassing(len(s.terms.passing))
+	defer s.terms.dropStreamed(len(s.terms.streamed))
 	for column, v := range outputs {
 		idOf := s.terms.id
-		if s.step.Passing.Has(v) {
-			idOf = s.terms.pass
+		if s.step.Streamed.Has(v) {
+			idOf = s.terms.stream
 		}
 		r.cols[v] = make([]index.ID, r.n)
 		for row := range r.n {
@@ -118,7 +118,7 @@ func (s *scatter) gather(b *batch, x rowIndex, reply reply) error {
 		}
 	}
 	for _, quads := range rows.Sources {
-		r.cols[whyColumn] = append(r.cols[whyColumn], s.lineage.of(quads))
+		r.cols[lineageColumn] = append(r.cols[lineageColumn], s.lineage.of(quads))
 	}
 	for k, binding := range rows.Bindings {
 		if err := s.joinKey(b, x, reply.share.keys[binding], r, int32(k)); err != nil {

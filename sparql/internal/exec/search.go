@@ -44,9 +44,9 @@ func (m *match) seek(key int) error {
 			err = m.read(key, index.Prefix(predicates[i], object))
 		}
 		return err
-	case m.depth == 1 && m.order == index.POS && m.step.Spans != nil:
-		for _, span := range m.step.Spans {
-			if err := m.read(key, spanRange(within.First[0], span)); err != nil {
+	case m.depth == 1 && m.order == index.POS && m.step.Ranges != nil:
+		for _, ids := range m.step.Ranges {
+			if err := m.read(key, objectRange(within.First[0], ids)); err != nil {
 				return err
 			}
 		}
@@ -94,7 +94,7 @@ func (m *match) seekByGraph(key int) (done bool, err error) {
 func (m *match) read(key int, within index.Range) error {
 	cursor := m.cursor()
 	cursor.Seek(within)
-	firstOnly := m.step.Once && len(m.checks)+len(m.repeats) == 0 && (m.depth != 1 || m.order != index.SPO || !m.bound[algebra.O])
+	firstOnly := m.step.FirstMatchOnly && len(m.checks)+len(m.repeats) == 0 && (m.depth != 1 || m.order != index.SPO || !m.bound[algebra.O])
 	for {
 		limit := m.limit
 		if firstOnly {

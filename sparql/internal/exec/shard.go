@@ -69,7 +69,7 @@ func (f *Fragment) evaluate(ctx context.Context, source index.Source, budget *Bu
 	tag := planner.Names.Add("")
 	columns := append(slices.Clone(f.Outputs), tag)
 	repeats := f.Set && !f.Why && !(algebra.Scopes{}).Of(f.Node).Possible.Within(algebra.SetOf(columns...).With(f.Inputs...))
-	steps, err := planner.Plan(f.Node, plan.Input{Vars: f.Inputs, Rows: len(bindings)}, plan.Output{Vars: columns, Set: f.Set, Streamed: !repeats})
+	steps, err := planner.Plan(f.Node, plan.Input{Vars: f.Inputs, Rows: len(bindings)}, plan.Output{Vars: columns, IgnoreDuplicates: f.Set, Streamed: !repeats})
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func (f *Fragment) evaluate(ctx context.Context, source index.Source, budget *Bu
 				rows.Ends = append(rows.Ends, len(rows.Text))
 			}
 			if f.Why {
-				rows.Sources = append(rows.Sources, m.lineage.quads(b.at(whyColumn, row)))
+				rows.Sources = append(rows.Sources, m.lineage.quads(b.at(lineageColumn, row)))
 			}
 		}
 		if err := m.check(); err != nil {
@@ -105,9 +105,9 @@ func (f *Fragment) evaluate(ctx context.Context, source index.Source, budget *Bu
 // shardSizes is the catalog of a coordinator.
 type shardSizes struct{ *machine }
 
-func (c shardSizes) Size(pattern algebra.Pattern, spans []plan.Span) (total plan.Size, err error) {
+func (c shardSizes) Size(pattern algebra.Pattern, ranges []plan.IDRange) (total plan.Size, err error) {
 	for _, shard := range c.shards {
-		reply, err := c.askShard(c.ctx, shard, question{Method: askSize, Dataset: c.dataset, Pattern: pattern, Spans: spans}, nil)
+		reply, err := c.askShard(c.ctx, shard, question{Method: askSize, Dataset: c.dataset, Pattern: pattern, Spans: ranges}, nil)
 		if err != nil {
 			return total, err
 		}

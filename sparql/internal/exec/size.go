@@ -12,12 +12,12 @@ import (
 const sampledSubjects = 1000
 
 // Size implements plan.Catalog.
-func (s *store) Size(pattern algebra.Pattern, spans []plan.Span) (plan.Size, error) {
+func (s *store) Size(pattern algebra.Pattern, ranges []plan.IDRange) (plan.Size, error) {
 	if pattern[algebra.S].IsZero() {
 		const guess = 1000 // listing the graphs could cost more than the query
 		return plan.Size{Rows: guess, Distinct: [4]float64{algebra.G: guess}}, nil
 	}
-	size, err := s.unionSize(s.terms.id(pattern[algebra.S].Term), s.terms.id(pattern[algebra.P].Term), s.terms.id(pattern[algebra.O].Term), spans)
+	size, err := s.unionSize(s.terms.id(pattern[algebra.S].Term), s.terms.id(pattern[algebra.P].Term), s.terms.id(pattern[algebra.O].Term), ranges)
 	if graphs := s.graphsOf(pattern[algebra.G]); graphs != nil && err == nil && size.Rows > sampledSubjects {
 		var subjects []index.ID
 		var few bool
@@ -30,7 +30,7 @@ func (s *store) Size(pattern algebra.Pattern, spans []plan.Span) (plan.Size, err
 	return size, err
 }
 
-func (s *store) unionSize(subject, predicate, object index.ID, spans []plan.Span) (size plan.Size, err error) {
+func (s *store) unionSize(subject, predicate, object index.ID, ranges []plan.IDRange) (size plan.Size, err error) {
 	count := func(order index.Order, within index.Range) {
 		if err == nil {
 			var n int64
@@ -54,9 +54,9 @@ func (s *store) unionSize(subject, predicate, object index.ID, spans []plan.Span
 		for _, p := range predicates {
 			count(index.POS, index.Prefix(p, object))
 		}
-	case spans != nil:
-		for _, span := range spans {
-			count(index.POS, spanRange(predicate, span))
+	case ranges != nil:
+		for _, ids := range ranges {
+			count(index.POS, objectRange(predicate, ids))
 		}
 	case predicate != index.None:
 		stats, err := s.Predicate(predicate)
@@ -86,6 +86,6 @@ func (s *store) unionSize(subject, predicate, object index.ID, spans []plan.Span
 	return size, err
 }
 
-func spanRange(predicate index.ID, span plan.Span) index.Range {
-	return index.Range{First: index.Key{predicate, span.First}, Last: index.Key{predicate, span.Last, index.MaxID}}
+func objectRange(predicate index.ID, ids plan.IDRange) index.Range {
+	return index.Range{First: index.Key{predicate, ids.First}, Last: index.Key{predicate, ids.Last, index.MaxID}}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
 )
 
-// A store is a shard's source, seen through a query's dataset.
+// A store is a shard's source, limited to the graphs of a query's dataset.
 type store struct {
 	index.Source
 	terms *terms

@@ -20,37 +20,37 @@ type terms struct {
 	// localBytes is what the local terms cost the budget.
 	localBytes int
 
-	// passing is a stack of terms that are only on their way to the reader. They
+	// streamed is a stack of terms that are only on their way to the reader. They
 	// are neither looked up nor kept, so a stream of any length fits the budget.
-	passing []rdf.Term
-	passed  uint64
+	streamed      []rdf.Term
+	streamedCount uint64
 }
 
-// The payload of a passing term's id is passingBit, a count that tells it from
+// The payload of a streamed term's id is streamedBit, a count that tells it from
 // the terms that had its place before, and that place in the stack.
 const (
-	passingBit = 1 << 59
-	placeBits  = 28
+	streamedBit = 1 << 59
+	placeBits   = 28
 )
 
-// pass returns an id for a term that will not be compared. It is valid until dropPassing.
-func (t *terms) pass(term rdf.Term) index.ID {
+// stream returns an id for a term that will not be compared. It is valid until dropStreamed.
+func (t *terms) stream(term rdf.Term) index.ID {
 	if len(term) == 0 {
 		return index.None
 	}
-	t.passing, t.passed = append(t.passing, term), t.passed+1
-	return index.NewID(index.TagLocal, passingBit|t.passed<<placeBits%passingBit|uint64(len(t.passing)-1))
+	t.streamed, t.streamedCount = append(t.streamed, term), t.streamedCount+1
+	return index.NewID(index.TagLocal, streamedBit|t.streamedCount<<placeBits%streamedBit|uint64(len(t.streamed)-1))
 }
 
-// dropPassing cuts the stack back to an earlier height.
-func (t *terms) dropPassing(height int) {
-	clear(t.passing[height:])
-	t.passing = t.passing[:height]
+// dropStreamed cuts the stack back to an earlier height.
+func (t *terms) dropStreamed(height int) {
+	clear(t.streamed[height:])
+	t.streamed = t.streamed[:height]
 }
 
 func (t *terms) localTerm(id index.ID) rdf.Term {
-	if id&passingBit != 0 {
-		return t.passing[id%(1<<placeBits)]
+	if id&streamedBit != 0 {
+		return t.streamed[id%(1<<placeBits)]
 	}
 	return t.local[id.Payload()-1]
 }

@@ -52,11 +52,11 @@ func (p *builder) starts(n *algebra.Node) {
 	}
 	vars := algebra.SetOf(subject.Var, graph.Var).List()
 	source = algebra.Node{Op: algebra.Distinct}.Over(algebra.Node{Op: algebra.Project, Vars: vars}.Over(source))
-	sub := p.apart(source)
+	sub := p.isolated(source)
 	step := &Step{Kind: HashJoin, Node: source, Seed: sub.fixed.List()}
 	step.Keys, step.Checks = p.shared(source)
-	sub.modified(source, algebra.NoLimit)
-	sub.emit(&Step{Kind: Project, Keys: vars, Forget: true})
+	sub.modifiers(source, algebra.NoLimit)
+	sub.emit(&Step{Kind: Project, Keys: vars, DropLineage: true})
 	step.Subs = []Pipeline{sub.steps}
 	p.joined(source)
 	p.emit(step)
@@ -82,13 +82,13 @@ func (p *builder) walk(n *algebra.Node, backward, listed bool) {
 	listed = listed || graph.IsZero() && p.nodes.Has(start.Var)
 	p.joined(n)
 
-	sub := p.fresh()
+	sub := p.newBuilder()
 	sub.single, sub.rows = false, p.rows
 	sub.certain, sub.possible = algebra.SetOf(from), algebra.SetOf(from, graph.Var)
 	if n.Path.Zero {
 		sub.certain = sub.possible
 	}
-	sub.loose = sub.possible
+	sub.boundEarlier = sub.possible
 	sub.add(n.Input())
 	p.sorted = nil
 	p.emit(&Step{

@@ -10,8 +10,8 @@ import (
 // A Catalog knows about how large the data is.
 type Catalog interface {
 	// Size estimates the matches of a pattern, whose object lies in one of the
-	// spans if there are any.
-	Size(pattern algebra.Pattern, spans []Span) (Size, error)
+	// ranges if there are any.
+	Size(pattern algebra.Pattern, ranges []IDRange) (Size, error)
 }
 
 // Size is how many quads match a pattern, and how many values each position is drawn from.
@@ -49,20 +49,20 @@ func (e estimate) join(f estimate, bound algebra.VarSet) estimate {
 		}
 		joined.distinct[v] = count
 	}
-	joined.rows = bounded(joined.rows)
+	joined.rows = clampRows(joined.rows)
 	return joined
 }
 
-// bounded keeps an estimate from vanishing, which would make all that follows it look free.
-func bounded(rows float64) float64 {
+// clampRows keeps an estimate from vanishing, which would make all that follows it look free.
+func clampRows(rows float64) float64 {
 	if rows == 0 {
 		return 0
 	}
 	return min(max(rows, 0.5), maxRows)
 }
 
-func (pl *Planner) size(pattern algebra.Pattern, spans []Span) Size {
-	size, err := pl.options.Catalog.Size(pattern, spans)
+func (pl *Planner) size(pattern algebra.Pattern, ranges []IDRange) Size {
+	size, err := pl.options.Catalog.Size(pattern, ranges)
 	if pl.err == nil {
 		pl.err = err
 	}
@@ -110,17 +110,17 @@ func (pl *Planner) derive(n *algebra.Node) estimate {
 		}
 		return e
 	case algebra.Values:
-		return pl.uniform(n, estimate{rows: float64(len(n.Rows)), work: float64(len(n.Rows))})
+		return pl.withDistinctCounts(n, estimate{rows: float64(len(n.Rows)), work: float64(len(n.Rows))})
 	case algebra.Service:
 		// Nothing is known of an endpoint, so it is best asked last, about few values.
-		return pl.uniform(n, estimate{rows: 1e9, work: 1e12, lookups: 100})
+		return pl.withDistinctCounts(n, estimate{rows: 1e9, work: 1e12, lookups: 100})
 	case algebra.Closure:
 		return pl.deriveClosure(n)
 	}
 	e := pl.estimate(n.Input())
 	switch n.Op {
 	case algebra.Filter:
-		e.rows = bounded(e.rows * selectivity(n.Expr))
+		e.rows = clampRows(e.rows * selectivity(n.Expr))
 	case algebra.LeftJoin, algebra.Minus:
 		right := pl.estimate(n.Inputs[1])
 		e.work, e.lookups = e.work+min(right.work, e.rows*right.lookups*seekCost), e.lookups+right.lookups
@@ -137,12 +137,12 @@ func (pl *Planner) derive(n *algebra.Node) estimate {
 	case algebra.Fragment:
 		e.work += e.rows * shippingCost
 	}
-	return pl.uniform(n, e)
+	return pl.withDistinctCounts(n, e)
 }
 
-// uniform gives e a count of values for just the variables that n is certain
+// withDistinctCounts gives e a count of values for just the variables that n is certain
 // to bind, supposing that those it knows nothing of differ in each row.
-func (pl *Planner) uniform(n *algebra.Node, e estimate) estimate {
+func (pl *Planner) withDistinctCounts(n *algebra.Node, e estimate) estimate {
 	known := e.distinct
 	e.distinct = map[algebra.Var]float64{}
 	for _, v := range pl.scopes.Of(n).Certain.List() {
@@ -171,7 +171,7 @@ func (pl *Planner) deriveClosure(n *algebra.Node) estimate {
 		anything := algebra.Slot{Var: subject}
 		e.work += pl.size(algebra.Pattern{anything, anything, anything}, nil).Rows * seekCost
 	}
-	return pl.uniform(n, e)
+	return pl.withDistinctCounts(n, e)
 }
 
 // selectivity guesses the share of rows that pass a condition.

@@ -83,7 +83,7 @@ func (s *Step) matchMethod() string {
 	switch {
 	case len(s.Keys) > 0:
 		return "lookup or merge join"
-	case s.Spans != nil:
+	case s.Ranges != nil:
 		return "range scan"
 	case s.ByObject:
 		return "scan by object"

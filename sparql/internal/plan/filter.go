@@ -15,8 +15,8 @@ type condition struct {
 	// last is set if each finished row must get a test of its own.
 	last bool
 	done bool
-	// priced is set if an estimate has allowed for the condition.
-	priced bool
+	// inEstimate is set if an estimate has allowed for the condition.
+	inEstimate bool
 }
 
 // conditions splits a filter that can see the given variables.
@@ -37,14 +37,14 @@ func cloneConditions(conditions []*condition) []*condition {
 	return clones
 }
 
-// await lets the conditions be tested as soon as they can be.
-func (p *builder) await(conditions []*condition) []*condition {
+// postpone adds conditions to those that wait for their variables to be bound.
+func (p *builder) postpone(conditions []*condition) []*condition {
 	p.pending = append(p.pending, conditions...)
 	return conditions
 }
 
-// settle tests the waiting conditions that are ready, the cheap ones first.
-func (p *builder) settle() {
+// testReady tests the waiting conditions that are ready, the cheap ones first.
+func (p *builder) testReady() {
 	for _, costly := range []bool{false, true} {
 		for _, c := range p.pending {
 			if !c.done && !c.last && !p.single && c.needs.Within(p.certain) && c.expr.HasExists() == costly {
@@ -54,8 +54,8 @@ func (p *builder) settle() {
 	}
 }
 
-// require tests those of the conditions that still wait.
-func (p *builder) require(conditions []*condition) {
+// testRemaining tests those of the conditions that still wait.
+func (p *builder) testRemaining(conditions []*condition) {
 	for _, c := range conditions {
 		if !c.done {
 			p.test(c)
@@ -63,8 +63,8 @@ func (p *builder) require(conditions []*condition) {
 	}
 }
 
-// handOver gives up the waiting conditions that need only the given variables,
-// for another pipeline to test.
+// handOver removes the waiting conditions that need only the given variables,
+// and returns copies for another pipeline to test.
 func (p *builder) handOver(certain algebra.VarSet) []*condition {
 	var handed []*condition
 	for _, c := range p.pending {
@@ -87,7 +87,7 @@ func (p *builder) test(c *condition) {
 	default:
 		step = &Step{Kind: Filter, Expr: p.hoistExists(e)}
 	}
-	if !c.priced {
+	if !c.inEstimate {
 		p.rows *= selectivity(c.expr)
 	}
 	p.emit(step)
@@ -96,14 +96,14 @@ func (p *builder) test(c *condition) {
 func (p *builder) filter(n *algebra.Node) {
 	input := n.Input()
 	scope := p.scopes.Of(input)
-	conditions := p.await(p.conditions(n.Expr, scope.Possible))
+	conditions := p.postpone(p.conditions(n.Expr, scope.Possible))
 	for _, c := range conditions {
 		if table := listedTerms(c.expr); table != nil && scope.Certain.Has(table.Vars[0]) {
 			input, c.done = algebra.NewJoin(table, input), true
 		}
 	}
 	p.add(input)
-	p.require(conditions)
+	p.testRemaining(conditions)
 }
 
 // listedTerms returns a table of the terms that a condition allows its one
@@ -140,13 +140,13 @@ func (p *builder) hoistExists(e *algebra.Expr) *algebra.Expr {
 	})
 }
 
-// probing starts the pipeline of an Exists, which is given the distinct values of keys.
-func (p *builder) probing(keys algebra.VarSet) *builder {
+// existsBranch starts the pipeline of an Exists, which is given the distinct values of keys.
+func (p *builder) existsBranch(keys algebra.VarSet) *builder {
 	sub := p.branch()
-	sub.certain, sub.possible, sub.loose = p.certain.Intersect(keys), keys, p.loose.Intersect(keys)
-	sub.single, sub.hurried = false, false
+	sub.certain, sub.possible, sub.boundEarlier = p.certain.Intersect(keys), keys, p.boundEarlier.Intersect(keys)
+	sub.single, sub.wantsFew = false, false
 	if keys.Empty() {
-		sub.rows, sub.hurried = 1, true
+		sub.rows, sub.wantsFew = 1, true
 	}
 	return sub
 }
@@ -156,12 +156,12 @@ func (p *builder) probing(keys algebra.VarSet) *builder {
 // unless a part of it has to be evaluated apart.
 func (p *builder) exists(pattern *algebra.Node) *Step {
 	keys := p.scopes.Of(pattern).Mentioned.Intersect(p.possible)
-	sub := p.probing(keys)
-	sub.fixed, sub.loose, sub.seeded = keys, nil, new(bool)
+	sub := p.existsBranch(keys)
+	sub.fixed, sub.boundEarlier, sub.seeded = keys, nil, new(bool)
 	sub.add(pattern)
 	steps := sub.steps
 	if *sub.seeded {
-		steps = Pipeline{{Kind: Each, Keys: keys.List(), Subs: []Pipeline{steps}, Once: true, Estimated: sub.rows}}
+		steps = Pipeline{{Kind: Each, Keys: keys.List(), Subs: []Pipeline{steps}, FirstMatchOnly: true, Estimated: sub.rows}}
 	}
 	return &Step{Kind: Exists, Keys: keys.List(), Tag: p.Names.Add(""), Subs: []Pipeline{steps}}
 }
@@ -174,11 +174,11 @@ func (p *builder) minus(n *algebra.Node) {
 	if keys.Within(graph) {
 		return
 	}
-	sub := p.probing(keys)
+	sub := p.existsBranch(keys)
 	if !b.Mentioned.Meets(p.fixed) && a.Certain.Without(graph).Meets(b.Certain) {
 		sub.add(right)
 	} else {
-		sub.hashJoin(right, p.apart(right)).Overlap = keys.Without(graph).List()
+		sub.hashJoin(right, p.isolated(right)).Overlap = keys.Without(graph).List()
 	}
 	p.rows *= 0.5
 	p.emit(&Step{Kind: Exists, Negated: true, Keys: keys.List(), Tag: p.Names.Add(""), Subs: []Pipeline{sub.steps}})

@@ -50,7 +50,7 @@ func (pl *Planner) inGraph(inner *algebra.Node, name algebra.Slot) *algebra.Node
 	}
 	n := pl.placeGraphs(inner, graph)
 	switch {
-	case pl.anchored(n, graph):
+	case pl.bindsGraph(n, graph):
 	case name.Var == 0:
 		n = algebra.NewJoin(&algebra.Node{Op: algebra.Graphs, Pattern: algebra.Pattern{algebra.G: graph}}, n)
 	default:
@@ -62,18 +62,18 @@ func (pl *Planner) inGraph(inner *algebra.Node, name algebra.Slot) *algebra.Node
 	return n
 }
 
-// anchored reports whether n can be evaluated for all graphs at once, the graph
+// bindsGraph reports whether n can be evaluated for all graphs at once, the graph
 // being one more variable: each part that reads the graph also binds it.
-func (pl *Planner) anchored(n *algebra.Node, graph algebra.Slot) bool {
+func (pl *Planner) bindsGraph(n *algebra.Node, graph algebra.Slot) bool {
 	switch n.Op {
 	case algebra.Triple, algebra.Closure:
 		return n.Pattern[algebra.G].Equal(graph)
 	case algebra.Unpack, algebra.Filter, algebra.Extend:
-		return pl.anchored(n.Input(), graph)
+		return pl.bindsGraph(n.Input(), graph)
 	case algebra.Join, algebra.Union, algebra.LeftJoin, algebra.Minus:
 		found := false
 		for i, input := range n.Inputs {
-			if pl.anchored(input, graph) {
+			if pl.bindsGraph(input, graph) {
 				found = true
 			} else if n.Op == algebra.Union || n.Op != algebra.Join && i == 0 || pl.scopes.Of(input).Mentioned.Has(graph.Var) {
 				return false

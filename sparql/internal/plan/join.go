@@ -7,7 +7,7 @@ func (p *builder) join(n *algebra.Node) {
 	var lifted []*condition
 	var operands []*operand
 	nodes := p.flatten(n, &lifted)
-	p.await(lifted)
+	p.postpone(lifted)
 	for _, n := range nodes {
 		operands = append(operands, p.operand(n))
 	}
@@ -16,9 +16,9 @@ func (p *builder) join(n *algebra.Node) {
 		n := choice.operand.node
 		switch {
 		case choice.hashed && choice.operand.plain:
-			p.hashJoin(n, p.fresh())
+			p.hashJoin(n, p.newBuilder())
 		case choice.hashed:
-			p.hashJoin(n, p.apart(n))
+			p.hashJoin(n, p.isolated(n))
 		case n.Op == algebra.Triple:
 			p.match(choice, order[i+1:])
 		case n.Op == algebra.Fragment:
@@ -27,7 +27,7 @@ func (p *builder) join(n *algebra.Node) {
 			p.add(n)
 		}
 	}
-	p.require(lifted)
+	p.testRemaining(lifted)
 }
 
 // flatten returns the operands of nested joins. A filter between them is lifted
@@ -56,8 +56,8 @@ func (p *builder) match(c *choice, later []*choice) {
 	if len(step.Keys) == 0 && subject != 0 && predicate == 0 && object != 0 {
 		// A scan in the order of the next join's key lets that join merge, and one
 		// in the order of filtered objects reads each one's text once.
-		step.Spans = c.operand.spans
-		step.ByObject = step.Spans != nil || c.operand.filtered
+		step.Ranges = c.operand.ranges
+		step.ByObject = step.Ranges != nil || c.operand.filtered
 		if len(later) > 0 && !step.ByObject {
 			next := p.scopes.Of(later[0].operand.node).Certain
 			step.ByObject = !later[0].hashed && next.Has(object) && !next.Has(subject)
@@ -71,14 +71,14 @@ func (p *builder) match(c *choice, later []*choice) {
 		p.nodes = p.nodes.With(subject, object)
 	}
 	p.joined(n)
-	if step.Spans != nil {
+	if step.Ranges != nil {
 		p.rows *= c.operand.scanned / max(1, c.operand.rows)
 		for _, condition := range c.operand.ranged {
-			condition.priced = true
+			condition.inEstimate = true
 		}
 	}
 	p.emit(step)
-	p.settle()
+	p.testReady()
 }
 
 // fragment sends the shards the waiting conditions that they can test.
@@ -88,5 +88,5 @@ func (p *builder) fragment(n *algebra.Node) {
 		inner = algebra.Node{Op: algebra.Filter, Expr: c.expr}.Over(inner)
 	}
 	p.remote(Fragment, n.Over(inner))
-	p.settle()
+	p.testReady()
 }

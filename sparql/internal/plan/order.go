@@ -13,7 +13,7 @@ const (
 	sortCost     = 10  // putting a row of a batch in order
 	buildCost    = 8   // adding a row to a hash table
 	probeCost    = 6   // looking for a row in one
-	outputCost   = 2   // passing a row on
+	outputCost   = 2   // passRate a row on
 	textCost     = 40  // testing a condition on a term's text
 	shippingCost = 150 // moving a row between a shard and the coordinator
 )
@@ -21,45 +21,45 @@ const (
 // BatchRows is how many rows the evaluator handles at a time.
 const BatchRows = 4096
 
-// exhaustive is the most operands whose orders are all weighed. Beyond it, the
+// maxExhaustive is the most operands whose orders are all weighed. Beyond it, the
 // cheapest next operand is taken each time.
-const exhaustive = 10
+const maxExhaustive = 10
 
 // An operand is one input of a join, with what ordering needs to know of it.
 type operand struct {
 	node *algebra.Node
 	estimate
-	vars    []algebra.Var // those it is certain to bind
-	guarded algebra.VarSet
-	// apart is set if it cannot be given rows; plain, if fixing a variable of
-	// it is the same as joining with it.
-	apart, plain bool
-	// passing is the share of its rows that pass the conditions on them alone.
-	passing  float64
+	vars          []algebra.Var // those it is certain to bind
+	mustBeUnbound algebra.VarSet
+	// isolated is set if it must be evaluated on its own, and hash-joined.
+	// plain is set if fixing a variable of it is the same as joining with it.
+	isolated, plain bool
+	// passRate is the share of its rows that pass the conditions on them alone.
+	passRate float64
 	filtered bool // a condition reads the text of its object
 	// scanned is how many rows a scan of it reads, given its spans.
 	scanned float64
-	spans   []Span
+	ranges  []IDRange
 	ranged  []*condition
 }
 
 func (p *builder) operand(n *algebra.Node) *operand {
 	certain := p.scopes.Of(n).Certain
-	o := &operand{node: n, estimate: p.estimate(n), vars: certain.List(), passing: 1}
-	guarded, ok := p.guarded(n)
-	o.guarded, o.apart, o.scanned = guarded, !ok || guarded.Meets(p.loose), o.rows
+	o := &operand{node: n, estimate: p.estimate(n), vars: certain.List(), passRate: 1}
+	mustBeUnbound, ok := p.mustBeUnbound(n)
+	o.mustBeUnbound, o.isolated, o.scanned = mustBeUnbound, !ok || mustBeUnbound.Meets(p.boundEarlier), o.rows
 	o.plain = n.Op == algebra.Triple || n.Op == algebra.Fragment || n.Op == algebra.Values || n.Op == algebra.Unpack
 	object := n.Pattern[algebra.O].Var
 	if n.Op == algebra.Triple && n.Pattern[algebra.S].Var != 0 && n.Pattern[algebra.P].Var == 0 {
-		o.spans, o.ranged = p.spansOf(object)
-		if o.spans != nil {
-			o.scanned = p.size(n.Pattern, o.spans).Rows
-			o.passing = o.scanned / max(1, o.rows)
+		o.ranges, o.ranged = p.rangesOf(object)
+		if o.ranges != nil {
+			o.scanned = p.size(n.Pattern, o.ranges).Rows
+			o.passRate = o.scanned / max(1, o.rows)
 		}
 	}
 	for _, c := range p.pending {
 		if !c.done && !c.needs.Empty() && c.needs.Within(certain) && !slices.Contains(o.ranged, c) && !c.expr.HasExists() {
-			o.passing *= selectivity(c.expr)
+			o.passRate *= selectivity(c.expr)
 			o.filtered = o.filtered || c.needs.Within(algebra.SetOf(object))
 		}
 	}
@@ -85,7 +85,7 @@ func (p *builder) order(operands []*operand) []*choice {
 		start.distinct[v] = max(1, p.distinct[v])
 	}
 	last := start
-	if len(operands) <= exhaustive {
+	if len(operands) <= maxExhaustive {
 		best := make([]*choice, 1<<len(operands))
 		best[0] = start
 		for set, before := range best {
@@ -142,8 +142,8 @@ func (p *builder) cheaper(best, before *choice, o *operand) *choice {
 		// An operand that binds nothing new is there to reject rows.
 		matches *= 0.7
 	}
-	next := choice{before: before, operand: o, rows: bounded(matches * o.passing)}
-	hashing := o.work*o.scanned/max(1, o.rows) + o.rows*o.passing*buildCost + n*probeCost + seekCost
+	next := choice{before: before, operand: o, rows: clampRows(matches * o.passRate)}
+	hashing := o.work*o.scanned/max(1, o.rows) + o.rows*o.passRate*buildCost + n*probeCost + seekCost
 	cost := math.Inf(1)
 	switch op := o.node.Op; {
 	case before.before == nil && p.single:
@@ -157,7 +157,7 @@ func (p *builder) cheaper(best, before *choice, o *operand) *choice {
 			matches = n * o.scanned
 		}
 		cost, next.sorted = p.matchCost(before, o, matches)
-	case o.apart || slices.ContainsFunc(o.guarded.List(), bound):
+	case o.isolated || slices.ContainsFunc(o.mustBeUnbound.List(), bound):
 	case shared > 0:
 		cost = n*o.lookups*seekCost + matches
 		if op == algebra.Fragment {
@@ -176,7 +176,7 @@ func (p *builder) cheaper(best, before *choice, o *operand) *choice {
 		}
 	}
 	// A hash table delays the first row, and one that needs a seed is built again for each.
-	if (p.hurried && shared > 0 || !o.plain && !p.fixed.Empty()) && !math.IsInf(cost, 1) {
+	if (p.wantsFew && shared > 0 || !o.plain && !p.fixed.Empty()) && !math.IsInf(cost, 1) {
 		hashing = math.Inf(1)
 	}
 	if hashing < cost {
@@ -208,7 +208,7 @@ func (p *builder) matchCost(before *choice, o *operand, matches float64) (cost f
 	switch {
 	case key == 0 && subject == 0:
 		return batches * (seekCost + o.scanned), sorted
-	case key == 0 && o.spans == nil && !o.filtered:
+	case key == 0 && o.ranges == nil && !o.filtered:
 		return batches * (seekCost + o.scanned), [2]algebra.Var{subject, object}
 	case key == 0:
 		return batches * (seekCost + o.scanned), [2]algebra.Var{object}

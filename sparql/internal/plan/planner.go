@@ -42,8 +42,8 @@ type Input struct {
 // Output describes what is wanted of a pipeline.
 type Output struct {
 	Vars []algebra.Var
-	// Set allows a row to come fewer times than it should, though at least once.
-	Set bool
+	// IgnoreDuplicates allows a row to come fewer times than it should, though at least once.
+	IgnoreDuplicates bool
 	// Streamed says that each row is turned into text as it comes.
 	Streamed bool
 }
@@ -51,14 +51,14 @@ type Output struct {
 // Plan returns the pipeline that joins its input with a node.
 func (pl *Planner) Plan(n *algebra.Node, in Input, out Output) (Pipeline, error) {
 	n = pl.placeGraphs(n, algebra.Slot{})
-	p := pl.fresh()
+	p := pl.newBuilder()
 	if vars := algebra.SetOf(in.Vars...); len(in.Vars) > 0 {
-		p.state = state{rows: float64(in.Rows), certain: vars, possible: vars, loose: vars}
+		p.state = state{rows: float64(in.Rows), certain: vars, possible: vars, boundEarlier: vars}
 	}
 	p.add(pl.distribute(n, false))
-	pl.prune(p.steps, algebra.SetOf(out.Vars...), out.Set && !pl.options.Why)
+	pl.prune(p.steps, algebra.SetOf(out.Vars...), out.IgnoreDuplicates && !pl.options.Why)
 	if out.Streamed && !pl.options.Why {
-		markPassing(p.steps, algebra.SetOf(out.Vars...))
+		markStreamed(p.steps, algebra.SetOf(out.Vars...))
 	}
 	return p.steps, pl.err
 }
@@ -70,16 +70,16 @@ type state struct {
 	// fixed holds the variables that stand for constants: those that EXISTS
 	// takes from the row outside, and the graph under a PerGraph.
 	fixed algebra.VarSet
-	// loose holds the possible variables that may have got their values otherwise.
-	loose algebra.VarSet
+	// boundEarlier holds the possible variables that earlier steps may have bound, rather than being fixed.
+	boundEarlier algebra.VarSet
 	// nodes holds variables whose values are subjects or objects of the default graph.
 	nodes    algebra.VarSet
 	sorted   algebra.VarSet
 	distinct map[algebra.Var]float64
 	// single is set until the first step of a pipeline that runs once, for one row.
 	single bool
-	// hurried is set if only the first few rows are wanted.
-	hurried bool
+	// wantsFew is set if only the first few rows are wanted.
+	wantsFew bool
 	// seeded is set to true when a step needs the fixed variables as a seed.
 	seeded *bool
 }
@@ -92,20 +92,20 @@ type builder struct {
 	pending []*condition
 }
 
-func (pl *Planner) fresh() *builder {
+func (pl *Planner) newBuilder() *builder {
 	return &builder{Planner: pl, state: state{rows: 1, single: true, seeded: new(bool)}}
 }
 
 // branch starts a pipeline that is given p's rows.
 func (p *builder) branch() *builder { return &builder{Planner: p.Planner, state: p.state} }
 
-// apart starts a pipeline that is given only the fixed variables that n mentions.
-func (p *builder) apart(n *algebra.Node) *builder {
-	sub := p.fresh()
+// isolated starts a pipeline that does not see p's rows, only the fixed variables that n mentions.
+func (p *builder) isolated(n *algebra.Node) *builder {
+	sub := p.newBuilder()
 	sub.fixed = p.fixed.Intersect(p.scopes.Of(n).Mentioned)
 	if !sub.fixed.Empty() {
 		*p.seeded = true
-		sub.possible, sub.certain = sub.fixed, sub.fixed.Intersect(p.certain).Without(p.loose)
+		sub.possible, sub.certain = sub.fixed, sub.fixed.Intersect(p.certain).Without(p.boundEarlier)
 	}
 	return sub
 }
@@ -118,7 +118,7 @@ func (p *builder) emit(s *Step) *Step {
 
 // bind notes that the rows have been joined with something of the given scope.
 func (p *builder) bind(scope algebra.Scope) {
-	p.loose = p.loose.Union(scope.Possible.Without(p.certain))
+	p.boundEarlier = p.boundEarlier.Union(scope.Possible.Without(p.certain))
 	p.certain, p.possible = p.certain.Union(scope.Certain), p.possible.Union(scope.Possible)
 }
 
@@ -129,10 +129,10 @@ func (p *builder) joined(n *algebra.Node) {
 	p.bind(p.scopes.Of(n))
 }
 
-// guarded returns the variables that must be unbound in the rows that n is
-// given, for n's steps to compute a join with them. It is not ok if n can be
-// given nothing but the one row that a pipeline starts with.
-func (pl *Planner) guarded(n *algebra.Node) (vars algebra.VarSet, ok bool) {
+// mustBeUnbound returns the variables that must be unbound in the rows that n's steps are given.
+// If one were bound, they would not compute a join, so n needs a pipeline of its own.
+// It is not ok if n always needs one, as a subquery does.
+func (pl *Planner) mustBeUnbound(n *algebra.Node) (vars algebra.VarSet, ok bool) {
 	switch n.Op {
 	case algebra.Filter, algebra.Extend, algebra.LeftJoin, algebra.Minus:
 		vars = pl.scopes.Mentioned(n.Expr)
@@ -148,8 +148,8 @@ func (pl *Planner) guarded(n *algebra.Node) (vars algebra.VarSet, ok bool) {
 
 // add appends the steps that join the rows with n.
 func (p *builder) add(n *algebra.Node) {
-	if guarded, ok := p.guarded(n); !p.single && (!ok || guarded.Meets(p.loose)) {
-		p.hashJoin(n, p.apart(n))
+	if mustBeUnbound, ok := p.mustBeUnbound(n); !p.single && (!ok || mustBeUnbound.Meets(p.boundEarlier)) {
+		p.hashJoin(n, p.isolated(n))
 		return
 	}
 	switch n.Op {
@@ -184,7 +184,7 @@ func (p *builder) add(n *algebra.Node) {
 	default:
 		p.subquery(n)
 	}
-	p.settle()
+	p.testReady()
 }
 
 // shared splits the variables that the rows share with n into those that both
@@ -200,13 +200,13 @@ func (p *builder) hashJoin(n *algebra.Node, sub *builder) *Step {
 	step := &Step{Kind: HashJoin, Node: n, Seed: sub.fixed.List()}
 	step.Keys, step.Checks = p.shared(n)
 	handed := p.handOver(p.scopes.Of(n).Certain)
-	sub.await(handed)
+	sub.postpone(handed)
 	sub.add(n)
-	sub.require(handed)
+	sub.testRemaining(handed)
 	step.Subs = []Pipeline{sub.steps}
 	p.joined(n)
 	p.emit(step)
-	p.settle()
+	p.testReady()
 	return step
 }
 
@@ -227,9 +227,9 @@ func (p *builder) union(n *algebra.Node) {
 	rows := 0.0
 	for _, input := range n.Inputs {
 		sub := p.branch()
-		conditions := sub.await(cloneConditions(handed))
+		conditions := sub.postpone(cloneConditions(handed))
 		sub.add(input)
-		sub.require(conditions)
+		sub.testRemaining(conditions)
 		step.Subs, rows = append(step.Subs, sub.steps), rows+sub.rows
 	}
 	p.joined(n)
@@ -241,9 +241,9 @@ func (p *builder) optional(n *algebra.Node) {
 	p.add(n.Input())
 	sub := p.branch()
 	sub.single = false
-	conditions := sub.await(p.conditions(n.Expr, p.scopes.Of(n).Possible))
+	conditions := sub.postpone(p.conditions(n.Expr, p.scopes.Of(n).Possible))
 	sub.add(n.Inputs[1])
-	sub.require(conditions)
+	sub.testRemaining(conditions)
 	p.bind(algebra.Scope{Possible: p.scopes.Of(n).Possible})
 	p.rows, p.sorted = max(p.rows, sub.rows), nil
 	p.emit(&Step{Kind: Optional, Tag: p.Names.Add(""), Subs: []Pipeline{sub.steps}})
@@ -251,7 +251,7 @@ func (p *builder) optional(n *algebra.Node) {
 
 func (p *builder) perGraph(n *algebra.Node) {
 	p.add(&algebra.Node{Op: algebra.Graphs, Pattern: algebra.Pattern{algebra.G: {Var: n.Var}}})
-	sub := p.apart(n)
+	sub := p.isolated(n)
 	sub.fixed, sub.certain, sub.possible = sub.fixed.With(n.Var), sub.certain.With(n.Var), sub.possible.With(n.Var)
 	step := &Step{Kind: Each, Keys: sub.fixed.List(), Checks: p.scopes.Of(n).Possible.Intersect(p.possible).List()}
 	sub.add(n.Input())

@@ -10,7 +10,7 @@ import (
 // after it and whether duplicates matter. It returns those that the pipeline reads.
 func (pl *Planner) prune(steps Pipeline, live algebra.VarSet, set bool) algebra.VarSet {
 	for _, s := range slices.Backward(steps) {
-		s.Keep, s.Set = live.List(), set
+		s.Keep, s.IgnoreDuplicates = live.List(), set
 		live, set = pl.reads(s, live, set)
 	}
 	return live
@@ -21,7 +21,7 @@ func (pl *Planner) reads(s *Step, live algebra.VarSet, set bool) (algebra.VarSet
 	switch s.Kind {
 	case Match, HashJoin, Fragment, Service, Table:
 		binds := pl.scopes.Of(s.Node).Possible.Without(algebra.SetOf(s.Keys...))
-		s.Once = set && !binds.Meets(live)
+		s.FirstMatchOnly = set && !binds.Meets(live)
 		if s.Kind == HashJoin {
 			pl.prune(s.Subs[0], joined.Intersect(pl.scopes.Of(s.Node).Possible), set)
 		}
@@ -74,25 +74,25 @@ func (s *Step) volatile() bool {
 	return s.Expr != nil && s.Expr.Volatile() || slices.ContainsFunc(slices.Concat(s.Subs...), (*Step).volatile)
 }
 
-// markPassing walks a pipeline backward, setting Step.Passing. It returns the
+// markStreamed walks a pipeline backward, setting Step.Streamed. It returns the
 // variables that pass through all of it.
-func markPassing(steps Pipeline, passing algebra.VarSet) algebra.VarSet {
+func markStreamed(steps Pipeline, streamed algebra.VarSet) algebra.VarSet {
 	for _, s := range slices.Backward(steps) {
 		switch s.Kind {
 		case Project, Slice:
 		case Filter, Extend:
-			s.Passing, passing = passing, passing.Without(s.Expr.Vars().With(s.Var))
+			s.Streamed, streamed = streamed, streamed.Without(s.Expr.Vars().With(s.Var))
 		case Match, HashJoin, Fragment, Exists:
-			passing = passing.Without(algebra.SetOf(s.Keys...).With(s.Checks...))
-			s.Passing = passing
+			streamed = streamed.Without(algebra.SetOf(s.Keys...).With(s.Checks...))
+			s.Streamed = streamed
 		case Union, Optional:
-			after := passing
+			after := streamed
 			for _, sub := range s.Subs {
-				passing = passing.Intersect(markPassing(sub, after))
+				streamed = streamed.Intersect(markStreamed(sub, after))
 			}
 		default:
 			return nil
 		}
 	}
-	return passing
+	return streamed
 }

@@ -62,19 +62,19 @@ type Step struct {
 	Negated bool
 	// ByObject asks a Match to scan a predicate in the order of its objects.
 	ByObject bool
-	// Spans, if any, hold all the objects that a later filter will accept.
-	Spans []Span
-	// Forget makes a Project drop the rows' lineage.
-	Forget bool
+	// Ranges, if any, hold all the objects that a later filter will accept.
+	Ranges []IDRange
+	// DropLineage makes a Project drop the rows' lineage.
+	DropLineage bool
 
 	// Keep holds the variables that later steps read.
 	Keep []algebra.Var
-	// Set says that later steps ignore how often a row comes. Once says, too,
-	// that they read nothing that this step binds, so one match is enough.
-	Set, Once bool
-	// Passing holds the variables that go from here straight to the reader:
+	// IgnoreDuplicates says that later steps do not care how often a row comes. FirstMatchOnly
+	// says, too, that they read nothing that this step binds, so one match is enough.
+	IgnoreDuplicates, FirstMatchOnly bool
+	// Streamed holds the variables that go from here straight to the reader:
 	// nothing compares their ids, and nothing holds their rows back.
-	Passing algebra.VarSet
+	Streamed algebra.VarSet
 
 	Estimated float64
 	Actual    int64 // counted by the evaluator

@@ -12,24 +12,24 @@ const fewRows = 1000
 // subquery plans an operator that must start a pipeline. The waiting
 // conditions stay outside it.
 func (p *builder) subquery(n *algebra.Node) {
-	sub := p.apart(n)
+	sub := p.isolated(n)
 	if !p.possible.Empty() {
 		step := &Step{Kind: HashJoin, Node: n, Seed: sub.fixed.List()}
 		step.Keys, step.Checks = p.shared(n)
-		sub.modified(n, algebra.NoLimit)
+		sub.modifiers(n, algebra.NoLimit)
 		step.Subs = []Pipeline{sub.steps}
 		p.joined(n)
 		p.emit(step)
 		return
 	}
-	sub.modified(n, algebra.NoLimit)
+	sub.modifiers(n, algebra.NoLimit)
 	p.joined(n)
 	p.steps, p.rows, p.single = append(p.steps, sub.steps...), sub.rows, false
 }
 
-// modified plans solution modifiers and what is below them, in an empty
+// modifiers plans solution modifiers and what is below them, in an empty
 // pipeline. Only the first limit rows are needed.
-func (p *builder) modified(n *algebra.Node, limit int64) {
+func (p *builder) modifiers(n *algebra.Node, limit int64) {
 	switch n.Op {
 	case algebra.Values:
 		p.joined(n)
@@ -38,26 +38,26 @@ func (p *builder) modified(n *algebra.Node, limit int64) {
 		limit = n.Limit
 		if limit != algebra.NoLimit {
 			limit += n.Offset
-			p.hurried = limit <= fewRows
+			p.wantsFew = limit <= fewRows
 		}
-		p.modified(n.Input(), limit)
+		p.modifiers(n.Input(), limit)
 		p.rows = max(0, p.rows-float64(n.Offset))
 		if n.Limit != algebra.NoLimit {
 			p.rows = min(p.rows, float64(n.Limit))
 		}
 		p.emit(&Step{Kind: Slice, Node: n})
 	case algebra.Distinct:
-		p.modified(n.Input(), algebra.NoLimit)
+		p.modifiers(n.Input(), algebra.NoLimit)
 		p.emit(&Step{Kind: Distinct, Keys: p.scopes.Of(n).Possible.List()})
 	case algebra.Project:
-		p.modified(n.Input(), limit)
+		p.modifiers(n.Input(), limit)
 		p.emit(&Step{Kind: Project, Keys: n.Vars})
 	case algebra.Order:
-		p.hurried = false
+		p.wantsFew = false
 		p.add(n.Input())
 		p.emit(&Step{Kind: Order, Node: n, Limit: limit})
 	case algebra.Group:
-		p.hurried = false
+		p.wantsFew = false
 		p.group(n)
 	default:
 		p.add(n)

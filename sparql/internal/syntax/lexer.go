@@ -52,11 +52,11 @@ func (p *parser) scan(at int) token {
 	case '"', '\'':
 		return p.scanString(at)
 	case '?', '$':
-		if n := span(rest[1:], startsLabel, func(r rune) bool { return r != '-' && inName(r) }); n > 0 {
+		if n := prefixLength(rest[1:], startsLabel, func(r rune) bool { return r != '-' && inName(r) }); n > 0 {
 			return found(tokenVariable, rest[1:1+n], 1+n)
 		}
 	case '@':
-		n := span(rest[1:], isLetter, func(r rune) bool { return isLetter(r) || isDigit(r) || r == '-' })
+		n := prefixLength(rest[1:], isLetter, func(r rune) bool { return isLetter(r) || isDigit(r) || r == '-' })
 		return found(tokenLanguage, rest[1:1+n], 1+n)
 	case '_':
 		if label, ok := strings.CutPrefix(rest, "_:"); ok {
@@ -72,7 +72,7 @@ func (p *parser) scan(at int) token {
 		local, size := scanLocalName(rest[n+1:])
 		return found(tokenName, rest[:n+1]+local, n+1+size)
 	}
-	if n := span(rest, isLetter, func(r rune) bool { return isLetter(r) || isDigit(r) || r == '_' }); n > 0 {
+	if n := prefixLength(rest, isLetter, func(r rune) bool { return isLetter(r) || isDigit(r) || r == '_' }); n > 0 {
 		if rest[:n] == "a" {
 			return found(tokenWord, "a", 1)
 		}
@@ -159,7 +159,7 @@ func (p *parser) unescape(start, end int, inString bool) string {
 }
 
 func scanNumber(text string) (kind tokenKind, size int) {
-	digits := func(at int) int { return span(text[at:], isDigit, isDigit) }
+	digits := func(at int) int { return prefixLength(text[at:], isDigit, isDigit) }
 	exponent := func(at int) int {
 		if at >= len(text) || text[at]|0x20 != 'e' {
 			return 0
@@ -216,8 +216,8 @@ func scanLocalName(text string) (name string, size int) {
 	return strings.ReplaceAll(text[:size], `\`, ""), size
 }
 
-// span returns the length of the longest prefix that has one first character and then the rest.
-func span(text string, first, rest func(rune) bool) int {
+// prefixLength returns the length of the longest prefix whose first character passes first, and whose others pass rest.
+func prefixLength(text string, first, rest func(rune) bool) int {
 	for i, r := range text {
 		if i == 0 && !first(r) || i > 0 && !rest(r) {
 			return i
@@ -228,7 +228,7 @@ func span(text string, first, rest func(rune) bool) int {
 
 // dottedName returns the length of a name that may hold dots but not end with one.
 func dottedName(text string, first func(rune) bool) int {
-	n := span(text, first, func(r rune) bool { return r == '.' || inName(r) })
+	n := prefixLength(text, first, func(r rune) bool { return r == '.' || inName(r) })
 	return len(strings.TrimRight(text[:n], "."))
 }
 

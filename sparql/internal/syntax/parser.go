@@ -129,7 +129,7 @@ func (p *parser) expect(text string) {
 	}
 }
 
-// nest enters a production that can hold itself, and returns the way out.
+// nest enters a production that can hold itself, and returns the function to defer for leaving it.
 func (p *parser) nest() (leave func()) {
 	p.depth++
 	if p.depth > maxNesting {

@@ -114,7 +114,7 @@ func (p *parser) addPath(b *block, from algebra.Slot, route *path, to algebra.Sl
 			Op: algebra.Closure, Pattern: algebra.Pattern{algebra.S: from, algebra.O: to},
 			Path: &algebra.Path{From: start.Var, To: end.Var, Zero: route.matchesEmpty(), Many: route.op != "?", Nested: nested},
 		}
-		b.nodes = append(b.nodes, p.unpacking(closure.Over(translate(start, route.parts[0], end, true))))
+		b.nodes = append(b.nodes, p.unpackTripleTerms(closure.Over(translate(start, route.parts[0], end, true))))
 	}
 }
 

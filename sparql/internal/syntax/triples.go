@@ -17,20 +17,20 @@ func rdfName(local string) algebra.Slot { return algebra.Slot{Term: rdf.IRI(rdf.
 func (p *parser) addTriple(b *block, subject, predicate, object algebra.Slot) {
 	n := &algebra.Node{Op: algebra.Triple, Pattern: algebra.Pattern{subject, predicate, object}}
 	if !b.template {
-		n = p.unpacking(n)
+		n = p.unpackTripleTerms(n)
 	}
 	p.count()
 	b.nodes = append(b.nodes, n)
 }
 
-// unpacking puts a variable in place of each triple term that has variables in
+// unpackTripleTerms puts a variable in place of each triple term that has variables in
 // a new node's pattern, and returns the node with those terms taken apart.
-func (p *parser) unpacking(n *algebra.Node) *algebra.Node {
+func (p *parser) unpackTripleTerms(n *algebra.Node) *algebra.Node {
 	outer := n
 	for i, slot := range n.Pattern {
 		if slot.Triple != nil {
 			n.Pattern[i] = p.anonymous()
-			outer = p.unpacking(algebra.Node{Op: algebra.Unpack, Var: n.Pattern[i].Var, Pattern: *slot.Triple}.Over(outer))
+			outer = p.unpackTripleTerms(algebra.Node{Op: algebra.Unpack, Var: n.Pattern[i].Var, Pattern: *slot.Triple}.Over(outer))
 		}
 	}
 	return outer

@@ -18,7 +18,7 @@ const (
 
 var powersOfTen = [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}
 
-// An integerType is the bounds of a type derived from xsd:integer. The error stands for none.
+// An integerType is the bounds of a type derived from xsd:integer. The zero Value stands for no bound.
 type integerType struct{ least, most Value }
 
 var integerTypes = map[string]integerType{
@@ -163,7 +163,7 @@ func (v Value) digits(places int32) *big.Int {
 	return new(big.Int).Mul(n, bigPower(places-v.small))
 }
 
-// scaled is digits for a result so small that the sum of two cannot overflow.
+// scaled returns v times 10^places as an int64, if that is so small that the sum of two cannot overflow.
 func (v Value) scaled(places int32) (int64, bool) {
 	shift := int(places - v.small)
 	if v.wide != nil || shift >= len(powersOfTen) {

@@ -10,42 +10,42 @@ import (
 )
 
 const (
-	poolRows = 8 * batchRows
-	// poolColumns is the width from which a pool would cost too much memory.
-	poolColumns = 16
+	rebatchRows = 8 * batchRows
+	// maxRebatchColumns is the width from which a rebatcher would cost too much memory.
+	maxRebatchColumns = 16
 )
 
-// A pool gathers the rows between two matches into large batches. The first match
+// A rebatcher gathers the rows between two matches into large batches. The first match
 // sends few rows at a time if it is selective, and the second may have to pass over
 // its whole range for each batch.
-type pool struct {
+type rebatcher struct {
 	*machine
 	next operator
 	vars []algebra.Var
 	held *batch
-	// If later steps may soon have enough, it holds no more rows than it has sent.
-	hurried bool
-	sent    int
+	// If later steps may want only a few rows, it holds no more rows than it has sent.
+	wantsFew bool
+	sent     int
 }
 
-// needsPool reports whether a pool belongs before a step of a pipeline.
-func (m *machine) needsPool(steps plan.Pipeline, i int) bool {
-	if i == 0 || steps[i].Kind != plan.Match || steps[i-1].Kind != plan.Match || len(steps[i-1].Keep) > poolColumns || m.lineage != nil {
+// needsRebatcher reports whether a rebatcher belongs before a step of a pipeline.
+func (m *machine) needsRebatcher(steps plan.Pipeline, i int) bool {
+	if i == 0 || steps[i].Kind != plan.Match || steps[i-1].Kind != plan.Match || len(steps[i-1].Keep) > maxRebatchColumns || m.lineage != nil {
 		return false
 	}
-	// These may send passing ids, which do not outlast the push that brings them.
+	// These may send streamed ids, which do not outlast the push that brings them.
 	return !slices.ContainsFunc(steps[:i], func(s *plan.Step) bool {
 		return s.Kind == plan.Extend || s.Kind == plan.Fragment || s.Kind == plan.Union || s.Kind == plan.Optional
 	})
 }
 
-type poolColumn [poolRows + batchRows]index.ID
+type rebatchColumn [rebatchRows + batchRows]index.ID
 
-var spareColumns = sync.Pool{New: func() any { return new(poolColumn) }}
+var spareColumns = sync.Pool{New: func() any { return new(rebatchColumn) }}
 
-func (p *pool) push(b *batch) error {
-	enough := poolRows
-	if p.hurried {
+func (p *rebatcher) push(b *batch) error {
+	enough := rebatchRows
+	if p.wantsFew {
 		enough = min(p.sent, enough)
 	}
 	if p.held == nil {
@@ -55,7 +55,7 @@ func (p *pool) push(b *batch) error {
 		}
 		p.held = p.newBatch()
 		for _, v := range p.vars {
-			p.held.cols[v] = spareColumns.Get().(*poolColumn)[:0]
+			p.held.cols[v] = spareColumns.Get().(*rebatchColumn)[:0]
 		}
 	}
 	p.held.extend(b, p.vars)
@@ -66,7 +66,7 @@ func (p *pool) push(b *batch) error {
 	return p.release()
 }
 
-func (p *pool) release() error {
+func (p *rebatcher) release() error {
 	held := p.held
 	p.held = nil
 	if held == nil {
@@ -76,12 +76,12 @@ func (p *pool) release() error {
 	err := p.next.push(held)
 	p.charge(-held.n * len(p.vars) * idBytes)
 	for _, v := range p.vars {
-		spareColumns.Put((*poolColumn)(held.cols[v][:len(poolColumn{})]))
+		spareColumns.Put((*rebatchColumn)(held.cols[v][:len(rebatchColumn{})]))
 	}
 	return err
 }
 
-func (p *pool) flush() error {
+func (p *rebatcher) flush() error {
 	o := outlet{next: p.next}
 	return o.finish(p.release())
 }

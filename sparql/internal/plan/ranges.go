@@ -9,11 +9,11 @@ import (
 	"github.com/lodestone/lodestone/sparql/internal/value"
 )
 
-// A Span is the ids from First to Last, both included. It means the same on every shard.
-type Span struct{ First, Last index.ID }
+// A IDRange is the ids from First to Last, both included. It means the same on every shard.
+type IDRange struct{ First, Last index.ID }
 
-// Bound reads a condition as "variable, comparison, constant", whichever way round it was written.
-func Bound(e *algebra.Expr) (v algebra.Var, holds value.Outcome, constant rdf.Term) {
+// asComparison reads a condition as "variable, comparison, constant", whichever way round it was written.
+func asComparison(e *algebra.Expr) (v algebra.Var, holds value.Outcome, constant rdf.Term) {
 	holds, ok := value.Comparisons[e.Func]
 	switch {
 	case ok && e.Args[0].Var != 0 && len(e.Args[1].Term) > 0:
@@ -27,14 +27,14 @@ func Bound(e *algebra.Expr) (v algebra.Var, holds value.Outcome, constant rdf.Te
 	return 0, 0, nil
 }
 
-// spansOf returns spans that hold every value of v that can pass the waiting
-// conditions, and the conditions that they come from. The spans are a little
+// rangesOf returns id ranges that hold every value of v that can pass the waiting
+// conditions, and the conditions that they come from. The ranges are a little
 // wide, and take in all typed literals that are not inline: the conditions are
 // still tested.
-func (p *builder) spansOf(v algebra.Var) (spans []Span, used []*condition) {
+func (p *builder) rangesOf(v algebra.Var) (ranges []IDRange, used []*condition) {
 	low, high, kind := math.Inf(-1), math.Inf(1), value.Error
 	for _, c := range p.pending {
-		variable, holds, constant := Bound(c.expr)
+		variable, holds, constant := asComparison(c.expr)
 		if c.done || variable != v || v == 0 || holds&value.Unordered != 0 {
 			continue
 		}
@@ -60,7 +60,7 @@ func (p *builder) spansOf(v algebra.Var) (spans []Span, used []*condition) {
 	if kind == value.Error {
 		return nil, nil
 	}
-	spans = []Span{{index.TagTyped.First(), index.TagTyped.Last()}}
+	ranges = []IDRange{{index.TagTyped.First(), index.TagTyped.Last()}}
 	switch {
 	case low > high:
 	case kind == value.Decimal:
@@ -68,24 +68,24 @@ func (p *builder) spansOf(v algebra.Var) (spans []Span, used []*condition) {
 		most, _ := index.Integer(clamp(math.Ceil(high), 1e17-1))
 		first, _ := index.Decimals(clamp(math.Floor(low*1e6), 1e16-1))
 		_, last := index.Decimals(clamp(math.Ceil(high*1e6), 1e16-1))
-		spans = append(spans, Span{least, most}, Span{first, last})
+		ranges = append(ranges, IDRange{least, most}, IDRange{first, last})
 	case kind == value.Date:
-		spans = append(spans, timeSpan(index.TagDate, low, high))
+		ranges = append(ranges, timeRange(index.TagDate, low, high))
 	default:
-		spans = append(spans, timeSpan(index.TagInstant, low, high))
+		ranges = append(ranges, timeRange(index.TagInstant, low, high))
 	}
-	return spans, used
+	return ranges, used
 }
 
 func clamp(f float64, size int64) int64 {
 	return min(max(int64(min(max(f, -1e18), 1e18)), -size), size)
 }
 
-func timeSpan(tag index.Tag, low, high float64) Span {
+func timeRange(tag index.Tag, low, high float64) IDRange {
 	origin := tag.First().Time().Unix()
 	unit := (tag.First() + 1).Time().Unix() - origin
 	id := func(seconds float64) index.ID {
 		return index.NewID(tag, uint64(max(0, clamp(seconds, 1e15)-origin)/unit))
 	}
-	return Span{id(low), id(high)}
+	return IDRange{id(low), id(high)}
 }
