@@ -26,7 +26,7 @@ type ClusterOptions = replicated.ClusterOptions
 
 // ReplicaOptions say which replica to run.
 //
-// Deprecated: Use the command "lodestone shard".
+// Deprecated: Use the command "lodestone store".
 type ReplicaOptions = replicated.ReplicaOptions
 
 // Found makes a cluster's log and publishes its shard map, unless it has them already.
@@ -50,7 +50,7 @@ func Tend(ctx context.Context, conn *nats.Conn) error { return replicated.Mainta
 
 // RunReplica keeps one replica of one shard of a cluster, until ctx ends.
 //
-// Deprecated: Use the command "lodestone shard".
+// Deprecated: Use the command "lodestone store".
 func RunReplica(ctx context.Context, conn *nats.Conn, opts ReplicaOptions) error {
 	return replicated.RunReplica(ctx, conn, opts)
 }

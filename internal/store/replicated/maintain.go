@@ -22,7 +22,7 @@ const (
 )
 
 // MaintainLog looks after a cluster's log until ctx ends: it trims it behind the slowest
-// replica, evicts one that lags too replica, and aborts the attempts of dead writers.
+// replica, evicts one that lags too far, and aborts the attempts of dead writers.
 // One process should run it; two at once do no harm.
 func MaintainLog(ctx context.Context, conn *nats.Conn) error {
 	c, err := Connect(ctx, conn)

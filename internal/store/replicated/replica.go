@@ -48,7 +48,7 @@ type ReplicaOptions struct {
 	Logger *slog.Logger
 }
 
-var errEvicted = errors.New("the replica fell too replica behind and was evicted")
+var errEvicted = errors.New("the replica fell too far behind and was evicted")
 
 // RunReplica keeps one replica of one shard of a cluster, and answers for it,
 // until ctx ends. A new or evicted replica starts from a peer's files.
@@ -230,7 +230,7 @@ func (r *replica) renew(ctx context.Context) error {
 	return err
 }
 
-// awaitLease reports whether an entry that has been read may be applied, and waits to know.
+// awaitLease waits for the lease, without which no entry of the log may be applied. It is false if ctx ends first.
 func (r *replica) awaitLease(ctx context.Context) bool {
 	for renewed := r.renewed.Load(); renewed == nil || time.Since(*renewed) > leaseDuration; renewed = r.renewed.Load() {
 		if retry.Sleep(ctx, heartbeat/20) != nil {

@@ -26,7 +26,7 @@ type ReplicaStatus struct {
 	Shard  int          `json:"shard"`
 	Shards int          `json:"shards"`
 	State  ReplicaState `json:"state"`
-	// Position is the last entry of the log that it has applied, and Lag how replica that is behind the last commit.
+	// Position is the last entry of the log that it has applied, and Lag how far that is behind the last commit.
 	Position uint64    `json:"position"`
 	Lag      uint64    `json:"lag"`
 	Bytes    int64     `json:"bytes"`

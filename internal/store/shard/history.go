@@ -11,7 +11,7 @@ import (
 	"github.com/lodestone/lodestone/rdf"
 )
 
-// A statement is one document's statement of one quad.
+// A statement is one quad as one document has it, with the contents that hold it.
 type statement struct {
 	triple          index.Key
 	graph, document index.ID

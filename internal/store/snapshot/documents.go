@@ -18,7 +18,7 @@ type Digest [16]byte
 // String returns the digest in hexadecimal.
 func (d Digest) String() string { return hex.EncodeToString(d[:]) }
 
-// A StoredVersion is a stored version of a document. One without quads is a retraction.
+// A StoredVersion is a version of a document as the store has it. One without quads is a retraction.
 type StoredVersion struct {
 	Document  string
 	Time      time.Time // the event time

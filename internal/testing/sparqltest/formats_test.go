@@ -41,8 +41,10 @@ func TestAFailedResultNeverLooksWhole(t *testing.T) {
 				var err error
 				if format == results.JSON || format == results.XML {
 					_, err = results.Read(out, format)
-				} else if _, err = rdftest.Parse(rdf.Syntax(format), out.Bytes(), rdf.ReadOptions{Strict: true}); format.Suits(sparql.Select) {
+				} else if format.Suits(sparql.Select) {
 					continue
+				} else {
+					_, err = rdftest.Parse(rdf.Syntax(format), out.Bytes(), rdf.ReadOptions{Strict: true})
 				}
 				if err == nil {
 					f.Errorf("%s: the cut-off document parses", format)

@@ -41,7 +41,8 @@ func (c *count) push(*batch) error {
 		if err != nil {
 			return err
 		}
-		if total, _ := index.Integer(n); n > 0 {
+		if n > 0 {
+			total, _ := index.Integer(n)
 			out.n, out.cols[c.step.Var] = out.n+1, append(out.cols[c.step.Var], total)
 			if v := pattern[algebra.P].Var; v != 0 {
 				out.cols[v] = append(out.cols[v], stats.Predicate)

@@ -31,7 +31,8 @@ type reply struct {
 }
 
 func (s *scatter) push(b *batch) error {
-	if step := s.step; s.fragment == nil {
+	if s.fragment == nil {
+		step := s.step
 		wanted := algebra.SetOf(step.Keep...).With(step.Checks...).Without(algebra.SetOf(step.Keys...))
 		s.fragment = &Fragment{
 			Node: step.Node.Input(), Variables: s.width, Base: s.calls.Base, Dataset: s.dataset, Inputs: step.Keys,

@@ -169,9 +169,9 @@ func (p *builder) cheaper(best, before *choice, o *operand) *choice {
 	default:
 		cost = max(1, n) * o.work
 	}
-	if endpoint := o.node.Pattern[algebra.S].Var; o.node.Op == algebra.Service {
+	if o.node.Op == algebra.Service {
 		hashing = math.Inf(1)
-		if endpoint != 0 && !bound(endpoint) {
+		if endpoint := o.node.Pattern[algebra.S].Var; endpoint != 0 && !bound(endpoint) {
 			cost = maxRows * maxRows
 		}
 	}

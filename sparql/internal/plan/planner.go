@@ -52,7 +52,8 @@ type Output struct {
 func (pl *Planner) Plan(n *algebra.Node, in Input, out Output) (Pipeline, error) {
 	n = pl.placeGraphs(n, algebra.Slot{})
 	p := pl.newBuilder()
-	if vars := algebra.SetOf(in.Vars...); len(in.Vars) > 0 {
+	if len(in.Vars) > 0 {
+		vars := algebra.SetOf(in.Vars...)
 		p.state = state{rows: float64(in.Rows), certain: vars, possible: vars, boundEarlier: vars}
 	}
 	p.add(pl.distribute(n, false))

@@ -9,7 +9,7 @@ import (
 	"github.com/lodestone/lodestone/sparql/internal/value"
 )
 
-// A IDRange is the ids from First to Last, both included. It means the same on every shard.
+// An IDRange is the ids from First to Last, both included. It means the same on every shard.
 type IDRange struct{ First, Last index.ID }
 
 // asComparison reads a condition as "variable, comparison, constant", whichever way round it was written.

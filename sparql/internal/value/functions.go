@@ -45,7 +45,8 @@ type Function struct {
 // Lookup finds a function by its operator, its name in upper case or its IRI.
 func Lookup(name string) (Function, bool) {
 	f, ok := functions[name]
-	if local := string(xsdName([]byte(name))); !ok {
+	if !ok {
+		local := string(xsdName([]byte(name)))
 		if _, derived := integerTypes[local]; derived {
 			return castDerivedInteger(local), true
 		}
