@@ -179,3 +179,28 @@ func TestReadersSeeWholeVersionsWhileWritersRace(t *testing.T) {
 	}
 	group.Wait()
 }
+
+func TestAStoreThatIsReadOnlyOrClosedRefusesEveryWrite(t *testing.T) {
+	t.Parallel()
+	trial := newTrial(t, 11, 2, nil)
+	trial.open()
+	trial.play(2)
+	trial.must(trial.store.Close())
+	readOnly, err := rdfstore.Open(t.Context(), trial.dir, rdfstore.Options{ReadOnly: true})
+	trial.must(err)
+	for want, store := range map[error]*rdfstore.Store{rdfstore.ErrClosed: trial.store, rdfstore.ErrReadOnly: readOnly} {
+		content, err := store.NewDraft(t.Context(), page).Finish()
+		trial.must(err)
+		_, commitErr := store.Commit(t.Context(), []rdfstore.Version{{Document: page, Time: day(0), Content: content}})
+		_, imageErr := store.Image(t.Context())
+		_, awaitErr := store.Await(t.Context(), store.Now().Epoch())
+		for i, err := range []error{commitErr, imageErr, awaitErr, store.Compact(t.Context()), store.Forget(t.Context(), []string{page}, nil)} {
+			if !errors.Is(err, want) {
+				t.Errorf("write %d: got %v, want %v", i, err, want)
+			}
+		}
+		trial.must(errors.Join(store.Err(), store.Close()))
+		trial.store = store
+		trial.checkEveryMoment()
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math/rand/v2"
 	"slices"
+	"sort"
 	"testing"
 
 	"github.com/lodestone/lodestone/internal/base/index"
@@ -63,9 +64,8 @@ func TestUnionOfTablesYieldsEveryRangeInOrder(t *testing.T) {
 				key = all[r.IntN(len(all))]
 			}
 			within := index.Prefix(key[:r.IntN(4)]...)
-			want := slices.DeleteFunc(slices.Clone(all), func(row Row) bool {
-				return slices.Compare(row[:3], within.First[:]) < 0 || slices.Compare(row[:3], within.Last[:]) > 0
-			})
+			from := sort.Search(len(all), func(i int) bool { return slices.Compare(all[i][:3], within.First[:]) >= 0 })
+			want := all[from:sort.Search(len(all), func(i int) bool { return slices.Compare(all[i][:3], within.Last[:]) > 0 })]
 			var got []Row
 			union.Seek(within)
 			for _, cursor, n := union.Next(50); n > 0; _, cursor, n = union.Next(1 + r.IntN(200)) {

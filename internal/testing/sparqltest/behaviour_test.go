@@ -22,6 +22,7 @@ import (
 )
 
 func TestLiteralsComeBackAsWrittenAndCompareByValue(t *testing.T) {
+	t.Parallel()
 	withData(t, `:a :v "400.000"^^xsd:integer . :b :v "+1"^^xsd:int . :c :v 1.50 . :d :v 1.0E0 . :e :v 01 . :f :v 7 .
 		:a :at "2020-01-01T00:00:00.500Z"^^xsd:dateTime . :b :at "2020-01-01T00:00:01Z"^^xsd:dateTime .
 		:c :at "2019-12-31T23:00:00-05:00"^^xsd:dateTime . :a :on "2020-01-01"^^xsd:date . :b :on "2020-03-01Z"^^xsd:date .`, func(f fixture) {
@@ -40,6 +41,7 @@ func TestLiteralsComeBackAsWrittenAndCompareByValue(t *testing.T) {
 }
 
 func TestTheDefaultGraphIsTheUnionWithoutDuplicates(t *testing.T) {
+	t.Parallel()
 	withData(t, `:g { :s :p :o } :h { :s :p :o }`, func(f fixture) {
 		f.expect(`SELECT * { ?s ?p ?o }`, "<x:s> <x:p> <x:o>")
 		f.expect(`SELECT (COUNT(*) AS ?n) { ?s ?p ?o }`, "1")
@@ -51,6 +53,7 @@ func TestTheDefaultGraphIsTheUnionWithoutDuplicates(t *testing.T) {
 }
 
 func TestCountsHoldWhereStatisticsAreNotExact(t *testing.T) {
+	t.Parallel()
 	store := storetest.New(t, 1)
 	put := func(document string, at int64, data string) {
 		storetest.Put(t, store, document, time.Unix(at, 0), must(rdftest.Parse(rdf.Turtle, []byte(prologue+data), rdf.ReadOptions{}))(t))
@@ -73,6 +76,7 @@ func TestCountsHoldWhereStatisticsAreNotExact(t *testing.T) {
 }
 
 func TestResultsLargerThanABatch(t *testing.T) {
+	t.Parallel()
 	const n = 10_001
 	withData(t, chain(n)+`:small { :n5 :rank 5 ; :name "five" . :n6 :rank 6 }`, func(f fixture) {
 		if lines := must(Lines(f.run(`SELECT * { ?s :rank ?r }`)))(f); len(lines) != n {
@@ -148,6 +152,7 @@ func TestAQueryStopsWhenItMust(t *testing.T) {
 }
 
 func TestDescribeFollowsBlankNodes(t *testing.T) {
+	t.Parallel()
 	const described = `:a :p :b ; :q _:x . _:x :r [ :s _:x ] .`
 	withData(t, described+`:b :p :c . :c :p :a .`, func(f fixture) {
 		want := must(rdftest.Parse(rdf.Turtle, []byte(prologue+described), rdf.ReadOptions{}))(f)
@@ -161,6 +166,7 @@ func TestDescribeFollowsBlankNodes(t *testing.T) {
 }
 
 func TestSourcesAreExactlyTheTriplesUsed(t *testing.T) {
+	t.Parallel()
 	withData(t, `:a :p :b ; :q 1 . :b :p :c . :c :q 2, 3 . :z :q 4 . :g { :c :in :g }`, func(f fixture) {
 		f.options.Why = true
 		for query, want := range map[string]string{
@@ -188,6 +194,7 @@ func TestSourcesAreExactlyTheTriplesUsed(t *testing.T) {
 }
 
 func TestServiceCallsOnlyWhatIsAllowed(t *testing.T) {
+	t.Parallel()
 	withData(t, `:a :p "x\" } #" .`, func(f fixture) {
 		var strays atomic.Int32
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -221,6 +228,7 @@ func TestServiceCallsOnlyWhatIsAllowed(t *testing.T) {
 }
 
 func TestExpressions(t *testing.T) {
+	t.Parallel()
 	f := fixture{T: t, dataset: storetest.New(t, 1).Now()}
 	for expression, want := range map[string]string{
 		`9223372036854775807 + 1`:                 "9223372036854775808",
@@ -259,6 +267,7 @@ func TestExpressions(t *testing.T) {
 }
 
 func TestALongListForINIsComparedByValue(t *testing.T) {
+	t.Parallel()
 	f := fixture{T: t, dataset: storetest.New(t, 1).Now()}
 	const list = ` IN (1, 2, 3, 4, 5, "a", "b"@en-GB, :c, 7.0, "08"^^xsd:integer`
 	for sought, want := range map[string]string{

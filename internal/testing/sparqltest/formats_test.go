@@ -29,6 +29,7 @@ func (w *failingWriter) Write(p []byte) (int, error) {
 }
 
 func TestAFailedResultNeverLooksWhole(t *testing.T) {
+	t.Parallel()
 	withData(t, chain(1000), func(f fixture) {
 		for form, query := range map[sparql.Form]string{sparql.Select: "SELECT *", sparql.Construct: "CONSTRUCT { ?a :p ?c }"} {
 			for _, format := range results.For(form) {
@@ -55,6 +56,7 @@ func TestAFailedResultNeverLooksWhole(t *testing.T) {
 }
 
 func TestTextStaysTextInEveryFormat(t *testing.T) {
+	t.Parallel()
 	withData(t, `:a :v "=1+1", "-2", -2, "@x,\"y\"", "\u001B[2J\u202E", "<&>\r\n"@ar--rtl .`, func(f fixture) {
 		const query = `SELECT ?v { :a :v ?v } ORDER BY ?v`
 		for format, want := range map[results.Format]string{

@@ -40,6 +40,7 @@ func listOf(t *testing.T, data string) *quadList {
 }
 
 func TestAMatcherIsAskedOnlyForWhatTheQueryNeeds(t *testing.T) {
+	t.Parallel()
 	list := listOf(t, chain(10_000))
 	f := fixture{T: t, dataset: sparql.NewDataset(list)}
 	for query, want := range map[string]string{
@@ -57,6 +58,7 @@ func TestAMatcherIsAskedOnlyForWhatTheQueryNeeds(t *testing.T) {
 }
 
 func TestAMatchersQuadsWithoutAGraphAreInNoNamedOne(t *testing.T) {
+	t.Parallel()
 	f := fixture{T: t, dataset: sparql.NewDataset(listOf(t, `:a :p 1, 2 . :g { :a :p 2, 3 }`))}
 	f.expect(`SELECT ?o { :a :p ?o } ORDER BY ?o`, "1", "2", "3")
 	f.expect(`SELECT ?g ?o { GRAPH ?g { :a :p ?o } } ORDER BY ?o`, "<x:g> 2", "<x:g> 3")
@@ -64,6 +66,7 @@ func TestAMatchersQuadsWithoutAGraphAreInNoNamedOne(t *testing.T) {
 }
 
 func TestAQueryOverAMatcherStopsWhenItMust(t *testing.T) {
+	t.Parallel()
 	const query = `SELECT * { ?s :name ?o }`
 	list := listOf(t, chain(2000))
 	f := fixture{T: t, dataset: sparql.NewDataset(list), options: sparql.Options{Memory: 100_000}}

@@ -112,6 +112,7 @@ func solve(t *rapid.T, p pattern, w world) (lines []string) {
 }
 
 func TestRandomQueriesAgreeWithTheObviousEvaluator(t *testing.T) {
+	t.Parallel()
 	samples := newSamples(t)
 	rapid.Check(t, func(t *rapid.T) {
 		g := &generator{T: t}
