@@ -68,7 +68,8 @@ func TestAForgottenHostLeavesNoTraceInTheFiles(t *testing.T) {
 	if trial.store.Unchanged(before, rdfstore.ReadSet{Pinned: true}) {
 		t.Error("an answer at an earlier epoch is taken to hold")
 	}
-	for _, source := range trial.store.Now().Shards() {
+	for _, sh := range trial.store.Now().Shards() {
+		source, _ := sh.Local()
 		if id, err := source.Lookup(rdf.String("qzx")); id != 0 || err != nil {
 			t.Errorf("a dictionary still has its term: %v", err)
 		}

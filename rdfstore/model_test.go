@@ -211,8 +211,9 @@ func (t *trial) check(asOf, commits int) {
 	if got := storetest.Lines(t, snapshot); !slices.Equal(got, slices.Sorted(maps.Keys(want))) {
 		t.Fatalf("as of day %d and commit %d:\n got %q\nwant %q", asOf, commits, got, slices.Sorted(maps.Keys(want)))
 	}
-	for shard, source := range snapshot.Shards() {
-		if _, remote := source.(index.Remote); remote {
+	for shard, sh := range snapshot.Shards() {
+		source, local := sh.Local()
+		if !local {
 			continue
 		}
 		t.checkScan(source, slices.DeleteFunc(slices.Collect(maps.Values(want)), func(q rdf.Quad) bool {

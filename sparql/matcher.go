@@ -31,7 +31,7 @@ type matcherDataset struct {
 	memory  int64
 }
 
-func (d matcherDataset) Shards() []index.Source {
+func (d matcherDataset) Shards() []index.Shard {
 	match := func(pattern rdf.Quad) iter.Seq2[rdf.Quad, error] { return d.matcher.Match(d.ctx, pattern) }
 	check := func(bytes int) error {
 		if int64(bytes) > d.memory {
@@ -39,5 +39,5 @@ func (d matcherDataset) Shards() []index.Source {
 		}
 		return context.Cause(d.ctx)
 	}
-	return []index.Source{memgraph.NewLazy(match, check)}
+	return []index.Shard{index.InProcess(memgraph.NewLazy(match, check))}
 }

@@ -17,7 +17,7 @@ import (
 // To make one of other data, use NewDataset.
 type Dataset interface {
 	// Shards returns the parts that the quads are divided into by subject.
-	Shards() []index.Source
+	Shards() []index.Shard
 }
 
 // DefaultMemory is the memory budget of a query whose Options give none.
@@ -62,7 +62,7 @@ func (q *Query) Run(ctx context.Context, dataset Dataset, options Options) (*Res
 	if d, ok := dataset.(matcherDataset); ok {
 		dataset = matcherDataset{d.matcher, ctx, memory}
 	}
-	run, err := exec.Prepare(ctx, q.parsed, index.AsShards(dataset.Shards()), exec.Options{
+	run, err := exec.Prepare(ctx, q.parsed, dataset.Shards(), exec.Options{
 		Dataset:  graphs,
 		Budget:   &exec.Budget{Limit: memory, Exceeded: &MemoryError{memory}},
 		Services: endpoints{options.Services, cmp.Or(options.Client, http.DefaultClient)},

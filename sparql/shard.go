@@ -2,6 +2,7 @@ package sparql
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"github.com/lodestone/lodestone/internal/base/index"
@@ -10,6 +11,10 @@ import (
 
 // AnswerShard answers a request that a query in another process sent to a shard
 // in this one. A store's replicas call it.
-func AnswerShard(ctx context.Context, shard index.Source, request []byte, reply io.Writer) error {
-	return exec.Answer(ctx, shard, request, reply)
+func AnswerShard(ctx context.Context, shard index.Shard, request []byte, reply io.Writer) error {
+	source, local := shard.Local()
+	if !local {
+		return errors.New("only a shard in this process can answer a request")
+	}
+	return exec.Answer(ctx, source, request, reply)
 }

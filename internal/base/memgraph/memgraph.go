@@ -52,7 +52,7 @@ func (g *Graph) sorted(order index.Order) []row {
 func (g *Graph) within(order index.Order, r index.Range) []row { return rowsWithin(g.sorted(order), r) }
 
 // Shards implements sparql.Dataset.
-func (g *Graph) Shards() []index.Source { return []index.Source{g} }
+func (g *Graph) Shards() []index.Shard { return []index.Shard{index.InProcess(g)} }
 
 // Lookup implements index.Source.
 func (g *Graph) Lookup(term rdf.Term) (index.ID, error) { return g.find(term), nil }

@@ -21,9 +21,9 @@ func Named(text string, graphs *sparql.Graphs) bool {
 	return strings.Contains(text, base) && strings.Contains(text, "lineage")
 }
 
-type shards []index.Source
+type shards []index.Shard
 
-func (s shards) Shards() []index.Source { return s }
+func (s shards) Shards() []index.Shard { return s }
 
 // Dataset returns the snapshot with as much of the graph beside it as a query
 // can see. It takes what that costs from the memory in options.
@@ -37,15 +37,16 @@ func (g Graph) Dataset(ctx context.Context, query *sparql.Query, options *sparql
 	}
 	budget, held := cmp.Or(options.Memory, sparql.DefaultMemory), int64(0)
 	var overlays []*overlay
-	sources := g.Snapshot.Shards()
-	if _, remote := sources[0].(index.Remote); remote { // which cannot be laid over, so what the query reads comes here
+	parts := g.Snapshot.Shards()
+	if _, local := parts[0].Local(); !local { // an overlay needs a shard's indexes, so what the query reads is copied here
 		excerpt, err := g.Snapshot.Excerpt(ctx, dataPatterns(query, options.Graphs), budget/2)
 		if err != nil {
 			return nil, fmt.Errorf("in a cluster, the data that is joined with the lineage graph must fit in half of a query's memory: %w", err)
 		}
-		sources, budget = []index.Source{excerpt}, budget/2
+		parts, budget = []index.Shard{excerpt}, budget/2
 	}
-	for _, source := range sources {
+	for _, part := range parts {
+		source, _ := part.Local()
 		overlays = append(overlays, newOverlay(source, &held))
 	}
 	err := g.write(ctx, predicates, func(q rdf.Quad) error {
@@ -66,7 +67,7 @@ func (g Graph) Dataset(ctx context.Context, query *sparql.Query, options *sparql
 		if err := o.seal(); err != nil {
 			return nil, err
 		}
-		dataset[i] = o
+		dataset[i] = index.InProcess(o)
 	}
 	options.Memory = max(budget-held, 1)
 	return dataset, nil

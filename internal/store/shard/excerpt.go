@@ -26,8 +26,8 @@ func (e *Excerpt) Add(q rdf.Quad) int64 {
 	return int64(rowBytes*len(e.rows.rows) + 2*e.terms.MemoryBytes())
 }
 
-// Source ends the excerpt, and returns it for queries.
-func (e *Excerpt) Source() (index.Source, error) {
+// Shard ends the excerpt, and returns it for queries.
+func (e *Excerpt) Shard() (index.Shard, error) {
 	built, err := segment.Build(blockfile.Place{}, e.rows.rows, make([]table.Row, len(e.rows.rows)), e.rows.spans, nil)
 	if err != nil {
 		return nil, err

@@ -12,7 +12,7 @@ import (
 // Excerpt copies the quads that match any of some patterns into this process, as
 // one shard, for a query that must scan them beside data of its own. An empty term
 // matches any. If the copy needs more than memory bytes, it fails with a *sparql.MemoryError.
-func (s *Snapshot) Excerpt(ctx context.Context, patterns []rdf.Quad, memory int64) (index.Source, error) {
+func (s *Snapshot) Excerpt(ctx context.Context, patterns []rdf.Quad, memory int64) (index.Shard, error) {
 	excerpt := shard.NewExcerpt()
 	for _, pattern := range patterns {
 		err := s.Facts(ctx, pattern, func(f Fact) error {
@@ -25,5 +25,5 @@ func (s *Snapshot) Excerpt(ctx context.Context, patterns []rdf.Quad, memory int6
 			return nil, err
 		}
 	}
-	return excerpt.Source()
+	return excerpt.Shard()
 }

@@ -43,10 +43,10 @@ func AnyReader(s *Snapshot) shard.Reader { return s.shards[rand.IntN(len(s.shard
 func (s *Snapshot) Epoch() Epoch { return s.epoch }
 
 // Shards makes a Snapshot a dataset for package sparql.
-func (s *Snapshot) Shards() []index.Source {
-	shards := make([]index.Source, len(s.shards))
+func (s *Snapshot) Shards() []index.Shard {
+	shards := make([]index.Shard, len(s.shards))
 	for i, sh := range s.shards {
-		shards[i] = index.AsSource(sh)
+		shards[i] = sh
 	}
 	return shards
 }

@@ -56,7 +56,7 @@ func TestFragmentsSurviveEncodingAndAFailedShardFailsTheQuery(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			shards, planned := index.AsShards(store.Now().Shards()), false
+			shards, planned := store.Now().Shards(), false
 			for i := 0; i < len(shards) && encode; i++ {
 				shards[i], failure = encodedShard{shards[i], &calls, failure, &planned}, nil
 			}
