@@ -7,7 +7,10 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/url"
 	"time"
+
+	"github.com/gocolly/colly/v2"
 
 	"github.com/lodestone/lodestone/internal/base/spool"
 	"github.com/lodestone/lodestone/internal/crawler/guard"
@@ -20,7 +23,7 @@ func (t *Timeout) Error() string {
 	return fmt.Sprintf("timeout: the server sent nothing, or next to nothing, for %v", t.After)
 }
 
-// A NetworkError is a failure to reach a server, or to hear it out.
+// A NetworkError is a failure to reach a server, or to read all of its reply.
 type NetworkError struct {
 	Reason string
 	// Lasting is set if trying again soon would not help.
@@ -31,7 +34,7 @@ type NetworkError struct {
 
 func (e *NetworkError) Error() string { return e.Reason }
 
-// explain turns an error of net/http into one that names the cause in plain words.
+// explain turns an error of colly or net/http into one that names the cause in plain words.
 func explain(ctx context.Context, err error) error {
 	var (
 		refusal     *guard.Refusal
@@ -40,11 +43,16 @@ func explain(ctx context.Context, err error) error {
 		certificate *tls.CertificateVerificationError
 		op          *net.OpError
 	)
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err // without the URL, which the caller knows
+	}
 	errors.As(err, &op)
 	switch {
+	case errors.Is(err, colly.ErrAbortedAfterHeaders):
+		return ErrUnwanted
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case errors.Is(err, ErrTooLarge), errors.Is(err, ErrUnwanted), errors.As(err, &disk):
+	case errors.Is(err, ErrTooLarge), errors.As(err, &disk):
 		return err
 	case errors.As(err, &refusal):
 		return refusal

@@ -1,17 +1,14 @@
-// Package fetch makes one HTTP exchange at a time and keeps its body as it was
-// sent. It follows no redirect and knows nothing of politeness.
+// Package fetch makes one HTTP exchange at a time, with colly, and keeps its body
+// as it was sent. It follows no redirect and knows nothing of politeness.
 package fetch
 
 import (
 	"context"
 	"errors"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
 	"time"
-
-	"github.com/gocolly/colly/v2"
 
 	"github.com/lodestone/lodestone/internal/base/spool"
 	"github.com/lodestone/lodestone/internal/crawler/guard"
@@ -31,8 +28,7 @@ type Options struct {
 
 // A Client is safe for concurrent use.
 type Client struct {
-	opts      Options
-	collector *colly.Collector
+	tempDir string
 	// Connections are pooled apart, so that none that was opened for an exempt
 	// request serves one that is not.
 	guarded, open *http.Transport
@@ -40,23 +36,20 @@ type Client struct {
 
 // New returns a Client. The environment's proxy settings are ignored.
 func New(opts Options) *Client {
-	if opts.Resolver == nil {
-		opts.Resolver = net.DefaultResolver
-	}
-	if opts.Dial == nil {
-		opts.Dial = new(net.Dialer).DialContext
-	}
-	c := &Client{opts: opts, guarded: opts.transport(opts.Proxy != nil), open: opts.transport(true)}
-	// NewCollector would read COLLY_* from the environment.
-	c.collector = &colly.Collector{}
-	c.collector.Init()
-	c.collector.AllowURLRevisit = true
-	c.collector.SetClient(&http.Client{Transport: capturer{c}})
+	c := &Client{tempDir: opts.TempDir, guarded: opts.Transport(false), open: opts.Transport(true)}
+	c.guarded.DisableCompression, c.open.DisableCompression = true, true
 	return c
 }
 
-func (o Options) transport(open bool) *http.Transport {
-	dialer := guard.Dialer{Resolver: o.Resolver, Dial: o.Dial, Open: open}
+// Transport returns a transport that dials only public addresses or the proxy, unless private is set.
+func (o Options) Transport(private bool) *http.Transport {
+	dialer := guard.Dialer{Resolver: o.Resolver, Dial: o.Dial, Open: private || o.Proxy != nil}
+	if o.Resolver == nil {
+		dialer.Resolver = net.DefaultResolver
+	}
+	if o.Dial == nil {
+		dialer.Dial = new(net.Dialer).DialContext
+	}
 	return &http.Transport{
 		Proxy: http.ProxyURL(o.Proxy),
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -65,7 +58,6 @@ func (o Options) transport(open bool) *http.Transport {
 			defer cancel()
 			return dialer.DialContext(ctx, network, address)
 		},
-		DisableCompression:     true,
 		TLSHandshakeTimeout:    time.Minute,
 		MaxIdleConns:           o.IdleConnections,
 		MaxIdleConnsPerHost:    o.IdleConnections, // a proxy is one host to the pool
@@ -86,6 +78,8 @@ type Request struct {
 	Header http.Header
 	// Secret holds further headers, which must not be archived.
 	Secret http.Header
+	// Cookies, if set, supplies the cookies to send and takes those of the reply.
+	Cookies *Cookies
 	// Private exempts the request from the address guard.
 	Private bool
 	// Timeout bounds the wait for the reply to start, and each silence within it.
@@ -101,6 +95,7 @@ type Request struct {
 // A Response is a reply, whole or not. Whoever gets one releases its Body.
 type Response struct {
 	Status int
+	// Header lacks Set-Cookie, so that no session can be archived or shown.
 	Header http.Header
 	Body   *spool.Buffer
 	// Time is when the request was made.
@@ -117,40 +112,12 @@ var (
 
 // Get makes a request. An error means that no reply came.
 func (c *Client) Get(ctx context.Context, req Request) (*Response, error) {
-	return c.run(ctx, &exchange{Request: req})
+	return c.run(ctx, &exchange{req: req})
 }
 
 // Resume asks for the rest of a reply that is Resumable. It returns that reply
 // with more of its body, or another if the server starts again or refuses. If
 // it fails, cut is as it was.
 func (c *Client) Resume(ctx context.Context, req Request, cut *Response) (*Response, error) {
-	return c.run(ctx, &exchange{Request: req, earlier: cut})
-}
-
-type exchangeKey struct{}
-
-func (c *Client) run(ctx context.Context, x *exchange) (*Response, error) {
-	collector := c.collector.Clone()
-	collector.Context = context.WithValue(ctx, exchangeKey{}, x)
-	err := collector.Request(http.MethodGet, x.URL, nil, nil, http.Header{})
-	if x.err != nil {
-		return nil, x.err
-	}
-	if err != nil {
-		return nil, err
-	}
-	return x.response, nil
-}
-
-// capturer is the transport beneath colly. Colly would re-spell the URL, hold
-// the body in memory, unzip it and transcode it, so the exchange is made and
-// kept here, and colly is shown an empty reply.
-type capturer struct{ *Client }
-
-func (c capturer) RoundTrip(r *http.Request) (*http.Response, error) {
-	x := r.Context().Value(exchangeKey{}).(*exchange)
-	if x.err = x.run(r.Context(), c.Client); x.err != nil {
-		return nil, x.err
-	}
-	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Body: io.NopCloser(http.NoBody), Uncompressed: true, Request: r}, nil
+	return c.run(ctx, &exchange{req: req, earlier: cut})
 }

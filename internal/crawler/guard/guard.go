@@ -111,14 +111,15 @@ func (d Dialer) DialContext(ctx context.Context, network, address string) (net.C
 
 func (d Dialer) permitted(ctx context.Context, host string) (permitted []netip.Addr, err error) {
 	var addrs []netip.Addr
-	if a, notLiteral := netip.ParseAddr(host); notLiteral == nil {
+	if a, parseErr := netip.ParseAddr(host); parseErr == nil {
 		addrs = []netip.Addr{a}
 	} else if addrs, err = d.Resolver.LookupNetIP(ctx, "ip", host); err != nil {
 		return nil, err
 	}
 	err = errors.New("the name " + host + " has no address")
 	for _, a := range addrs {
-		switch a, k := a.Unmap(), kind(a); {
+		a = a.Unmap()
+		switch k := kind(a); {
 		case d.Open || k == "":
 			permitted = append(permitted, a)
 		case a.String() == host:

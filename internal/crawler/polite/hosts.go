@@ -203,16 +203,3 @@ func RetryAfter(status int, header http.Header) time.Duration {
 	}
 	return max(0, time.Until(until))
 }
-
-// Sleep waits for d, or until ctx ends.
-func Sleep(ctx context.Context, d time.Duration) error {
-	if d > 0 {
-		timer := time.NewTimer(d)
-		defer timer.Stop()
-		select {
-		case <-timer.C:
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err()
-}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/warc"
+	"github.com/lodestone/lodestone/internal/base/retry"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 	"github.com/lodestone/lodestone/internal/crawler/fetch"
 	"github.com/lodestone/lodestone/internal/crawler/guard"
@@ -30,6 +31,8 @@ type Policy struct {
 	MaxWait time.Duration
 	// Secrets holds further headers for single hosts, by name.
 	Secrets map[string]http.Header
+	// Cookies, if set, is the job's cookie jar.
+	Cookies *fetch.Cookies
 	// Exempt reports whether a host is exempt from the address guard.
 	Exempt func(host string) bool
 	// Since is the time before which a copy of robots.txt is too old.
@@ -81,7 +84,7 @@ func (p *Policy) request(url, accept string) request {
 	host := weburl.Host(url)
 	return request{delay: p.Delay, Request: fetch.Request{
 		URL: url, Header: http.Header{"User-Agent": {p.UserAgent}, "Accept": {accept}},
-		Secret: p.Secrets[host], Private: p.Exempt(host), Timeout: p.Timeout, Received: p.Received,
+		Secret: p.Secrets[host], Cookies: p.Cookies, Private: p.Exempt(host), Timeout: p.Timeout, Received: p.Received,
 	}}
 }
 
@@ -96,7 +99,7 @@ func (h *Host) send(ctx context.Context, p *Policy, req request, cut *fetch.Resp
 	if err := h.Unavailable(p); err != nil {
 		return nil, err
 	}
-	if err := Sleep(ctx, time.Until(h.Ready(req.delay))); err != nil {
+	if err := retry.Sleep(ctx, time.Until(h.Ready(req.delay))); err != nil {
 		return nil, err
 	}
 	if p.Admit != nil {
@@ -253,7 +256,7 @@ func (hs *Hosts) persist(ctx context.Context, p *Policy, req request) (*Reply, e
 		if r != nil {
 			hs.discard(r)
 		}
-		if err := Sleep(ctx, after); err != nil {
+		if err := retry.Sleep(ctx, after); err != nil {
 			return nil, err
 		}
 	}

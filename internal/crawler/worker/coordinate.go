@@ -10,7 +10,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
-	"github.com/lodestone/lodestone/internal/crawler/polite"
+	"github.com/lodestone/lodestone/internal/base/retry"
 )
 
 const (
@@ -44,7 +44,7 @@ func (s *session) coordinate() error {
 		if err != nil {
 			return err
 		}
-		_ = polite.Sleep(s.ctx, breather)
+		_ = retry.Sleep(s.ctx, breather)
 		select {
 		case <-s.ctx.Done():
 			return nil

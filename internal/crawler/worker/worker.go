@@ -23,6 +23,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 	"github.com/lodestone/lodestone/internal/archive/warc"
+	"github.com/lodestone/lodestone/internal/base/retry"
 	"github.com/lodestone/lodestone/internal/crawler/polite"
 )
 
@@ -149,7 +150,7 @@ func (s *session) check(err error) (ok bool) {
 }
 
 func (s *session) heartbeat() {
-	for polite.Sleep(s.ctx, s.LeaseTerm/4) == nil {
+	for retry.Sleep(s.ctx, s.LeaseTerm/4) == nil {
 		now := time.Now()
 		beat := func(tx *catalog.Tx) error {
 			if now.Round(0).Sub(s.beat.Load().Round(0)) < now.Sub(*s.beat.Load())-time.Second { // by the wall, and by the monotonic clock
@@ -189,7 +190,7 @@ func (s *session) stoodStill(since time.Time) bool {
 // may when the process has been frozen.
 func (s *session) awaitLease(ctx context.Context) error {
 	for s.overdue() {
-		if err := polite.Sleep(ctx, 20*time.Millisecond); err != nil {
+		if err := retry.Sleep(ctx, 20*time.Millisecond); err != nil {
 			return err
 		}
 	}

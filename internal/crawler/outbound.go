@@ -1,11 +1,10 @@
-package crawl
+package crawler
 
 import (
 	"cmp"
-	"net"
 	"net/http"
-	"time"
 
+	"github.com/lodestone/lodestone/internal/crawler/fetch"
 	"github.com/lodestone/lodestone/internal/crawler/guard"
 )
 
@@ -19,20 +18,11 @@ func (o Options) Transport(access Access) (http.RoundTripper, error) {
 	}
 	proxy, _ := parseProxy(address)
 	exempt := o.AllowPrivate || access.AllowPrivate
-	dialer := guard.Dialer{Resolver: o.Resolver, Dial: o.Dial, Open: exempt || proxy != nil}
-	if o.Resolver == nil {
-		dialer.Resolver = net.DefaultResolver
-	}
-	if o.Dial == nil {
-		dialer.Dial = (&net.Dialer{Timeout: time.Minute}).DialContext
-	}
-	transport := &http.Transport{
-		Proxy: http.ProxyURL(proxy), DialContext: dialer.DialContext,
-		TLSHandshakeTimeout: time.Minute, IdleConnTimeout: 30 * time.Second, MaxResponseHeaderBytes: 256 << 10,
-	}
+	transport := fetch.Options{Proxy: proxy, Resolver: o.Resolver, Dial: o.Dial}.Transport(exempt)
 	return outbound{transport, exempt, userAgent(contact)}, nil
 }
 
+// outbound adds the User-Agent, and the check of names that a proxy would resolve.
 type outbound struct {
 	*http.Transport
 	exempt    bool

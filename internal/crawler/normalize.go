@@ -1,4 +1,4 @@
-package crawl
+package crawler
 
 import (
 	"cmp"
@@ -22,10 +22,10 @@ import (
 	"github.com/lodestone/lodestone/rdf"
 )
 
-// An invalid is the user's mistake. It is ErrInvalid without saying so.
-type invalid struct{ error }
+// An invalidError is the user's mistake. It matches ErrInvalid, whose text it leaves out.
+type invalidError struct{ error }
 
-func (invalid) Is(target error) bool { return target == ErrInvalid }
+func (invalidError) Is(target error) bool { return target == ErrInvalid }
 
 // normalize returns s with one spelling for each URL, host and predicate, with
 // defaults where zero means nothing, and with the seeds' passwords among its Headers.
@@ -44,7 +44,7 @@ func (s Spec) normalize() (Spec, error) {
 	_, errs[7] = compilePatterns(s.Exclude)
 	errs[8] = checkTargets("destination", s.Destinations, destination.CheckTarget)
 	if err := cmp.Or(errs[:]...); err != nil {
-		return s, invalid{err}
+		return s, invalidError{err}
 	}
 	return s, nil
 }
@@ -80,7 +80,7 @@ var labelPattern = regexp.MustCompile(`^[\pL\pN_.:=/-]+$`)
 func checkLabels(labels ...string) error {
 	for _, label := range labels {
 		if !labelPattern.MatchString(label) {
-			return invalid{fmt.Errorf("a label is a word such as europe or disk=large, not %q", label)}
+			return invalidError{fmt.Errorf("a label is a word such as europe or disk=large, not %q", label)}
 		}
 	}
 	return nil
@@ -205,14 +205,14 @@ func parseProxy(proxy string) (*url.URL, error) {
 	}
 	u, err := url.Parse(proxy)
 	if err != nil || u.Hostname() == "" || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, u.Scheme) {
-		return nil, invalid{fmt.Errorf("the proxy %q is not an http, https or socks5 URL", withoutPassword(proxy))}
+		return nil, invalidError{fmt.Errorf("the proxy %q is not an http, https or socks5 URL", withoutPassword(proxy))}
 	}
 	return u, nil
 }
 
 func checkAccess(proxy, contact string) error {
 	if !httpguts.ValidHeaderFieldValue(contact) {
-		return invalid{errors.New("the contact has a character that a User-Agent cannot hold")}
+		return invalidError{errors.New("the contact has a character that a User-Agent cannot hold")}
 	}
 	_, err := parseProxy(proxy)
 	return err

@@ -1,4 +1,4 @@
-package crawl
+package crawler
 
 import (
 	"cmp"
@@ -14,9 +14,6 @@ import (
 
 // An Outcome says what became of a URL. docs/crawling.md explains each.
 type Outcome = outcome.Outcome
-
-// Outcomes lists every outcome, the best first.
-func Outcomes() []Outcome { return outcome.All() }
 
 // An Entry is one URL of a job: how it was found, and what became of it.
 type Entry struct {
@@ -77,13 +74,13 @@ func (js *Jobs) Log(ctx context.Context, id JobID, f LogFilter) iter.Seq2[Entry,
 
 func (f *LogFilter) normalize() (err error) {
 	for _, o := range f.Outcomes {
-		if !slices.Contains(Outcomes(), o) {
-			return invalid{fmt.Errorf("%q is not an outcome; they are %v", o, Outcomes())}
+		if !slices.Contains(outcome.All(), o) {
+			return invalidError{fmt.Errorf("%q is not an outcome; they are %v", o, outcome.All())}
 		}
 	}
 	if f.Host != "" {
 		if f.Host, err = normalHost(f.Host); err != nil {
-			return invalid{err}
+			return invalidError{err}
 		}
 	}
 	return nil

@@ -1,4 +1,4 @@
-package crawl
+package crawler
 
 import (
 	"cmp"
@@ -13,6 +13,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/crawler/discover"
+	"github.com/lodestone/lodestone/internal/crawler/fetch"
 	"github.com/lodestone/lodestone/internal/crawler/polite"
 	"github.com/lodestone/lodestone/internal/crawler/worker"
 )
@@ -27,7 +28,7 @@ func (w *Worker) plan(ctx context.Context, job frontierdb.Job) (*worker.Plan, er
 	}
 	trusted := map[rowid.Host]bool{}
 	if access.TrustSeeds {
-		hosts, err := w.pipeline.Catalog.Frontier.SeedHosts(ctx, job.ID)
+		hosts, err := w.archive.Catalog.Frontier.SeedHosts(ctx, job.ID)
 		if err != nil {
 			return nil, err
 		}
@@ -43,7 +44,7 @@ func (w *Worker) plan(ctx context.Context, job frontierdb.Job) (*worker.Plan, er
 		MaxBytes: spec.MaxDocumentBytes, Every: time.Duration(spec.Every), FixedInterval: spec.FixedInterval, Prune: spec.Prune,
 		ReadsEndpoints: len(spec.Endpoints) > 0 || spec.FollowEndpoints,
 	}
-	if p.Reading.Models, err = w.opts.models(w.pipeline.Catalog, access); err == nil {
+	if p.Reading.Models, err = w.opts.models(w.archive.Catalog, access); err == nil {
 		p.Reading.Destinations, err = w.opts.destinations(spec, access)
 	}
 	if err != nil {
@@ -83,7 +84,7 @@ func (w *Worker) policy(spec Spec, access Access, trusted map[rowid.Host]bool) p
 	p := polite.Policy{
 		Client: w.client(cmp.Or(access.Proxy, w.opts.Proxy)), UserAgent: userAgent(cmp.Or(access.Contact, w.opts.Contact)),
 		Delay: time.Duration(spec.Delay), Timeout: time.Duration(spec.Timeout), MaxWait: time.Duration(spec.MaxWait),
-		Secrets: map[string]http.Header{},
+		Secrets: map[string]http.Header{}, Cookies: new(fetch.Cookies),
 		Exempt: func(host string) bool {
 			return w.opts.AllowPrivate || access.AllowPrivate || trusted[rowid.HostOf(host)]
 		},

@@ -1,4 +1,4 @@
-package crawl
+package crawler
 
 import (
 	"context"
@@ -19,9 +19,7 @@ type BadSeed struct {
 
 func (b BadSeed) String() string { return fmt.Sprintf("line %d: %.120q: %s", b.Line, b.Text, b.Reason) }
 
-// ReadSeeds reads a list of seeds, which need not fit in memory: a URL on each
-// line, or a CSV or TSV table, packed or not, in any common charset. It calls
-// found for each URL, and bad for each line that it cannot use.
+// ReadSeeds unpacks and decodes a list of seeds, and calls found for each URL and bad for each other line.
 func ReadSeeds(ctx context.Context, r io.Reader, found func(url string) error, bad func(BadSeed)) error {
 	return filters.Unpack(ctx, filters.Input{Body: r}, filters.Options{}, func(f filters.File) error {
 		if f.Kind == filters.KindBinary || f.Kind == filters.KindHTML || f.Root != "" && f.Member != "" {

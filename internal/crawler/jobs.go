@@ -1,4 +1,4 @@
-package crawl
+package crawler
 
 import (
 	"cmp"
@@ -18,18 +18,13 @@ import (
 // A JobID names a job. Where one is asked for, 0 stands for the newest.
 type JobID = rowid.Job
 
-var (
-	// ErrNotFound is wrapped by the error for a job that does not exist.
-	ErrNotFound = catalog.ErrNotFound
-	// ErrState is wrapped by the error for something that a job's state does not allow.
-	ErrState = errors.New("its state does not allow that")
-)
+// ErrState is wrapped by the error for something that a job's state does not allow.
+var ErrState = errors.New("its state does not allow that")
 
 // Jobs records requests to crawl, reports on them and steers them. It runs none.
 type Jobs struct{ catalog *catalog.Catalog }
 
 // NewJobs returns the jobs of a catalog, which may be read-only for reports.
-// Programs outside this module call Archive.Jobs of package lodestone.
 func NewJobs(c *catalog.Catalog) *Jobs { return &Jobs{c} }
 
 // shownSeeds is how many seeds the stored Spec keeps. All are among the job's URLs.

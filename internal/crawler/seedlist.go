@@ -1,4 +1,4 @@
-package crawl
+package crawler
 
 import (
 	"bufio"
@@ -47,7 +47,7 @@ func listSeeds(spec *Spec, more iter.Seq2[string, error]) (_ *seedList, err erro
 func (l *seedList) add(typed []string, spec *Spec) error {
 	urls, err := normalSeeds("seed", typed, spec.Headers)
 	if err != nil {
-		return invalid{err}
+		return invalidError{err}
 	}
 	var text []byte
 	for _, url := range urls {

@@ -1,4 +1,4 @@
-package crawl
+package crawler
 
 import (
 	"cmp"
@@ -50,19 +50,18 @@ type Resolver interface {
 	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
 }
 
-// A Worker runs jobs. Only this module can make one: other programs call
-// Archive.Crawl of package lodestone.
+// A Worker runs jobs.
 type Worker struct {
-	pipeline *archive.Archive
-	opts     Options
-	cluster  *worker.Membership // nil on one machine
+	archive *archive.Archive
+	opts    Options
+	cluster *worker.Membership // nil on one machine
 
 	mu      sync.Mutex
 	clients map[string]*fetch.Client // by proxy
 }
 
-// NewWorker returns a Worker that stores through a pipeline. It starts nothing.
-func NewWorker(p *archive.Archive, opts Options) (*Worker, error) {
+// NewWorker returns a Worker that stores in an archive. It starts nothing.
+func NewWorker(a *archive.Archive, opts Options) (*Worker, error) {
 	if err := cmp.Or(checkAccess(opts.Proxy, opts.Contact), checkTargets("model", opts.ModelURLs, httpcall.CheckURL)); err != nil {
 		return nil, err
 	}
@@ -70,7 +69,7 @@ func NewWorker(p *archive.Archive, opts Options) (*Worker, error) {
 	// For each request in flight there may be two idle connections, and a large body's file.
 	opts.Connections = max(openfiles.Quarter(4*opts.Connections)/4, 1)
 	opts.LeaseTerm = cmp.Or(max(opts.LeaseTerm, 0), 20*time.Second)
-	return &Worker{pipeline: p, opts: opts, clients: map[string]*fetch.Client{}}, nil
+	return &Worker{archive: a, opts: opts, clients: map[string]*fetch.Client{}}, nil
 }
 
 // Join makes w one of several workers that share a cluster's jobs. Its labels let
@@ -88,7 +87,7 @@ func (w *Worker) Run(ctx context.Context) error { return w.run(ctx, 0) }
 
 // RunJob is like Run, but serves one job, and also returns when that has ended.
 func (w *Worker) RunJob(ctx context.Context, id JobID) error {
-	job, err := w.pipeline.Catalog.Frontier.Job(context.WithoutCancel(ctx), id)
+	job, err := w.archive.Catalog.Frontier.Job(context.WithoutCancel(ctx), id)
 	if err != nil {
 		return err
 	}
@@ -98,7 +97,7 @@ func (w *Worker) RunJob(ctx context.Context, id JobID) error {
 func (w *Worker) run(ctx context.Context, only JobID) error {
 	defer w.Close()
 	return worker.Run(ctx, worker.Config{
-		Archive: w.pipeline, Plan: w.plan, Only: only, Cluster: w.cluster,
+		Archive: w.archive, Plan: w.plan, Only: only, Cluster: w.cluster,
 		Connections: w.opts.Connections, Hosts: w.opts.Hosts, LeaseTerm: w.opts.LeaseTerm, Querying: w.opts.Querying,
 	})
 }
@@ -113,7 +112,7 @@ func (w *Worker) Close() {
 }
 
 // ContextFetcher returns a way to get remote JSON-LD contexts outside any job,
-// for the pipeline's Contexts. It keeps to the worker's options, to robots.txt
+// for ingest.Contexts. It keeps to the worker's options, to robots.txt
 // and to the default delay.
 func (w *Worker) ContextFetcher() ingest.ContextFetcher {
 	hosts := &polite.Hosts{}
@@ -129,7 +128,7 @@ func (w *Worker) client(proxy string) *fetch.Client {
 	if w.clients[proxy] == nil {
 		proxyURL, _ := parseProxy(proxy) // it has been checked
 		w.clients[proxy] = fetch.New(fetch.Options{
-			Proxy: proxyURL, Resolver: w.opts.Resolver, Dial: w.opts.Dial, TempDir: w.pipeline.TempDir, IdleConnections: 2 * w.opts.Connections,
+			Proxy: proxyURL, Resolver: w.opts.Resolver, Dial: w.opts.Dial, TempDir: w.archive.TempDir, IdleConnections: 2 * w.opts.Connections,
 		})
 	}
 	return w.clients[proxy]

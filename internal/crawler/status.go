@@ -1,4 +1,4 @@
-package crawl
+package crawler
 
 import (
 	"cmp"
@@ -16,16 +16,6 @@ import (
 // A State is "queued", "running", "paused", "done", "failed" or "cancelled".
 // Its method Ended reports whether it is one of the last three.
 type State = frontierdb.JobState
-
-// The states of a job. One that repeats stays Running between its rounds.
-const (
-	Queued    = frontierdb.JobQueued
-	Running   = frontierdb.JobRunning
-	Paused    = frontierdb.JobPaused
-	Done      = frontierdb.JobDone
-	Failed    = frontierdb.JobFailed
-	Cancelled = frontierdb.JobCancelled
-)
 
 // Status is where a job stands.
 type Status struct {
@@ -68,7 +58,7 @@ type Counts struct {
 }
 
 func countsOf(t frontierdb.Tally, state State) Counts {
-	if n := t.Outcomes[outcome.Queued]; n > 0 && state == Cancelled {
+	if n := t.Outcomes[outcome.Queued]; n > 0 && state == frontierdb.JobCancelled {
 		delete(t.Outcomes, outcome.Queued)
 		t.Outcomes[outcome.Cancelled] = n
 	}

@@ -1,4 +1,4 @@
-package crawl
+package crawler
 
 import (
 	"context"
@@ -39,7 +39,7 @@ func checkRecipe(ctx context.Context, source string) error {
 	}
 	err := recipe.Check(ctx, source)
 	if errors.As(err, new(*recipe.Error)) {
-		return invalid{fmt.Errorf("the recipe: %w", err)}
+		return invalidError{fmt.Errorf("the recipe: %w", err)}
 	}
 	return err
 }
@@ -50,10 +50,10 @@ var plainName = regexp.MustCompile(`^[\w.-]{1,64}$`)
 func checkTargets(kind string, targets map[string]string, check func(string) error) error {
 	for name, target := range targets {
 		if !plainName.MatchString(name) {
-			return invalid{fmt.Errorf("the name of a %s has letters, digits, dots and dashes, unlike %q", kind, name)}
+			return invalidError{fmt.Errorf("the name of a %s has letters, digits, dots and dashes, unlike %q", kind, name)}
 		}
 		if err := check(target); err != nil {
-			return invalid{fmt.Errorf("the %s %q: %w", kind, name, err)}
+			return invalidError{fmt.Errorf("the %s %q: %w", kind, name, err)}
 		}
 	}
 	return nil
@@ -63,7 +63,7 @@ func checkTargets(kind string, targets map[string]string, check func(string) err
 func checkGrants(spec Spec, access Access) error {
 	for name, target := range spec.Destinations {
 		if destination.IsFile(target) && !access.WriteFiles {
-			return invalid{fmt.Errorf("the destination %q is a file, and a job that comes over the network may write none", name)}
+			return invalidError{fmt.Errorf("the destination %q is a file, and a job that comes over the network may write none", name)}
 		}
 	}
 	return checkTargets("model", access.Models, httpcall.CheckURL)
