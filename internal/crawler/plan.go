@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
+	"maps"
 	"net/http"
 	"time"
 
@@ -11,10 +13,15 @@ import (
 
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
+	"github.com/lodestone/lodestone/internal/archive/destination"
+	"github.com/lodestone/lodestone/internal/archive/httpcall"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/archive/recipe"
 	"github.com/lodestone/lodestone/internal/crawler/discover"
 	"github.com/lodestone/lodestone/internal/crawler/fetch"
+	"github.com/lodestone/lodestone/internal/crawler/frontier"
 	"github.com/lodestone/lodestone/internal/crawler/polite"
+	"github.com/lodestone/lodestone/internal/crawler/process"
 	"github.com/lodestone/lodestone/internal/crawler/worker"
 )
 
@@ -23,8 +30,8 @@ func (w *Worker) plan(ctx context.Context, job frontierdb.Job) (*worker.Plan, er
 	var spec Spec
 	var access Access
 	err := cmp.Or(json.Unmarshal([]byte(job.Spec), &spec), json.Unmarshal([]byte(job.Access), &access))
-	if err = cmp.Or(err, spec.Validate(), checkAccess(access.Proxy, access.Contact), checkGrants(spec, access)); err != nil {
-		return nil, &worker.PlanError{Err: err}
+	if err := cmp.Or(err, spec.Validate(), checkAccess(access.Proxy, access.Contact), checkGrants(spec, access)); err != nil {
+		return nil, &frontier.PlanError{Err: err}
 	}
 	trusted := map[rowid.Host]bool{}
 	if access.TrustSeeds {
@@ -36,29 +43,30 @@ func (w *Worker) plan(ctx context.Context, job frontierdb.Job) (*worker.Plan, er
 			trusted[host] = true
 		}
 	}
-	p := &worker.Plan{
-		Rules:    spec.rules(),
-		Policy:   w.policy(spec, access, trusted),
-		Reading:  ingest.ParseOptions{Strict: spec.Strict, KeepGraphs: spec.KeepGraphs, FoldSchema: spec.FoldSchema},
-		Budgets:  worker.Budgets{Job: spec.limits(), Host: spec.HostBudget.limits(), Domain: spec.DomainBudget.limits()},
-		MaxBytes: spec.MaxDocumentBytes, Every: time.Duration(spec.Every), FixedInterval: spec.FixedInterval, Prune: spec.Prune,
-		ReadsEndpoints: len(spec.Endpoints) > 0 || spec.FollowEndpoints,
-	}
-	if p.Reading.Models, err = w.opts.models(w.archive.Catalog, access); err == nil {
-		p.Reading.Destinations, err = w.opts.destinations(spec, access)
-	}
+	parse := ingest.ParseOptions{Strict: spec.Strict, KeepGraphs: spec.KeepGraphs, FoldSchema: spec.FoldSchema}
+	transport, err := w.opts.Transport(access)
 	if err != nil {
-		return nil, &worker.PlanError{Err: err}
+		return nil, &frontier.PlanError{Err: err}
 	}
-	p.Rules.Round = job.Round
+	parse.Models, parse.Destinations = w.models(access, transport), spec.destinations(transport)
+	p := &worker.Plan{
+		Frontier: frontier.Plan{
+			Budgets: frontier.Budgets{Job: spec.limits(), Host: spec.HostBudget.limits(), Domain: spec.DomainBudget.limits()},
+			Focused: !spec.BreadthFirst, Delay: time.Duration(spec.Delay), Every: time.Duration(spec.Every), Prune: spec.Prune,
+			ReadsEndpoints: len(spec.Endpoints) > 0 || spec.FollowEndpoints, Destinations: parse.Destinations,
+		},
+		Fetch:   w.policy(spec, access, trusted),
+		Process: process.Plan{Rules: spec.rules(), Parse: parse, MaxBytes: spec.MaxDocumentBytes, FixedInterval: spec.FixedInterval},
+	}
+	p.Process.Rules.Round = job.Round
 	if job.Round == 1 || spec.Every == 0 {
-		p.Policy.Since = job.Since // later rounds use a copy of robots.txt until it expires
+		p.Fetch.Since = job.Since // later rounds use a copy of robots.txt until it expires
 	}
 	return p, nil
 }
 
-func (b Budget) limits() worker.Budget {
-	return worker.Budget{Pages: b.MaxPages, Bytes: b.MaxBytes, Time: time.Duration(b.MaxTime)}
+func (b Budget) limits() frontier.Budget {
+	return frontier.Budget{Pages: b.MaxPages, Bytes: b.MaxBytes, Time: time.Duration(b.MaxTime)}
 }
 
 // rules returns the rules of a valid Spec.
@@ -100,4 +108,23 @@ func (w *Worker) policy(spec Spec, access Access, trusted map[rowid.Host]bool) p
 		p.Received = rate.NewLimiter(rate.Limit(spec.Bandwidth), burst).WaitN
 	}
 	return p
+}
+
+// models returns the models that a job's recipe may call.
+func (w *Worker) models(access Access, transport http.RoundTripper) *recipe.Models {
+	urls := map[string]string{}
+	maps.Copy(urls, w.opts.ModelURLs)
+	maps.Copy(urls, access.Models)
+	return &recipe.Models{URLs: urls, Client: httpcall.NewClient(transport), Catalog: w.archive.Catalog}
+}
+
+func (s *Spec) destinations(transport http.RoundTripper) ingest.Destinations {
+	if len(s.Destinations) == 0 {
+		return ingest.Destinations{}
+	}
+	to := ingest.Destinations{ByName: map[string]destination.Destination{}, Key: fmt.Sprint(s.Destinations)}
+	for name, target := range s.Destinations {
+		to.ByName[name] = destination.Open(target, transport)
+	}
+	return to
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/destination"
 	"github.com/lodestone/lodestone/internal/archive/httpcall"
-	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/archive/recipe"
 )
 
@@ -67,25 +65,4 @@ func checkGrants(spec Spec, access Access) error {
 		}
 	}
 	return checkTargets("model", access.Models, httpcall.CheckURL)
-}
-
-// models returns the models that a recipe may call under these options and an Access.
-func (o Options) models(c *catalog.Catalog, access Access) (*recipe.Models, error) {
-	transport, err := o.Transport(access)
-	urls := map[string]string{}
-	maps.Copy(urls, o.ModelURLs)
-	maps.Copy(urls, access.Models)
-	return &recipe.Models{URLs: urls, Client: httpcall.NewClient(transport), Catalog: c}, err
-}
-
-func (o Options) destinations(spec Spec, access Access) (ingest.Destinations, error) {
-	if len(spec.Destinations) == 0 {
-		return ingest.Destinations{}, nil
-	}
-	transport, err := o.Transport(access)
-	to := ingest.Destinations{ByName: map[string]destination.Destination{}, Key: fmt.Sprint(spec.Destinations)}
-	for name, target := range spec.Destinations {
-		to.ByName[name] = destination.Open(target, transport)
-	}
-	return to, err
 }

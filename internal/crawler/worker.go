@@ -16,6 +16,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/internal/base/openfiles"
 	"github.com/lodestone/lodestone/internal/crawler/fetch"
+	"github.com/lodestone/lodestone/internal/crawler/frontier"
 	"github.com/lodestone/lodestone/internal/crawler/polite"
 	"github.com/lodestone/lodestone/internal/crawler/worker"
 )
@@ -54,7 +55,7 @@ type Resolver interface {
 type Worker struct {
 	archive *archive.Archive
 	opts    Options
-	cluster *worker.Membership // nil on one machine
+	cluster *frontier.Membership // nil on one machine
 
 	mu      sync.Mutex
 	clients map[string]*fetch.Client // by proxy
@@ -76,7 +77,7 @@ func NewWorker(a *archive.Archive, opts Options) (*Worker, error) {
 // it serve the jobs that ask for one of them. joined, if set, is told the id of
 // its leases, which is new each time that it has lost them.
 func (w *Worker) Join(labels []string, joined func(id int64)) error {
-	w.cluster = &worker.Membership{Labels: labels, Joined: joined}
+	w.cluster = &frontier.Membership{Labels: labels, Joined: joined}
 	return checkLabels(labels...)
 }
 
@@ -97,8 +98,8 @@ func (w *Worker) RunJob(ctx context.Context, id JobID) error {
 func (w *Worker) run(ctx context.Context, only JobID) error {
 	defer w.Close()
 	return worker.Run(ctx, worker.Config{
-		Archive: w.archive, Plan: w.plan, Only: only, Cluster: w.cluster,
-		Connections: w.opts.Connections, Hosts: w.opts.Hosts, LeaseTerm: w.opts.LeaseTerm, Querying: w.opts.Querying,
+		Frontier: frontier.Config{Archive: w.archive, Only: only, Hosts: w.opts.Hosts, LeaseTerm: w.opts.LeaseTerm, Cluster: w.cluster},
+		Plan:     w.plan, Connections: w.opts.Connections, Querying: w.opts.Querying,
 	})
 }
 

@@ -16,14 +16,14 @@ import (
 )
 
 // Hosts holds the clock and the robots.txt of each host that a process talks
-// to. Every request goes through it, whichever job it serves.
+// to. Every request goes through it, whichever job it isValidFor.
 type Hosts struct {
-	// Recall and Remember, if set, keep robots.txt files beyond this process.
-	Recall   func(ctx context.Context, origin string) (frontierdb.RobotsFile, error)
-	Remember func(frontierdb.RobotsFile)
-	// Aside, if set, is shown the exchanges that no caller gets: robots.txt, and
+	// LoadRobots and SaveRobots, if set, keep robots.txt files beyond this process.
+	LoadRobots func(ctx context.Context, origin string) (frontierdb.RobotsFile, error)
+	SaveRobots func(frontierdb.RobotsFile)
+	// Archive, if set, is shown the exchanges that no caller gets: robots.txt, and
 	// replies that were asked for again.
-	Aside func(*warc.Capture)
+	Archive func(*warc.Capture)
 
 	mu    sync.Mutex
 	hosts map[string]*Host
@@ -40,16 +40,16 @@ type Host struct {
 	sites      map[string]*site
 
 	mu sync.Mutex
-	manners
-	strikes     int // failures in a row
-	struck      time.Time
-	lastFailure error
-	downFor     *Policy // the job that has given up on the host
-	downUntil   time.Time
+	savedState
+	failures     int // failures in a row
+	failingSince time.Time
+	lastFailure  error
+	downFor      *Policy // the job that has given up on the host
+	downUntil    time.Time
 }
 
-// manners is what outlives a lease of the host.
-type manners struct {
+// savedState is what outlives a lease of the host.
+type savedState struct {
 	// Last is when the last request ended, and Gap the wait that it asked for.
 	Last time.Time     `json:"last,omitzero"`
 	Gap  time.Duration `json:"gap,omitempty"`
@@ -100,9 +100,9 @@ func (hs *Hosts) sweep() {
 	}
 }
 
-// Inherit takes over what the last holder of the host's lease knew.
-func (h *Host) Inherit(l frontierdb.Lease) {
-	var m manners
+// Restore takes over what the last holder of the host's lease knew.
+func (h *Host) Restore(l frontierdb.Lease) {
+	var m savedState
 	_ = json.Unmarshal([]byte(l.Politeness), &m) // a new host has none
 	if now := time.Now(); l.Abandoned || m.Last.After(now) {
 		m.Last = now
@@ -115,14 +115,14 @@ func (h *Host) Inherit(l frontierdb.Lease) {
 	if h.Paused.After(m.Paused) {
 		m.Paused = h.Paused
 	}
-	h.manners = m
+	h.savedState = m
 }
 
-// Bequeath returns what the next holder should know.
-func (h *Host) Bequeath() string {
+// Save returns what the next holder should know.
+func (h *Host) Save() string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	text, _ := json.Marshal(h.manners) // it fails only for a year past 9999
+	text, _ := json.Marshal(h.savedState) // it fails only for a year past 9999
 	return string(text)
 }
 
@@ -170,16 +170,16 @@ func (h *Host) finished(p *Policy, gap time.Duration, started time.Time, pause t
 		h.Paused = now.Add(min(pause, longestPause))
 	}
 	if strain == nil {
-		if h.strikes, h.Penalty = 0, h.Penalty*2/3; h.Penalty < 10*time.Millisecond {
+		if h.failures, h.Penalty = 0, h.Penalty*2/3; h.Penalty < 10*time.Millisecond {
 			h.Penalty = 0
 		}
 		return
 	}
 	h.Penalty = min(max(2*h.Penalty, firstPenalty), max(2*time.Second, 4*gap))
-	if h.strikes++; h.strikes == 1 {
-		h.struck = started
+	if h.failures++; h.failures == 1 {
+		h.failingSince = started
 	}
-	if failing := now.Sub(h.struck); h.strikes >= 8 && failing >= 20*time.Second || h.strikes >= 3 && failing >= time.Minute {
+	if failing := now.Sub(h.failingSince); h.failures >= 8 && failing >= 20*time.Second || h.failures >= 3 && failing >= time.Minute {
 		h.lastFailure, h.downFor, h.downUntil = strain, p, now.Add(downtime)
 	}
 }

@@ -25,8 +25,8 @@ const rdfTypes = "text/turtle, application/n-triples, application/rdf+xml;q=0.9,
 // None names text/html: many servers send HTML on sight of it, whatever its weight.
 var accepts = [...]string{acceptAny: rdfTypes + ", */*;q=0.1", acceptRDF: rdfTypes, acceptTurtle: "text/turtle"}
 
-// patience is how often in a row a host is asked again in vain before it is believed.
-const patience = 5
+// maxMisses is how often in a row a host is asked again in vain before it is believed.
+const maxMisses = 5
 
 // An Ask is a request for a document.
 type Ask struct {
@@ -58,7 +58,7 @@ func (hs *Hosts) Fetch(ctx context.Context, p *Policy, ask Ask) (*Answer, error)
 	h, release := hs.Hold(weburl.Host(ask.URL))
 	defer release()
 	h.mu.Lock()
-	m := h.manners
+	m := h.savedState
 	h.mu.Unlock()
 
 	accept := acceptAny
@@ -71,7 +71,7 @@ func (hs *Hosts) Fetch(ctx context.Context, p *Policy, ask Ask) (*Answer, error)
 	if err != nil {
 		return nil, err
 	}
-	other, complaint := m.secondThought(ask, first)
+	other, complaint := m.otherAccept(ask, first)
 	if complaint == "" {
 		return first, nil
 	}
@@ -118,12 +118,12 @@ func (h *Host) ask(ctx context.Context, p *Policy, ask Ask, accept int) (*Answer
 	return a, nil
 }
 
-// secondThought returns another Accept header to try, and what was wrong with the reply.
-func (m manners) secondThought(ask Ask, a *Answer) (accept int, complaint string) {
+// otherAccept returns another Accept header to try, and what was wrong with the reply.
+func (m savedState) otherAccept(ask Ask, a *Answer) (accept int, complaint string) {
 	refused := a.Status == http.StatusNotAcceptable || a.Status == http.StatusBadRequest ||
 		a.Status == http.StatusUnsupportedMediaType || a.Status == http.StatusInternalServerError
 	switch {
-	case refused && a.Accept == acceptAny && !ask.Retry && (m.NarrowMisses < patience || ask.Seed):
+	case refused && a.Accept == acceptAny && !ask.Retry && (m.NarrowMisses < maxMisses || ask.Seed):
 		return acceptTurtle, statusError(a.Status).Error()
 	case refused && a.Accept != acceptAny:
 		return acceptAny, statusError(a.Status).Error()
@@ -134,7 +134,7 @@ func (m manners) secondThought(ask Ask, a *Answer) (accept int, complaint string
 	for name := range strings.SplitSeq(strings.Join(a.Header.Values("Vary"), ","), ",") {
 		varies = varies || strings.EqualFold(strings.TrimSpace(name), "Accept")
 	}
-	if hopeful := ask.Seed || m.HidesRDF || (ask.Likely || varies) && m.RDFMisses < patience; hopeful && (varies || isBarePage(a.Reply)) {
+	if worthAsking := ask.Seed || m.HidesRDF || (ask.Likely || varies) && m.RDFMisses < maxMisses; worthAsking && (varies || isBarePage(a.Reply)) {
 		return acceptRDF, "HTML"
 	}
 	return 0, ""

@@ -24,10 +24,10 @@ func TestRobotsCopyExpires(t *testing.T) {
 	for _, left := range []time.Duration{time.Hour, -time.Second} {
 		var fresh frontierdb.RobotsFile
 		hs := Hosts{
-			Recall: func(context.Context, string) (frontierdb.RobotsFile, error) {
+			LoadRobots: func(context.Context, string) (frontierdb.RobotsFile, error) {
 				return frontierdb.RobotsFile{Fetched: time.Now().Add(left - robotsLife), Expires: time.Now().Add(left)}, nil
 			},
-			Remember: func(f frontierdb.RobotsFile) { fresh = f },
+			SaveRobots: func(f frontierdb.RobotsFile) { fresh = f },
 		}
 		_, err := hs.Permit(t.Context(), p, server.URL+"/x")
 		var forbidden *Forbidden
@@ -67,7 +67,7 @@ func TestBackOffGrowsShrinksAndGivesUp(t *testing.T) {
 func TestAnAbandonedHostIsTakenToHaveJustBeenAsked(t *testing.T) {
 	h := &Host{}
 	before := time.Now()
-	if h.Inherit(frontierdb.Lease{Abandoned: true}); h.Ready(time.Hour).Before(before.Add(time.Hour)) {
+	if h.Restore(frontierdb.Lease{Abandoned: true}); h.Ready(time.Hour).Before(before.Add(time.Hour)) {
 		t.Errorf("ready at %v", h.Ready(time.Hour))
 	}
 }

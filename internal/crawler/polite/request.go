@@ -110,7 +110,7 @@ func (h *Host) send(ctx context.Context, p *Policy, req request, cut *fetch.Resp
 		defer done()
 	}
 	if p.Confirm != nil {
-		ctx = confirming(ctx, p.Confirm)
+		ctx = withConfirm(ctx, p.Confirm)
 	}
 	started := time.Now()
 	if cut == nil {
@@ -122,12 +122,12 @@ func (h *Host) send(ctx context.Context, p *Policy, req request, cut *fetch.Resp
 	if r != nil {
 		pause = RetryAfter(r.Status, r.Header)
 	}
-	h.finished(p, req.delay, started, pause, strain(r, err))
+	h.finished(p, req.delay, started, pause, overloadSign(r, err))
 	return r, err
 }
 
-// confirming has net/http call confirm between writing a request to its buffer and flushing that.
-func confirming(ctx context.Context, confirm func(context.Context) error) context.Context {
+// withConfirm has net/http call confirm between writing a request to its buffer and flushing that.
+func withConfirm(ctx context.Context, confirm func(context.Context) error) context.Context {
 	var conn atomic.Pointer[net.Conn]
 	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GotConn: func(got httptrace.GotConnInfo) { conn.Store(&got.Conn) },
@@ -139,8 +139,8 @@ func confirming(ctx context.Context, confirm func(context.Context) error) contex
 	})
 }
 
-// strain returns the sign, if there is one, that a whole host is in trouble.
-func strain(r *fetch.Response, err error) error {
+// overloadSign returns the sign, if there is one, that a whole host is in trouble.
+func overloadSign(r *fetch.Response, err error) error {
 	var network *fetch.NetworkError
 	var timeout *fetch.Timeout
 	switch {
@@ -212,8 +212,8 @@ func (h *Host) get(ctx context.Context, p *Policy, req request) (reply *Reply, r
 
 // discard ends a reply that no caller gets.
 func (hs *Hosts) discard(r *Reply) {
-	if hs.Aside != nil {
-		hs.Aside(r.Capture())
+	if hs.Archive != nil {
+		hs.Archive(r.Capture())
 	}
 	r.Body.Release()
 }
@@ -223,10 +223,10 @@ const (
 	maxThrottled = 10
 )
 
-// Again says whether a failed request is worth repeating, and after how long.
+// ShouldRetry says whether a failed request is worth repeating, and after how long.
 // attempts counts those made so far, this one included. A silent server is not
 // asked again: it has had its time.
-func (p *Policy) Again(r *Reply, err error, attempts int) (after time.Duration, ok bool) {
+func (p *Policy) ShouldRetry(r *Reply, err error, attempts int) (after time.Duration, ok bool) {
 	after = firstPenalty << min(2*(attempts-1), 4)
 	if err == nil && r.Status < http.StatusMultipleChoices {
 		err = r.Cut
@@ -243,13 +243,13 @@ func (p *Policy) Again(r *Reply, err error, attempts int) (after time.Duration, 
 	return after, transient && attempts < maxAttempts
 }
 
-// persist makes a request until it succeeds or is not worth repeating.
-func (hs *Hosts) persist(ctx context.Context, p *Policy, req request) (*Reply, error) {
+// getWithRetries makes a request until it succeeds or is not worth repeating.
+func (hs *Hosts) getWithRetries(ctx context.Context, p *Policy, req request) (*Reply, error) {
 	h, release := hs.Hold(weburl.Host(req.URL))
 	defer release()
 	for attempts := 1; ; attempts++ {
 		r, _, err := h.get(ctx, p, req)
-		after, again := p.Again(r, err, attempts)
+		after, again := p.ShouldRetry(r, err, attempts)
 		if !again {
 			return r, err
 		}

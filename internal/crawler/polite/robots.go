@@ -34,7 +34,7 @@ type site struct {
 	errFor           *Policy // another job may have other rights, or another proxy
 }
 
-func (s *site) serves(p *Policy) bool {
+func (s *site) isValidFor(p *Policy) bool {
 	return s != nil && time.Now().Before(s.expires) && !s.fetched.Before(p.Since) && (s.err == nil || s.errFor == p)
 }
 
@@ -63,7 +63,7 @@ func (hs *Hosts) Permit(ctx context.Context, p *Policy, url string) (Permit, err
 	}
 	origin := weburl.Origin(url)
 	s := h.sites[origin]
-	if !s.serves(p) {
+	if !s.isValidFor(p) {
 		if s = hs.site(ctx, p, origin); ctx.Err() != nil {
 			return Permit{}, ctx.Err()
 		}
@@ -85,9 +85,9 @@ func (hs *Hosts) site(ctx context.Context, p *Policy, origin string) *site {
 	parse := func(f frontierdb.RobotsFile) *site {
 		return &site{rules: robots.Parse(f.Body, Token), fetched: f.Fetched, expires: f.Expires}
 	}
-	if hs.Recall != nil {
-		if f, err := hs.Recall(ctx, origin); err == nil {
-			if s := parse(f); s.serves(p) {
+	if hs.LoadRobots != nil {
+		if f, err := hs.LoadRobots(ctx, origin); err == nil {
+			if s := parse(f); s.isValidFor(p) {
 				return s
 			}
 		}
@@ -96,8 +96,8 @@ func (hs *Hosts) site(ctx context.Context, p *Policy, origin string) *site {
 	if err != nil {
 		return &site{fetched: time.Now(), expires: time.Now().Add(downtime), err: err, errFor: p}
 	}
-	if hs.Remember != nil {
-		hs.Remember(f)
+	if hs.SaveRobots != nil {
+		hs.SaveRobots(f)
 	}
 	return parse(f)
 }
@@ -109,7 +109,7 @@ func (hs *Hosts) fetchRobots(ctx context.Context, p *Policy, origin string) (fro
 	for range robotsRedirects + 1 {
 		req := p.request(url, "text/plain, */*;q=0.1")
 		req.MaxBytes, req.priority = robots.MaxSize+1, urgent
-		r, err := hs.persist(ctx, p, req)
+		r, err := hs.getWithRetries(ctx, p, req)
 		if err != nil {
 			return f, fmt.Errorf("%w (asking for robots.txt)", err)
 		}
@@ -158,7 +158,7 @@ func (hs *Hosts) Context(ctx context.Context, p *Policy, url string, maxBytes in
 		}
 		req := p.request(url, "application/ld+json, application/json;q=0.9, */*;q=0.1")
 		req.MaxBytes, req.priority, req.delay = maxBytes, urgent, permit.Delay
-		r, err := hs.persist(ctx, p, req)
+		r, err := hs.getWithRetries(ctx, p, req)
 		if err != nil {
 			return nil, err
 		}
@@ -181,7 +181,7 @@ func (hs *Hosts) Context(ctx context.Context, p *Policy, url string, maxBytes in
 
 // KnownSitemaps returns the sitemaps in the last copy of a URL's robots.txt, without fetching it.
 func (hs *Hosts) KnownSitemaps(ctx context.Context, url string) []string {
-	f, err := hs.Recall(ctx, weburl.Origin(url))
+	f, err := hs.LoadRobots(ctx, weburl.Origin(url))
 	if err != nil {
 		return nil
 	}

@@ -2,7 +2,6 @@ package worker
 
 import (
 	"context"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -66,7 +65,8 @@ func (s *slots) acquire(ctx context.Context, sh *share, priority int) (release f
 func (s *slots) update(change func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for change(); s.free > 0; {
+	change()
+	for s.free > 0 {
 		best := -1
 		for i, w := range s.waiting {
 			if (w.share.window == 0 || w.share.recent < w.share.window) && (best < 0 || w.precedes(s.waiting[best])) {
@@ -88,21 +88,4 @@ func (w *waiter) precedes(earlier *waiter) bool {
 		return w.share.active < earlier.share.active
 	}
 	return w.priority > earlier.priority
-}
-
-// busyGap is the time between two fetches, on one core, while queries are answered.
-// Go's scheduler has no priorities, and a query that finds every core busy waits
-// some 10 ms to be noticed. A small page costs under 1 ms, so this leaves most of each core idle.
-const busyGap = 5 * time.Millisecond
-
-// giveWay holds a fetch back while queries are being answered.
-func (s *session) giveWay() {
-	if s.Querying == nil || !s.Querying() {
-		return
-	}
-	s.givingWay.Lock()
-	defer s.givingWay.Unlock()
-	if s.Querying() && s.ctx.Err() == nil {
-		time.Sleep(busyGap / time.Duration(runtime.GOMAXPROCS(0)))
-	}
 }

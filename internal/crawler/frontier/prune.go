@@ -1,7 +1,8 @@
-package worker
+package frontier
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -26,19 +27,19 @@ const unlistedReason = "its source no longer lists it"
 
 // prune retracts the documents that were listed to an earlier job or round with
 // the same seeds and reach, and are not listed now. The pages of an endpoint
-// are our own making, so those are pruned unasked. If the listing may be
+// are URLs that we made up, so those are always pruned. If the listing may be
 // incomplete it retracts nothing, and returns a remark that says so.
-func (s *session) prune(j *job) (remark string, err error) {
-	if j.Prune && j.Round > 1 {
-		if err := s.listTargets(j); err != nil {
+func (f *Frontier) prune(j *Job) (remark string, err error) {
+	if j.plan.Prune && j.Row.Round > 1 {
+		if err := f.listTargets(j); err != nil {
 			return "", err
 		}
-	} else if !j.Prune && !j.ReadsEndpoints {
+	} else if !j.plan.Prune && !j.plan.ReadsEndpoints {
 		return "", nil
 	}
 	checked := false
 	for after := rowid.URL(0); ; {
-		unlisted, err := s.Catalog.Frontier.Unlisted(s.ctx, j.Job, after, maxBatch)
+		unlisted, err := f.catalog.Frontier.Unlisted(f.Ctx, j.Row, after, maxBatch)
 		if err != nil || len(unlisted) == 0 {
 			return "", err
 		}
@@ -47,45 +48,45 @@ func (s *session) prune(j *job) (remark string, err error) {
 		unlisted = slices.DeleteFunc(unlisted, func(v frontierdb.Visit) bool {
 			repeated := seen[v.URL]
 			seen[v.URL] = true
-			return repeated || !j.Prune && v.Flags&frontierdb.IsEndpoint == 0
+			return repeated || !j.plan.Prune && v.Flags&frontierdb.IsEndpoint == 0
 		})
 		if len(unlisted) == 0 {
 			continue
 		}
 		if !checked {
-			if gap, err := s.listingGap(j); gap != "" || err != nil {
+			if gap, err := f.listingGap(j); gap != "" || err != nil {
 				return "nothing was pruned, because " + gap, err
 			}
 			checked = true
 		}
-		if err := s.delist(j, unlisted); err != nil {
+		if err := f.retractUnlisted(j, unlisted); err != nil {
 			return "", err
 		}
 	}
 }
 
 // listTargets marks as listed what listed URLs redirect to. In a later round, a
-// redirect may rest, or be fetched before the listing that names it.
-func (s *session) listTargets(j *job) error {
-	for v, err := range s.Catalog.Frontier.Log(s.ctx, j.ID, frontierdb.Filter{Outcomes: []outcome.Outcome{outcome.Redirect}}) {
+// redirect may be skipped, or be fetched before the listing that names it.
+func (f *Frontier) listTargets(j *Job) error {
+	for v, err := range f.catalog.Frontier.Log(f.Ctx, j.Row.ID, frontierdb.Filter{Outcomes: []outcome.Outcome{outcome.Redirect}}) {
 		if err != nil {
 			return err
 		}
-		if v.Listed < j.Round {
+		if v.Listed < j.Row.Round {
 			continue
 		}
-		end, err := s.end(v)
+		end, err := f.lastHop(v)
 		if err != nil {
 			return err
 		}
-		s.writer.UpdateSoon(func(tx *catalog.Tx) error { return tx.Frontier.MarkListed(end.ID, j.Round) })
+		f.Writer.UpdateSoon(func(tx *catalog.Tx) error { return tx.Frontier.MarkListed(end.ID, j.Row.Round) })
 	}
-	return s.writer.Update(func(*catalog.Tx) error { return nil })
+	return f.Writer.Update(func(*catalog.Tx) error { return nil })
 }
 
 // listingGap names a listing that this round did not read whole, or a page on the way to one.
-func (s *session) listingGap(j *job) (string, error) {
-	listers, err := s.Catalog.Frontier.ListingURLs(s.ctx, j.Series)
+func (f *Frontier) listingGap(j *Job) (string, error) {
+	listers, err := f.catalog.Frontier.ListingURLs(f.Ctx, j.Row.Series)
 	if err != nil {
 		return "", err
 	}
@@ -93,37 +94,37 @@ func (s *session) listingGap(j *job) (string, error) {
 	for _, id := range listers {
 		for !seen[id] {
 			seen[id] = true
-			then, err := s.Catalog.Frontier.VisitByID(s.ctx, id)
+			then, err := f.catalog.Frontier.VisitByID(f.Ctx, id)
 			if err != nil {
 				return "", err
 			}
 			id = then.ViaID
-			now, err := s.Catalog.Frontier.Visit(s.ctx, j.ID, then.URL)
-			if errors.Is(err, catalog.ErrNotFound) || now.Flags&frontierdb.Chained != 0 && now.Listed < j.Round {
+			now, err := f.catalog.Frontier.Visit(f.Ctx, j.Row.ID, then.URL)
+			if errors.Is(err, catalog.ErrNotFound) || now.Flags&frontierdb.Chained != 0 && now.Listed < j.Row.Round {
 				continue // nothing leads to it any more
 			}
 			if err == nil {
-				now, err = s.end(now)
+				now, err = f.lastHop(now)
 			}
 			if err != nil {
 				return "", err
 			}
-			if sound, err := s.isSound(now); err != nil || !sound {
+			if sound, err := f.wasReadWhole(now); err != nil || !sound {
 				return now.URL + " was not read whole: " + now.Reason, err
 			}
 		}
 	}
-	return s.redirectGap(j)
+	return f.redirectGap(j)
 }
 
-// isSound reports whether a visit to a listing, or to a page on the way to one, missed nothing.
-func (s *session) isSound(v frontierdb.Visit) (bool, error) {
+// wasReadWhole reports whether a visit to a listing, or to a page on the way to one, missed nothing.
+func (f *Frontier) wasReadWhole(v frontierdb.Visit) (bool, error) {
 	switch {
 	case v.Flags&frontierdb.Unlisted != 0:
 		return true, nil
 	case v.Outcome == outcome.NotRDF:
 		// A maintenance page may stand where a listing stood.
-		d, err := s.Catalog.Captures.Document(s.ctx, v.URL)
+		d, err := f.catalog.Captures.Document(f.Ctx, v.URL)
 		return d.CurrentDigest == nil && v.Flags&frontierdb.IsListing == 0, err
 	}
 	return (v.Outcome.HasData() || v.Outcome == outcome.Sitemap) && v.Rejected == 0, nil
@@ -131,37 +132,53 @@ func (s *session) isSound(v frontierdb.Visit) (bool, error) {
 
 // redirectGap names a listed URL that used to redirect and could not be asked
 // this time, so that the document behind it only seems to be unlisted.
-func (s *session) redirectGap(j *job) (string, error) {
-	url, err := s.Catalog.Frontier.UnansweredRedirect(s.ctx, j.Job)
+func (f *Frontier) redirectGap(j *Job) (string, error) {
+	url, err := f.catalog.Frontier.UnansweredRedirect(f.Ctx, j.Row)
 	if url == "" {
 		return "", err
 	}
 	return url + ", which used to redirect, could not be fetched", err
 }
 
-func (s *session) delist(j *job, unlisted []frontierdb.Visit) error {
+func (f *Frontier) retractUnlisted(j *Job, unlisted []frontierdb.Visit) error {
 	now := archive.EventTime(time.Now())
 	items := make([]*ingest.Item, len(unlisted))
 	for i, v := range unlisted {
-		it := ingest.NewItem(capturedb.Capture{Kind: capturedb.Pruned, Document: v.URL, Job: j.ID, URL: v.ID, Time: now})
+		it := ingest.NewItem(capturedb.Capture{Kind: capturedb.Pruned, Document: v.URL, Job: j.Row.ID, URL: v.ID, Time: now})
 		it.Retract(outcome.Gone, unlistedReason)
 		it.WithResult = func(tx *catalog.Tx) error {
-			tx.Frontier.AddToSum(frontierdb.QueueOf(j.ID, v.URL), frontierdb.SumChanged, 1)
-			return tx.Frontier.RecordUnlisted(j.ID, v, it.Capture.ID, unlistedReason, now)
+			tx.Frontier.AddToSum(frontierdb.QueueOf(j.Row.ID, v.URL), frontierdb.SumChanged, 1)
+			return tx.Frontier.RecordUnlisted(j.Row.ID, v, it.Capture.ID, unlistedReason, now)
 		}
 		items[i] = it
 	}
-	return s.commitRetractions(j, items)
+	return f.commitRetractions(j, items)
 }
 
 // commitRetractions removes documents from the job's destinations, and then from the present.
-func (s *session) commitRetractions(j *job, items []*ingest.Item) error {
-	if err := s.withdraw(j, items); err != nil {
+func (f *Frontier) commitRetractions(j *Job, items []*ingest.Item) error {
+	if err := f.withdraw(j, items); err != nil {
 		return err
 	}
 	writes := make([]*archive.Write, len(items))
 	for i, it := range items {
 		writes[i] = &it.Write
 	}
-	return s.Commit(s.ctx, writes, s.fence)
+	return f.cfg.Archive.Commit(f.Ctx, writes, f.fence)
+}
+
+// withdraw removes documents that a round's end retracts from the job's destinations.
+// A failure is kept in their lineage and the job's reason, for they have no visit that could be retried.
+func (f *Frontier) withdraw(j *Job, items []*ingest.Item) error {
+	var failure error
+	for _, it := range items {
+		if failure == nil {
+			failure = it.Deliver(f.Ctx, j.plan.Destinations, true)
+		}
+		if failure != nil {
+			j.withdrawErr = fmt.Errorf("retracted documents may remain at %w", failure)
+			it.Decide(capturedb.Decision{Operator: "send", Input: "the retraction", Output: "failed", Reason: failure.Error()})
+		}
+	}
+	return f.Ctx.Err()
 }

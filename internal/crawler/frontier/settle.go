@@ -1,4 +1,4 @@
-package worker
+package frontier
 
 import (
 	"cmp"
@@ -12,16 +12,16 @@ import (
 )
 
 // settleIfDrained ends a job's round if nothing of it is left.
-func (s *session) settleIfDrained(j *job) error {
+func (f *Frontier) settleIfDrained(j *Job) error {
 	if j.settling.Load() {
 		return nil
 	}
-	drained, err := s.Catalog.Frontier.Drained(s.ctx, j.ID)
+	drained, err := f.catalog.Frontier.Drained(f.Ctx, j.Row.ID)
 	if drained && err == nil {
 		j.settling.Store(true)
-		s.work.Go(func() {
-			ended, err := s.settle(j)
-			s.check(err)
+		f.work.Go(func() {
+			ended, err := f.settle(j)
+			f.check(err)
 			j.settling.Store(ended)
 		})
 	}
@@ -30,32 +30,34 @@ func (s *session) settleIfDrained(j *job) error {
 
 // settle does what needs the whole round's outcomes, and reports whether it has
 // ended the round. Each step may be repeated.
-func (s *session) settle(j *job) (ended bool, err error) {
-	if err := s.retractMoved(j); err != nil {
+func (f *Frontier) settle(j *Job) (ended bool, err error) {
+	if err := f.retractMoved(j); err != nil {
 		return false, err
 	}
-	failure, err := s.seedFailure(j)
+	failure, err := f.seedFailure(j)
 	reason := failure
 	if err == nil && failure == "" {
-		reason, err = s.prune(j)
+		reason, err = f.prune(j)
 	}
 	if err != nil {
 		return false, err
 	}
-	if j.unwithdrawn != nil {
-		reason = cmp.Or(reason, j.unwithdrawn.Error())
+	if j.withdrawErr != nil {
+		reason = cmp.Or(reason, j.withdrawErr.Error())
 	}
-	err = s.Catalog.Update(s.ctx, func(tx *catalog.Tx) error {
-		row, err := tx.Frontier.Job(s.ctx, j.ID)
-		if err != nil || row.State != frontierdb.JobRunning || !row.Since.Equal(j.Since) {
+	err = f.catalog.Update(f.Ctx, func(tx *catalog.Tx) error {
+		row, err := tx.Frontier.Job(f.Ctx, j.Row.ID)
+		if err != nil || row.State != frontierdb.JobRunning || !row.Since.Equal(j.Row.Since) {
 			return err
 		}
-		if ended, err = tx.Frontier.Drained(s.ctx, j.ID); err != nil || !ended {
+		ended, err = tx.Frontier.Drained(f.Ctx, j.Row.ID)
+		if err != nil || !ended {
 			return err
 		}
-		switch row.Reason = reason; {
-		case j.Every > 0 && (failure == "" || row.Round > 1):
-			row.NextRound = row.Since.Add(j.Every)
+		row.Reason = reason
+		switch {
+		case j.plan.Every > 0 && (failure == "" || row.Round > 1):
+			row.NextRound = row.Since.Add(j.plan.Every)
 		case failure != "":
 			row.State, row.Finished = frontierdb.JobFailed, time.Now()
 		default:
@@ -66,9 +68,9 @@ func (s *session) settle(j *job) (ended bool, err error) {
 	return ended, err
 }
 
-// end returns the URL at which a visit's redirects end.
-func (s *session) end(v frontierdb.Visit) (frontierdb.Visit, error) {
-	chain, err := s.Catalog.Frontier.Redirects(s.ctx, v.Job, v.Target)
+// lastHop returns the URL at which a visit's redirects end.
+func (f *Frontier) lastHop(v frontierdb.Visit) (frontierdb.Visit, error) {
+	chain, err := f.catalog.Frontier.Redirects(f.Ctx, v.Job, v.Target)
 	if len(chain) > 0 {
 		v = chain[len(chain)-1]
 	}
@@ -76,13 +78,13 @@ func (s *session) end(v frontierdb.Visit) (frontierdb.Visit, error) {
 }
 
 // retractMoved retracts the documents that now redirect to something that was read as RDF.
-func (s *session) retractMoved(j *job) error {
+func (f *Frontier) retractMoved(j *Job) error {
 	var items []*ingest.Item
-	for v, err := range s.Catalog.Frontier.Log(s.ctx, j.ID, frontierdb.Filter{Flags: frontierdb.Moved}) {
+	for v, err := range f.catalog.Frontier.Log(f.Ctx, j.Row.ID, frontierdb.Filter{Flags: frontierdb.Moved}) {
 		if err != nil {
 			return err
 		}
-		end, err := s.end(v)
+		end, err := f.lastHop(v)
 		if err != nil {
 			return err
 		}
@@ -90,22 +92,22 @@ func (s *session) retractMoved(j *job) error {
 			continue
 		}
 		it := &ingest.Item{}
-		if it.Capture, err = s.Catalog.Captures.Capture(s.ctx, v.Capture); err != nil {
+		if it.Capture, err = f.catalog.Captures.Capture(f.Ctx, v.Capture); err != nil {
 			return err
 		}
-		if it.Result, err = s.Catalog.Captures.ParseResult(s.ctx, v.Capture, 0); err != nil {
+		if it.Result, err = f.catalog.Captures.ParseResult(f.Ctx, v.Capture, 0); err != nil {
 			return err
 		}
 		it.Retract(outcome.Redirect, "the document has moved to "+end.URL)
 		it.WithResult = func(tx *catalog.Tx) error {
 			if it.Changed {
-				tx.Frontier.AddToSum(frontierdb.QueueOf(j.ID, it.Capture.Document), frontierdb.SumChanged, 1)
+				tx.Frontier.AddToSum(frontierdb.QueueOf(j.Row.ID, it.Capture.Document), frontierdb.SumChanged, 1)
 			}
 			return tx.Frontier.ClearMoved(it.Capture.URL)
 		}
 		items = append(items, it)
 		if len(items) == maxBatch {
-			if err := s.commitRetractions(j, items); err != nil {
+			if err := f.commitRetractions(j, items); err != nil {
 				return err
 			}
 			items = nil
@@ -114,35 +116,36 @@ func (s *session) retractMoved(j *job) error {
 	if len(items) == 0 {
 		return nil
 	}
-	return s.commitRetractions(j, items)
+	return f.commitRetractions(j, items)
 }
 
 // seedFailure says why, if every seed of a job has failed.
-func (s *session) seedFailure(j *job) (string, error) {
-	if err := s.Store.Sync(s.ctx); err != nil {
+func (f *Frontier) seedFailure(j *Job) (string, error) {
+	if err := f.cfg.Archive.Store.Sync(f.Ctx); err != nil {
 		return "", err
 	}
 	var first string
 	seeds := 0
-	for v, err := range s.Catalog.Frontier.Log(s.ctx, j.ID, frontierdb.Filter{Flags: frontierdb.Seed}) {
+	for v, err := range f.catalog.Frontier.Log(f.Ctx, j.Row.ID, frontierdb.Filter{Flags: frontierdb.Seed}) {
 		if err != nil {
 			return "", err
 		}
 		if v.ViaID != 0 {
 			continue
 		}
-		end, err := s.end(v)
+		end, err := f.lastHop(v)
 		if err != nil {
 			return "", err
 		}
-		// That a document has been removed is a finding. That it never was there is a wrong seed.
-		if history, err := s.Store.Now().History(s.ctx, end.URL); err != nil || end.Outcome == outcome.Gone && everHadData(history) {
+		// A seed that is gone has not failed if it once had data: its removal is a result.
+		if history, err := f.cfg.Archive.Store.Now().History(f.Ctx, end.URL); err != nil || end.Outcome == outcome.Gone && everHadData(history) {
 			return "", err
 		}
 		if end.Outcome != outcome.Failed && end.Outcome != outcome.Gone {
 			return "", nil
 		}
-		if seeds++; seeds == 1 {
+		seeds++
+		if seeds == 1 {
 			first = v.URL + ": " + end.Reason
 		}
 	}

@@ -1,4 +1,4 @@
-package worker
+package frontier
 
 import (
 	"context"
@@ -24,7 +24,7 @@ type Budgets struct{ Job, Host, Domain Budget }
 // A ledger keeps a job's spending. It starts each account from the catalog's
 // sums, and adds what this worker spends.
 type ledger struct {
-	Budgets
+	limits  Budgets
 	catalog *catalog.Catalog
 	job     rowid.Job
 	since   time.Time
@@ -37,11 +37,11 @@ type accountKey struct{ kind, name string }
 
 // each calls f with the limit and the spending of each account that a host draws on.
 func (l *ledger) each(ctx context.Context, host string, f func(kind string, limit Budget, spent *Budget)) error {
-	if l.Budgets == (Budgets{}) {
+	if l.limits == (Budgets{}) {
 		return nil
 	}
 	keys := [...]accountKey{{kind: "job"}, {"host", host}, {"domain", weburl.Domain(host)}}
-	for i, limit := range [...]Budget{l.Job, l.Host, l.Domain} {
+	for i, limit := range [...]Budget{l.limits.Job, l.limits.Host, l.limits.Domain} {
 		if limit == (Budget{}) {
 			continue
 		}
@@ -55,8 +55,8 @@ func (l *ledger) each(ctx context.Context, host string, f func(kind string, limi
 	return nil
 }
 
-func (l *ledger) account(ctx context.Context, key accountKey) (spent *Budget, err error) {
-	if spent = l.accounts[key]; spent != nil {
+func (l *ledger) account(ctx context.Context, key accountKey) (*Budget, error) {
+	if spent := l.accounts[key]; spent != nil {
 		return spent, nil
 	}
 	recorded, err := l.recorded(ctx, key)

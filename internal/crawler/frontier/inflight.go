@@ -1,19 +1,19 @@
-package worker
+package frontier
 
 import (
 	"sync"
 	"time"
 )
 
-// flights are the fetches that have begun, and whose captures are not yet
+// inFlight holds the fetches that have begun, and whose captures are not yet
 // recorded. The oldest holds the archive's watermark back.
-type flights struct {
+type inFlight struct {
 	mu     sync.Mutex
 	starts map[*time.Time]struct{}
 }
 
-// begin notes a fetch, until land is first called.
-func (f *flights) begin() (land func()) {
+// begin notes a fetch, until end is first called.
+func (f *inFlight) begin() (end func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.starts == nil {
@@ -28,7 +28,7 @@ func (f *flights) begin() (land func()) {
 	}
 }
 
-func (f *flights) oldest() time.Time {
+func (f *inFlight) oldest() time.Time {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	oldest := time.Now()

@@ -1,4 +1,4 @@
-package worker
+package frontier
 
 import (
 	"maps"
@@ -18,10 +18,10 @@ const (
 	lookahead = 64
 	// linger is how long a host with nothing to fetch is kept, in case its pages link to more.
 	linger = time.Second
-	// A host that must wait longer than this does its waiting in the catalog.
+	// A host that must wait longer than this is released until it is due.
 	longestHeldWait = 5 * time.Second
 	// It is looked at again after this long at most, since its job may be given another delay.
-	longestAbsence = 15 * time.Second
+	longestRelease = 15 * time.Second
 	// hostTurn is how long a host keeps its place while others wait for one.
 	hostTurn = 30 * time.Second
 )
@@ -29,19 +29,19 @@ const (
 // A host is a leased host. Its goroutine is the only one that takes URLs from
 // the host's queues, so it need not mark them in the catalog.
 type host struct {
-	*session
-	lease   frontierdb.Lease
-	manners *polite.Host
+	frontier *Frontier
+	lease    frontierdb.Lease
+	polite   *polite.Host
 
 	lanes   []*lane            // one for each job, the next in turn first
 	listed  time.Time          // when lanes was made
-	taken   map[rowid.URL]bool // handed on, but perhaps still queued in the catalog
-	handed  sync.WaitGroup     // the same, for waiting on
+	taken   map[rowid.URL]bool // being worked on, but perhaps still queued in the catalog
+	working sync.WaitGroup     // the same, for waiting on
 	retries []time.Time        // when postponed URLs are due
-	nudge   chan struct{}
-	// coveted is set while a job that only other workers serve waits for the host.
-	coveted bool
-	shed    bool // guarded by the session's mu
+	wake    chan struct{}
+	// wantedElsewhere is set while a job that only other workers serve waits for the host.
+	wantedElsewhere bool
+	shed            bool // it is being given up to even out the shares; guarded by the Frontier's mu
 
 	inbox    sync.Mutex
 	returned []rowid.URL
@@ -50,13 +50,13 @@ type host struct {
 
 // A lane is the head of one job's queue.
 type lane struct {
-	job  *job
+	job  *Job
 	head []rowid.URL
 	read time.Time // when head was read; zero if it is out of date
 }
 
-func newHost(s *session, l frontierdb.Lease) *host {
-	return &host{session: s, lease: l, taken: map[rowid.URL]bool{}, changed: map[rowid.Job]bool{}, nudge: make(chan struct{}, 1)}
+func newHost(f *Frontier, l frontierdb.Lease) *host {
+	return &host{frontier: f, lease: l, taken: map[rowid.URL]bool{}, changed: map[rowid.Job]bool{}, wake: make(chan struct{}, 1)}
 }
 
 // notify tells the host that a job's queue has changed or, with 0, that the jobs have.
@@ -64,64 +64,66 @@ func (h *host) notify(job rowid.Job) {
 	h.inbox.Lock()
 	h.changed[job] = true
 	h.inbox.Unlock()
-	signal(h.nudge)
+	signal(h.wake)
 }
 
-// take marks a URL as handed on. giveBack is called once the catalog shows what became of it.
-func (h *host) take(l *lane) (giveBack func()) {
+// take marks the URL at the head of a lane as taken. release must be called once the catalog shows what became of it.
+func (h *host) take(l *lane) (release func()) {
 	id := l.head[0]
 	l.head, h.taken[id] = l.head[1:], true
 	h.lanes = append(slices.DeleteFunc(h.lanes, func(other *lane) bool { return other == l }), l)
-	h.handed.Add(1)
+	h.working.Add(1)
 	return sync.OnceFunc(func() {
 		h.inbox.Lock()
 		h.returned = append(h.returned, id)
 		h.inbox.Unlock()
-		signal(h.nudge)
-		h.handed.Done()
+		signal(h.wake)
+		h.working.Done()
 	})
 }
 
 func (h *host) run() {
+	f := h.frontier
 	var release func()
-	h.manners, release = h.polite.Hold(h.lease.Name)
+	h.polite, release = f.Polite.Hold(h.lease.Name)
 	defer release()
-	h.manners.Inherit(h.lease)
+	h.polite.Restore(h.lease)
 	notBefore, err := h.serve()
-	h.check(err)
-	h.handed.Wait()
+	f.check(err)
+	h.working.Wait()
 
-	h.mu.Lock()
-	delete(h.hosts, h.lease.Host)
+	f.mu.Lock()
+	delete(f.hosts, h.lease.Host)
 	if h.shed {
-		h.shedding--
+		f.share.shedding--
 	}
-	h.mu.Unlock()
-	h.lease.Politeness = h.manners.Bequeath()
-	if h.writer.Update(func(tx *catalog.Tx) error { return tx.Frontier.Release(h.id, h.lease, notBefore) }) == nil {
-		h.want()
+	f.mu.Unlock()
+	h.lease.Politeness = h.polite.Save()
+	if f.Writer.Update(func(tx *catalog.Tx) error { return tx.Frontier.Release(f.ID, h.lease, notBefore) }) == nil {
+		f.wantLease()
 	}
 }
 
 // serve fetches until the host has nothing to do soon, and returns when it may have.
 func (h *host) serve() (notBefore time.Time, err error) {
 	start, lastBusy := time.Now(), time.Now()
-	for h.ctx.Err() == nil && (time.Since(start) < hostTurn || !h.crowded()) && !h.yields(start) {
+	for h.frontier.Ctx.Err() == nil && (time.Since(start) < hostTurn || !h.frontier.atHostLimit()) && !h.shouldYield(start) {
 		l, err := h.next()
 		if err != nil {
 			return time.Now(), err
 		}
 		wait := min(pollInterval, h.untilRetry())
 		if l != nil {
-			if wait, err = h.step(l); err != nil && l.job.ctx.Err() == nil {
+			wait, err = h.offer(l)
+			if err != nil && l.job.Ctx.Err() == nil {
 				return time.Now(), err
 			}
 			lastBusy = time.Now()
-		} else if len(h.taken) == 0 && len(h.retries) == 0 && (time.Since(lastBusy) > linger || h.crowded()) {
+		} else if len(h.taken) == 0 && len(h.retries) == 0 && (time.Since(lastBusy) > linger || h.frontier.atHostLimit()) {
 			break
 		}
 		if wait > longestHeldWait {
-			return time.Now().Add(min(wait, longestAbsence)), nil
+			return time.Now().Add(min(wait, longestRelease)), nil
 		}
 		h.pause(wait, l == nil)
 	}
@@ -133,16 +135,16 @@ func (h *host) pause(d time.Duration, idle bool) {
 	if d <= 0 {
 		return
 	}
-	var nudge chan struct{}
+	var wake chan struct{}
 	if idle {
-		nudge = h.nudge
+		wake = h.wake
 	}
 	timer := time.NewTimer(d)
 	defer timer.Stop()
 	select {
 	case <-timer.C:
-	case <-nudge:
-	case <-h.ctx.Done():
+	case <-wake:
+	case <-h.frontier.Ctx.Done():
 	}
 }
 
@@ -169,8 +171,8 @@ func (h *host) next() (*lane, error) {
 	now, retries := time.Now(), len(h.retries)
 	h.retries = slices.DeleteFunc(h.retries, func(due time.Time) bool { return !due.After(now) })
 	for _, l := range h.lanes {
-		if slices.Contains(changed, l.job.ID) || len(h.retries) < retries || anyReturned && len(l.head) == 0 {
-			l.read, changed = time.Time{}, slices.DeleteFunc(changed, func(id rowid.Job) bool { return id == l.job.ID })
+		if slices.Contains(changed, l.job.Row.ID) || len(h.retries) < retries || anyReturned && len(l.head) == 0 {
+			l.read, changed = time.Time{}, slices.DeleteFunc(changed, func(id rowid.Job) bool { return id == l.job.Row.ID })
 		}
 	}
 	if len(changed) > 0 || now.Sub(h.listed) > 10*pollInterval {
@@ -179,11 +181,11 @@ func (h *host) next() (*lane, error) {
 		}
 	}
 	for _, l := range h.lanes {
-		if l.job.ctx.Err() != nil {
+		if l.job.Ctx.Err() != nil {
 			continue
 		}
 		if l.read.IsZero() || len(l.head) == 0 && now.Sub(l.read) >= pollInterval {
-			head, err := h.Catalog.Frontier.DueURLs(h.ctx, frontierdb.Queue{Job: l.job.ID, Host: h.lease.Host}, now, lookahead+len(h.taken))
+			head, err := h.frontier.catalog.Frontier.DueURLs(h.frontier.Ctx, frontierdb.Queue{Job: l.job.Row.ID, Host: h.lease.Host}, now, lookahead+len(h.taken))
 			if err != nil {
 				return nil, err
 			}
@@ -200,13 +202,13 @@ func (h *host) next() (*lane, error) {
 }
 
 // listLanes gives each running job that wants something of the host a lane.
-// Its place is by lot, for a host with a long delay makes one request to a lease.
+// Its place is random, because a host with a long delay makes only one request in a lease.
 func (h *host) listLanes() error {
-	ids, err := h.Catalog.Frontier.WaitingJobs(h.ctx, h.lease.Host)
-	h.listed, h.coveted = time.Now(), h.anyForeign(ids)
-	h.lanes = slices.DeleteFunc(h.lanes, func(l *lane) bool { return l.job.ctx.Err() != nil })
+	ids, err := h.frontier.catalog.Frontier.WaitingJobs(h.frontier.Ctx, h.lease.Host)
+	h.listed, h.wantedElsewhere = time.Now(), h.frontier.anyForeign(ids)
+	h.lanes = slices.DeleteFunc(h.lanes, func(l *lane) bool { return l.job.Ctx.Err() != nil })
 	for _, id := range ids {
-		if j := h.job(id); j != nil && !slices.ContainsFunc(h.lanes, func(l *lane) bool { return l.job == j }) {
+		if j := h.frontier.job(id); j != nil && !slices.ContainsFunc(h.lanes, func(l *lane) bool { return l.job == j }) {
 			h.lanes = slices.Insert(h.lanes, rand.IntN(len(h.lanes)+1), &lane{job: j})
 		}
 	}

@@ -1,0 +1,109 @@
+package frontier
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/base/weburl"
+	"github.com/lodestone/lodestone/internal/crawler/polite"
+)
+
+// A Turn offers the URL at the head of a host's queue to its job's Handler.
+// It is valid until Visit returns. A URL that is not taken is offered again.
+type Turn struct {
+	Job  *Job
+	Task frontierdb.Task
+	Host *polite.Host
+
+	host *host
+	lane *lane
+}
+
+// offer gives the URL at the head of a lane its turn.
+func (h *host) offer(l *lane) (wait time.Duration, err error) {
+	j := l.job
+	task, err := h.frontier.catalog.Frontier.Task(h.frontier.Ctx, l.head[0])
+	if err != nil {
+		return 0, err
+	}
+	if task.Round != j.Row.Round {
+		// j would take the new round's links for ones that it has already reported.
+		j.stop()
+		h.frontier.wantLease()
+		return 0, nil
+	}
+	return j.handler.Visit(&Turn{Job: j, Task: task, Host: h.polite, host: h, lane: l})
+}
+
+// Take takes the URL from its queue. release must be called once the catalog shows what became of it.
+func (t *Turn) Take() (release func()) { return t.host.take(t.lane) }
+
+// RetryAt keeps the host leased for a URL that is postponed until due.
+func (t *Turn) RetryAt(due time.Time) { t.host.retries = append(t.host.retries, due) }
+
+// SpentBudget says which of the budgets that the URL draws on is spent, or returns "".
+func (t *Turn) SpentBudget() (refusal string, err error) {
+	return t.Job.ledger.admit(t.host.frontier.Ctx, t.host.lease.Name, 0)
+}
+
+// TakePage takes a page from a job's budgets, or says which of them is spent.
+// In a cluster, those that several workers draw on are kept in the catalog.
+func (t *Turn) TakePage() (refusal string, err error) {
+	f, j, host := t.host.frontier, t.Job, t.host.lease.Name
+	if f.cfg.Cluster == nil || j.plan.Budgets == (Budgets{}) {
+		return j.ledger.admit(f.Ctx, host, 1)
+	}
+	domain := weburl.Domain(host)
+	if err := j.ledger.catchUp(f.Ctx, accountKey{"host", host}, accountKey{"domain", domain}); err != nil {
+		return "", err
+	}
+	refusal, err = j.ledger.admit(f.Ctx, host, 1)
+	if refusal != "" || err != nil || j.plan.Budgets.Job.Pages+j.plan.Budgets.Domain.Pages == 0 {
+		return refusal, err
+	}
+	err = f.Writer.Update(func(tx *catalog.Tx) error {
+		take := func(kind, domain string, limit int64) error {
+			if limit == 0 || refusal != "" {
+				return nil
+			}
+			granted, err := tx.Frontier.TakePage(j.Row.ID, domain, limit)
+			if !granted {
+				refusal = fmt.Sprintf("the %s's budget of %d pages is spent", kind, limit)
+			}
+			return err
+		}
+		return errors.Join(take("domain", domain, j.plan.Budgets.Domain.Pages), take("job", "", j.plan.Budgets.Job.Pages))
+	})
+	return refusal, err
+}
+
+// Charge adds the bytes and the time of a fetch to the budgets. A failure stops the worker.
+func (t *Turn) Charge(cost Budget) {
+	f := t.host.frontier
+	f.check(t.Job.ledger.charge(f.WriteCtx, t.host.lease.Name, cost))
+}
+
+// Expect has much less likely URLs wait for this one, until some time after done is called.
+func (t *Turn) Expect(priority int) (done func(after time.Duration)) {
+	return t.Job.gate.expect(priority)
+}
+
+// AwaitGate reports whether the URL is likely enough to spend a page on now. If not, it has
+// waited a while, and the host may have a better one by now.
+func (t *Turn) AwaitGate(priority int) (bool, error) {
+	h, j := t.host, t.Job
+	fewer, err := j.gate.holdsBack(h.frontier.Ctx, &j.ledger, priority)
+	if fewer == nil || err != nil {
+		return err == nil, err
+	}
+	select {
+	case <-fewer:
+	case <-h.wake:
+	case <-j.Ctx.Done():
+	case <-time.After(pollInterval):
+	}
+	return false, nil
+}
