@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/crawler"
 )
 
 // BenchmarkSmallDocuments crawls b.N linked documents of 22 triples, with every
@@ -13,9 +14,9 @@ import (
 func BenchmarkSmallDocuments(b *testing.B) {
 	for _, hosts := range []int{1, 16} {
 		b.Run(fmt.Sprint("hosts=", hosts), func(b *testing.B) {
-			a := newArchive(b)
+			a := newLoopbackArchive(b)
 			id := a.submit(tree(a.web, b.N, hosts, 20))
-			w, err := crawl.NewWorker(a.Archive, a.opts)
+			w, err := crawler.NewWorker(a.Archive, a.opts)
 			check(b, err)
 			b.ResetTimer()
 			check(b, w.RunJob(b.Context(), id))
@@ -31,7 +32,7 @@ func BenchmarkSmallDocuments(b *testing.B) {
 func BenchmarkPoliteRate(b *testing.B) {
 	const hosts, pages = 1000, 20
 	for b.Loop() {
-		a := newArchive(b)
+		a := newLoopbackArchive(b)
 		s := spec(0)
 		s.Delay = crawl.Duration(time.Second)
 		for h := range hosts {

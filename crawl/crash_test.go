@@ -40,7 +40,7 @@ func treeSpec() crawl.Spec {
 
 // beVictim is the life of a process that TestKill kills.
 func beVictim(t *testing.T, dir, proxy string) {
-	a := openArchive(t, dir, proxy)
+	a := openArchive(t, dir, proxied(proxy, dialOnly(proxy)))
 	a.submit(treeSpec())
 	a.serve()
 	time.Sleep(5 * time.Minute)
@@ -56,7 +56,7 @@ func TestKill(t *testing.T) {
 	calm := newArchive(t)
 	want := calm.crawl(tree(calm.web, documents, 4, 3))
 
-	w, dir, random := newWeb(t), t.TempDir(), rand.New(rand.NewPCG(1, 2))
+	w, dir, random := newWeb(t, onLoopback), t.TempDir(), rand.New(rand.NewPCG(1, 2))
 	tree(w, documents, 4, 3)
 	for range 5 {
 		victim := exec.Command(os.Args[0], "-test.run=^TestKill$")
@@ -71,7 +71,7 @@ func TestKill(t *testing.T) {
 		await(t, "the victim has got going", func() bool { return len(w.asked("http://")) >= until })
 		stop()
 	}
-	a := openArchive(t, dir, w.server.URL)
+	a := openArchive(t, dir, proxied(w.server.URL, w.server.dial))
 	orphans, err := a.Catalog.Frontier.Orphans(t.Context(), 0, documents)
 	check(t, err)
 	t.Logf("%d captures were pending at the last kill", len(orphans))
@@ -84,42 +84,44 @@ func TestKill(t *testing.T) {
 }
 
 func TestWorkersShareAJobAndOutliveEviction(t *testing.T) {
-	t.Parallel()
-	const documents = 600
-	a := newArchive(t)
-	a.opts.Hosts = 3
-	id := a.submit(tree(a.web, documents, 8, 1))
-	a.serve()
-	a.serve()
-	await(t, "the crawl is under way", func() bool { return a.status(id).Documents > 50 })
-	// A worker whose clock is far ahead takes all others for dead.
-	check(t, a.Catalog.Update(t.Context(), func(tx *catalog.Tx) error {
-		w, err := tx.Frontier.AddWorker(time.Now())
-		return errors.Join(err, tx.Frontier.Heartbeat(w, time.Now().Add(time.Hour), time.Second), tx.Frontier.RemoveWorker(w))
-	}))
-	await(t, "it ends", func() bool { return a.status(id).State.Ended() })
-	status := a.status(id)
-	a.audit(status)
-	stats, err := a.Store.Now().Stats(t.Context())
-	check(t, err)
-	equal(t, "documents, changes and versions", fmt.Sprint(status.Documents, status.Changed, stats.Versions), fmt.Sprint(documents, documents, documents))
+	simulate(t, func(t *testing.T) {
+		const documents = 600
+		a := newArchive(t)
+		a.opts.Hosts = 3
+		id := a.submit(tree(a.web, documents, 8, 1))
+		a.serve()
+		a.serve()
+		await(t, "the crawl is under way", func() bool { return a.status(id).Documents > 50 })
+		// A worker whose clock is far ahead takes all others for dead.
+		check(t, a.Catalog.Update(t.Context(), func(tx *catalog.Tx) error {
+			w, err := tx.Frontier.AddWorker(time.Now())
+			return errors.Join(err, tx.Frontier.Heartbeat(w, time.Now().Add(time.Hour), time.Second), tx.Frontier.RemoveWorker(w))
+		}))
+		await(t, "it ends", func() bool { return a.status(id).State.Ended() })
+		status := a.status(id)
+		a.audit(status)
+		stats, err := a.Store.Now().Stats(t.Context())
+		check(t, err)
+		equal(t, "documents, changes and versions", fmt.Sprint(status.Documents, status.Changed, stats.Versions), fmt.Sprint(documents, documents, documents))
+	})
 }
 
 func TestPendingCaptureIsRedoneWithoutTheNetwork(t *testing.T) {
-	t.Parallel()
-	a := newArchive(t)
-	reading := make(chan bool)
-	a.handle("http://a.test/d", reply(200, `{"@context": "http://ctx.test/c", "@id": "", "next": {"@id": "linked"}}`))
-	a.handle("http://ctx.test/c", sequence(func(_ http.ResponseWriter, r *http.Request) {
-		close(reading)
-		<-r.Context().Done()
-	}, reply(200, `{"@context": {"next": "http://terms.test/next"}}`, "Content-Type", "application/ld+json")))
-	a.data("http://a.test/linked")
-	id, stop := a.submit(spec(1, "a.test/d")), a.serve()
-	<-reading
-	stop()
-	oldest, err := a.Catalog.Frontier.OldestPending(t.Context())
-	check(t, err)
-	equal(t, "a capture is pending", oldest.IsZero(), false)
-	equal(t, "documents and fetches", fmt.Sprint(a.finish(id).Documents, a.hits("http://a.test/d")), "2 1")
+	simulate(t, func(t *testing.T) {
+		a := newArchive(t)
+		reading := make(chan bool)
+		a.handle("http://a.test/d", reply(200, `{"@context": "http://ctx.test/c", "@id": "", "next": {"@id": "linked"}}`))
+		a.handle("http://ctx.test/c", sequence(func(_ http.ResponseWriter, r *http.Request) {
+			close(reading)
+			<-r.Context().Done()
+		}, reply(200, `{"@context": {"next": "http://terms.test/next"}}`, "Content-Type", "application/ld+json")))
+		a.data("http://a.test/linked")
+		id, stop := a.submit(spec(1, "a.test/d")), a.serve()
+		<-reading
+		stop()
+		oldest, err := a.Catalog.Frontier.OldestPending(t.Context())
+		check(t, err)
+		equal(t, "a capture is pending", oldest.IsZero(), false)
+		equal(t, "documents and fetches", fmt.Sprint(a.finish(id).Documents, a.hits("http://a.test/d")), "2 1")
+	})
 }

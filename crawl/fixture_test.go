@@ -16,20 +16,69 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
+
+	"github.com/nats-io/nats-server/v2/server/ats"
 
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
 	"github.com/lodestone/lodestone/internal/archive/warc"
+	"github.com/lodestone/lodestone/internal/crawler"
+	"github.com/lodestone/lodestone/internal/crawler/guard"
 	"github.com/lodestone/lodestone/internal/testing/storetest"
+	"github.com/lodestone/lodestone/internal/testing/testweb"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
-// A web is any number of hosts behind one proxy on loopback.
+func TestMain(m *testing.M) {
+	// NATS servers share one goroutine that keeps time, which must not belong to the first simulated test.
+	ats.Register()
+	m.Run()
+}
+
+// simulate runs a test beside others, on a clock that jumps ahead whenever all its goroutines wait.
+// A test that starts a process, such as a recipe's script, or that uses a socket, must run in real time.
+func simulate(t *testing.T, test func(*testing.T)) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(time.Until(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))) // it starts in 2000, before the dates in our sitemaps
+		test(t)
+	})
+}
+
+// A server is a proxy, and the only way to reach it.
+type server struct {
+	*httptest.Server
+	dial guard.DialFunc
+}
+
+// inMemory serves without a socket, as simulate needs.
+func inMemory(t testing.TB, h http.Handler) server {
+	l := testweb.Listen()
+	s := &httptest.Server{Listener: l, Config: &http.Server{Handler: h}}
+	s.Start()
+	t.Cleanup(s.Close)
+	return server{s, l.Dial}
+}
+
+func onLoopback(t testing.TB, h http.Handler) server {
+	s := httptest.NewServer(h)
+	t.Cleanup(s.Close)
+	return server{s, dialOnly(s.URL)}
+}
+
+func dialOnly(proxy string) guard.DialFunc {
+	return func(ctx context.Context, network, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, network, strings.TrimPrefix(proxy, "http://"))
+	}
+}
+
+// A web is any number of hosts behind one proxy.
 type web struct {
-	server *httptest.Server
+	server server
 
 	mu       sync.Mutex
 	pages    map[string]http.HandlerFunc // by URL, or by a prefix that ends in *
@@ -42,10 +91,9 @@ type request struct {
 	time   time.Time
 }
 
-func newWeb(t testing.TB) *web {
+func newWeb(t testing.TB, serve func(testing.TB, http.Handler) server) *web {
 	w := &web{pages: map[string]http.HandlerFunc{}}
-	w.server = httptest.NewServer(w)
-	t.Cleanup(w.server.Close)
+	w.server = serve(t, w)
 	return w
 }
 
@@ -141,16 +189,16 @@ func (noResolver) LookupNetIP(_ context.Context, _, host string) ([]netip.Addr, 
 }
 
 // proxied returns options under which nothing but the proxy can be reached.
-func proxied(proxy string) crawl.Options {
+func proxied(proxy string, dial guard.DialFunc) crawl.Options {
 	return crawl.Options{Proxy: proxy, Resolver: noResolver{}, Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
 		if "http://"+address != proxy {
 			return nil, errors.New("the test refuses to dial " + address)
 		}
-		return new(net.Dialer).DialContext(ctx, network, address)
+		return dial(ctx, network, address)
 	}}
 }
 
-// An archive is a real store, catalog and capture folder, and a web to crawl.
+// A fixture is a real store, catalog and capture folder, and a web to crawl.
 type fixture struct {
 	*web
 	*archive.Archive
@@ -161,21 +209,25 @@ type fixture struct {
 	clustered bool
 }
 
-func newArchive(t testing.TB) *fixture {
-	w := newWeb(t)
-	a := openArchive(t, t.TempDir(), w.server.URL)
+func newArchive(t testing.TB) *fixture { return archiveOf(t, newWeb(t, inMemory)) }
+
+// newLoopbackArchive is for benchmarks, which must pay for sockets.
+func newLoopbackArchive(t testing.TB) *fixture { return archiveOf(t, newWeb(t, onLoopback)) }
+
+func archiveOf(t testing.TB, w *web) *fixture {
+	a := openArchive(t, t.TempDir(), proxied(w.server.URL, w.server.dial))
 	a.web = w
 	return a
 }
 
-func openArchive(t testing.TB, dir, proxy string) *fixture {
+func openArchive(t testing.TB, dir string, opts crawl.Options) *fixture {
 	store, err := rdfstore.Open(context.Background(), filepath.Join(dir, "store"), rdfstore.Options{})
 	check(t, err)
 	c, err := catalog.Open(context.Background(), filepath.Join(dir, "catalog.db"))
 	check(t, err)
 	p := &archive.Archive{Store: store, Catalog: c, Captures: warc.New(warc.Folder(filepath.Join(dir, "captures"))), TempDir: dir}
 	t.Cleanup(func() { check(t, errors.Join(p.Captures.Close(), c.Close(), store.Close())) })
-	return &fixture{Archive: p, t: t, dir: dir, jobs: crawl.NewJobs(c), opts: proxied(proxy)}
+	return &fixture{Archive: p, t: t, dir: dir, jobs: crawler.NewJobs(c), opts: opts}
 }
 
 func check(t testing.TB, err error) {
@@ -208,8 +260,8 @@ func (a *fixture) submit(s crawl.Spec) crawl.JobID {
 
 const newest crawl.JobID = 0
 
-func (a *fixture) worker() *crawl.Worker {
-	w, err := crawl.NewWorker(a.Archive, a.opts)
+func (a *fixture) worker() *crawler.Worker {
+	w, err := crawler.NewWorker(a.Archive, a.opts)
 	check(a.t, err)
 	if a.clustered {
 		check(a.t, w.Join(nil, nil))
@@ -220,6 +272,7 @@ func (a *fixture) worker() *crawl.Worker {
 // finish runs a job to its end.
 func (a *fixture) finish(id crawl.JobID) crawl.Status {
 	a.t.Helper()
+	time.Sleep(time.Millisecond) // a simulated clock would give it the time of what came before
 	w := a.worker()
 	ctx, cancel := context.WithTimeout(a.t.Context(), 3*time.Minute)
 	defer cancel()

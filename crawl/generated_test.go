@@ -2,7 +2,6 @@ package crawl_test
 
 import (
 	"fmt"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -13,35 +12,35 @@ import (
 	"github.com/lodestone/lodestone/rdf"
 )
 
-func archiveFor(t testing.TB, w *testweb.Web) *fixture {
-	server := httptest.NewServer(w)
-	t.Cleanup(server.Close)
-	return openArchive(t, t.TempDir(), server.URL)
+func archiveFor(t testing.TB, s server) *fixture {
+	return openArchive(t, t.TempDir(), proxied(s.URL, s.dial))
 }
 
 func TestAGeneratedWebIsCrawledWholeAndPolitely(t *testing.T) {
-	const delay = 20 * time.Millisecond
-	w := testweb.Mixed(1, 100, delay)
-	a, s := archiveFor(t, w), spec(30, w.Seeds...)
-	s.Delay, s.Scope, s.Sitemaps, s.FollowEndpoints = crawl.Duration(delay), crawl.ScopeAny, crawl.SitemapsAlways, true
-	a.crawl(s)
+	simulate(t, func(t *testing.T) {
+		const delay = 20 * time.Millisecond
+		w := testweb.Mixed(1, 100, delay)
+		a, s := archiveFor(t, inMemory(t, w)), spec(30, w.Seeds...)
+		s.Delay, s.Scope, s.Sitemaps, s.FollowEndpoints = crawl.Duration(delay), crawl.ScopeAny, crawl.SitemapsAlways, true
+		a.crawl(s)
 
-	var got []string
-	check(t, a.Store.Now().Triples(t.Context(), nil, func(q rdf.Quad) error {
-		got = append(got, q.String())
-		return nil
-	}))
-	slices.Sort(got)
-	want := slices.Compact(slices.Sorted(slices.Values(w.Triples)))
-	for _, line := range want {
-		if _, found := slices.BinarySearch(got, line); !found {
-			t.Fatalf("it has %d of %d triples, and lacks %s", len(got), len(want), line)
+		var got []string
+		check(t, a.Store.Now().Triples(t.Context(), nil, func(q rdf.Quad) error {
+			got = append(got, q.String())
+			return nil
+		}))
+		slices.Sort(got)
+		want := slices.Compact(slices.Sorted(slices.Values(w.Triples)))
+		for _, line := range want {
+			if _, found := slices.BinarySearch(got, line); !found {
+				t.Fatalf("it has %d of %d triples, and lacks %s", len(got), len(want), line)
+			}
 		}
-	}
-	equal(t, "triples", len(got), len(want))
-	if breaches := w.Breaches(); len(breaches) > 0 {
-		t.Error(strings.Join(breaches, "\n"))
-	}
+		equal(t, "triples", len(got), len(want))
+		if breaches := w.Breaches(); len(breaches) > 0 {
+			t.Error(strings.Join(breaches, "\n"))
+		}
+	})
 }
 
 // BenchmarkFocus reports how many times as many RDF documents the focused frontier
@@ -56,7 +55,7 @@ func BenchmarkFocus(b *testing.B) {
 						w := testweb.Sparse(seed, 100, 20_000)
 						s := spec(20, w.Seeds...)
 						s.MaxPages, s.BreadthFirst = budget, breadthFirst
-						found[breadthFirst] += archiveFor(b, w).crawl(s).Documents
+						found[breadthFirst] += archiveFor(b, onLoopback(b, w)).crawl(s).Documents
 					}
 				}
 			}

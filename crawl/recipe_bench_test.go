@@ -48,7 +48,7 @@ def batch(doc):
 		for range rounds {
 			var plainTime, plainClock time.Duration
 			for _, r := range recipes {
-				a := newArchive(b)
+				a := newLoopbackArchive(b)
 				id := a.submit(with(r[1], tree(a.web, documents, 16, 20)))
 				used, start := processorTime(), time.Now()
 				stop := a.serve()
@@ -80,7 +80,7 @@ func BenchmarkRecipeSwap(b *testing.B) {
 	for _, workers := range []int{1, 3} {
 		b.Run(fmt.Sprint("workers=", workers), func(b *testing.B) {
 			for b.Loop() {
-				a := newArchive(b)
+				a := newLoopbackArchive(b)
 				s := with(stamping(1), tree(a.web, documents, 16, 20))
 				if workers == 1 {
 					a.serve()

@@ -241,14 +241,15 @@ func TestRoutesToDestinations(t *testing.T) {
 
 // Nothing that a job names is exempt from the address guard.
 func TestDestinationsMeetTheGuard(t *testing.T) {
-	t.Parallel()
-	a := newArchive(t)
-	a.data("http://a.test/d")
-	s := spec(0, "http://a.test/d")
-	s.Destinations = map[string]string{"own": a.server.URL + "/store"}
-	a.crawl(s)
-	a.expect("http://a.test/d failed loopback")
-	equal(t, "requests", len(a.asked(a.server.URL)), 0)
+	simulate(t, func(t *testing.T) {
+		a := newArchive(t)
+		a.data("http://a.test/d")
+		s := spec(0, "http://a.test/d")
+		s.Destinations = map[string]string{"own": a.server.URL + "/store"}
+		a.crawl(s)
+		a.expect("http://a.test/d failed loopback")
+		equal(t, "requests", len(a.asked(a.server.URL)), 0)
+	})
 }
 
 // stamping returns a recipe that marks a document twice, as the work of its filter and of its batch.

@@ -58,17 +58,20 @@ func (js *Jobs) SubmitList(ctx context.Context, spec Spec, more iter.Seq2[string
 	var job frontierdb.Job
 	err = js.catalog.Update(ctx, func(tx *catalog.Tx) error {
 		job, err = tx.Frontier.UnfinishedJob(ctx, key)
-		if resumed = err == nil; errors.Is(err, catalog.ErrNotFound) {
+		resumed = err == nil
+		if errors.Is(err, catalog.ErrNotFound) {
 			job = frontierdb.Job{Key: key, Series: series, State: frontierdb.JobQueued, Created: time.Now()}
 		} else if err != nil {
 			return err
 		}
 		if spec.Recipe != "" {
-			if job.Recipe, err = tx.Captures.AddRecipe(spec.Recipe, time.Now()); err != nil {
+			job.Recipe, err = tx.Captures.AddRecipe(spec.Recipe, time.Now())
+			if err != nil {
 				return err
 			}
 		}
-		if job.Spec, job.Access = string(specJSON), string(accessJSON); job.State == frontierdb.JobPaused {
+		job.Spec, job.Access = string(specJSON), string(accessJSON)
+		if job.State == frontierdb.JobPaused {
 			job.State = frontierdb.JobQueued
 		}
 		return tx.Frontier.SaveJob(&job)
@@ -88,7 +91,8 @@ func (js *Jobs) addSeeds(ctx context.Context, id JobID, spec Spec, list *seedLis
 			err := js.catalog.Update(ctx, func(tx *catalog.Tx) error {
 				links := make([]frontierdb.Link, len(urls))
 				for i, url := range urls {
-					if links[i] = link(url); !rules.Anywhere {
+					links[i] = link(url)
+					if !rules.Anywhere {
 						if err := tx.Frontier.AddToScope(id, rules.ScopeOf(url), rules.ByDomain); err != nil {
 							return err
 						}
@@ -175,7 +179,8 @@ func (js *Jobs) Retry(ctx context.Context, id JobID) (urls int64, err error) {
 		if job.State == frontierdb.JobCancelled {
 			return stateError("retry", job)
 		}
-		if urls, err = tx.Frontier.RequeueFailures(job.ID); err != nil || urls == 0 {
+		urls, err = tx.Frontier.RequeueFailures(job.ID)
+		if err != nil || urls == 0 {
 			return err
 		}
 		if job.State != frontierdb.JobPaused {

@@ -60,7 +60,8 @@ type LogFilter struct {
 func (js *Jobs) Log(ctx context.Context, id JobID, f LogFilter) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		job, err := js.catalog.Frontier.Job(ctx, id)
-		if err = cmp.Or(err, f.normalize()); err != nil {
+		err = cmp.Or(err, f.normalize())
+		if err != nil {
 			yield(Entry{}, err)
 			return
 		}
@@ -79,7 +80,8 @@ func (f *LogFilter) normalize() (err error) {
 		}
 	}
 	if f.Host != "" {
-		if f.Host, err = normalHost(f.Host); err != nil {
+		f.Host, err = normalHost(f.Host)
+		if err != nil {
 			return invalidError{err}
 		}
 	}

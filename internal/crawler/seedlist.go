@@ -33,7 +33,8 @@ func listSeeds(spec *Spec, more iter.Seq2[string, error]) (_ *seedList, err erro
 	}()
 	typed := slices.Clone(spec.Seeds)
 	for seed, err := range more {
-		if typed = append(typed, seed); err == nil && len(typed) >= seedsAtOnce {
+		typed = append(typed, seed)
+		if err == nil && len(typed) >= seedsAtOnce {
 			err = l.add(typed, spec)
 			typed = typed[:0]
 		}
@@ -78,7 +79,8 @@ func (l *seedList) each(visit func([]string) error) error {
 		if err != nil {
 			return err
 		}
-		if urls = append(urls, line[:len(line)-1]); len(urls) == seedsAtOnce {
+		urls = append(urls, line[:len(line)-1])
+		if len(urls) == seedsAtOnce {
 			if err := visit(urls); err != nil {
 				return err
 			}

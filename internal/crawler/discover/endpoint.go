@@ -33,14 +33,15 @@ func (r *Rules) Endpoint(url string) frontierdb.Link {
 // finishEndpointPage links to the next page, until one is empty. It moves on by
 // the triples that came, since an endpoint may cap them below our limit.
 func (f *Finder) finishEndpointPage() {
-	f.Leads, f.Lists = true, true
+	f.HasFreeLinks, f.Lists = true, true
 	start := strings.TrimRight(f.from.URL, "0123456789")
 	offset, err := strconv.Atoi(f.from.URL[len(start):])
 	if err != nil || f.count == 0 {
 		return
 	}
-	l := f.chained(frontierdb.ByEndpoint, endpointFlags)
-	if l.Hint = f.fingerprint(); l.Hint == f.from.Hint {
+	l := f.nextPart(frontierdb.ByEndpoint, endpointFlags)
+	l.Hint = f.fingerprint()
+	if l.Hint == f.from.Hint {
 		l.Refusal = "endless paging: the endpoint ignores OFFSET"
 	}
 	f.add(l, start+strconv.Itoa(offset+f.count), "")

@@ -21,8 +21,8 @@ const linksInMemory = 2000
 type Finder struct {
 	// Links are those that have not been handed to spill.
 	Links []frontierdb.Link
-	// Leads is set if the document matters to the frontier even at the job's last depth.
-	Leads bool
+	// HasFreeLinks is set if the document has links that cost no depth, which are followed even at the job's last depth.
+	HasFreeLinks bool
 	// Lists is set if it lists documents, as a sitemap or a catalogue does.
 	Lists bool
 
@@ -42,23 +42,23 @@ func (s *Scout) Finder(from frontierdb.Task, spill func([]frontierdb.Link) error
 	return &Finder{scout: s, from: from, spill: spill}
 }
 
-// Deeper reports whether links that cost a step are within the job's depth.
-func (f *Finder) Deeper() bool { return f.from.Depth < f.scout.Depth }
+// CanGoDeeper reports whether links that cost a step are within the job's depth.
+func (f *Finder) CanGoDeeper() bool { return f.from.Depth < f.scout.Depth }
 
-// step returns a link that is one step deeper.
-func (f *Finder) step(relation frontierdb.Relation) frontierdb.Link {
+// deeper returns a link that is one step deeper.
+func (f *Finder) deeper(relation frontierdb.Relation) frontierdb.Link {
 	return frontierdb.Link{Relation: relation, Depth: f.from.Depth + 1}
 }
 
-// page returns a link that costs no depth.
-func (f *Finder) page(relation frontierdb.Relation, flags frontierdb.Flags) frontierdb.Link {
-	f.Leads = true
+// sameDepth returns a link that costs no depth.
+func (f *Finder) sameDepth(relation frontierdb.Relation, flags frontierdb.Flags) frontierdb.Link {
+	f.HasFreeLinks = true
 	return frontierdb.Link{Relation: relation, Depth: f.from.Depth, Hops: (f.from.Hops/pageHop + 1) * pageHop, Flags: flags}
 }
 
-// chained returns a link to the next part of a listing.
-func (f *Finder) chained(relation frontierdb.Relation, flags frontierdb.Flags) frontierdb.Link {
-	l := f.page(relation, flags|frontierdb.Chained)
+// nextPart returns a link to the next part of a listing.
+func (f *Finder) nextPart(relation frontierdb.Relation, flags frontierdb.Flags) frontierdb.Link {
+	l := f.sameDepth(relation, flags|frontierdb.Chained)
 	f.Lists, l.Listed = true, f.scout.Round
 	return l
 }
@@ -69,14 +69,15 @@ func (f *Finder) add(l frontierdb.Link, iri, declaredType string) {
 		return
 	}
 	iri, _, _ = strings.Cut(iri, "#")
-	how := uint64(l.Relation)<<24 | uint64(l.Flags)<<8 | uint64(min(l.Listed, 1))<<2 |
+	kind := uint64(l.Relation)<<24 | uint64(l.Flags)<<8 | uint64(min(l.Listed, 1))<<2 |
 		uint64(min(len(l.Refusal), 1))<<1 | uint64(min(len(declaredType), 1))
-	fingerprint := xxh3.HashStringSeed(iri, how)
-	if iri == f.from.URL || f.scout.isSettled(fingerprint, l.Depth) || !f.scout.isNew(fingerprint+uint64(l.Depth)) {
+	fingerprint := xxh3.HashStringSeed(iri, kind)
+	if iri == f.from.URL || f.scout.isSettled(fingerprint, l.Depth) || !f.scout.remember(fingerprint+uint64(l.Depth)) {
 		return
 	}
 	var err error
-	if l.URL, err = weburl.Normalize(iri); err != nil || l.URL == f.from.URL {
+	l.URL, err = weburl.Normalize(iri)
+	if err != nil || l.URL == f.from.URL {
 		return
 	}
 	l.Via = f.from.ID
@@ -87,14 +88,15 @@ func (f *Finder) add(l frontierdb.Link, iri, declaredType string) {
 		l.Refusal = f.scout.refusal(&l)
 	}
 	if l.Refusal == "" && !f.scout.BreadthFirst {
-		l.Priority = f.scout.Adjust(l.URL, prior(&l, declaredType))
+		l.Priority = f.scout.Adjust(l.URL, initialPriority(&l, declaredType))
 		f.promising = f.promising || l.Priority >= likelyPriority
 	}
 	if f.scout.BreadthFirst || l.Priority >= learnedLimit {
 		f.scout.settle(fingerprint, l.Depth)
 	}
 	l.Priority -= depthCost * l.Depth
-	if f.Links = append(f.Links, l); len(f.Links) >= linksInMemory && f.err == nil {
+	f.Links = append(f.Links, l)
+	if len(f.Links) >= linksInMemory && f.err == nil {
 		f.err, f.Links = f.spill(f.Links), f.Links[:0]
 	}
 }
@@ -147,7 +149,7 @@ func (f *Finder) Entry(e sitemap.Entry) error {
 	if err != nil {
 		return nil
 	}
-	l := f.chained(frontierdb.BySitemap, frontierdb.IsSitemap)
+	l := f.nextPart(frontierdb.BySitemap, frontierdb.IsSitemap)
 	if !e.Nested && !namesSitemap(url) {
 		l = frontierdb.Link{Relation: frontierdb.BySitemapEntry, Depth: f.from.Depth, Listed: f.scout.Round}
 		if !e.Modified.IsZero() {
@@ -175,18 +177,19 @@ func (f *Finder) HTML(l filters.Link) {
 	switch isRDF := l.Type != "" && rdfFormat.MatchString(l.Type); {
 	case describes && (isRDF || l.Type == "" || vagueFormat.MatchString(l.Type)),
 		l.HasRel("alternate") && (isRDF || l.Type == "" && HasRDFExtension(l.URL)):
-		if f.Leads = true; len(f.alternates) < linksInMemory {
+		f.HasFreeLinks = true
+		if len(f.alternates) < linksInMemory {
 			f.alternates = append(f.alternates, l)
 		}
-	case !f.Deeper() || len(f.scout.Follow) > 0:
+	case !f.CanGoDeeper() || len(f.scout.Follow) > 0:
 	case l.HasRel("sitemap") && l.Element == "link":
-		link := f.step(frontierdb.BySitemap)
+		link := f.deeper(frontierdb.BySitemap)
 		link.Flags = frontierdb.IsSitemap
 		if !f.scout.NoSitemaps {
 			f.add(link, l.URL, "")
 		}
 	case l.Element != "link" || isRDF || l.HasRel("next") || l.HasRel("item"):
-		link := f.step(frontierdb.ByAnchor)
+		link := f.deeper(frontierdb.ByAnchor)
 		if l.NoFollow {
 			link.Refusal = "the link is marked nofollow"
 		}
@@ -195,7 +198,7 @@ func (f *Finder) HTML(l filters.Link) {
 }
 
 func (f *Finder) nextPage(iri, predicate string) {
-	l := f.chained(frontierdb.ByNextPage, frontierdb.IsListing)
+	l := f.nextPart(frontierdb.ByNextPage, frontierdb.IsListing)
 	l.URL, l.Predicate = iri, predicate
 	if len(f.nextPages) < linksInMemory {
 		f.nextPages = append(f.nextPages, l)
@@ -205,11 +208,10 @@ func (f *Finder) nextPage(iri, predicate string) {
 // Finish adds the links that depend on the whole document, and returns the first error of spill.
 func (f *Finder) Finish(hasData bool) error {
 	for _, alternate := range f.alternates {
-		// For a page with no data, they are the answer to our Accept header, one
-		// request late, and cost no more depth than a redirect would.
-		l := f.step(frontierdb.ByAlternate)
+		// A page with no data stands in for its alternates, as a redirect would, so they cost no depth.
+		l := f.deeper(frontierdb.ByAlternate)
 		if !hasData && f.from.Relation != frontierdb.ByAlternate {
-			l = f.page(frontierdb.ByAlternate, 0)
+			l = f.sameDepth(frontierdb.ByAlternate, 0)
 		}
 		f.add(l, alternate.URL, alternate.Type)
 	}
@@ -218,8 +220,9 @@ func (f *Finder) Finish(hasData bool) error {
 		f.finishEndpointPage()
 	}
 	for _, l := range f.nextPages {
-		if l.Hint = f.fingerprint(); !hasData {
-			l.Depth++ // pages without data are turned like any others
+		l.Hint = f.fingerprint()
+		if !hasData {
+			l.Depth++ // without data, the next page is an ordinary link
 		} else if l.Hint == f.from.Hint && f.from.Flags&frontierdb.IsListing != 0 {
 			l.Refusal = "endless paging: the two pages before it said the same"
 		}

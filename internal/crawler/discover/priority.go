@@ -31,8 +31,8 @@ var byRelation = map[frontierdb.Relation]int{
 var dataWords = regexp.MustCompile(`(?i)(^|[^a-z])(rdf|turtle|ttl|jsonld|lod|ld|linked-?data|data(sets?)?|dumps?|downloads?|catalog(ue)?s?|` +
 	`void|dcat|resources?|id|entit(y|ies)|ontolog(y|ies)|vocab(ulary|ularies|s)?|ns|def|terms|foaf|skos)($|[^a-z])`)
 
-// prior judges a link by how it was made and how its URL reads.
-func prior(l *frontierdb.Link, declaredType string) int {
+// initialPriority judges a link by how it was made and how its URL reads.
+func initialPriority(l *frontierdb.Link, declaredType string) int {
 	score := byRelation[l.Relation]
 	switch ext, packed := extension(l.URL); {
 	case rdfExtensions[ext] || declaredType != "" && rdfFormat.MatchString(declaredType):
@@ -99,7 +99,7 @@ func (y *Yields) Adjust(url string, priority int) int {
 	y.mu.Lock()
 	host, shape := y.counts[weburl.Host(url)], y.counts[shapeKey]
 	y.mu.Unlock()
-	// The first guess counts as a few visits, and never counts for nothing.
+	// The first guess counts as a few visits, and always keeps some weight.
 	blend := func(guess int, seen yield, weight int) int {
 		return (guess*weight + seen.worth) / (weight + seen.visits)
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/lodestone/lodestone/internal/base/weburl"
 )
 
-// Rules are a job's wishes about links.
+// Rules say which links a job follows.
 type Rules struct {
 	Depth int
 	// Anywhere lifts the scope. ByDomain widens it from hosts to registrable domains.
@@ -90,11 +90,11 @@ func (r *Rules) refusal(l *frontierdb.Link) string {
 	if kind := mediaKind(l); kind != "" {
 		return "not downloaded: by its extension it is " + kind
 	}
-	return trap(l)
+	return endlessSpace(l)
 }
 
-// trap recognises URLs that a site makes up without end.
-func trap(l *frontierdb.Link) string {
+// endlessSpace recognises URLs that a site makes up without end.
+func endlessSpace(l *frontierdb.Link) string {
 	path, query, _ := strings.Cut(weburl.Target(l.URL), "?")
 	if l.Relation == frontierdb.ByAnchor && strings.Count(query, "&") >= maxQueryFields {
 		return fmt.Sprintf("a likely endless URL space: more than %d query parameters", maxQueryFields)
@@ -109,7 +109,8 @@ func trap(l *frontierdb.Link) string {
 	counts := map[string]int{}
 	for segment := range strings.FieldsFuncSeq(path, func(c rune) bool { return c == '/' }) {
 		// Numbers repeat in sound paths, such as /1/1/1/1.
-		if counts[segment]++; counts[segment] > maxRepeats && strings.Trim(segment, "0123456789") != "" {
+		counts[segment]++
+		if counts[segment] > maxRepeats && strings.Trim(segment, "0123456789") != "" {
 			return fmt.Sprintf("a likely endless URL space: the path repeats %q", segment)
 		}
 	}

@@ -16,6 +16,7 @@ type Scout struct {
 
 const settledSlots = 1 << 17
 
+// isSettled reports whether a link has been handed on with its final priority, at this depth or less.
 func (s *Scout) isSettled(fingerprint uint64, depth int) bool {
 	known := s.settled[fingerprint%settledSlots].Load()
 	return known/settledSlots == fingerprint/settledSlots && known%settledSlots <= uint64(depth)
@@ -27,7 +28,7 @@ func (s *Scout) settle(fingerprint uint64, depth int) {
 	}
 }
 
-// isNew reports whether a fingerprint is not among the recent ones, and adds it.
-func (s *Scout) isNew(fingerprint uint64) bool {
+// remember adds a fingerprint to the recent ones, and reports whether it is new.
+func (s *Scout) remember(fingerprint uint64) bool {
 	return s.recent[fingerprint%uint64(len(s.recent))].Swap(fingerprint) != fingerprint
 }

@@ -84,7 +84,7 @@ func (f *Finder) Quad(q rdf.Quad) error {
 	if m == member {
 		f.Lists = true
 	}
-	if m != next && !f.Deeper() {
+	if m != next && !f.CanGoDeeper() {
 		return nil
 	}
 	predicate, first := f.intern(q.Predicate.Value())
@@ -95,13 +95,13 @@ func (f *Finder) Quad(q rdf.Quad) error {
 	if f.scout.NoFollow[predicate] || chosen && !f.scout.Follow[predicate] && m != next {
 		return nil
 	}
-	if !chosen && f.Deeper() {
+	if !chosen && f.CanGoDeeper() {
 		if first {
-			f.add(f.step(frontierdb.ByVocabulary), predicate, "")
+			f.add(f.deeper(frontierdb.ByVocabulary), predicate, "")
 		}
 		if q.Subject.Kind() == rdf.KindIRI && !bytes.Equal(q.Subject, f.subject) {
 			f.subject = append(f.subject[:0], q.Subject...)
-			f.add(f.step(frontierdb.ByTerm), string(q.Subject.Value()), "")
+			f.add(f.deeper(frontierdb.ByTerm), string(q.Subject.Value()), "")
 		}
 	}
 	f.object(q, predicate, m)
@@ -127,7 +127,7 @@ func (f *Finder) object(q rdf.Quad, predicate string, m meaning) {
 		return
 	}
 	iri := string(q.Object.Value())
-	l := f.step(frontierdb.ByTerm)
+	l := f.deeper(frontierdb.ByTerm)
 	l.Predicate = predicate
 	switch m {
 	case next:

@@ -44,7 +44,7 @@ const (
 	stopGrace = 30 * time.Second
 )
 
-// A Frontier is a worker's hold on the catalog's queues, under one worker id.
+// A Frontier holds a worker's jobs and leases, for as long as it has one worker id.
 type Frontier struct {
 	ID rowid.Worker
 	// Ctx ends when the work is to stop, WriteCtx only when the last writes are overdue.

@@ -32,17 +32,17 @@ type budgetGate struct {
 	stall   time.Duration
 	minRate *rate.Limiter
 
-	mu       sync.Mutex
-	expected [topGrade + 1]int // the URLs that are due or being read, by grade
-	fewer    chan struct{}     // closed and replaced when a grade runs out
-	lastBest time.Time         // when a URL last passed because none was much likelier
-	scarce   bool              // the job knows more URLs than it has pages for
-	counted  time.Time
+	mu           sync.Mutex
+	expected     [topGrade + 1]int // the URLs that are due or being read, by grade
+	gradeEmptied chan struct{}     // closed and replaced when a grade runs out
+	lastBest     time.Time         // when a URL last passed because none was much likelier
+	scarce       bool              // the job knows more URLs than it has pages for
+	counted      time.Time
 }
 
 func newBudgetGate(pages int64, delay time.Duration) *budgetGate {
 	return &budgetGate{
-		pages: pages, stall: time.Second + 2*delay, fewer: make(chan struct{}), lastBest: time.Now(),
+		pages: pages, stall: time.Second + 2*delay, gradeEmptied: make(chan struct{}), lastBest: time.Now(),
 		minRate: rate.NewLimiter(rate.Limit(float64(pages)/maxGateTime.Seconds()), 1),
 	}
 }
@@ -64,8 +64,8 @@ func (g *budgetGate) expect(priority int) (done func(after time.Duration)) {
 			defer g.mu.Unlock()
 			g.expected[grade]--
 			if g.expected[grade] == 0 {
-				close(g.fewer)
-				g.fewer = make(chan struct{})
+				close(g.gradeEmptied)
+				g.gradeEmptied = make(chan struct{})
 			}
 		})
 	}
@@ -96,5 +96,5 @@ func (g *budgetGate) holdsBack(ctx context.Context, l *ledger, priority int) (<-
 	if !g.scarce || time.Since(g.lastBest) > g.stall || g.minRate.Allow() {
 		return nil, nil
 	}
-	return g.fewer, nil
+	return g.gradeEmptied, nil
 }

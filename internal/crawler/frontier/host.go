@@ -104,7 +104,7 @@ func (h *host) run() {
 	}
 }
 
-// serve fetches until the host has nothing to do soon, and returns when it may have.
+// serve fetches until the host has nothing to do soon, and returns the time from which it should be leased again.
 func (h *host) serve() (notBefore time.Time, err error) {
 	start, lastBusy := time.Now(), time.Now()
 	for h.frontier.Ctx.Err() == nil && (time.Since(start) < hostTurn || !h.frontier.atHostLimit()) && !h.shouldYield(start) {
@@ -130,7 +130,7 @@ func (h *host) serve() (notBefore time.Time, err error) {
 	return time.Now(), nil
 }
 
-// pause waits, if idle only until something changes.
+// pause waits for d. An idle host stops waiting when one of its queues changes.
 func (h *host) pause(d time.Duration, idle bool) {
 	if d <= 0 {
 		return
@@ -157,7 +157,7 @@ func (h *host) untilRetry() time.Duration {
 
 // next returns the lane whose turn it is, with a URL at its head, or nil.
 func (h *host) next() (*lane, error) {
-	// A URL is forgotten before its queue is read, never between the reading and the use.
+	// Released URLs leave taken before a queue is read, or a stale read could offer one twice.
 	h.inbox.Lock()
 	for _, id := range h.returned {
 		delete(h.taken, id)

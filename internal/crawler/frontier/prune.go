@@ -157,6 +157,9 @@ func (f *Frontier) retractUnlisted(j *Job, unlisted []frontierdb.Visit) error {
 
 // commitRetractions removes documents from the job's destinations, and then from the present.
 func (f *Frontier) commitRetractions(j *Job, items []*ingest.Item) error {
+	if len(items) == 0 {
+		return nil
+	}
 	if err := f.withdraw(j, items); err != nil {
 		return err
 	}

@@ -92,10 +92,12 @@ func (f *Frontier) retractMoved(j *Job) error {
 			continue
 		}
 		it := &ingest.Item{}
-		if it.Capture, err = f.catalog.Captures.Capture(f.Ctx, v.Capture); err != nil {
+		it.Capture, err = f.catalog.Captures.Capture(f.Ctx, v.Capture)
+		if err != nil {
 			return err
 		}
-		if it.Result, err = f.catalog.Captures.ParseResult(f.Ctx, v.Capture, 0); err != nil {
+		it.Result, err = f.catalog.Captures.ParseResult(f.Ctx, v.Capture, 0)
+		if err != nil {
 			return err
 		}
 		it.Retract(outcome.Redirect, "the document has moved to "+end.URL)
@@ -112,9 +114,6 @@ func (f *Frontier) retractMoved(j *Job) error {
 			}
 			items = nil
 		}
-	}
-	if len(items) == 0 {
-		return nil
 	}
 	return f.commitRetractions(j, items)
 }

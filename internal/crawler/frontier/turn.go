@@ -95,12 +95,12 @@ func (t *Turn) Expect(priority int) (done func(after time.Duration)) {
 // waited a while, and the host may have a better one by now.
 func (t *Turn) AwaitGate(priority int) (bool, error) {
 	h, j := t.host, t.Job
-	fewer, err := j.gate.holdsBack(h.frontier.Ctx, &j.ledger, priority)
-	if fewer == nil || err != nil {
+	askAgain, err := j.gate.holdsBack(h.frontier.Ctx, &j.ledger, priority)
+	if askAgain == nil || err != nil {
 		return err == nil, err
 	}
 	select {
-	case <-fewer:
+	case <-askAgain:
 	case <-h.wake:
 	case <-j.Ctx.Done():
 	case <-time.After(pollInterval):

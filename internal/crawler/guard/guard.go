@@ -113,7 +113,10 @@ func (d Dialer) permitted(ctx context.Context, host string) (permitted []netip.A
 	var addrs []netip.Addr
 	if a, parseErr := netip.ParseAddr(host); parseErr == nil {
 		addrs = []netip.Addr{a}
-	} else if addrs, err = d.Resolver.LookupNetIP(ctx, "ip", host); err != nil {
+	} else {
+		addrs, err = d.Resolver.LookupNetIP(ctx, "ip", host)
+	}
+	if err != nil {
 		return nil, err
 	}
 	err = errors.New("the name " + host + " has no address")

@@ -1,5 +1,5 @@
-// Package polite fetches as a guest should: one request to a host at a time,
-// spaced by its delay, within its robots.txt, and backing off when it strains.
+// Package polite fetches without burdening a site: one request to a host at a time,
+// spaced by its delay, within its robots.txt, and backing off when it is overloaded.
 package polite
 
 import (
@@ -21,7 +21,7 @@ type Hosts struct {
 	// LoadRobots and SaveRobots, if set, keep robots.txt files beyond this process.
 	LoadRobots func(ctx context.Context, origin string) (frontierdb.RobotsFile, error)
 	SaveRobots func(frontierdb.RobotsFile)
-	// Archive, if set, is shown the exchanges that no caller gets: robots.txt, and
+	// Archive, if set, keeps the exchanges that no caller gets: robots.txt, and
 	// replies that were asked for again.
 	Archive func(*warc.Capture)
 
@@ -70,7 +70,8 @@ type savedState struct {
 func (hs *Hosts) Hold(name string) (h *Host, release func()) {
 	hs.mu.Lock()
 	defer hs.mu.Unlock()
-	if h = hs.hosts[name]; h == nil {
+	h = hs.hosts[name]
+	if h == nil {
 		hs.sweep()
 		h = &Host{name: name, turn: make(chan struct{}, 1), robotsTurn: make(chan struct{}, 1), sites: map[string]*site{}}
 		hs.hosts[name] = h
@@ -100,7 +101,7 @@ func (hs *Hosts) sweep() {
 	}
 }
 
-// Restore takes over what the last holder of the host's lease knew.
+// Restore takes over the state that the last holder of the host's lease saved.
 func (h *Host) Restore(l frontierdb.Lease) {
 	var m savedState
 	_ = json.Unmarshal([]byte(l.Politeness), &m) // a new host has none
@@ -118,7 +119,7 @@ func (h *Host) Restore(l frontierdb.Lease) {
 	h.savedState = m
 }
 
-// Save returns what the next holder should know.
+// Save returns the state for the next holder of the host's lease.
 func (h *Host) Save() string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -170,13 +171,15 @@ func (h *Host) finished(p *Policy, gap time.Duration, started time.Time, pause t
 		h.Paused = now.Add(min(pause, longestPause))
 	}
 	if strain == nil {
-		if h.failures, h.Penalty = 0, h.Penalty*2/3; h.Penalty < 10*time.Millisecond {
+		h.failures, h.Penalty = 0, h.Penalty*2/3
+		if h.Penalty < 10*time.Millisecond {
 			h.Penalty = 0
 		}
 		return
 	}
 	h.Penalty = min(max(2*h.Penalty, firstPenalty), max(2*time.Second, 4*gap))
-	if h.failures++; h.failures == 1 {
+	h.failures++
+	if h.failures == 1 {
 		h.failingSince = started
 	}
 	if failing := now.Sub(h.failingSince); h.failures >= 8 && failing >= 20*time.Second || h.failures >= 3 && failing >= time.Minute {

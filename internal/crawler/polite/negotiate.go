@@ -25,7 +25,7 @@ const rdfTypes = "text/turtle, application/n-triples, application/rdf+xml;q=0.9,
 // None names text/html: many servers send HTML on sight of it, whatever its weight.
 var accepts = [...]string{acceptAny: rdfTypes + ", */*;q=0.1", acceptRDF: rdfTypes, acceptTurtle: "text/turtle"}
 
-// maxMisses is how often in a row a host is asked again in vain before it is believed.
+// maxMisses is how often in a row another Accept header may fail to help before a host is no longer asked twice.
 const maxMisses = 5
 
 // An Ask is a request for a document.

@@ -42,7 +42,7 @@ type Policy struct {
 	// Confirm, if set, is asked again when the connection is open and the request
 	// is about to leave. If it fails, nothing is sent.
 	Confirm func(context.Context) error
-	// Received is that of fetch.Request.
+	// Received, if set, hears of each piece of a body, and may hold up the next.
 	Received func(ctx context.Context, n int) error
 }
 
@@ -191,7 +191,8 @@ func (h *Host) get(ctx context.Context, p *Policy, req request) (reply *Reply, r
 	for stalls, breaks := 0, 0; r.Resumable() && stalls < maxStalls && breaks < maxBreaks && ctx.Err() == nil; breaks++ {
 		had := r.Body.Size()
 		rest, err := h.send(ctx, p, req, r)
-		switch stalls++; {
+		stalls++
+		switch {
 		case err != nil:
 		case rest == r && r.Body.Size() > had:
 			stalls, resumed = 0, resumed+1

@@ -20,7 +20,7 @@ const (
 	// RFC 9309 asks that five redirects be followed, and no copy be kept past a day.
 	robotsRedirects = 5
 	robotsLife      = 24 * time.Hour
-	// longestDelay is the longest Crawl-delay that a job sits out, unless its MaxWait is longer.
+	// longestDelay is the longest Crawl-delay that a job accepts, unless its MaxWait is longer.
 	longestDelay = 5 * time.Minute
 	// urgent is the priority of a request that others wait for.
 	urgent = 1 << 30
@@ -43,7 +43,7 @@ type Forbidden struct{ Pattern string }
 
 func (f *Forbidden) Error() string { return "robots.txt disallows " + f.Pattern }
 
-// A Permit is robots.txt's leave to fetch a URL.
+// A Permit is robots.txt's permission to fetch a URL.
 type Permit struct {
 	// Delay is the job's, or the site's Crawl-delay if that is longer.
 	Delay    time.Duration
@@ -64,7 +64,8 @@ func (hs *Hosts) Permit(ctx context.Context, p *Policy, url string) (Permit, err
 	origin := weburl.Origin(url)
 	s := h.sites[origin]
 	if !s.isValidFor(p) {
-		if s = hs.site(ctx, p, origin); ctx.Err() != nil {
+		s = hs.site(ctx, p, origin)
+		if ctx.Err() != nil {
 			return Permit{}, ctx.Err()
 		}
 		h.sites[origin] = s
@@ -118,7 +119,8 @@ func (hs *Hosts) fetchRobots(ctx context.Context, p *Policy, origin string) (fro
 		if err != nil {
 			return f, fmt.Errorf("robots.txt cannot be read, so the site is off limits: %w", err)
 		}
-		if url, err = weburl.Resolve(url, r.Header.Get("Location")); err != nil || !IsRedirect(r.Status) {
+		url, err = weburl.Resolve(url, r.Header.Get("Location"))
+		if err != nil || !IsRedirect(r.Status) {
 			break
 		}
 	}

@@ -108,7 +108,8 @@ func (it *Item) Store(a *polite.Answer, recorded func()) error {
 		}
 		c.Repeats = &warc.Original{URL: original.Document, Time: original.Time, Digest: original.Digest}
 	}
-	if it.doc.Capture, err = it.proc.archive.Keep(capturedb.Fetched, c); err != nil {
+	it.doc.Capture, err = it.proc.archive.Keep(capturedb.Fetched, c)
+	if err != nil {
 		return err
 	}
 	it.doc.Capture.Job, it.doc.Capture.URL, it.doc.Capture.Note = it.task.Job, it.task.ID, it.note(a)

@@ -54,7 +54,7 @@ func (it *Item) read(r reply, mayRepeat bool) error {
 		header, why = nil, "not modified: the same"
 	}
 	repeats := mayRepeat && it.options.Repeats(it.doc.Document, header)
-	if repeats && !it.doc.Document.HasFreeLinks && !it.finder.Deeper() && len(r.header["Link"]) == 0 {
+	if repeats && !it.doc.Document.HasFreeLinks && !it.finder.CanGoDeeper() && len(r.header["Link"]) == 0 {
 		it.doc.Repeat(it.doc.Document.CurrentDigest, it.doc.Capture.Original, why)
 		it.noteBody(r)
 		return nil
@@ -71,7 +71,7 @@ func (it *Item) read(r reply, mayRepeat bool) error {
 	} else {
 		err = it.parse(r)
 	}
-	it.doc.Document.HasFreeLinks = it.finder.Leads || it.finder.Lists
+	it.doc.Document.HasFreeLinks = it.finder.HasFreeLinks || it.finder.Lists
 	it.noteBody(r)
 	it.finder.Learn(it.doc.Result.Outcome.HasData())
 	return err

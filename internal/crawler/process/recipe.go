@@ -64,11 +64,11 @@ func (it *Item) filterLinks(links []frontierdb.Link) {
 // recipe judges its links, and its destinations get its version.
 func (it *Item) finish() error {
 	it.filterLinks(it.finder.Links)
-	undelivered := it.doc.Deliver(it.proc.ctx, it.options.Destinations, !it.task.Before.Checked.IsZero())
-	if undelivered != nil && it.proc.ctx.Err() != nil {
-		return undelivered // it stays pending
+	deliveryErr := it.doc.Deliver(it.proc.ctx, it.options.Destinations, !it.task.Before.Checked.IsZero())
+	if deliveryErr != nil && it.proc.ctx.Err() != nil {
+		return deliveryErr // it stays pending
 	}
-	if cause := cmp.Or(it.visitErr, undelivered); cause != nil {
+	if cause := cmp.Or(it.visitErr, deliveryErr); cause != nil {
 		it.doc.FailForRetry(cause)
 	}
 	return nil

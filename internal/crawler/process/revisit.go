@@ -33,7 +33,7 @@ func (it *Item) SkipUnmodified() error {
 	if err != nil {
 		return it.refetch(err)
 	}
-	if before.HasFreeLinks || it.finder.Deeper() {
+	if before.HasFreeLinks || it.finder.CanGoDeeper() {
 		if err := it.follow(before.Capture); err != nil {
 			return it.refetch(err)
 		}

@@ -138,7 +138,8 @@ func matches(pattern, target string) bool {
 	piece, pattern, more := strings.Cut(pattern, "*")
 	target, ok := strings.CutPrefix(target, piece)
 	for ok && more {
-		if piece, pattern, more = strings.Cut(pattern, "*"); !more && anchored {
+		piece, pattern, more = strings.Cut(pattern, "*")
+		if !more && anchored {
 			return strings.HasSuffix(target, piece)
 		}
 		_, target, ok = strings.Cut(target, piece)

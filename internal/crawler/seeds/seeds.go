@@ -148,7 +148,8 @@ func (t *table) preamble(line string) bool {
 		t.separator = separatorOf(line)
 	}
 	cells, _ := t.cells(line)
-	if t.started = slices.ContainsFunc(cells, isSeed); t.started {
+	t.started = slices.ContainsFunc(cells, isSeed)
+	if t.started {
 		return false
 	}
 	isHeading := urlHeading.MatchString(line) && !strings.Contains(line, "://") || len(cells) > 1 && t.headings == nil
@@ -188,7 +189,8 @@ func (t *table) pick(cells []string) (column int, ok bool) {
 // they only separate if something else gives the table away.
 func separatorOf(line string) byte {
 	line, _, _ = strings.Cut(strings.ReplaceAll(line, "\t#", " #"), " #")
-	if line = strings.TrimSpace(line); strings.Contains(line, "\t") {
+	line = strings.TrimSpace(line)
+	if strings.Contains(line, "\t") {
 		return '\t'
 	}
 	best, most := byte(0), 1

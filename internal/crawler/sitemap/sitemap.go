@@ -55,7 +55,8 @@ func ReadXML(r io.Reader, each func(Entry) error) error {
 			case depth == 3 && name == "lastmod":
 				e.Modified = parseLastmod(strings.TrimSpace(string(text)))
 			case depth == 2:
-				if e.Nested = name == "sitemap"; e.URL != "" {
+				e.Nested = name == "sitemap"
+				if e.URL != "" {
 					if err := each(e); err != nil {
 						return err
 					}
@@ -99,7 +100,8 @@ func ReadText(r io.Reader, each func(Entry) error) error {
 	found := false
 	for lines.Scan() {
 		for line := range strings.SplitSeq(lines.Text(), "\r") {
-			if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+			line = strings.TrimSpace(line)
+			if line == "" || line[0] == '#' {
 				continue
 			}
 			if _, err := weburl.Normalize(line); err == nil {

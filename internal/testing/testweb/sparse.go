@@ -72,7 +72,8 @@ func (s *sparse) growTree(site *site, pages int) {
 
 func (s *sparse) addDocument(site *site) {
 	document := &node{url: s.newURL(site, ""), isRDF: true}
-	if s.RDF++; s.RDF%2 == 0 {
+	s.RDF++
+	if s.RDF%2 == 0 {
 		document.url = s.newURL(site, ".ttl", ".nt")
 	}
 	for range 2 {
@@ -101,7 +102,8 @@ func (s *sparse) gateway(site *site) *node {
 		return s.pick(site.gateways)
 	}
 	page := s.pick(site.pages[1:])
-	switch s.gateways++; {
+	s.gateways++
+	switch {
 	case s.gateways%10 == 0: // only plain HTML leads to it
 	case len(site.gateways) == 0 && s.random.IntN(2) == 0:
 		page = site.pages[0]
@@ -122,7 +124,8 @@ func (s *sparse) publish(site *site) {
 		var body strings.Builder
 		var links []string
 		for i, link := range n.links {
-			if links = append(links, link.url); n.isRDF {
+			links = append(links, link.url)
+			if n.isRDF {
 				body.WriteString(s.state(n.url, n.predicates[i], "<"+link.url+">"))
 			}
 		}
