@@ -63,13 +63,15 @@ func TestCorpus(t *testing.T) {
 // It tells refused of each one that RDF/XML cannot hold.
 func checkRoundTrips(t *testing.T, quads []rdf.Quad, refused func(error)) {
 	t.Helper()
+	var document bytes.Buffer
+	want := make([]rdf.Quad, 0, len(quads))
 	for _, syntax := range streamingSyntaxes {
-		var document bytes.Buffer
+		document.Reset()
+		want = want[:0]
 		w, err := rdfio.NewWriter(syntax, &document)
 		if err != nil {
 			t.Fatal(err)
 		}
-		want := make([]rdf.Quad, 0, len(quads))
 		for _, q := range quads {
 			if err := w.Write(q); err != nil {
 				if !strings.HasPrefix(err.Error(), "RDF/XML cannot hold") {
@@ -86,18 +88,26 @@ func checkRoundTrips(t *testing.T, quads []rdf.Quad, refused func(error)) {
 		if err := w.Close(); err != nil {
 			t.Fatal(err)
 		}
-		got, err := rdftest.Parse(syntax, document.Bytes(), rdf.ReadOptions{Strict: true})
+		// Quads are compared as they are read, since keeping them takes longer than reading them.
+		same, read, equal := sameInOrder(), 0, true
+		err = rdfio.Read(syntax, bytes.NewReader(document.Bytes()), rdf.ReadOptions{Strict: true}, func(q rdf.Quad) error {
+			equal = equal && read < len(want) && same(q, want[read])
+			read++
+			return nil
+		})
 		if err != nil {
 			t.Fatalf("reading our own %s: %v", syntax, err)
 		}
-		if !sameInOrder(got, want) {
+		if !equal || read != len(want) {
+			got, _ := rdftest.Parse(syntax, document.Bytes(), rdf.ReadOptions{Strict: true})
 			t.Errorf("through %s: the quads differ in order or content\n%s", syntax, rdftest.Diff(got, want))
 		}
 	}
 }
 
-// sameInOrder is a quick test of isomorphism for quads that keep their order.
-func sameInOrder(a, b []rdf.Quad) bool {
+// sameInOrder returns a quick test of isomorphism for two series of quads that keep their order.
+// It is called with each pair in turn.
+func sameInOrder() func(p, q rdf.Quad) bool {
 	forth, back := map[string]string{}, map[string]string{}
 	var same func(x, y rdf.Term) bool
 	same = func(x, y rdf.Term) bool {
@@ -115,7 +125,7 @@ func sameInOrder(a, b []rdf.Quad) bool {
 			return x.Equal(y)
 		}
 	}
-	return slices.EqualFunc(a, b, func(p, q rdf.Quad) bool {
+	return func(p, q rdf.Quad) bool {
 		return same(p.Subject, q.Subject) && same(p.Predicate, q.Predicate) && same(p.Object, q.Object) && same(p.Graph, q.Graph)
-	})
+	}
 }
