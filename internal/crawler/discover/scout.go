@@ -23,7 +23,8 @@ func (s *Scout) isSettled(fingerprint uint64, depth int) bool {
 }
 
 func (s *Scout) settle(fingerprint uint64, depth int) {
-	if slot := fingerprint % settledSlots; depth < settledSlots {
+	if depth < settledSlots {
+		slot := fingerprint % settledSlots
 		s.settled[slot].Store(fingerprint - slot + uint64(depth))
 	}
 }

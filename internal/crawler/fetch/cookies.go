@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
-	"path"
 	"strings"
 	"sync"
 	"time"
@@ -44,7 +43,7 @@ func (c *Cookies) SetCookies(u *url.URL, cookies []*http.Cookie) {
 		// A parsed cookie points into its header line, so the jar keeps all of Raw.
 		key, size := [3]string{cookie.Name, cookie.Domain, cookie.Path}, cookieOverhead+len(cookie.Raw)+len(u.Host)
 		if !strings.HasPrefix(cookie.Path, "/") {
-			key[2], size = path.Dir(u.Path), size+len(u.Path) // the default path
+			key[2], size = u.Path[:strings.LastIndex(u.Path, "/")+1], size+len(u.Path) // it defaults to the folder
 		}
 		if size > maxHostBytes/4 {
 			continue

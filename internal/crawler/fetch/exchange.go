@@ -169,9 +169,7 @@ func (x *exchange) download(ctx context.Context, body io.Reader) error {
 
 // Resumable reports whether the rest of a reply that broke off can be asked for.
 func (r *Response) Resumable() bool {
-	var broken *NetworkError
-	var timeout *Timeout
-	return r.Status == http.StatusOK && (errors.As(r.Cut, &broken) || errors.As(r.Cut, &timeout)) &&
+	return r.Status == http.StatusOK && (errors.As(r.Cut, new(*NetworkError)) || errors.As(r.Cut, new(*Timeout))) &&
 		r.Body.Size() > 0 && r.validator() != "" && r.Header.Get("Accept-Ranges") != "none"
 }
 

@@ -156,7 +156,8 @@ func (f *Frontier) heartbeat() {
 		now := time.Now()
 		beat := func(tx *catalog.Tx) error {
 			last := *f.lastBeat.Load()
-			if byWall, monotonic := now.Round(0).Sub(last.Round(0)), now.Sub(last); byWall < monotonic-time.Second {
+			byWall, monotonic := now.Round(0).Sub(last.Round(0)), now.Sub(last)
+			if byWall < monotonic-time.Second {
 				if err := resetFutureDueTimes(tx, now); err != nil {
 					return err
 				}

@@ -86,7 +86,7 @@ func (t *Turn) Charge(cost Budget) {
 	f.check(t.Job.ledger.charge(f.WriteCtx, t.host.lease.Name, cost))
 }
 
-// Expect has much less likely URLs wait for this one, until some time after done is called.
+// Expect holds back the URLs that are much less likely than this one, until some time after done is called.
 func (t *Turn) Expect(priority int) (done func(after time.Duration)) {
 	return t.Job.gate.expect(priority)
 }

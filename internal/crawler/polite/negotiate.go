@@ -134,7 +134,8 @@ func (m savedState) otherAccept(ask Ask, a *Answer) (accept int, complaint strin
 	for name := range strings.SplitSeq(strings.Join(a.Header.Values("Vary"), ","), ",") {
 		varies = varies || strings.EqualFold(strings.TrimSpace(name), "Accept")
 	}
-	if worthAsking := ask.Seed || m.HidesRDF || (ask.Likely || varies) && m.RDFMisses < maxMisses; worthAsking && (varies || isBarePage(a.Reply)) {
+	worthAsking := ask.Seed || m.HidesRDF || (ask.Likely || varies) && m.RDFMisses < maxMisses
+	if worthAsking && (varies || isBarePage(a.Reply)) {
 		return acceptRDF, "HTML"
 	}
 	return 0, ""

@@ -56,13 +56,13 @@ type Reply struct {
 // Capture returns the reply as it goes into WARC.
 func (r *Reply) Capture() *warc.Capture {
 	c := &warc.Capture{URL: r.URL, Time: r.Time, Request: r.Request, Status: r.Status, Header: r.Header, Body: r.Body}
-	switch timeout := (*fetch.Timeout)(nil); {
+	switch {
 	case r.Cut == nil:
 	case errors.Is(r.Cut, fetch.ErrUnwanted):
 		c.Truncated = Unwanted
 	case errors.Is(r.Cut, fetch.ErrTooLarge):
 		c.Truncated = "length"
-	case errors.As(r.Cut, &timeout):
+	case errors.As(r.Cut, new(*fetch.Timeout)):
 		c.Truncated = "time"
 	default:
 		c.Truncated = "disconnect"
@@ -142,9 +142,8 @@ func withConfirm(ctx context.Context, confirm func(context.Context) error) conte
 // overloadSign returns the sign, if there is one, that a whole host is in trouble.
 func overloadSign(r *fetch.Response, err error) error {
 	var network *fetch.NetworkError
-	var timeout *fetch.Timeout
 	switch {
-	case errors.As(err, &timeout), errors.As(err, &network) && network.Unreachable:
+	case errors.As(err, new(*fetch.Timeout)), errors.As(err, &network) && network.Unreachable:
 		return err
 	case err != nil:
 		return nil

@@ -33,7 +33,8 @@ func (it *Item) conclude(tx *catalog.Tx) error {
 			return err
 		}
 	}
-	if changed := it.doc.Changed || r.Outcome == outcome.NotRDF && it.doc.Capture.Original == 0; !changed && r.Outcome != outcome.Failed {
+	changed := it.doc.Changed || r.Outcome == outcome.NotRDF && it.doc.Capture.Original == 0
+	if !changed && r.Outcome != outcome.Failed {
 		v.UnchangedVisits = it.task.UnchangedVisits + 1
 	}
 	v.SkipRounds = it.job.skipRounds(v.UnchangedVisits, it.task.Flags|v.Flags)
@@ -54,7 +55,8 @@ func (it *Item) conclude(tx *catalog.Tx) error {
 
 // addLinks adds the item's links to the job. Where a seed redirects is in scope.
 func (it *Item) addLinks(tx *catalog.Tx) error {
-	if rules := &it.job.plan.Rules; it.target != "" && it.task.Flags&frontierdb.Seed != 0 && !rules.Anywhere {
+	rules := &it.job.plan.Rules
+	if it.target != "" && it.task.Flags&frontierdb.Seed != 0 && !rules.Anywhere {
 		if err := tx.Frontier.AddToScope(it.task.Job, rules.ScopeOf(it.target), rules.ByDomain); err != nil {
 			return err
 		}

@@ -22,7 +22,7 @@ import (
 	"github.com/lodestone/lodestone/internal/crawler/polite"
 )
 
-// An Item is a URL on its way from its queue to its outcome. One of its exported methods takes it there.
+// An Item is a URL on its way from its queue to its outcome. Call exactly one of its exported methods.
 type Item struct {
 	// Cost is what its fetch spent.
 	Cost frontier.Budget
