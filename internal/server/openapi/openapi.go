@@ -1,9 +1,13 @@
-// Package openapi builds an OpenAPI 3.1 description, with schemas taken from Go types.
+// Package openapi describes the route table in OpenAPI 3.1, with schemas taken from Go types.
 package openapi
 
 import (
+	"cmp"
 	"reflect"
 	"strings"
+
+	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/route"
 )
 
 // A Description is an OpenAPI document.
@@ -58,33 +62,52 @@ type Media struct {
 	Schema *Schema `json:"schema"`
 }
 
-// New returns a description with no paths.
-func New(title, version string) *Description {
+// Describe returns the description of the routes under /api/.
+func Describe() *Description {
 	d := &Description{OpenAPI: "3.1.0", Paths: make(map[string]map[string]Operation)}
-	d.Info.Title, d.Info.Version = title, version
+	d.Info.Title, d.Info.Version = "Lodestone", "1"
 	d.Components.Schemas = make(map[string]*Schema)
 	d.Components.SecuritySchemes = map[string]map[string]string{"token": {"type": "http", "scheme": "bearer"}}
+	for _, r := range route.All {
+		if !strings.HasPrefix(r.Path, "/api/") {
+			continue
+		}
+		if d.Paths[r.Path] == nil {
+			d.Paths[r.Path] = make(map[string]Operation)
+		}
+		d.Paths[r.Path][strings.ToLower(r.Method)] = d.operation(r)
+	}
 	return d
 }
 
-// Add adds an operation.
-func (d *Description) Add(method, path string, o Operation) {
-	if d.Paths[path] == nil {
-		d.Paths[path] = make(map[string]Operation)
+func (d *Description) operation(r *route.Route) Operation {
+	success := Response{Description: "Success"}
+	if r.Lines {
+		success = Response{Description: "One such value on each line", Content: Content{"application/x-ndjson": {d.schemaOf(r.Reply)}}}
+	} else if r.Reply != nil {
+		success.Content = d.jsonContent(r.Reply)
 	}
-	d.Paths[path][strings.ToLower(method)] = o
+	failure := Response{Description: "What went wrong", Content: d.jsonContent(reflect.TypeFor[api.Error]())}
+	o := Operation{Summary: r.Summary, Responses: map[string]Response{cmp.Or(r.Status, "200"): success, "default": failure}}
+	for _, name := range route.Placeholder.FindAllStringSubmatch(r.Path, -1) {
+		o.Parameters = append(o.Parameters, parameter("path", name[1]))
+	}
+	for name := range strings.FieldsSeq(r.Params) {
+		o.Parameters = append(o.Parameters, parameter("query", name))
+	}
+	if r.Request != nil {
+		o.RequestBody = &Body{Required: true, Content: d.jsonContent(r.Request)}
+	}
+	if r.Needs == route.Writer { // the token, or nothing if the server has none
+		o.Security = []map[string][]string{{"token": {}}, {}}
+	}
+	return o
 }
 
-// Media returns the shape that encoding/json gives a type.
-func (d *Description) Media(t reflect.Type) Media { return Media{d.schemaOf(t)} }
-
-// JSON returns the content of a body that is one value of a type.
-func (d *Description) JSON(t reflect.Type) Content { return Content{"application/json": d.Media(t)} }
-
-// TextParameter returns a parameter whose value is a string.
-func TextParameter(in, name, description string) Parameter {
-	return Parameter{Name: name, In: in, Description: description, Required: in == "path", Schema: &Schema{Type: "string"}}
+func (d *Description) jsonContent(t reflect.Type) Content {
+	return Content{"application/json": {d.schemaOf(t)}}
 }
 
-// TokenOrNothing is the security of an operation that needs a token if the server has one.
-func TokenOrNothing() []map[string][]string { return []map[string][]string{{"token": {}}, {}} }
+func parameter(in, name string) Parameter {
+	return Parameter{Name: name, In: in, Description: route.Parameters[name], Required: in == "path", Schema: &Schema{Type: "string"}}
+}

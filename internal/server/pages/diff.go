@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/base/units"
+	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/query"
 	"github.com/lodestone/lodestone/internal/service/summary"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -44,7 +46,7 @@ func changeAt(changes []rdfstore.Sighting, when string, otherwise rdfstore.Sight
 	}
 	t, err := units.ParseUpperBound(when, time.Now())
 	if err != nil {
-		return otherwise, refuse(http.StatusBadRequest, "%v", err)
+		return otherwise, api.Errorf(http.StatusBadRequest, "%v", err)
 	}
 	for _, version := range slices.Backward(changes) {
 		if !version.Time.After(t) {
@@ -62,7 +64,7 @@ func (s *Site) diff(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if len(history) == 0 {
-		return refuse(http.StatusNotFound, "the archive has no document <%s>", name)
+		return api.Errorf(http.StatusNotFound, "the archive has no document <%s>", name)
 	}
 	changes := slices.Insert(summary.Changes(history), 0, rdfstore.Sighting{Time: history[0].Time.Add(-time.Microsecond)})
 	page := &diffPage{frame: s.frame("browse", "Changes to "+brief(name)), Name: name}
@@ -80,7 +82,7 @@ func (s *Site) diff(w http.ResponseWriter, r *http.Request) error {
 	page.Patch = link("/api/diff", "document", name, "from", stamp(page.From.Time), "to", stamp(page.To.Time))
 	if page.From.Quads+page.To.Quads > 2*cheapQuads && r.FormValue("large") == "" {
 		page.Confirm = relink(r, "large", "yes")
-	} else if err := s.Limit(r, func(ctx context.Context) error { return s.compare(r.WithContext(ctx), now.Epoch(), page) }); err != nil {
+	} else if err := s.Queries.Limit(r.Context(), query.Limits{}, func(ctx context.Context) error { return s.compare(r.WithContext(ctx), now.Epoch(), page) }); err != nil {
 		return err
 	}
 	return render(w, http.StatusOK, "diff", page)
@@ -88,16 +90,8 @@ func (s *Site) diff(w http.ResponseWriter, r *http.Request) error {
 
 func (s *Site) compare(r *http.Request, epoch rdfstore.Epoch, page *diffPage) error {
 	const size = 100
-	from, err := s.Archive.Store.At(page.From.Time, epoch)
-	if err != nil {
-		return err
-	}
-	to, err := s.Archive.Store.At(page.To.Time, epoch)
-	if err != nil {
-		return err
-	}
 	skip := int64(whole(r, "skip"))
-	err = to.Diff(r.Context(), from, page.Name, func(q rdf.Quad, added bool) error {
+	err := s.Queries.Diff(r.Context(), epoch, page.From.Time, page.To.Time, page.Name, func(q rdf.Quad, added bool) error {
 		if page.Added+page.Removed >= skip && len(page.Changes) < size {
 			page.Changes = append(page.Changes, change{Added: added, quad: q.Clone()})
 		}

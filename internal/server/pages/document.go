@@ -60,7 +60,7 @@ type mark struct {
 func (s *Site) findDocument(r *http.Request, snapshot *rdfstore.Snapshot) (name string, history []rdfstore.Sighting, err error) {
 	iri := strings.TrimSpace(r.FormValue("iri"))
 	if iri == "" {
-		return "", nil, refuse(http.StatusBadRequest, "name a document with ?iri=IRI")
+		return "", nil, api.Errorf(http.StatusBadRequest, "name a document with ?iri=IRI")
 	}
 	if name, err = lineage.New(s.Archive, snapshot).Document(r.Context(), iri); errors.Is(err, catalog.ErrNotFound) {
 		return iri, nil, nil

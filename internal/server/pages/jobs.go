@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/service/api"
 )
 
 // A crawlForm is a request to crawl, as it was typed.
@@ -123,7 +124,7 @@ func (s *Site) showJobs(w http.ResponseWriter, r *http.Request, status int, form
 func pathID(r *http.Request, what string) (int64, error) {
 	id, err := strconv.ParseInt(r.PathValue("id"), 10, 64)
 	if err != nil || id <= 0 {
-		return 0, refuse(http.StatusNotFound, "there is no %s %q: they are named by number", what, r.PathValue("id"))
+		return 0, api.Errorf(http.StatusNotFound, "there is no %s %q: they are named by number", what, r.PathValue("id"))
 	}
 	return id, nil
 }
@@ -143,7 +144,7 @@ func (s *Site) steerJob(w http.ResponseWriter, r *http.Request) error {
 	case "retry":
 		_, err = s.jobs.Retry(ctx, id)
 	default:
-		err = refuse(http.StatusBadRequest, "a job can be told to pause, resume, cancel or retry, not to %q", action)
+		err = api.Errorf(http.StatusBadRequest, "a job can be told to pause, resume, cancel or retry, not to %q", action)
 	}
 	if err == nil {
 		http.Redirect(w, r, fmt.Sprintf("/jobs/%d", number), http.StatusSeeOther)

@@ -5,35 +5,22 @@ package pages
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"net/url"
 	"strconv"
-	"time"
 
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/archive"
-	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/service/api"
-	"github.com/lodestone/lodestone/internal/service/lineage"
+	"github.com/lodestone/lodestone/internal/service/query"
 	"github.com/lodestone/lodestone/internal/service/summary"
 	"github.com/lodestone/lodestone/internal/service/watch"
-	"github.com/lodestone/lodestone/rdfstore"
-	"github.com/lodestone/lodestone/sparql"
 )
 
 // Config is what the pages need of the viewer that serves them.
 type Config struct {
 	Archive *archive.Archive
-	// API returns a client of the viewer's own routes, with the rights of a request.
-	API func(*http.Request) *api.Client
-	// Trace runs the query that some parameters of /sparql describe, with Why set
-	// and within the server's limits, and has read go through its result.
-	Trace func(r *http.Request, params url.Values, read func(context.Context, *sparql.Result, *lineage.Tracer, *sparql.Graphs) error) error
-	// Limit runs f in a reader's turn, and within a query's time.
-	Limit func(r *http.Request, f func(context.Context) error) error
-	// Trends counts the changes in windows of some length, which may take long.
-	Trends func(ctx context.Context, window string) (api.Trends, error)
+	Queries *query.Service
 	// Cluster describes the cluster; it is nil on one machine.
 	Cluster func(context.Context) (*api.Cluster, error)
 	// AskToken puts a field for the server's token in forms; ReadOnly says that it takes no writes.
@@ -93,10 +80,6 @@ func (s *Site) Routes() []Route {
 	}
 }
 
-func refuse(status int, format string, args ...any) error {
-	return &api.Error{Status: status, Message: fmt.Sprintf(format, args...)}
-}
-
 // link returns a path with parameters, which are names and values in turn. Empty ones are left out.
 func link(path string, params ...string) string {
 	separator := "?"
@@ -138,20 +121,4 @@ func pagerFor(r *http.Request, name string, size int, more bool) (p pager) {
 		p.Next = relink(r, name, strconv.Itoa(skip+size))
 	}
 	return p
-}
-
-// at returns the store at an event time and an epoch as people write them. Either may be empty.
-func (s *Site) at(asOf, epoch string) (_ *rdfstore.Snapshot, err error) {
-	var t time.Time
-	var e rdfstore.Epoch
-	if asOf != "" {
-		t, err = units.ParseUpperBound(asOf, time.Now())
-	}
-	if err == nil && epoch != "" {
-		err = e.UnmarshalText([]byte(epoch))
-	}
-	if err != nil {
-		return nil, refuse(http.StatusBadRequest, "%v", err)
-	}
-	return s.Archive.Store.At(t, e)
 }

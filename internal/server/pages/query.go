@@ -3,16 +3,18 @@ package pages
 import (
 	"errors"
 	"net/http"
-	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/route"
+	"github.com/lodestone/lodestone/internal/service/query"
 	"github.com/lodestone/lodestone/internal/service/summary"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/sparql"
+	"github.com/lodestone/lodestone/sparql/results"
 )
 
 type queryPage struct {
@@ -32,13 +34,13 @@ type fault struct {
 }
 
 func parse(r *http.Request, text string) (*sparql.Query, *fault) {
-	query, err := sparql.Parse(text, "http://"+r.Host+"/sparql")
+	parsed, err := sparql.Parse(text, api.Origin(r)+"/sparql")
 	if syntax := new(rdf.SyntaxError); errors.As(err, &syntax) {
 		return nil, &fault{syntax.Position, syntax.Reason}
 	} else if err != nil {
 		return nil, &fault{Message: err.Error()}
 	}
-	return query, nil
+	return parsed, nil
 }
 
 // checkQuery tells the editor what is wrong with a query, without running it.
@@ -76,8 +78,8 @@ type download struct{ Title, File, Href string }
 
 func (s *Site) query(w http.ResponseWriter, r *http.Request) error {
 	summary, _ := s.survey.Summary.Get(r.Context())
-	page := queryPage{frame: s.frame("query", "Query"), AsOf: strings.TrimSpace(r.FormValue("as-of"))}
-	page.Query = strings.ReplaceAll(r.FormValue("query"), "\r\n", "\n")
+	page := queryPage{frame: s.frame("query", "Query"), AsOf: field(r, "as-of")}
+	page.Query = queryText(r)
 	page.Examples = s.namer("").examples(summary)
 	var moments []string
 	for _, size := range summary.Growth {
@@ -88,67 +90,57 @@ func (s *Site) query(w http.ResponseWriter, r *http.Request) error {
 		page.Query = page.Examples[0].Query
 		return render(w, http.StatusOK, "query", page)
 	}
-	var query *sparql.Query
-	if query, page.Fault = parse(r, page.Query); page.Fault == nil {
+	var parsed *sparql.Query
+	if parsed, page.Fault = parse(r, page.Query); page.Fault == nil {
 		var err error
-		if page.Answer, err = s.answer(r, query.Form(), queryParams(r)); err != nil {
-			page.Answer, page.Fault = nil, &fault{Message: err.Error()}
+		if page.Answer, err = s.answer(r, parsed.Form()); err != nil {
+			page.Fault = &fault{Message: err.Error()}
 		}
 	}
 	return render(w, http.StatusOK, "query", page)
 }
 
-// queryParams picks out of a request what /sparql is asked.
-func queryParams(r *http.Request) url.Values {
-	params := url.Values{"query": {strings.ReplaceAll(r.FormValue("query"), "\r\n", "\n")}}
-	for _, name := range []string{"as-of", "epoch"} {
-		if value := strings.TrimSpace(r.FormValue(name)); value != "" {
-			params.Set(name, value)
-		}
-	}
-	return params
+// queryRequest reads the query, the time and the epoch of a form.
+func queryRequest(r *http.Request) (query.Request, error) {
+	at, err := api.ParseMoment(field(r, "as-of"), field(r, "epoch"))
+	return query.Request{Text: queryText(r), Base: api.Origin(r) + "/sparql", At: at}, err
 }
+
+func queryText(r *http.Request) string { return strings.ReplaceAll(r.FormValue("query"), "\r\n", "\n") }
+
+func field(r *http.Request, name string) string { return strings.TrimSpace(r.FormValue(name)) }
 
 var prefixLine = regexp.MustCompile(`(?i)\bPREFIX\s+([^\s:]*):\s*<([^<>\s]*)>`)
 
 // queryNamer shortens IRIs as a query does, so that any of them can be pasted into it.
-func queryNamer(params url.Values) *namer {
-	n := &namer{prefixes: summary.Prefixes{}, asOf: params.Get("as-of")}
-	for _, match := range prefixLine.FindAllStringSubmatch(params.Get("query"), 100) {
+func queryNamer(text, asOf string) *namer {
+	n := &namer{prefixes: summary.Prefixes{}, asOf: asOf}
+	for _, match := range prefixLine.FindAllStringSubmatch(text, 100) {
 		n.prefixes[match[2]] = match[1]
 	}
 	return n
 }
 
-// answer asks /sparql, so that the page shares its cache and its limits.
-func (s *Site) answer(r *http.Request, form sparql.Form, params url.Values) (*answer, error) {
+// answer returns the page of rows that a request asks for.
+func (s *Site) answer(r *http.Request, form sparql.Form) (*answer, error) {
 	const size, counted = 50, 10_000
-	isGraph := form == sparql.Construct || form == sparql.Describe
-	accept := http.Header{"Accept": {"application/sparql-results+json"}}
-	if isGraph {
-		accept.Set("Accept", "application/n-triples")
-	}
-	start, client := time.Now(), s.API(r)
-	reply, err := client.Do(r.Context(), api.Request{Path: "/sparql", Params: params, Header: accept})
+	request, err := queryRequest(r)
 	if err != nil {
 		return nil, err
 	}
-	skip, names := int64(whole(r, "skip")), queryNamer(params)
-	a := &answer{Cached: strings.Contains(reply.Header.Get("Cache-Status"), "hit"), Epoch: reply.Header.Get(api.EpochHeader)}
-	rows := &rowReader{skip: skip, take: size, limit: skip + counted}
-	if isGraph {
-		err = rows.readTriples(reply.Body)
-	} else {
-		err = rows.readJSON(reply.Body)
-	}
-	reply.Body.Close()
-	if unlessEnough(err) != nil {
+	start, skip := time.Now(), int64(whole(r, "skip"))
+	table, err := s.Queries.Table(r.Context(), request, query.Range{Skip: skip, Take: size, Count: skip + counted})
+	if err != nil {
 		return nil, err
 	}
-	a.Took, a.Uncounted = time.Since(start), err != nil
-	a.Vars, a.Boolean, a.Total, a.First, a.Last = rows.vars, rows.boolean, rows.seen, skip+1, skip+int64(len(rows.kept))
-	for i, terms := range rows.kept {
-		row := answerRow{Number: a.First + int64(i), Key: rowKey(terms)}
+	a := &answer{Vars: table.Vars, Uncounted: table.More, Took: time.Since(start), Cached: table.Cached, Epoch: table.Epoch.String()}
+	if form == sparql.Ask {
+		a.Boolean, table.Total, table.Rows = new(table.Total > 0), 0, nil
+	}
+	a.Total, a.First, a.Last = table.Total, skip+1, skip+int64(len(table.Rows))
+	names := queryNamer(request.Text, field(r, "as-of"))
+	for i, terms := range table.Rows {
+		row := answerRow{Number: a.First + int64(i), Key: query.RowKey(terms)}
 		for _, t := range terms {
 			row.Cells = append(row.Cells, names.term(t))
 		}
@@ -160,20 +152,22 @@ func (s *Site) answer(r *http.Request, form sparql.Form, params url.Values) (*an
 	if a.Last < a.Total {
 		a.Pager.Next = strconv.FormatInt(a.Last, 10)
 	}
-	params.Set("epoch", a.Epoch)
-	a.Downloads = downloads(isGraph, params)
+	a.Downloads = downloads(form, link(route.Query.Path, "as-of", field(r, "as-of"), "epoch", a.Epoch, "query", request.Text))
 	if r.FormValue("plan") != "" {
 		var plan strings.Builder
-		params.Set("explain", "true")
-		_, err = client.Copy(r.Context(), &plan, api.Request{Path: "/sparql", Params: params})
+		request.At.Epoch, request.Explain = table.Epoch, true
+		_, err = s.Queries.Answer(r.Context(), request, "", func(e *query.Evaluation) error { return e.Write(r.Context(), &plan, results.For(form)[0]) })
+		if err != nil {
+			return nil, err
+		}
 		a.Plan = plan.String()
 	}
-	return a, unlessEnough(err)
+	return a, nil
 }
 
-func downloads(isGraph bool, params url.Values) []download {
-	target := "/sparql?" + params.Encode() + "&format="
-	if isGraph {
+func downloads(form sparql.Form, target string) []download {
+	target += "&format="
+	if form == sparql.Construct || form == sparql.Describe {
 		return []download{
 			{"Turtle", "result.ttl", target + "turtle"}, {"N-Triples", "result.nt", target + "ntriples"},
 			{"JSON-LD", "result.jsonld", target + "jsonld"}, {"RDF/XML", "result.rdf", target + "rdfxml"},

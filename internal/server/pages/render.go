@@ -94,7 +94,7 @@ func Static(w http.ResponseWriter, r *http.Request) error {
 	name := strings.TrimPrefix(r.URL.Path, "/")
 	content, err := files.ReadFile(name)
 	if err != nil || !strings.HasPrefix(name, "static/") {
-		return refuse(http.StatusNotFound, "there is no file %q", r.URL.Path)
+		return api.Errorf(http.StatusNotFound, "there is no file %q", r.URL.Path)
 	}
 	w.Header().Set("Content-Type", staticTypes[path.Ext(name)])
 	w.Header().Set("Cache-Control", "no-cache")

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/query"
 	"github.com/lodestone/lodestone/internal/service/summary"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -69,14 +71,18 @@ func claims(ctx context.Context, snapshot *rdfstore.Snapshot, pattern rdf.Quad, 
 func (s *Site) resource(w http.ResponseWriter, r *http.Request) error {
 	name, asOf := r.FormValue("iri"), strings.TrimSpace(r.FormValue("as-of"))
 	if name == "" {
-		return refuse(http.StatusBadRequest, "name a resource with ?iri=IRI")
+		return api.Errorf(http.StatusBadRequest, "name a resource with ?iri=IRI")
 	}
-	snapshot, err := s.at(asOf, "")
+	at, err := api.ParseMoment(asOf, "")
+	if err != nil {
+		return err
+	}
+	snapshot, err := s.Queries.Snapshot(at)
 	if err != nil {
 		return err
 	}
 	page := &resourcePage{frame: s.frame("browse", ""), Name: name, AsOf: asOf}
-	if err := s.Limit(r, func(ctx context.Context) error { return page.fill(r.WithContext(ctx), snapshot, s.namer(asOf)) }); err != nil {
+	if err := s.Queries.Limit(r.Context(), query.Limits{}, func(ctx context.Context) error { return page.fill(r.WithContext(ctx), snapshot, s.namer(asOf)) }); err != nil {
 		return err
 	}
 	return render(w, http.StatusOK, "resource", page)

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/lodestone/lodestone/internal/base/units"
+	"github.com/lodestone/lodestone/internal/service/query"
 	"github.com/lodestone/lodestone/internal/service/summary"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -191,12 +192,12 @@ func (n *namer) learnLabels(ctx context.Context, snapshot *rdfstore.Snapshot, re
 	if len(iris) == 0 {
 		return nil
 	}
-	query := []byte("SELECT ?s ?p ?label { VALUES ?s { ")
+	text := []byte("SELECT ?s ?p ?label { VALUES ?s { ")
 	for _, iri := range iris {
-		query = iri.AppendNTriples(query)
+		text = iri.AppendNTriples(text)
 	}
-	query = append(query, "} VALUES ?p { <"+strings.Join(summary.LabelPredicates, "> <")+"> } ?s ?p ?label } LIMIT "+maxRows...)
-	return summary.Select(ctx, snapshot, string(query), func(row []rdf.Term) bool {
+	text = append(text, "} VALUES ?p { <"+strings.Join(summary.LabelPredicates, "> <")+"> } ?s ?p ?label } LIMIT "+maxRows...)
+	return query.Select(ctx, snapshot, string(text), summary.QueryMemory, func(row []rdf.Term) bool {
 		offer(row[0], row[1], row[2])
 		return true
 	})

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/summary"
 	"github.com/lodestone/lodestone/internal/service/watch/trend"
@@ -20,8 +21,9 @@ func trendViews(config Config) map[string]*summary.View[api.Trends] {
 	const life = time.Minute // findings also appear as the watermark moves
 	store, views := config.Archive.Store, make(map[string]*summary.View[api.Trends])
 	for _, window := range trendWindows {
+		length, _ := units.ParseDuration(window) // each of trendWindows parses
 		views[window] = summary.NewView(store, func(ctx context.Context, _ *rdfstore.Snapshot) (*api.Trends, error) {
-			report, err := config.Trends(ctx, window)
+			report, err := config.Queries.Trends(ctx, api.TrendRequest{Window: length, Top: 3})
 			return &report, err
 		}, func(at rdfstore.Epoch, taken time.Time) bool {
 			return at == store.Now().Epoch() && time.Since(taken) < life
@@ -52,7 +54,7 @@ func (s *Site) showTrends(w http.ResponseWriter, r *http.Request) error {
 	page := trendsPage{frame: s.frame("trends", "Trends"), Window: cmp.Or(r.FormValue("window"), "1h"), Windows: trendWindows}
 	view, known := s.trends[page.Window]
 	if !known {
-		return refuse(http.StatusBadRequest, "this page has windows of %v: the command trends takes any", trendWindows)
+		return api.Errorf(http.StatusBadRequest, "this page has windows of %v: the command trends takes any", trendWindows)
 	}
 	report, freshness := view.Get(r.Context())
 	page.Live, page.Freshness = 3, freshness

@@ -120,7 +120,7 @@ func (s *Site) watch(w http.ResponseWriter, r *http.Request) (err error) {
 func (s *Site) feed(ctx context.Context, watch watch.Status, after, last int64) (items []feedItem, err error) {
 	const enoughBytes = 32 << 10
 	events, err := s.watches.Events(ctx, watch, after)
-	names, bytes := queryNamer(url.Values{"query": {watch.Query}}), 0
+	names, bytes := queryNamer(watch.Query, ""), 0
 	for _, event := range slices.Backward(events) {
 		if event.ID > last || bytes > enoughBytes {
 			continue

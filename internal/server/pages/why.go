@@ -1,7 +1,6 @@
 package pages
 
 import (
-	"context"
 	"net/http"
 	"slices"
 	"strconv"
@@ -11,7 +10,6 @@ import (
 	"github.com/lodestone/lodestone/internal/service/lineage"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdf/nquads"
-	"github.com/lodestone/lodestone/sparql"
 )
 
 type whyPage struct {
@@ -39,61 +37,29 @@ type trail struct {
 // why draws where one row came from. The parameter "row" holds its number and its key.
 func (s *Site) why(w http.ResponseWriter, r *http.Request) error {
 	const size = 40
-	params := queryParams(r)
-	page := whyPage{frame: s.frame("query", "Why"), Query: params.Get("query"), AsOf: params.Get("as-of"), Epoch: params.Get("epoch"), Row: r.FormValue("row")}
-	text, key, _ := strings.Cut(page.Row, "-")
-	number, _ := strconv.Atoi(text)
-	names := queryNamer(params)
-	err := s.Trace(r, params, func(ctx context.Context, result *sparql.Result, tracer *lineage.Tracer, graphs *sparql.Graphs) error {
-		vars, terms, sources, err := findRow(result, number, key)
-		if err != nil {
-			return err
-		}
-		for i, t := range terms {
-			if len(t) > 0 {
-				page.Bindings = append(page.Bindings, binding{vars[i], names.term(t)})
-			}
-		}
-		found, err := tracer.Rows(graphs, lineage.Page{Offset: whole(r, "from"), Limit: size}).Trace(ctx, sources)
-		if err != nil {
-			return err
-		}
-		page.Triples, page.Next = int64(found.Triples), found.Next
-		page.Trails, err = names.trails(found)
-		return err
-	})
+	request, err := queryRequest(r)
 	if err != nil {
 		return err
 	}
+	request.Why = &lineage.Page{Offset: whole(r, "from"), Limit: size}
+	page := whyPage{frame: s.frame("query", "Why"), Query: request.Text, AsOf: field(r, "as-of"), Epoch: field(r, "epoch"), Row: r.FormValue("row")}
+	text, key, _ := strings.Cut(page.Row, "-")
+	number, _ := strconv.Atoi(text)
+	row, err := s.Queries.TraceRow(r.Context(), request, number, key)
+	if err != nil {
+		return err
+	}
+	names := queryNamer(page.Query, page.AsOf)
+	for i, t := range row.Terms {
+		if len(t) > 0 {
+			page.Bindings = append(page.Bindings, binding{row.Vars[i], names.term(t)})
+		}
+	}
+	page.Triples, page.Next = int64(row.Lineage.Triples), row.Lineage.Next
+	if page.Trails, err = names.trails(row.Lineage); err != nil {
+		return err
+	}
 	return render(w, http.StatusOK, "why", page)
-}
-
-// findRow returns the row that has a key. Of several, it prefers the one with the
-// given number, since rows may come in another order than they did before.
-func findRow(result *sparql.Result, number int, key string) (vars []string, terms []rdf.Term, sources []rdf.Quad, err error) {
-	vars, rows := lineage.Table(result)
-	seen, found := 0, false
-	for row, err := range rows {
-		if err != nil {
-			return nil, nil, nil, err
-		}
-		if seen++; (!found || seen == number) && rowKey(row) == key {
-			found, terms, sources = true, nil, nil
-			for _, t := range row {
-				terms = append(terms, t.Clone())
-			}
-			for _, q := range result.Sources() {
-				sources = append(sources, q.Clone())
-			}
-		}
-		if found && seen >= number {
-			break
-		}
-	}
-	if !found {
-		err = refuse(http.StatusNotFound, "the query no longer gives that row: one that uses NOW, RAND or SERVICE, or a relative time, can differ from run to run")
-	}
-	return vars, terms, sources, err
 }
 
 func (n *namer) trails(found api.Lineage) (trails []*trail, err error) {

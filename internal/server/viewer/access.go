@@ -1,7 +1,6 @@
 package viewer
 
 import (
-	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"net/http"
@@ -10,6 +9,8 @@ import (
 
 	"github.com/lodestone/lodestone/internal/base/weburl"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/route"
+	"github.com/lodestone/lodestone/internal/service/query"
 )
 
 // Access says who may do what over the network.
@@ -24,20 +25,8 @@ type Access struct {
 	Hosts []string
 }
 
-// A role is what a route asks of its caller.
-type role int
-
-const (
-	anyone       role = iota
-	reader            // may read; pages of other origins cannot see the reply
-	sharedReader      // may read; pages of any origin can see the reply
-	writer
-)
-
 // A handler serves a request, or returns why it could not before it wrote anything.
 type handler func(http.ResponseWriter, *http.Request) error
-
-type ownerKey struct{}
 
 // ServeHTTP serves a request from the network.
 func (v *Viewer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -48,24 +37,25 @@ func (v *Viewer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // on its socket, who needs no token and is held to no limits.
 func (v *Viewer) ForOwner() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		v.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), ownerKey{}, true)))
+		v.ServeHTTP(w, r.WithContext(query.AsOwner(r.Context())))
 	})
 }
 
-func isOwner(r *http.Request) bool { return r.Context().Value(ownerKey{}) != nil }
+func isOwner(r *http.Request) bool { return query.IsOwner(r.Context()) }
 
-func (v *Viewer) route(needs role, pattern string, serve handler) {
-	v.roles[pattern] = needs
+// mount serves a route to the callers that have the role which it needs.
+func (v *Viewer) mount(needs route.Role, pattern string, serve handler) {
+	v.patterns = append(v.patterns, pattern)
 	v.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		if needs == sharedReader && r.Header.Get("Origin") != "" {
+		if needs == route.SharedReader && r.Header.Get("Origin") != "" {
 			w.Header().Set("Access-Control-Allow-Origin", "*")
 			w.Header().Set("Access-Control-Expose-Headers", "ETag, Cache-Status, Memento-Datetime, "+api.EpochHeader)
 		}
 		err := v.admit(needs, w, r)
-		if err == nil && needs != anyone {
+		if err == nil && needs != route.Anyone {
 			if err = v.Archive.Store.Sync(r.Context()); err != nil {
-				err = refuse(http.StatusServiceUnavailable, "%v", err)
+				err = api.Errorf(http.StatusServiceUnavailable, "%v", err)
 			}
 		}
 		if err == nil {
@@ -79,14 +69,14 @@ func (v *Viewer) route(needs role, pattern string, serve handler) {
 
 var crossOrigin = http.NewCrossOriginProtection()
 
-func (v *Viewer) admit(needs role, w http.ResponseWriter, r *http.Request) error {
-	if needs == anyone || isOwner(r) {
+func (v *Viewer) admit(needs route.Role, w http.ResponseWriter, r *http.Request) error {
+	if needs == route.Anyone || isOwner(r) {
 		return nil
 	}
 	a := &v.Access
 	if !a.Public && !a.answersTo(r.Host) {
 		// Whoever owns that name may have pointed it at loopback, to make this server their page's own origin.
-		return refuse(http.StatusForbidden, "this server answers only to localhost, not to %q: add the name with --allow-host", r.Host)
+		return api.Errorf(http.StatusForbidden, "this server answers only to localhost, not to %q: add the name with --allow-host", r.Host)
 	}
 	if r.ContentLength > v.MaxUpload {
 		return &http.MaxBytesError{Limit: v.MaxUpload}
@@ -95,14 +85,14 @@ func (v *Viewer) admit(needs role, w http.ResponseWriter, r *http.Request) error
 		r.Body = http.MaxBytesReader(w, &patientBody{r.Body, http.NewResponseController(w)}, v.MaxUpload)
 	}
 	switch {
-	case needs == writer && crossOrigin.Check(r) != nil:
-		return refuse(http.StatusForbidden, "a page of another origin may not write to this server")
-	case needs == writer && a.Public && a.Token == "":
-		return refuse(http.StatusForbidden, "this server takes no writes, since it listens on a public address and was started without --token")
-	case (needs == writer && a.Token != "" || a.PrivateReads) && !a.isToken(tokenOf(r)):
+	case needs == route.Writer && crossOrigin.Check(r) != nil:
+		return api.Errorf(http.StatusForbidden, "a page of another origin may not write to this server")
+	case needs == route.Writer && a.Public && a.Token == "":
+		return api.Errorf(http.StatusForbidden, "this server takes no writes, since it listens on a public address and was started without --token")
+	case (needs == route.Writer && a.Token != "" || a.PrivateReads) && !a.isToken(tokenOf(r)):
 		w.Header().Add("WWW-Authenticate", `Bearer realm="lodestone"`)
 		w.Header().Add("WWW-Authenticate", `Basic realm="lodestone: any name, and the token as password"`)
-		return refuse(http.StatusUnauthorized, "this needs the server's token: give it with --token, or as \"Authorization: Bearer TOKEN\"")
+		return api.Errorf(http.StatusUnauthorized, "this needs the server's token: give it with --token, or as \"Authorization: Bearer TOKEN\"")
 	}
 	return nil
 }

@@ -17,17 +17,9 @@ import (
 func (v *Viewer) captureOf(r *http.Request) (capturedb.Capture, error) {
 	id, err := strconv.ParseInt(r.PathValue("id"), 10, 64)
 	if err != nil {
-		return capturedb.Capture{}, refuse(http.StatusBadRequest, "a capture is named by its number, not by %q", r.PathValue("id"))
+		return capturedb.Capture{}, api.Errorf(http.StatusBadRequest, "a capture is named by its number, not by %q", r.PathValue("id"))
 	}
 	return v.Archive.Catalog.Captures.Capture(r.Context(), id)
-}
-
-func (v *Viewer) getCapture(w http.ResponseWriter, r *http.Request) error {
-	c, err := v.captureOf(r)
-	if err != nil {
-		return err
-	}
-	return writeJSON(w, http.StatusOK, c)
 }
 
 // captureProblems lists every repair and rejection of a reading.
@@ -39,7 +31,7 @@ func (v *Viewer) captureProblems(w http.ResponseWriter, r *http.Request) error {
 	}
 	run, err := strconv.Atoi(cmp.Or(r.URL.Query().Get("run"), "0"))
 	if err != nil {
-		return refuse(http.StatusBadRequest, "run is a number, not %q", r.URL.Query().Get("run"))
+		return api.Errorf(http.StatusBadRequest, "run is a number, not %q", r.URL.Query().Get("run"))
 	}
 	parsed, run, err := lineage.New(v.Archive, v.Archive.Store.Now()).Parsed(r.Context(), c, run)
 	if err != nil {

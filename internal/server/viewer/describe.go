@@ -6,9 +6,10 @@ import (
 	"strconv"
 
 	"github.com/lodestone/lodestone/internal/base/rdfio"
+	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/query"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
-	"github.com/lodestone/lodestone/sparql"
 )
 
 const (
@@ -41,7 +42,7 @@ func (v *Viewer) describe(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	snapshot, endpoint := v.Archive.Store.Now(), origin(r)+"/sparql"
+	snapshot, endpoint := v.Archive.Store.Now(), api.Origin(r)+"/sparql"
 	d := v.described.Load()
 	if d == nil || d.epoch != snapshot.Epoch() || d.endpoint != endpoint {
 		d = &description{epoch: snapshot.Epoch(), endpoint: endpoint}
@@ -63,10 +64,10 @@ func (v *Viewer) describe(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (v *Viewer) fillDescription(r *http.Request, d *description, snapshot *rdfstore.Snapshot) error {
-	if err := v.reads.enter(r.Context()); err != nil {
+	if err := v.queries.Reads.Enter(r.Context()); err != nil {
 		return err
 	}
-	defer v.reads.leave()
+	defer v.queries.Reads.Leave()
 	stats, err := snapshot.Stats(r.Context())
 	if err != nil {
 		return err
@@ -92,9 +93,15 @@ func (v *Viewer) fillDescription(r *http.Request, d *description, snapshot *rdfs
 	d.add(union, void+"sparqlEndpoint", rdf.IRI(d.endpoint))
 	d.add(union, void+"documents", rdf.Typed(strconv.FormatInt(stats.Documents, 10), rdf.XSD+"integer"))
 
-	err = v.eachRow(r, snapshot, `SELECT (COUNT(*) AS ?n) { ?s ?p ?o }`, func(row []rdf.Term) { d.add(union, void+"triples", row[0]) })
+	eachRow := func(text string, visit func([]rdf.Term)) error {
+		return query.Select(r.Context(), snapshot, text, v.QueryMemory, func(row []rdf.Term) bool {
+			visit(row)
+			return true
+		})
+	}
+	err = eachRow(`SELECT (COUNT(*) AS ?n) { ?s ?p ?o }`, func(row []rdf.Term) { d.add(union, void+"triples", row[0]) })
 	for _, p := range partitions {
-		err = errors.Join(err, v.eachRow(r, snapshot, p.query, func(row []rdf.Term) {
+		err = errors.Join(err, eachRow(p.query, func(row []rdf.Term) {
 			part := rdf.Blank("part" + strconv.Itoa(len(d.quads)))
 			d.add(union, void+p.link, part)
 			d.add(part, void+p.key, row[0])
@@ -102,22 +109,4 @@ func (v *Viewer) fillDescription(r *http.Request, d *description, snapshot *rdfs
 		}))
 	}
 	return err
-}
-
-func (v *Viewer) eachRow(r *http.Request, snapshot *rdfstore.Snapshot, text string, visit func([]rdf.Term)) error {
-	query, err := sparql.Parse(text, "")
-	if err != nil {
-		return err
-	}
-	result, err := query.Run(r.Context(), snapshot, sparql.Options{Memory: v.QueryMemory})
-	if err != nil {
-		return err
-	}
-	for row, err := range result.Rows() {
-		if err != nil {
-			return err
-		}
-		visit(row)
-	}
-	return nil
 }

@@ -1,7 +1,6 @@
 package viewer
 
 import (
-	"context"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -12,34 +11,26 @@ import (
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/lineage"
 	"github.com/lodestone/lodestone/rdf"
-	"github.com/lodestone/lodestone/rdfstore"
-	"github.com/lodestone/lodestone/sparql"
 )
 
-// ends returns the two moments of a comparison, which share an epoch, and reports that.
-func (v *Viewer) ends(w http.ResponseWriter, params url.Values) (from, to moment, err error) {
+// diffTimes reads the two event times of a comparison. A zero to means the latest versions.
+func diffTimes(params url.Values) (from, to time.Time, err error) {
 	now := time.Now()
 	if params.Get("from") == "" {
-		return from, to, refuse(http.StatusBadRequest, "give the time to compare with, as in from=2026-03-01")
+		return from, to, api.Errorf(http.StatusBadRequest, "give the time to compare with, as in from=2026-03-01")
 	}
-	if from.asOf, err = units.ParseTime(params.Get("from"), now); err != nil {
-		return from, to, refuse(http.StatusBadRequest, "from: %v", err)
+	if from, err = units.ParseTime(params.Get("from"), now); err != nil {
+		return from, to, api.Errorf(http.StatusBadRequest, "from: %v", err)
 	}
-	if from.asOf.IsZero() { // which would mean no bound
-		from.asOf = from.asOf.Add(time.Microsecond)
+	if from.IsZero() { // which would mean no bound
+		from = from.Add(time.Microsecond)
 	}
 	if text := params.Get("to"); text != "" {
-		if to.asOf, err = units.ParseUpperBound(text, now); err != nil {
-			return from, to, refuse(http.StatusBadRequest, "to: %v", err)
+		if to, err = units.ParseUpperBound(text, now); err != nil {
+			return from, to, api.Errorf(http.StatusBadRequest, "to: %v", err)
 		}
 	}
-	if to.epoch = v.Archive.Store.Now().Epoch(); params.Get("epoch") != "" {
-		err = badRequest(to.epoch.UnmarshalText([]byte(params.Get("epoch"))))
-	}
-	from.epoch = to.epoch
-	setRevalidation(w)
-	w.Header().Set(api.EpochHeader, to.epoch.String())
-	return from, to, err
+	return from, to, nil
 }
 
 // diff serves the change of one document, or of the archive, as RDF Patch or as lines of JSON.
@@ -47,25 +38,30 @@ func (v *Viewer) diff(w http.ResponseWriter, r *http.Request) error {
 	params := r.URL.Query()
 	format, document := params.Get("format"), params.Get("document")
 	if format != "" && format != "patch" && format != "json" {
-		return refuse(http.StatusBadRequest, "format is patch or json, not %q", format)
+		return api.Errorf(http.StatusBadRequest, "format is patch or json, not %q", format)
 	}
-	from, to, err := v.ends(w, params)
+	from, to, err := diffTimes(params)
 	if err != nil {
 		return err
 	}
-	var snapshots [3]*rdfstore.Snapshot
-	for i, at := range []time.Time{from.asOf, to.asOf, {}} {
-		if snapshots[i], err = v.Archive.Store.At(at, to.epoch); err != nil {
-			return err
-		}
+	at, err := api.ParseMoment("", params.Get("epoch"))
+	if err != nil {
+		return err
 	}
-	before, after, latest := snapshots[0], snapshots[1], snapshots[2]
+	latest, err := v.queries.Snapshot(at)
+	if err != nil {
+		return err
+	}
+	setRevalidation(w)
+	w.Header().Set(api.EpochHeader, latest.Epoch().String())
 	if document != "" {
 		if document, err = lineage.New(v.Archive, latest).Document(r.Context(), document); err != nil {
 			return err
 		}
 	}
-	changes := func(emit func(rdf.Quad, bool) error) error { return after.Diff(r.Context(), before, document, emit) }
+	changes := func(emit func(rdf.Quad, bool) error) error {
+		return v.queries.Diff(r.Context(), latest.Epoch(), from, to, document, emit)
+	}
 	if format == "json" {
 		return v.sendLines(w, r, func(lines *json.Encoder) error {
 			return changes(func(q rdf.Quad, added bool) error {
@@ -76,10 +72,10 @@ func (v *Viewer) diff(w http.ResponseWriter, r *http.Request) error {
 			})
 		})
 	}
-	if err := v.reads.enter(r.Context()); err != nil {
+	if err := v.queries.Reads.Enter(r.Context()); err != nil {
 		return err
 	}
-	defer v.reads.leave()
+	defer v.queries.Reads.Leave()
 	out := newStream(w, r, "application/rdf-patch")
 	return out.end(writePatch(out, changes))
 }
@@ -115,32 +111,21 @@ func (v *Viewer) diffRows(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	query, err := sparql.Parse(request.text, origin(r)+"/sparql")
-	if err != nil {
-		return badRequest(err)
-	}
-	from, to, err := v.ends(w, params)
+	request.At.AsOf, request.Why = time.Time{}, nil
+	e, err := v.queries.Prepare(request)
 	if err != nil {
 		return err
 	}
-	e := &evaluation{Viewer: v, queryRequest: request, w: w, r: r}
+	from, to, err := diffTimes(params)
+	if err != nil {
+		return err
+	}
+	setRevalidation(w)
+	w.Header().Set(api.EpochHeader, e.Snapshot.Epoch().String())
+	diff, err := e.DiffRows(r.Context(), from, to)
+	if err != nil {
+		return err
+	}
 	out := newStream(w, r, "application/json")
-	return out.end(e.withinLimits(func(ctx context.Context, options sparql.Options) error {
-		var datasets [2]sparql.Dataset
-		for i, at := range []moment{from, to} {
-			snapshot, err := v.Archive.Store.At(at.asOf, at.epoch)
-			if err != nil {
-				return err
-			}
-			at.epoch = request.epoch
-			if datasets[i], err = e.dataset(ctx, query, snapshot, at, &options); err != nil {
-				return err
-			}
-		}
-		diff, err := lineage.DiffRows(ctx, query, datasets[0], datasets[1], options)
-		if err != nil {
-			return err
-		}
-		return api.NewEncoder(out).Encode(diff)
-	}))
+	return out.end(api.NewEncoder(out).Encode(diff))
 }

@@ -21,10 +21,6 @@ import (
 	"github.com/lodestone/lodestone/sparql"
 )
 
-func refuse(status int, format string, args ...any) error {
-	return &api.Error{Status: status, Message: fmt.Sprintf(format, args...)}
-}
-
 // badRequest marks an error as the caller's.
 func badRequest(err error) error {
 	if tooLarge := new(http.MaxBytesError); err == nil || errors.As(err, &tooLarge) {
@@ -49,8 +45,6 @@ func explain(err error) *api.Error {
 		status = http.StatusInsufficientStorage
 	case errors.Is(err, catalog.ErrNotFound):
 		status = http.StatusNotFound
-	case errors.Is(err, sparql.ErrServiceNotAllowed):
-		return &api.Error{Status: http.StatusForbidden, Message: err.Error() + ": add it with --allow-service"}
 	case errors.Is(err, crawl.ErrState), errors.Is(err, frontierdb.ErrBusy), errors.Is(err, watch.ErrConflict), errors.Is(err, watermark.ErrRetreat):
 		status = http.StatusConflict
 	case errors.Is(err, rdfstore.ErrUnknownEpoch), errors.Is(err, crawl.ErrInvalid), errors.As(err, new(*recipe.Error)), errors.Is(err, watch.ErrInvalid),

@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/lodestone/lodestone/internal/base/rdfio"
+	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/lineage"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -24,7 +25,9 @@ func (v *Viewer) sendQuads(w http.ResponseWriter, r *http.Request, name string, 
 		return err
 	}
 	if name == lineage.GraphName {
-		return v.sendLineage(w, r, v.lineageGraph(snapshot, at), syntax, withGraphs)
+		// It gets no entity tag, since it can change while the store's epoch does not.
+		setRevalidation(w)
+		return v.writeQuads(w, r, syntax, withGraphs, func(emit rdf.Handler) error { return v.queries.LineageGraph(snapshot, at).Quads(r.Context(), emit) })
 	}
 	var graph rdf.Term
 	if name != "" {
@@ -36,11 +39,10 @@ func (v *Viewer) sendQuads(w http.ResponseWriter, r *http.Request, name string, 
 		}
 	}
 	setRevalidation(w)
-	request := r.URL.Path + " " + string(syntax) + " " + at.identity() + " " + name
-	if v.notModified(w, r, request, rdfstore.Reading{AsOf: at.asOf, AllPredicates: true, Pinned: at.isPinned()}) {
+	request := r.URL.Path + " " + string(syntax) + " " + at.Key() + " " + name
+	if v.notModified(w, r, request, snapshot.Epoch(), rdfstore.Reading{AsOf: at.AsOf, AllPredicates: true, Pinned: at.Pinned()}) {
 		return nil
 	}
-	w.Header().Set("ETag", v.entityTag(request, snapshot.Epoch()))
 	read := snapshot.Triples
 	if withGraphs && syntax.HoldsGraphs() {
 		read = snapshot.Quads
@@ -55,10 +57,10 @@ func (v *Viewer) writeQuads(w http.ResponseWriter, r *http.Request, syntax rdf.S
 	if err != nil || r.Method == http.MethodHead {
 		return badRequest(err)
 	}
-	if err := v.reads.enter(r.Context()); err != nil {
+	if err := v.queries.Reads.Enter(r.Context()); err != nil {
 		return err
 	}
-	defer v.reads.leave()
+	defer v.queries.Reads.Leave()
 	emit := writer.Write
 	if !withGraphs || !syntax.HoldsGraphs() {
 		emit = func(q rdf.Quad) error {
@@ -79,5 +81,5 @@ func graphExists(r *http.Request, snapshot *rdfstore.Snapshot, name string) (boo
 }
 
 func noSuchGraph(name string) error {
-	return refuse(http.StatusNotFound, "the archive has no graph <%s> at that time", name)
+	return api.Errorf(http.StatusNotFound, "the archive has no graph <%s> at that time", name)
 }

@@ -53,7 +53,7 @@ func (f *feed) readParams(params url.Values) error {
 	}
 	f.wait, errs[1] = api.Flag(params, "wait")
 	f.why, errs[2] = api.Flag(params, "why")
-	f.page, errs[3] = pageOf(params)
+	f.page, errs[3] = sourcePage(params)
 	if f.left = -1; params.Has("limit") {
 		f.left, errs[4] = number("limit", params.Get("limit"))
 	}
@@ -75,7 +75,7 @@ func (v *Viewer) watchEvents(w http.ResponseWriter, r *http.Request) (err error)
 	}
 	defer v.feeds.open.Add(-1)
 	if v.feeds.open.Add(1) > maxFeeds {
-		return refuse(http.StatusServiceUnavailable, "the server is sending %d feeds already: try again shortly", maxFeeds)
+		return api.Errorf(http.StatusServiceUnavailable, "the server is sending %d feeds already: try again shortly", maxFeeds)
 	}
 	w.Header().Set("Cache-Control", "no-store")
 	if f.out = newStream(w, r, jsonLines); f.sse {
@@ -145,10 +145,10 @@ func (f *feed) send(ctx context.Context, events []watchdb.WatchEvent) (err error
 
 // explained adds lineage to an event, which costs as much as a query.
 func (f *feed) explained(ctx context.Context, body []byte) ([]byte, error) {
-	if err := f.reads.enter(ctx); err != nil {
+	if err := f.queries.Reads.Enter(ctx); err != nil {
 		return nil, err
 	}
-	defer f.reads.leave()
+	defer f.queries.Reads.Leave()
 	var e watch.Event
 	if err := cmp.Or(json.Unmarshal(body, &e), f.Archive.Store.Sync(ctx)); err != nil {
 		return nil, err

@@ -22,7 +22,7 @@ import (
 func (v *Viewer) getGraph(w http.ResponseWriter, r *http.Request) error {
 	params := r.URL.Query()
 	if params.Get("graph") == "" && !params.Has("default") {
-		return refuse(http.StatusBadRequest, "name a graph with ?graph=IRI, or ask for the union of all with ?default")
+		return api.Errorf(http.StatusBadRequest, "name a graph with ?graph=IRI, or ask for the union of all with ?default")
 	}
 	return v.sendQuads(w, r, params.Get("graph"), rdf.Turtle, false)
 }
@@ -39,11 +39,11 @@ func (v *Viewer) withPush(r *http.Request, graph string, write func(*push) error
 	params := r.URL.Query()
 	switch {
 	case params.Has("default"):
-		return refuse(http.StatusBadRequest, "the default graph is the union of all graphs, and cannot be written: name a graph with ?graph=IRI")
+		return api.Errorf(http.StatusBadRequest, "the default graph is the union of all graphs, and cannot be written: name a graph with ?graph=IRI")
 	case graph == lineage.GraphName:
-		return refuse(http.StatusForbidden, "the lineage graph is the archive's own record, and cannot be written")
+		return api.Errorf(http.StatusForbidden, "the lineage graph is the archive's own record, and cannot be written")
 	case !isIRI(graph):
-		return refuse(http.StatusBadRequest, "name the graph with an absolute IRI, as in ?graph=http://example.org/g, not %q", graph)
+		return api.Errorf(http.StatusBadRequest, "name the graph with an absolute IRI, as in ?graph=http://example.org/g, not %q", graph)
 	}
 	if !params.Has("strict") { // a client that is told 2xx takes all of its graph to be stored
 		params.Set("strict", "true")
@@ -57,10 +57,10 @@ func (v *Viewer) withPush(r *http.Request, graph string, write func(*push) error
 	if err := v.checkNotDerived(r, graph); err != nil {
 		return err
 	}
-	if err := v.writes.enter(r.Context()); err != nil {
+	if err := v.writes.Enter(r.Context()); err != nil {
 		return err
 	}
-	defer v.writes.leave()
+	defer v.writes.Leave()
 	defer v.pushing.lock(graph)()
 	defer watermark.Hold(r.Context(), v.Archive.Catalog, "push")()
 
@@ -70,7 +70,7 @@ func (v *Viewer) withPush(r *http.Request, graph string, write func(*push) error
 		return err
 	}
 	if i := slices.IndexFunc(feeders, func(document string) bool { return document != graph }); i >= 0 {
-		return refuse(http.StatusConflict, "the graph has statements from the document <%s>, which a write here cannot replace", feeders[i])
+		return api.Errorf(http.StatusConflict, "the graph has statements from the document <%s>, which a write here cannot replace", feeders[i])
 	}
 	p.existed = len(feeders) > 0
 	return write(p)
@@ -106,14 +106,14 @@ func (v *Viewer) postGraph(w http.ResponseWriter, r *http.Request) error {
 
 // newGraphName returns a name that is also the URL at which the graph can be read.
 func newGraphName(r *http.Request) string {
-	return fmt.Sprintf("%s/store/%s", origin(r), strings.ToLower(rand.Text()))
+	return fmt.Sprintf("%s/store/%s", api.Origin(r), strings.ToLower(rand.Text()))
 }
 
 // byOwnURL serves a request for /store/NAME as one for the graph whose name is that URL.
 func byOwnURL(serve handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		params := r.URL.Query()
-		params.Set("graph", origin(r)+r.URL.EscapedPath())
+		params.Set("graph", api.Origin(r)+r.URL.EscapedPath())
 		r.URL.RawQuery = params.Encode()
 		return serve(w, r)
 	}
@@ -130,7 +130,7 @@ func (v *Viewer) storePush(w http.ResponseWriter, r *http.Request, p *push, body
 	w.Header().Set(api.EpochHeader, v.Archive.Store.Now().Epoch().String())
 	switch {
 	case !p.existed:
-		location := origin(r) + "/store?graph=" + url.QueryEscape(p.file.Document)
+		location := api.Origin(r) + "/store?graph=" + url.QueryEscape(p.file.Document)
 		if !r.URL.Query().Has("graph") {
 			location = p.file.Document
 		}
@@ -145,7 +145,7 @@ func (v *Viewer) storePush(w http.ResponseWriter, r *http.Request, p *push, body
 
 func pushFault(p *push, fault *ingest.InputError) error {
 	if _, claimed := rdfio.ByMediaType(p.file.MediaType); fault.NotRDF && !claimed {
-		return refuse(http.StatusUnsupportedMediaType, "nothing was stored: %v", fault)
+		return api.Errorf(http.StatusUnsupportedMediaType, "nothing was stored: %v", fault)
 	}
 	return badRequest(fmt.Errorf("nothing was stored: %w", fault))
 }

@@ -11,10 +11,10 @@ import (
 
 // sendLines answers with a JSON value a line, in a reader's turn.
 func (v *Viewer) sendLines(w http.ResponseWriter, r *http.Request, write func(*json.Encoder) error) error {
-	if err := v.reads.enter(r.Context()); err != nil {
+	if err := v.queries.Reads.Enter(r.Context()); err != nil {
 		return err
 	}
-	defer v.reads.leave()
+	defer v.queries.Reads.Leave()
 	out := newStream(w, r, jsonLines)
 	return out.end(write(api.NewEncoder(out)))
 }
@@ -33,7 +33,7 @@ func (v *Viewer) history(w http.ResponseWriter, r *http.Request) error {
 		return badRequest(err)
 	}
 	if params.Get("document") == "" {
-		return refuse(http.StatusBadRequest, "name a document with ?document=IRI")
+		return api.Errorf(http.StatusBadRequest, "name a document with ?document=IRI")
 	}
 	tracer, err := v.tracer(w, r)
 	if err != nil {
@@ -67,7 +67,7 @@ func (v *Viewer) facts(w http.ResponseWriter, r *http.Request) error {
 func (v *Viewer) account(w http.ResponseWriter, r *http.Request) error {
 	url := cmp.Or(r.URL.Query().Get("url"), r.URL.Query().Get("document"))
 	if url == "" {
-		return refuse(http.StatusBadRequest, "name a URL with ?url=URL")
+		return api.Errorf(http.StatusBadRequest, "name a URL with ?url=URL")
 	}
 	account, err := lineage.New(v.Archive, v.Archive.Store.Now()).Account(r.Context(), url)
 	if err != nil {

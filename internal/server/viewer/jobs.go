@@ -12,6 +12,7 @@ import (
 
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/route"
 )
 
 // maxJobBytes bounds each JSON value of a submission.
@@ -29,10 +30,10 @@ func (v *Viewer) submitJob(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if err := v.writes.enter(r.Context()); err != nil {
+	if err := v.writes.Enter(r.Context()); err != nil {
 		return err
 	}
-	defer v.writes.leave()
+	defer v.writes.Leave()
 	// After the job, a long list may go on with more seeds, as one JSON string after another.
 	body := &io.LimitedReader{R: r.Body, N: maxJobBytes}
 	values := json.NewDecoder(body)
@@ -54,7 +55,7 @@ func (v *Viewer) submitJob(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	w.Header().Set("Location", fmt.Sprintf("/api/jobs/%d", id))
+	w.Header().Set("Location", route.Job.Fill(fmt.Sprint(id)))
 	return v.sendJob(w, r, http.StatusCreated, id, api.Job{Resumed: resumed})
 }
 
@@ -74,7 +75,7 @@ func accessFor(r *http.Request) (access crawl.Access, err error) {
 		return access, nil
 	}
 	if access.AllowPrivate || access.Proxy != "" || access.Contact != "" || access.Models != nil {
-		err = refuse(http.StatusForbidden, "--allow-private, --proxy, --contact and --model are the operator's: give them to the server when it starts")
+		err = api.Errorf(http.StatusForbidden, "--allow-private, --proxy, --contact and --model are the operator's: give them to the server when it starts")
 	}
 	return crawl.Access{}, err
 }
@@ -87,7 +88,7 @@ func jobID(r *http.Request) (crawl.JobID, error) {
 	}
 	id, err := strconv.ParseInt(text, 10, 64)
 	if err != nil || id <= 0 {
-		return 0, refuse(http.StatusNotFound, "there is no job %q: jobs are named by number", text)
+		return 0, api.Errorf(http.StatusNotFound, "there is no job %q: jobs are named by number", text)
 	}
 	return crawl.JobID(id), nil
 }
@@ -118,12 +119,8 @@ func (v *Viewer) getJob(w http.ResponseWriter, r *http.Request) error {
 	return v.sendJob(w, r, http.StatusOK, id, api.Job{})
 }
 
-func (v *Viewer) listJobs(w http.ResponseWriter, r *http.Request) error {
-	jobs, err := v.jobs.List(r.Context())
-	if err != nil {
-		return err
-	}
-	return writeJSON(w, http.StatusOK, append([]crawl.Status{}, jobs...))
+func (v *Viewer) listJobs(r *http.Request) ([]crawl.Status, error) {
+	return orEmpty(v.jobs.List(r.Context()))
 }
 
 func (v *Viewer) steerJob(w http.ResponseWriter, r *http.Request) error {
@@ -142,7 +139,7 @@ func (v *Viewer) steerJob(w http.ResponseWriter, r *http.Request) error {
 	case "retry":
 		job.Requeued, err = v.jobs.Retry(r.Context(), id)
 	default:
-		err = refuse(http.StatusNotFound, "a job can be told to pause, resume, cancel or retry, not to %q", action)
+		err = api.Errorf(http.StatusNotFound, "a job can be told to pause, resume, cancel or retry, not to %q", action)
 	}
 	if err != nil {
 		return err
@@ -158,7 +155,7 @@ func (v *Viewer) jobLog(w http.ResponseWriter, r *http.Request) error {
 	filter := crawl.LogFilter{Host: r.URL.Query().Get("host")}
 	for _, name := range strings.FieldsFunc(strings.Join(r.URL.Query()["outcome"], ","), func(c rune) bool { return c == ',' }) {
 		if !slices.Contains(crawl.Outcomes(), crawl.Outcome(name)) {
-			return refuse(http.StatusBadRequest, "there is no outcome %q: the outcomes are %v", name, crawl.Outcomes())
+			return api.Errorf(http.StatusBadRequest, "there is no outcome %q: the outcomes are %v", name, crawl.Outcomes())
 		}
 		filter.Outcomes = append(filter.Outcomes, crawl.Outcome(name))
 	}

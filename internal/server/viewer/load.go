@@ -19,7 +19,7 @@ import (
 
 func (v *Viewer) loadOptions(r *http.Request, params url.Values) (opts ingest.LoadOptions, at time.Time, err error) {
 	if params.Has("limit") && !isOwner(r) {
-		return opts, at, refuse(http.StatusForbidden, "the limits of reading can be changed only on the archive's own machine")
+		return opts, at, api.Errorf(http.StatusForbidden, "the limits of reading can be changed only on the archive's own machine")
 	}
 	if opts.ParseOptions, err = api.ReadingOptions(params); err != nil {
 		return opts, at, badRequest(err)
@@ -35,7 +35,7 @@ func (v *Viewer) loadOptions(r *http.Request, params url.Values) (opts ingest.Lo
 	}
 	if text := params.Get("time"); text != "" {
 		if at, err = units.ParseTime(text, time.Now()); err != nil {
-			return opts, at, refuse(http.StatusBadRequest, "time: %v", err)
+			return opts, at, api.Errorf(http.StatusBadRequest, "time: %v", err)
 		}
 	}
 	return opts, at, nil
@@ -73,10 +73,10 @@ func (v *Viewer) load(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if err := v.writes.enter(ctx); err != nil {
+	if err := v.writes.Enter(ctx); err != nil {
 		return err
 	}
-	defer v.writes.leave()
+	defer v.writes.Leave()
 	defer watermark.Hold(ctx, v.Archive.Catalog, "load")()
 	_ = http.NewResponseController(w).EnableFullDuplex()
 	defer r.Body.Close() // or, in full duplex, the server reads its tail and the next request at once
@@ -96,7 +96,7 @@ func (v *Viewer) load(w http.ResponseWriter, r *http.Request) error {
 			Time: at, Base: params.Get("base"), Name: name, MediaType: header.Get("Content-Type"),
 		}
 		if !isIRI(file.Document) {
-			return refuse(http.StatusBadRequest, "name the document with an absolute IRI, in ?document= or a part's Content-Location, not %q", file.Document)
+			return api.Errorf(http.StatusBadRequest, "name the document with an absolute IRI, in ?document= or a part's Content-Location, not %q", file.Document)
 		}
 		if err := v.checkNotDerived(r, file.Document); err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/base/weburl"
+	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/lineage"
 	"github.com/lodestone/lodestone/rdf"
 )
@@ -49,7 +50,7 @@ func (v *Viewer) mementos(r *http.Request) ([]capturedb.Capture, error) {
 		embedded = plain
 	}
 	if !rdf.IsAbsolute(embedded) {
-		return nil, refuse(http.StatusBadRequest, "add a whole URL, as in %shttp://example.org/data", r.URL.Path)
+		return nil, api.Errorf(http.StatusBadRequest, "add a whole URL, as in %shttp://example.org/data", r.URL.Path)
 	}
 	if scheme, rest, _ := strings.Cut(embedded, ":/"); !strings.HasPrefix(rest, "/") && slashes[scheme] != "" {
 		embedded = scheme + slashes[scheme] + rest
@@ -76,11 +77,11 @@ func embeddable(document string) string {
 func originalLink(document string) string { return "<" + weburl.Escape(document) + `>; rel="original"` }
 
 func timeGateLink(r *http.Request, document string) string {
-	return "<" + origin(r) + timeGatePath + embeddable(document) + `>; rel="timegate"`
+	return "<" + api.Origin(r) + timeGatePath + embeddable(document) + `>; rel="timegate"`
 }
 
 func timeMapLink(r *http.Request, document, rel string) string {
-	return fmt.Sprintf(`<%s%s%s>; rel="%s"; type="application/link-format"`, origin(r), timeMapPath, embeddable(document), rel)
+	return fmt.Sprintf(`<%s%s%s>; rel="%s"; type="application/link-format"`, api.Origin(r), timeMapPath, embeddable(document), rel)
 }
 
 func mementoLink(r *http.Request, mementos []capturedb.Capture, c capturedb.Capture) string {
@@ -91,7 +92,7 @@ func mementoLink(r *http.Request, mementos []capturedb.Capture, c capturedb.Capt
 	if c.ID == mementos[0].ID {
 		rel = "first " + rel
 	}
-	return fmt.Sprintf(`<%s%s>; rel="%s"; datetime="%s"`, origin(r), lineage.MementoPath(c.ID), rel, httpDate(c.Time))
+	return fmt.Sprintf(`<%s%s>; rel="%s"; datetime="%s"`, api.Origin(r), lineage.MementoPath(c.ID), rel, httpDate(c.Time))
 }
 
 func (v *Viewer) timeGate(w http.ResponseWriter, r *http.Request) error {
@@ -105,13 +106,13 @@ func (v *Viewer) timeGate(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	c := lineage.MementoAt(mementos, at.asOf)
+	c := lineage.MementoAt(mementos, at.AsOf)
 	links := []string{originalLink(c.Document), timeMapLink(r, c.Document, "timemap")}
 	for _, known := range []capturedb.Capture{mementos[0], c, mementos[len(mementos)-1]} {
 		links = append(links, mementoLink(r, mementos, known))
 	}
 	h.Set("Link", strings.Join(slices.Compact(links), ", "))
-	h.Set("Location", origin(r)+lineage.MementoPath(c.ID))
+	h.Set("Location", api.Origin(r)+lineage.MementoPath(c.ID))
 	h.Set("Cache-Control", "no-cache")
 	w.WriteHeader(http.StatusFound)
 	return nil

@@ -8,8 +8,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-
-	"github.com/lodestone/lodestone/cache"
 )
 
 type metrics struct {
@@ -30,14 +28,11 @@ func newMetrics(v *Viewer) *metrics {
 	gauge := func(name, help string, value func() int64) {
 		add.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(value()) })
 	}
-	gauge("queries_running", "Queries and exports that are running.", func() int64 { return int64(len(v.reads.slots)) })
-	gauge("queries_waiting", "Queries and exports that wait for their turn.", v.reads.waiting.Load)
+	gauge("queries_running", "Queries and exports that are running.", v.queries.Reads.Running)
+	gauge("queries_waiting", "Queries and exports that wait for their turn.", v.queries.Reads.Waiting)
 	gauge("epoch_position", "The position in the commit log of the latest epoch.", func() int64 { return int64(v.Archive.Store.Now().Epoch().Position) })
 
-	stats := func() cache.Stats { return cache.Stats{} }
-	if v.cache != nil {
-		stats = v.cache.Stats
-	}
+	stats := v.queries.CacheStats
 	counter := func(name, help string, value func() int64) {
 		add.NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help}, func() float64 { return float64(value()) })
 	}

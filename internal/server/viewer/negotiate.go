@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lodestone/lodestone/internal/base/rdfio"
+	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/rdf"
 )
 
@@ -88,7 +89,7 @@ func negotiate[F format](r *http.Request, offers []F, byMediaType func(string) (
 		types = append(types, mediaType)
 	}
 	if best == "" {
-		return best, refuse(http.StatusNotAcceptable, "none of the types in Accept suits this reply, which can be %s", strings.Join(types, ", "))
+		return best, api.Errorf(http.StatusNotAcceptable, "none of the types in Accept suits this reply, which can be %s", strings.Join(types, ", "))
 	}
 	return best, nil
 }

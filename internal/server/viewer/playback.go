@@ -13,6 +13,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/archive/warc"
+	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/lineage"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -96,7 +97,7 @@ func (v *Viewer) copyHeaders(h http.Header, r *http.Request, c capturedb.Capture
 		} else if !errors.Is(err, catalog.ErrNotFound) {
 			return err
 		}
-		h.Set("Location", origin(r)+location)
+		h.Set("Location", api.Origin(r)+location)
 	}
 	for name, values := range record.Header {
 		if !strings.HasPrefix(name, "Set-Cookie") {
@@ -119,7 +120,7 @@ func (v *Viewer) sendVersion(w http.ResponseWriter, r *http.Request, c capturedb
 	}
 	i := slices.IndexFunc(history, func(s rdfstore.Sighting) bool { return s.Capture == c.ID })
 	if i < 0 {
-		return refuse(http.StatusNotFound, "the bytes of capture %d were not kept, and it gave no version", c.ID)
+		return api.Errorf(http.StatusNotFound, "the bytes of capture %d were not kept, and it gave no version", c.ID)
 	}
 	syntax, err := syntaxFor(r, rdf.NQuads)
 	if err != nil {
@@ -127,19 +128,12 @@ func (v *Viewer) sendVersion(w http.ResponseWriter, r *http.Request, c capturedb
 	}
 	identify()
 	if history[i].Quads == 0 {
-		return refuse(http.StatusNotFound, "at that time <%s> was retracted", c.Document)
+		return api.Errorf(http.StatusNotFound, "at that time <%s> was retracted", c.Document)
 	}
-	before, err := v.Archive.Store.At(history[0].Time.Add(-time.Microsecond), history[i].Epoch)
-	if err != nil {
-		return err
-	}
-	then, err := v.Archive.Store.At(history[i].Time, history[i].Epoch)
-	if err != nil {
-		return err
-	}
+	beforeFirst := history[0].Time.Add(-time.Microsecond)
 	w.Header().Set("Vary", "Accept, Accept-Encoding")
 	w.Header().Set("Lodestone-Reconstructed", "true")
 	return v.writeQuads(w, r, syntax, true, func(emit rdf.Handler) error {
-		return then.Diff(r.Context(), before, c.Document, func(q rdf.Quad, _ bool) error { return emit(q) })
+		return v.queries.Diff(r.Context(), history[i].Epoch, beforeFirst, history[i].Time, c.Document, func(q rdf.Quad, _ bool) error { return emit(q) })
 	})
 }

@@ -1,33 +1,22 @@
 package viewer
 
 import (
+	"cmp"
 	"io"
 	"mime"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/lineage"
+	"github.com/lodestone/lodestone/internal/service/query"
 	"github.com/lodestone/lodestone/sparql"
 )
 
 const maxQueryBytes = 8 << 20
-
-// A queryRequest is a request of the SPARQL 1.1 Protocol, with our additions.
-type queryRequest struct {
-	moment
-	text    string
-	graphs  *sparql.Graphs
-	format  string // by name; it goes before Accept if it suits the query
-	why     bool
-	explain bool
-	timeout time.Duration // 0 if none was asked for
-	memory  int64         // likewise
-	params  url.Values
-}
 
 // protocolParams gathers the parameters from the URL and the body. Those that
 // we do not know are ignored, since clients send several for other servers' sake.
@@ -50,14 +39,14 @@ func protocolParams(w http.ResponseWriter, r *http.Request) (url.Values, error) 
 		return params, err
 	case "application/sparql-query":
 		if charset := strings.ToLower(attributes["charset"]); charset != "" && charset != "utf-8" && charset != "utf8" && charset != "us-ascii" {
-			return nil, refuse(http.StatusUnsupportedMediaType, "a query must be sent in UTF-8, not %s", charset)
+			return nil, api.Errorf(http.StatusUnsupportedMediaType, "a query must be sent in UTF-8, not %s", charset)
 		}
 		params.Add("query", string(body))
 	case "application/sparql-update":
 		params.Add("update", string(body))
 	default:
 		if len(body) > 0 || !params.Has("query") {
-			return nil, refuse(http.StatusUnsupportedMediaType,
+			return nil, api.Errorf(http.StatusUnsupportedMediaType,
 				"a query is posted as application/x-www-form-urlencoded or application/sparql-query, not as %q", mediaType)
 		}
 	}
@@ -68,40 +57,46 @@ func protocolParams(w http.ResponseWriter, r *http.Request) (url.Values, error) 
 func parseParams(encoded string) (url.Values, error) {
 	params, err := url.ParseQuery(strings.ReplaceAll(encoded, ";", "%3B"))
 	if err != nil {
-		return params, refuse(http.StatusBadRequest, "the request's parameters are not URL-encoded: %v", err)
+		return params, api.Errorf(http.StatusBadRequest, "the request's parameters are not URL-encoded: %v", err)
 	}
 	return params, nil
 }
 
-func parseQueryRequest(r *http.Request, params url.Values) (q queryRequest, err error) {
+// parseQueryRequest reads a request of the SPARQL 1.1 Protocol, with our additions.
+func parseQueryRequest(r *http.Request, params url.Values) (q query.Request, err error) {
 	switch {
 	case params.Has("update"):
 		return q, badRequest(sparql.ErrUpdate)
 	case len(params["query"]) != 1:
-		return q, refuse(http.StatusBadRequest, "a request needs exactly one query, and this has %d", len(params["query"]))
+		return q, api.Errorf(http.StatusBadRequest, "a request needs exactly one query, and this has %d", len(params["query"]))
 	}
-	q = queryRequest{text: params.Get("query"), format: params.Get("format"), params: params}
+	q = query.Request{Text: params.Get("query"), Base: api.Origin(r) + "/sparql"}
 	if defaults, named := nonEmpty(params["default-graph-uri"]), nonEmpty(params["named-graph-uri"]); len(defaults)+len(named) > 0 {
-		q.graphs = &sparql.Graphs{Default: defaults, Named: named}
+		q.Graphs = &sparql.Graphs{Default: defaults, Named: named}
 	}
-	if q.moment, err = momentOf(r, params); err != nil {
+	if q.At, err = momentOf(r, params); err != nil {
 		return q, err
 	}
-	if q.why, err = api.Flag(params, "why"); err != nil {
+	why, err := api.Flag(params, "why")
+	if why {
+		q.Why = new(lineage.Page)
+		*q.Why, err = sourcePage(params)
+	}
+	if err != nil {
 		return q, badRequest(err)
 	}
-	if q.explain, err = api.Flag(params, "explain"); err != nil {
+	if q.Explain, err = api.Flag(params, "explain"); err != nil {
 		return q, badRequest(err)
 	}
 	// A bare number is another server's timeout, in a unit that we cannot know.
 	if text := params.Get("timeout"); strings.Trim(text, "0123456789.") != "" {
-		if q.timeout, err = units.ParseDuration(text); err != nil {
-			return q, refuse(http.StatusBadRequest, "timeout: %v", err)
+		if q.Limits.Timeout, err = units.ParseDuration(text); err != nil {
+			return q, api.Errorf(http.StatusBadRequest, "timeout: %v", err)
 		}
 	}
 	if text := params.Get("memory"); text != "" {
-		if q.memory, err = units.ParseBytes(text); err != nil {
-			return q, refuse(http.StatusBadRequest, "memory: %v", err)
+		if q.Limits.Memory, err = units.ParseBytes(text); err != nil {
+			return q, api.Errorf(http.StatusBadRequest, "memory: %v", err)
 		}
 	}
 	return q, nil
@@ -117,23 +112,15 @@ func nonEmpty(values []string) (kept []string) {
 	return kept
 }
 
-// key holds all that the answer depends on, apart from the store.
-func (q *queryRequest) key(r *http.Request) string {
-	fields := []string{q.text, q.format, strings.Join(r.Header.Values("Accept"), ","), q.identity(), r.Host}
-	if q.graphs != nil {
-		fields = append(append(append(fields, q.graphs.Default...), ""), q.graphs.Named...)
+// sourcePage reads which of each row's sources to send.
+func sourcePage(params url.Values) (page lineage.Page, err error) {
+	number := func(name string, least int, byDefault string) int {
+		n, bad := strconv.ParseInt(cmp.Or(params.Get(name), byDefault), 10, 31)
+		if bad != nil || int(n) < least {
+			err = api.Errorf(http.StatusBadRequest, "%s is a whole number from %d to a billion, not %q", name, least, params.Get(name))
+		}
+		return int(n)
 	}
-	key := make([]byte, 0, len(q.text)+128)
-	for _, field := range fields {
-		key = append(append(strconv.AppendInt(key, int64(len(field)), 10), ':'), field...)
-	}
-	return string(key)
-}
-
-// origin returns the server's root as the client named it.
-func origin(r *http.Request) string {
-	if r.TLS != nil {
-		return "https://" + r.Host
-	}
-	return "http://" + r.Host
+	page = lineage.Page{Offset: number("why-offset", 0, "0"), Limit: number("why-limit", 1, "1000")}
+	return page, err
 }

@@ -15,24 +15,16 @@ import (
 // maxRecipeBytes leaves room for JSON's escapes.
 const maxRecipeBytes = 8 * recipe.MaxSource
 
-func (v *Viewer) listRecipes(w http.ResponseWriter, r *http.Request) error {
-	recipes, err := v.Archive.Catalog.Captures.Recipes(r.Context())
-	if err != nil {
-		return err
-	}
-	return writeJSON(w, http.StatusOK, append([]capturedb.Recipe{}, recipes...))
+func (v *Viewer) listRecipes(r *http.Request) ([]capturedb.Recipe, error) {
+	return orEmpty(v.Archive.Catalog.Captures.Recipes(r.Context()))
 }
 
-func (v *Viewer) getRecipe(w http.ResponseWriter, r *http.Request) error {
+func (v *Viewer) getRecipe(r *http.Request) (capturedb.Recipe, error) {
 	version, err := strconv.ParseInt(r.PathValue("version"), 10, 64)
 	if err != nil {
-		return refuse(http.StatusNotFound, "there is no recipe %q: recipes are named by number", r.PathValue("version"))
+		return capturedb.Recipe{}, api.Errorf(http.StatusNotFound, "there is no recipe %q: recipes are named by number", r.PathValue("version"))
 	}
-	kept, err := v.Archive.Catalog.Captures.Recipe(r.Context(), version)
-	if err != nil {
-		return err
-	}
-	return writeJSON(w, http.StatusOK, kept)
+	return v.Archive.Catalog.Captures.Recipe(r.Context(), version)
 }
 
 func (v *Viewer) setRecipe(w http.ResponseWriter, r *http.Request) error {
@@ -45,7 +37,7 @@ func (v *Viewer) setRecipe(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if change.Recipe == nil {
-		return refuse(http.StatusBadRequest, `send {"recipe": TEXT}; the empty text takes the job's recipe away`)
+		return api.Errorf(http.StatusBadRequest, `send {"recipe": TEXT}; the empty text takes the job's recipe away`)
 	}
 	if _, err := v.jobs.SetRecipe(r.Context(), id, *change.Recipe); err != nil {
 		return err
@@ -59,10 +51,10 @@ func (v *Viewer) replay(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if err := v.writes.enter(r.Context()); err != nil {
+	if err := v.writes.Enter(r.Context()); err != nil {
 		return err
 	}
-	defer v.writes.leave()
+	defer v.writes.Leave()
 	out := newStream(w, r, jsonLines)
 	events, flushed := json.NewEncoder(out), time.Now()
 	return out.end(replay.Run(r.Context(), v.Archive, request, func(event replay.Event) {

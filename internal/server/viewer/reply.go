@@ -40,13 +40,13 @@ func writeJSON[T any](w http.ResponseWriter, status int, value T) error {
 // A stream is the body of a reply of any size, whose making may fail. It never
 // lets a reply that failed in the middle pass for a whole one.
 type stream struct {
-	w     http.ResponseWriter
-	r     *http.Request
-	hold  int
-	held  []byte
-	out   io.Writer // nil until the reply has begun
-	zip   *gzip.Writer
-	begun func() // if set, called just before the reply begins without being whole
+	w       http.ResponseWriter
+	r       *http.Request
+	hold    int
+	held    []byte
+	out     io.Writer // nil until the reply has begun
+	zip     *gzip.Writer
+	onBegin func() // if set, called just before the reply begins without being whole
 }
 
 func newStream(w http.ResponseWriter, r *http.Request, mediaType string) *stream {
@@ -83,8 +83,8 @@ func (s *stream) Write(p []byte) (int, error) {
 }
 
 func (s *stream) begin() error {
-	if s.begun != nil {
-		s.begun()
+	if s.onBegin != nil {
+		s.onBegin()
 	}
 	if s.r.Header.Get(api.ErrorTrailer) != "" {
 		s.w.Header().Set("Trailer", api.ErrorTrailer)

@@ -13,12 +13,12 @@ import (
 func (v *Viewer) reshard(w http.ResponseWriter, r *http.Request) error {
 	shards, err := strconv.Atoi(r.URL.Query().Get("shards"))
 	if err != nil || shards < 1 {
-		return refuse(http.StatusBadRequest, "give the number of shards, as in ?shards=4")
+		return api.Errorf(http.StatusBadRequest, "give the number of shards, as in ?shards=4")
 	}
 	if replicas, err := v.Archive.Store.Replicas(r.Context()); err != nil {
 		return err
 	} else if len(replicas) == 0 {
-		return refuse(http.StatusConflict, "an archive on one machine is resharded while nothing holds it: stop the server, and run reshard with --data")
+		return api.Errorf(http.StatusConflict, "an archive on one machine is resharded while nothing holds it: stop the server, and run reshard with --data")
 	}
 	out := newStream(w, r, jsonLines)
 	lines := json.NewEncoder(out)

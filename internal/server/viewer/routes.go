@@ -1,69 +1,93 @@
 package viewer
 
-// routes lists every route, and what a caller must be allowed to do for it.
-func (v *Viewer) routes() {
-	v.routePages()
-	v.route(anyone, "GET /healthz", v.health)
-	v.route(reader, "GET /metrics", v.metrics.serve)
-	v.route(reader, "GET /api/status", v.status)
-	v.route(sharedReader, "GET /api/openapi.json", v.describeAPI)
+import (
+	"net/http"
 
-	v.route(sharedReader, "GET /sparql", v.query)
-	v.route(sharedReader, "POST /sparql", v.query)
-	v.route(sharedReader, "GET /.well-known/void", v.describe)
-	v.route(sharedReader, "GET /api/export", v.export)
-	v.route(sharedReader, "GET /store", v.getGraph)
-	v.route(anyone, "OPTIONS /sparql", preflight("GET, HEAD, POST"))
-	v.route(anyone, "OPTIONS /store", preflight("GET, HEAD"))
+	"github.com/lodestone/lodestone/internal/server/openapi"
+	"github.com/lodestone/lodestone/internal/service/api/route"
+)
 
-	v.route(sharedReader, "GET /api/history", v.history)
-	v.route(sharedReader, "GET /api/facts", v.facts)
-	v.route(sharedReader, "GET /api/diff", v.diff)
-	v.route(sharedReader, "GET /api/diff/rows", v.diffRows)
-	v.route(sharedReader, "POST /api/diff/rows", v.diffRows)
-	v.route(reader, "GET /api/why", v.account)
-	v.route(reader, "GET /api/captures/{id}", v.getCapture)
-	v.route(reader, "GET /api/captures/{id}/body", v.captureBody)
-	v.route(reader, "GET /api/captures/{id}/problems", v.captureProblems)
-	v.route(reader, "GET /timegate/", v.timeGate)
-	v.route(reader, "GET /timemap/link/", v.timeMap)
-	v.route(reader, "GET /memento/{id}", v.memento)
-
-	v.route(writer, "PUT /store", v.putGraph)
-	v.route(writer, "POST /store", v.postGraph)
-	v.route(writer, "DELETE /store", v.deleteGraph)
-	v.route(sharedReader, "GET /store/", byOwnURL(v.getGraph))
-	v.route(writer, "PUT /store/", byOwnURL(v.putGraph))
-	v.route(writer, "POST /store/", byOwnURL(v.postGraph))
-	v.route(writer, "DELETE /store/", byOwnURL(v.deleteGraph))
-
-	v.route(reader, "GET /api/jobs", v.listJobs)
-	v.route(writer, "POST /api/jobs", v.submitJob)
-	v.route(reader, "GET /api/jobs/{id}", v.getJob)
-	v.route(reader, "GET /api/jobs/{id}/log", v.jobLog)
-	v.route(writer, "POST /api/jobs/{id}/{action}", v.steerJob)
-
-	v.route(reader, "GET /api/watches", v.listWatches)
-	v.route(writer, "POST /api/watches", v.addWatch)
-	v.route(reader, "GET /api/watches/{name}", v.getWatch)
-	v.route(writer, "DELETE /api/watches/{name}", v.removeWatch)
-	v.route(reader, "GET /api/watches/{name}/events", v.watchEvents)
-	v.route(reader, "GET /api/trends", v.trends)
-	v.route(reader, "GET /api/watermark", v.getWatermark)
-	v.route(writer, "PUT /api/watermark/sources/{name}", v.declareWatermark)
-	v.route(writer, "DELETE /api/watermark/sources/{name}", v.releaseWatermark)
-
-	v.route(reader, "GET /api/recipes", v.listRecipes)
-	v.route(reader, "GET /api/recipes/{version}", v.getRecipe)
-	v.route(writer, "POST /api/recipes/test", v.testRecipe)
-	v.route(writer, "PUT /api/jobs/{id}/recipe", v.setRecipe)
-	v.route(writer, "POST /api/replay", v.replay)
-
-	v.route(writer, "POST /api/load", v.load)
-	v.route(writer, "POST /api/compact", v.compact)
-	v.route(writer, "POST /api/reshard", v.reshard)
-	v.route(writer, "POST /api/check", v.check)
-	v.route(writer, "POST /api/backup", v.backup)
-	v.route(writer, "POST /api/forgettings", v.forget)
-	v.route(writer, "GET /api/forgettings", v.forgettings) // it names what was to be forgotten
+// mountAPI serves each route of the table with its handler.
+func (v *Viewer) mountAPI() {
+	handlers := map[*route.Route]handler{
+		route.Health:           v.health,
+		route.Metrics:          v.metrics.serve,
+		route.Status:           v.status,
+		route.OpenAPI:          asJSON(describeAPI),
+		route.Query:            v.sparql,
+		route.PostQuery:        v.sparql,
+		route.VoID:             v.describe,
+		route.Export:           v.export,
+		route.GetGraph:         v.getGraph,
+		route.QueryPreflight:   preflight("GET, HEAD, POST"),
+		route.GraphPreflight:   preflight("GET, HEAD"),
+		route.History:          v.history,
+		route.Facts:            v.facts,
+		route.Diff:             v.diff,
+		route.DiffRows:         v.diffRows,
+		route.PostDiffRows:     v.diffRows,
+		route.Why:              v.account,
+		route.Capture:          asJSON(v.captureOf),
+		route.CaptureBody:      v.captureBody,
+		route.CaptureProblems:  v.captureProblems,
+		route.TimeGate:         v.timeGate,
+		route.TimeMap:          v.timeMap,
+		route.Memento:          v.memento,
+		route.PutGraph:         v.putGraph,
+		route.PostGraph:        v.postGraph,
+		route.DeleteGraph:      v.deleteGraph,
+		route.GetOwnGraph:      byOwnURL(v.getGraph),
+		route.PutOwnGraph:      byOwnURL(v.putGraph),
+		route.PostOwnGraph:     byOwnURL(v.postGraph),
+		route.DeleteOwnGraph:   byOwnURL(v.deleteGraph),
+		route.Jobs:             asJSON(v.listJobs),
+		route.SubmitJob:        v.submitJob,
+		route.Job:              v.getJob,
+		route.JobLog:           v.jobLog,
+		route.SteerJob:         v.steerJob,
+		route.Watches:          asJSON(v.listWatches),
+		route.AddWatch:         v.addWatch,
+		route.Watch:            asJSON(v.getWatch),
+		route.RemoveWatch:      v.removeWatch,
+		route.WatchEvents:      v.watchEvents,
+		route.Trends:           asJSON(v.trends),
+		route.Watermark:        asJSON(v.getWatermark),
+		route.DeclareWatermark: v.declareWatermark,
+		route.ReleaseWatermark: asJSON(v.releaseWatermark),
+		route.Recipes:          asJSON(v.listRecipes),
+		route.Recipe:           asJSON(v.getRecipe),
+		route.TestRecipe:       v.testRecipe,
+		route.SetRecipe:        v.setRecipe,
+		route.Replay:           v.replay,
+		route.Load:             v.load,
+		route.Compact:          v.compact,
+		route.Reshard:          v.reshard,
+		route.Check:            v.check,
+		route.Backup:           v.backup,
+		route.Forget:           v.forget,
+		route.Forgettings:      asJSON(v.forgettings),
+	}
+	for _, r := range route.All {
+		pattern := r.Method + " " + r.Path
+		if handlers[r] == nil {
+			panic("no handler for " + pattern)
+		}
+		v.mount(r.Needs, pattern, handlers[r])
+	}
 }
+
+// asJSON makes a handler that replies with what get returns.
+func asJSON[T any](get func(*http.Request) (T, error)) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		value, err := get(r)
+		if err != nil {
+			return err
+		}
+		return writeJSON(w, http.StatusOK, value)
+	}
+}
+
+// orEmpty makes a nil list an empty one, which JSON writes as [] rather than null.
+func orEmpty[T any](list []T, err error) ([]T, error) { return append([]T{}, list...), err }
+
+func describeAPI(*http.Request) (*openapi.Description, error) { return openapi.Describe(), nil }

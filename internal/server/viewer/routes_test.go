@@ -23,7 +23,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	guarded, private := with(Access{Public: true, Token: "secret"}), with(Access{Token: "secret", PrivateReads: true})
 	open := []string{"GET /healthz", "GET /static/", "OPTIONS /sparql", "OPTIONS /store"}
 	postedReads := []string{"POST /sparql", "POST /api/diff/rows", "POST /query", "POST /query/check", "POST /query/why"}
-	for pattern := range local.roles {
+	for _, pattern := range local.patterns {
 		method, path, _ := strings.Cut(strings.TrimSuffix(pattern, "{$}"), " ")
 		refuses := func(v *Viewer, whom, host, origin string) {
 			r, w := httptest.NewRequest(method, "http://"+host+regexp.MustCompile(`\{.*?\}`).ReplaceAllString(path, "1"), nil), httptest.NewRecorder()

@@ -15,7 +15,7 @@ func (v *Viewer) health(w http.ResponseWriter, r *http.Request) error {
 		err = v.Health(r.Context())
 	}
 	if err != nil {
-		return refuse(http.StatusServiceUnavailable, "%v", err)
+		return api.Errorf(http.StatusServiceUnavailable, "%v", err)
 	}
 	w.Header().Set("Content-Type", contentType("text/plain"))
 	_, _ = io.WriteString(w, "ok\n")

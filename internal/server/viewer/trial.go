@@ -36,10 +36,10 @@ func (v *Viewer) testRecipe(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if err := v.writes.enter(ctx); err != nil {
+	if err := v.writes.Enter(ctx); err != nil {
 		return err
 	}
-	defer v.writes.leave()
+	defer v.writes.Leave()
 	compiled, err := recipe.Compile(ctx, trial.Recipe, 0)
 	if err != nil {
 		return fmt.Errorf("the recipe: %w", err)
@@ -114,7 +114,7 @@ func (v *Viewer) specimen(ctx context.Context, trial api.Trial) (c capturedb.Cap
 	case trial.Capture != 0:
 		c, err = v.Archive.Catalog.Captures.Capture(ctx, trial.Capture)
 	case !isIRI(c.Document):
-		err = refuse(http.StatusBadRequest, "name the document with an absolute IRI, not %q", c.Document)
+		err = api.Errorf(http.StatusBadRequest, "name the document with an absolute IRI, not %q", c.Document)
 	case trial.Body == nil:
 		if c, err = v.Archive.Catalog.Captures.ReplyBefore(ctx, c); err != nil {
 			err = fmt.Errorf("a capture of %s: %w", trial.Document, err)

@@ -15,10 +15,10 @@ const maxUpkeepBytes = 256 << 20
 
 // check answers with a line for each finding, the counts about once a second, and then the result.
 func (v *Viewer) check(w http.ResponseWriter, r *http.Request) error {
-	if err := v.writes.enter(r.Context()); err != nil {
+	if err := v.writes.Enter(r.Context()); err != nil {
 		return err
 	}
-	defer v.writes.leave()
+	defer v.writes.Leave()
 	out := newStream(w, r, jsonLines)
 	events, flushed := json.NewEncoder(out), time.Now()
 	return out.end(upkeep.Check(r.Context(), v.Archive, func(event upkeep.Event) {
@@ -34,10 +34,10 @@ func (v *Viewer) backup(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if err := v.writes.enter(r.Context()); err != nil {
+	if err := v.writes.Enter(r.Context()); err != nil {
 		return err
 	}
-	defer v.writes.leave()
+	defer v.writes.Leave()
 	out := newStream(w, r, "")
 	parts := multipart.NewWriter(out)
 	w.Header().Set("Content-Type", "multipart/mixed; boundary="+parts.Boundary())
@@ -52,13 +52,14 @@ func (v *Viewer) forget(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if err := v.writes.enter(r.Context()); err != nil {
+	if err := v.writes.Enter(r.Context()); err != nil {
 		return err
 	}
-	defer v.writes.leave()
+	defer v.writes.Leave()
 	forgotten, err := upkeep.Forget(r.Context(), v.Archive, request)
 	if !request.DryRun {
-		v.dropMemories()
+		v.queries.ClearCaches()
+		v.described.Store(nil)
 	}
 	if err != nil {
 		return err
@@ -66,21 +67,6 @@ func (v *Viewer) forget(w http.ResponseWriter, r *http.Request) error {
 	return writeJSON(w, http.StatusOK, forgotten)
 }
 
-// dropMemories frees what this process has worked out from the store.
-func (v *Viewer) dropMemories() {
-	if v.cache != nil {
-		v.cache.Clear()
-	}
-	v.described.Store(nil)
-	v.trendCounts.Lock()
-	defer v.trendCounts.Unlock()
-	v.trendCounts.counter = nil
-}
-
-func (v *Viewer) forgettings(w http.ResponseWriter, r *http.Request) error {
-	all, err := v.Archive.Catalog.Captures.Forgettings(r.Context())
-	if err != nil {
-		return err
-	}
-	return writeJSON(w, http.StatusOK, append([]capturedb.Forgetting{}, all...))
+func (v *Viewer) forgettings(r *http.Request) ([]capturedb.Forgetting, error) {
+	return orEmpty(v.Archive.Catalog.Captures.Forgettings(r.Context()))
 }

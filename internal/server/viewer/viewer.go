@@ -12,11 +12,11 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/lodestone/lodestone/cache"
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/query"
 )
 
 // Defaults of a server's Config.
@@ -64,19 +64,15 @@ type Config struct {
 // A Viewer serves one archive.
 type Viewer struct {
 	Config
-	mux         *http.ServeMux
-	roles       map[string]role // of the routes, by pattern
-	cache       *cache.Cache    // nil if it is off
-	metrics     *metrics
-	jobs        *crawl.Jobs
-	reads       *gate
-	writes      *gate
-	large       *gate
-	services    *http.Client
-	pushing     graphLocks
-	feeds       feeds
-	trendCounts trendCounts
-
+	mux       *http.ServeMux
+	patterns  []string // of every route
+	queries   *query.Service
+	jobs      *crawl.Jobs
+	metrics   *metrics
+	writes    *query.Gate
+	large     *query.Gate // for readers' large requests
+	pushing   graphLocks
+	feeds     feeds
 	described atomic.Pointer[description]
 }
 
@@ -86,13 +82,15 @@ func New(config Config) *Viewer {
 	config.QueryMemory = cmp.Or(config.QueryMemory, DefaultQueryMemory)
 	config.MaxUpload = cmp.Or(config.MaxUpload, DefaultMaxUpload)
 	config.MaxQueries = cmp.Or(config.MaxQueries, max(8, 2*runtime.GOMAXPROCS(0)))
-	v := &Viewer{Config: config, mux: http.NewServeMux(), roles: make(map[string]role), reads: newGate(config.MaxQueries), writes: newGate(config.MaxQueries)}
-	v.large, v.services = newGate(config.MaxQueries), newServiceClient(config.Network)
-	if config.CacheSize > 0 {
-		v.cache = cache.New(config.Archive.Store, config.CacheSize)
-	}
-	v.jobs = crawl.NewJobs(config.Archive.Catalog)
+	v := &Viewer{Config: config, mux: http.NewServeMux(), jobs: crawl.NewJobs(config.Archive.Catalog)}
+	v.writes, v.large = query.NewGate(config.MaxQueries), query.NewGate(config.MaxQueries)
+	v.queries = query.New(query.Config{
+		Archive: config.Archive, CacheSize: config.CacheSize, MaxReads: config.MaxQueries, Endpoints: config.Services, Network: config.Network,
+		Limits:  query.Limits{Timeout: config.QueryTimeout, Memory: config.QueryMemory},
+		Observe: func(took time.Duration, err error) { v.metrics.observeQuery(took, err) },
+	})
 	v.metrics = newMetrics(v)
-	v.routes()
+	v.mountAPI()
+	v.mountPages()
 	return v
 }

@@ -3,6 +3,8 @@ package viewer
 import (
 	"net/http"
 
+	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/route"
 	"github.com/lodestone/lodestone/internal/service/watch"
 )
 
@@ -10,12 +12,8 @@ const maxWatchBytes = 1 << 20
 
 func (v *Viewer) watches() watch.Watches { return watch.Watches{Archive: v.Archive} }
 
-func (v *Viewer) listWatches(w http.ResponseWriter, r *http.Request) error {
-	all, err := v.watches().List(r.Context())
-	if err != nil {
-		return err
-	}
-	return writeJSON(w, http.StatusOK, all)
+func (v *Viewer) listWatches(r *http.Request) ([]watch.Status, error) {
+	return v.watches().List(r.Context())
 }
 
 func (v *Viewer) addWatch(w http.ResponseWriter, r *http.Request) error {
@@ -31,16 +29,12 @@ func (v *Viewer) addWatch(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	w.Header().Set("Location", "/api/watches/"+status.Name)
+	w.Header().Set("Location", route.Watch.Fill(status.Name))
 	return writeJSON(w, http.StatusCreated, status)
 }
 
-func (v *Viewer) getWatch(w http.ResponseWriter, r *http.Request) error {
-	status, err := v.watches().Get(r.Context(), r.PathValue("name"))
-	if err != nil {
-		return err
-	}
-	return writeJSON(w, http.StatusOK, status)
+func (v *Viewer) getWatch(r *http.Request) (watch.Status, error) {
+	return v.watches().Get(r.Context(), r.PathValue("name"))
 }
 
 func (v *Viewer) removeWatch(w http.ResponseWriter, r *http.Request) error {
@@ -55,7 +49,7 @@ func (v *Viewer) removeWatch(w http.ResponseWriter, r *http.Request) error {
 func (v *Viewer) checkNotDerived(r *http.Request, graph string) error {
 	keeper, err := v.Archive.Catalog.Watches.WatchDeriving(r.Context(), graph)
 	if keeper != "" {
-		return refuse(http.StatusConflict, "the graph <%s> is derived by watch %s: remove that first", graph, keeper)
+		return api.Errorf(http.StatusConflict, "the graph <%s> is derived by watch %s: remove that first", graph, keeper)
 	}
 	return err
 }

@@ -8,12 +8,8 @@ import (
 	"github.com/lodestone/lodestone/internal/service/watch/watermark"
 )
 
-func (v *Viewer) getWatermark(w http.ResponseWriter, r *http.Request) error {
-	marks, err := watermark.Read(r.Context(), v.Archive.Catalog, time.Now())
-	if err != nil {
-		return err
-	}
-	return writeJSON(w, http.StatusOK, marks)
+func (v *Viewer) getWatermark(r *http.Request) (watermark.Marks, error) {
+	return watermark.Read(r.Context(), v.Archive.Catalog, time.Now())
 }
 
 func (v *Viewer) declareWatermark(w http.ResponseWriter, r *http.Request) error {
@@ -22,17 +18,17 @@ func (v *Viewer) declareWatermark(w http.ResponseWriter, r *http.Request) error 
 		return err
 	}
 	if declared.Watermark.IsZero() {
-		return refuse(http.StatusBadRequest, `give the time as {"watermark": "2026-03-01T00:00:00Z"}`)
+		return api.Errorf(http.StatusBadRequest, `give the time as {"watermark": "2026-03-01T00:00:00Z"}`)
 	}
 	if err := watermark.Declare(r.Context(), v.Archive.Catalog, r.PathValue("name"), declared.Watermark); err != nil {
 		return err
 	}
-	return v.getWatermark(w, r)
+	return asJSON(v.getWatermark)(w, r)
 }
 
-func (v *Viewer) releaseWatermark(w http.ResponseWriter, r *http.Request) error {
+func (v *Viewer) releaseWatermark(r *http.Request) (watermark.Marks, error) {
 	if err := watermark.Release(r.Context(), v.Archive.Catalog, r.PathValue("name")); err != nil {
-		return err
+		return watermark.Marks{}, err
 	}
-	return v.getWatermark(w, r)
+	return v.getWatermark(r)
 }

@@ -32,6 +32,25 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
+// Errorf returns an *Error with an HTTP status.
+func Errorf(status int, format string, args ...any) error {
+	return &Error{Status: status, Message: fmt.Sprintf(format, args...)}
+}
+
+// HasStatus reports whether err is an *Error with an HTTP status.
+func HasStatus(err error, status int) bool {
+	var e *Error
+	return errors.As(err, &e) && e.Status == status
+}
+
+// Origin returns the server's root URL as the client named it.
+func Origin(r *http.Request) string {
+	if r.TLS != nil {
+		return "https://" + r.Host
+	}
+	return "http://" + r.Host
+}
+
 // ErrUnreachable is wrapped by the error for a request that got no reply.
 var ErrUnreachable = errors.New("the server did not answer")
 

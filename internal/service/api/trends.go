@@ -8,6 +8,14 @@ import (
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
+// A TrendRequest holds the parameters of GET /api/trends.
+type TrendRequest struct {
+	trend.Selection
+	Window time.Duration
+	// Top is how many of the busiest hosts, classes and predicates get a series.
+	Top int
+}
+
 // Trends is the reply to GET /api/trends.
 type Trends struct {
 	Epoch  rdfstore.Epoch `json:"epoch"`

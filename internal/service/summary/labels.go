@@ -12,6 +12,7 @@ import (
 	"github.com/zeebo/xxh3"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/lodestone/lodestone/internal/service/query"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
 )
@@ -110,7 +111,7 @@ func indexLabels(ctx context.Context, snapshot *rdfstore.Snapshot, budget int) (
 		return true
 	}
 	for _, predicate := range LabelPredicates {
-		if err := Select(ctx, snapshot, "SELECT ?s ?label { ?s <"+predicate+"> ?label }", add); err != nil {
+		if err := query.Select(ctx, snapshot, "SELECT ?s ?label { ?s <"+predicate+"> ?label }", QueryMemory, add); err != nil {
 			return nil, err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/base/weburl"
+	"github.com/lodestone/lodestone/internal/service/query"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
 )
@@ -22,6 +23,9 @@ const (
 	// maxHosts bounds the hosts that are counted apart.
 	maxHosts = 500_000
 )
+
+// QueryMemory is the budget of the queries that count terms and look up labels.
+const QueryMemory = 256 << 20
 
 // A Summary says what the archive holds.
 type Summary struct {
@@ -164,8 +168,8 @@ func growth(ctx context.Context, snapshot *rdfstore.Snapshot, first, last time.T
 }
 
 func commonest(ctx context.Context, snapshot *rdfstore.Snapshot, pattern string) (counts []Count, err error) {
-	query := fmt.Sprintf("SELECT ?term (COUNT(*) AS ?n) { %s } GROUP BY ?term ORDER BY DESC(?n) ?term LIMIT %d", pattern, keptTerms)
-	err = Select(ctx, snapshot, query, func(row []rdf.Term) bool {
+	text := fmt.Sprintf("SELECT ?term (COUNT(*) AS ?n) { %s } GROUP BY ?term ORDER BY DESC(?n) ?term LIMIT %d", pattern, keptTerms)
+	err = query.Select(ctx, snapshot, text, QueryMemory, func(row []rdf.Term) bool {
 		if n, _ := strconv.ParseInt(string(row[1].Value()), 10, 64); row[0].Kind() == rdf.KindIRI && len(row[0]) <= maxName {
 			counts = append(counts, Count{string(row[0].Value()), n})
 		}

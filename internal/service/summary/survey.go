@@ -10,7 +10,6 @@ import (
 
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
-	"github.com/lodestone/lodestone/sparql"
 )
 
 const (
@@ -136,22 +135,4 @@ func (v *View[T]) work() {
 	}
 	close(v.working)
 	v.working = nil
-}
-
-// Select passes each row of a query to visit, until that returns false.
-func Select(ctx context.Context, snapshot *rdfstore.Snapshot, text string, visit func([]rdf.Term) bool) error {
-	query, err := sparql.Parse(text, "")
-	if err != nil {
-		return err
-	}
-	result, err := query.Run(ctx, snapshot, sparql.Options{Memory: 256 << 20})
-	if err != nil {
-		return err
-	}
-	for row, err := range result.Rows() {
-		if err != nil || !visit(row) {
-			return err
-		}
-	}
-	return nil
 }

@@ -1,0 +1,129 @@
+package route
+
+import (
+	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/backup"
+	"github.com/lodestone/lodestone/internal/service/replay"
+	"github.com/lodestone/lodestone/internal/service/upkeep"
+	"github.com/lodestone/lodestone/internal/service/watch"
+	"github.com/lodestone/lodestone/internal/service/watch/watermark"
+)
+
+// The routes. The web pages have a list of their own.
+var (
+	Health  = add(Anyone, "GET /healthz", Doc{})
+	Metrics = add(Reader, "GET /metrics", Doc{})
+	Status  = add(Reader, "GET /api/status", Doc{Summary: "What the archive holds", Params: "as-of epoch", Reply: of[api.Status]()})
+	OpenAPI = add(SharedReader, "GET /api/openapi.json", Doc{Summary: "This description"})
+
+	Query          = add(SharedReader, "GET /sparql", Doc{})
+	PostQuery      = add(SharedReader, "POST /sparql", Doc{})
+	VoID           = add(SharedReader, "GET /.well-known/void", Doc{})
+	Export         = add(SharedReader, "GET /api/export", Doc{Summary: "The archive, or one graph, in an RDF syntax", Params: "graph format as-of epoch"})
+	GetGraph       = add(SharedReader, "GET /store", Doc{})
+	QueryPreflight = add(Anyone, "OPTIONS /sparql", Doc{})
+	GraphPreflight = add(Anyone, "OPTIONS /store", Doc{})
+
+	History = add(SharedReader, "GET /api/history", Doc{Summary: "A document's versions", Params: "document all as-of epoch", Reply: of[api.Version](), Lines: true})
+	Facts   = add(SharedReader, "GET /api/facts", Doc{
+		Summary: "When the quads of a pattern held, and where",
+		Params:  "subject predicate object graph as-of epoch", Reply: of[api.Fact](), Lines: true,
+	})
+	Diff            = add(SharedReader, "GET /api/diff", Doc{Summary: "What changed between two times, as RDF Patch", Params: "document from to"})
+	DiffRows        = add(SharedReader, "GET /api/diff/rows", Doc{Summary: "How a query's rows differ between two times", Params: "query from to", Reply: of[api.RowDiff]()})
+	PostDiffRows    = add(SharedReader, "POST /api/diff/rows", Doc{Summary: "The same, with the query posted as to /sparql", Params: "from to", Reply: of[api.RowDiff]()})
+	Why             = add(Reader, "GET /api/why", Doc{Summary: "Why a URL is in the archive, or is not", Params: "url", Reply: of[api.Account]()})
+	Capture         = add(Reader, "GET /api/captures/{id}", Doc{Summary: "A capture, and what was made of it"})
+	CaptureBody     = add(Reader, "GET /api/captures/{id}/body", Doc{Summary: "A capture's original bytes"})
+	CaptureProblems = add(Reader, "GET /api/captures/{id}/problems", Doc{Summary: "A capture's rejected statements and repairs", Reply: of[capturedb.Problem](), Lines: true})
+	TimeGate        = add(Reader, "GET /timegate/", Doc{})
+	TimeMap         = add(Reader, "GET /timemap/link/", Doc{})
+	Memento         = add(Reader, "GET /memento/{id}", Doc{})
+
+	PutGraph       = add(Writer, "PUT /store", Doc{})
+	PostGraph      = add(Writer, "POST /store", Doc{})
+	DeleteGraph    = add(Writer, "DELETE /store", Doc{})
+	GetOwnGraph    = add(SharedReader, "GET /store/", Doc{})
+	PutOwnGraph    = add(Writer, "PUT /store/", Doc{})
+	PostOwnGraph   = add(Writer, "POST /store/", Doc{})
+	DeleteOwnGraph = add(Writer, "DELETE /store/", Doc{})
+
+	Jobs      = add(Reader, "GET /api/jobs", Doc{Summary: "Every job, the oldest first", Reply: of[[]crawl.Status]()})
+	SubmitJob = add(Writer, "POST /api/jobs", Doc{
+		Summary: "Start a crawl, or resume an unfinished one that asks the same. Only the seeds are needed; more may follow the object, as JSON strings",
+		Request: of[crawl.Spec](), Reply: of[api.Job](), Status: "201",
+	})
+	Job = add(Reader, "GET /api/jobs/{id}", Doc{
+		Summary: "A job's state (queued, running, paused, done, failed or cancelled) and counts",
+		Params:  "hosts", Reply: of[api.Job](),
+	})
+	JobLog   = add(Reader, "GET /api/jobs/{id}/log", Doc{Summary: "What became of each URL of a job", Params: "outcome host", Reply: of[crawl.Entry](), Lines: true})
+	SteerJob = add(Writer, "POST /api/jobs/{id}/{action}", Doc{Summary: "Steer a job", Reply: of[api.Job]()})
+
+	Watches     = add(Reader, "GET /api/watches", Doc{Summary: "Every watch", Reply: of[[]watch.Status]()})
+	AddWatch    = add(Writer, "POST /api/watches", Doc{Summary: "Add a watch", Request: of[watch.Spec](), Reply: of[watch.Status](), Status: "201"})
+	Watch       = add(Reader, "GET /api/watches/{name}", Doc{Summary: "One watch", Reply: of[watch.Status]()})
+	RemoveWatch = add(Writer, "DELETE /api/watches/{name}", Doc{Summary: "Remove a watch", Status: "204"})
+	WatchEvents = add(Reader, "GET /api/watches/{name}/events", Doc{
+		Summary: "A watch's events; also as Server-Sent Events",
+		Params:  "after limit follow wait why", Reply: of[watch.Event](), Lines: true,
+	})
+	Trends           = add(Reader, "GET /api/trends", Doc{Summary: "Changes counted in windows, with spikes and dips", Params: "window by key from to top", Reply: of[api.Trends]()})
+	Watermark        = add(Reader, "GET /api/watermark", Doc{Summary: "The watermark of each stage", Reply: of[watermark.Marks]()})
+	DeclareWatermark = add(Writer, "PUT /api/watermark/sources/{name}", Doc{Summary: `Declare a source's own watermark, as {"watermark": TIME}`, Status: "2XX"})
+	ReleaseWatermark = add(Writer, "DELETE /api/watermark/sources/{name}", Doc{Summary: "Withdraw a source's watermark", Status: "2XX"})
+
+	Recipes    = add(Reader, "GET /api/recipes", Doc{Summary: "Every recipe, the oldest first", Reply: of[[]capturedb.Recipe]()})
+	Recipe     = add(Reader, "GET /api/recipes/{version}", Doc{Summary: "One recipe", Reply: of[capturedb.Recipe]()})
+	TestRecipe = add(Writer, "POST /api/recipes/test", Doc{Summary: "Try a recipe, and store nothing", Request: of[api.Trial](), Reply: of[api.TrialResult]()})
+	SetRecipe  = add(Writer, "PUT /api/jobs/{id}/recipe", Doc{Summary: "Give a job another recipe", Request: of[api.RecipeChange](), Reply: of[api.Job]()})
+	Replay     = add(Writer, "POST /api/replay", Doc{Summary: "Run kept captures through a recipe again", Request: of[replay.Request](), Reply: of[replay.Event](), Lines: true})
+
+	Load = add(Writer, "POST /api/load", Doc{
+		Summary: "Store the body as a document, or each part of a multipart body under its Content-Location",
+		Params:  "document time base input-format strict fold-schema fetch-contexts keep-raw", Reply: of[api.LoadEvent](), Lines: true,
+	})
+	Compact     = add(Writer, "POST /api/compact", Doc{Summary: "Merge the store's files as far as they go", Reply: of[api.Status]()})
+	Reshard     = add(Writer, "POST /api/reshard", Doc{Summary: "Switch a cluster to another number of shards", Params: "shards", Reply: of[api.Resharding](), Lines: true})
+	Check       = add(Writer, "POST /api/check", Doc{Summary: "Verify every stored file, and that they all agree", Reply: of[upkeep.Event](), Lines: true})
+	Backup      = add(Writer, "POST /api/backup", Doc{Summary: "The archive's files at one moment, as multipart/mixed", Request: of[backup.Request]()})
+	Forget      = add(Writer, "POST /api/forgettings", Doc{Summary: "Erase documents or hosts for good", Request: of[upkeep.Request](), Reply: of[upkeep.Forgotten]()})
+	Forgettings = add(Writer, "GET /api/forgettings", Doc{Summary: "The record of what was forgotten", Reply: of[[]capturedb.Forgetting]()}) // it names what was to be forgotten
+)
+
+// Parameters explains the parameters of paths and queries, by name.
+var Parameters = map[string]string{
+	"action":         "pause, resume, cancel, or retry for the failed URLs",
+	"after":          "The id of the last event that was seen, or latest",
+	"all":            "true for every sighting, not only those that changed something",
+	"as-of":          `An event time: RFC 3339, a date (its end), or such as "7d ago"`,
+	"base":           "The IRI that relative references are resolved against",
+	"by":             "host, class or predicate",
+	"document":       "A document's IRI",
+	"epoch":          "An epoch that a reply reported, such as 1-42",
+	"fetch-contexts": "true to fetch remote JSON-LD contexts",
+	"fold-schema":    "true to rewrite https://schema.org/ as http://schema.org/",
+	"follow":         "true to wait for further events",
+	"format":         "nquads, ntriples, turtle, trig, rdfxml or jsonld",
+	"from":           "The earlier time",
+	"graph":          "A graph's IRI",
+	"host":           "Only this host",
+	"hosts":          "If present, the counts of each host too",
+	"id":             "Its number; for a job, also latest",
+	"input-format":   "The syntax, if the bytes are not to decide",
+	"keep-raw":       "true to keep the bytes in WARC",
+	"key":            "Only this host, class or predicate",
+	"limit":          "The most events to send",
+	"outcome":        "Only these outcomes, with commas between them",
+	"shards":         "The new number of shards",
+	"strict":         "true to store nothing of a file that has a fault",
+	"time":           "The version's event time",
+	"to":             "The later time",
+	"top":            "How many of the busiest hosts, classes and predicates to give series for",
+	"version":        "A recipe's number",
+	"wait":           "true to let the watch catch up first",
+	"why":            "true to add lineage",
+	"window":         "A duration such as 1h",
+}
