@@ -1,21 +1,15 @@
 package cli
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
-	"mime"
-	"mime/multipart"
-	"net/http"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/base/units"
-	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/client"
 	"github.com/lodestone/lodestone/internal/service/backup"
 )
 
@@ -39,8 +33,10 @@ The earlier backup stays whole until the new one is.`,
 				return err
 			}
 			defer folder.Close()
-			return a.writing(ctx, func(c *api.Client) error {
-				report, err := a.update(ctx, c, folder)
+			return a.writing(ctx, func(c client.Client) error {
+				stop := a.meterOf(folder, "verified or copied")
+				report, err := c.Backup(ctx, folder)
+				stop()
 				if err != nil {
 					return err
 				}
@@ -53,26 +49,6 @@ The earlier backup stays whole until the new one is.`,
 			})
 		}),
 	}
-}
-
-func (a *app) update(ctx context.Context, c *api.Client, folder *backup.Folder) (backup.Report, error) {
-	defer a.meterOf(folder, "verified or copied")()
-	stream := io.ReadCloser(http.NoBody)
-	defer func() { stream.Close() }()
-	return folder.Update(ctx, func(request backup.Request) (*multipart.Reader, error) {
-		body, err := json.Marshal(request)
-		if err != nil {
-			return nil, err
-		}
-		header := http.Header{"Content-Type": {"application/json"}, "Accept-Encoding": {"identity"}}
-		reply, err := c.Do(ctx, api.Request{Method: http.MethodPost, Path: "/api/backup", Header: header, Body: bytes.NewReader(body)}) //nolint:bodyclose // it is, as stream
-		if err != nil {
-			return nil, err
-		}
-		stream = reply.Body
-		_, params, err := mime.ParseMediaType(reply.Header.Get("Content-Type"))
-		return multipart.NewReader(stream, params["boundary"]), err
-	})
 }
 
 func (a *app) meterOf(folder *backup.Folder, done string) (stop func()) {
@@ -103,7 +79,8 @@ cluster on it with 'controller --from FOLDER'.`,
 			defer folder.Close()
 			stop := a.meterOf(folder, "restored")
 			summary, err := folder.Restore(ctx, a.data)
-			if stop(); err != nil {
+			stop()
+			if err != nil {
 				return err
 			}
 			if a.json {

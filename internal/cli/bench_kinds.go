@@ -40,7 +40,7 @@ With --server the data goes to that server or cluster, and stays there.`,
 	flags.Var(sizeFlag(&in.KeepFree), "keep-free", "stop rather than leave less than this on the disk")
 	cmd.MarkFlagsMutuallyExclusive("from", "document-quads")
 	return a.benchAction(cmd, f, func(ctx context.Context) (_ bench.Benchmark, err error) {
-		// LODESTONE_SERVER names the user's real archive, which only the flag may offer up.
+		// LODESTONE_SERVER names the user's real archive, so only the flag sends the data to a server.
 		toServer := flags.Changed("server") && a.server != ""
 		switch {
 		case toServer && flags.Changed("shards"):
@@ -54,7 +54,7 @@ With --server the data goes to that server or cluster, and stays there.`,
 			if err != nil {
 				return nil, err
 			}
-			in.Server = c.Client
+			in.Server = c.HTTP
 			a.note("The benchmark's data will stay in the server's archive.")
 		}
 		in.From, err = a.benchFiles(from)

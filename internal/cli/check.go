@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
@@ -13,7 +12,6 @@ import (
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/cli/progress"
 	"github.com/lodestone/lodestone/internal/roles/node"
-	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/backup"
 	"github.com/lodestone/lodestone/internal/service/upkeep"
 )
@@ -75,7 +73,7 @@ func (a *app) checkArchive(ctx context.Context, take func(upkeep.Event)) error {
 	} else if err != nil {
 		return err
 	}
-	err = api.Each(ctx, c.Client, api.Request{Method: http.MethodPost, Path: "/api/check"}, func(e upkeep.Event) error {
+	err = c.Check(ctx, func(e upkeep.Event) error {
 		take(e)
 		return nil
 	})

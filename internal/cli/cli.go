@@ -4,10 +4,10 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lodestone/lodestone/internal/cli/progress"
+	"github.com/lodestone/lodestone/internal/service/api"
 )
 
 // Exit statuses.
@@ -122,7 +123,7 @@ func versionText() string {
 	return version
 }
 
-// A failure is an error of a command that was used rightly. All others are errors of usage.
+// A failure is an error of a command whose arguments were valid. All others are errors of usage.
 type failure struct{ error }
 
 type usageError struct{ error }
@@ -181,8 +182,22 @@ func quote(text string) string {
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
-func printJSON[T any](w io.Writer, value T) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+func printJSON[T any](w io.Writer, value T) error { return api.NewEncoder(w).Encode(value) }
+
+// printEach prints a line of JSON for each value.
+func printEach[T any](w io.Writer, values []T) error {
+	for _, value := range values {
+		if err := printJSON(w, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// asUsage turns a server's 400 into an error of usage.
+func asUsage(err error) error {
+	if api.HasStatus(err, http.StatusBadRequest) {
+		return usage(err)
+	}
+	return err
 }

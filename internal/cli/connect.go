@@ -14,13 +14,27 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/roles/node"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/client"
 )
 
+// A connection is a client of the archive, and the link that carries its calls.
+type connection struct {
+	client.Client
+	link *node.Connection
+}
+
+// Close ends the link, and closes the archive if this process has it open.
+func (c *connection) Close(ctx context.Context) error { return c.link.Close(ctx) }
+
 // connect reaches the archive that the flags name.
-func (a *app) connect(ctx context.Context, opts node.Options) (*node.Connection, error) {
+func (a *app) connect(ctx context.Context, opts node.Options) (*connection, error) {
 	if a.server == "" {
 		opts.Lingering = func() { a.note("Bringing the watches up to date. Ctrl-C leaves the rest for later.") }
-		return node.Connect(ctx, a.data, opts)
+		link, err := node.Connect(ctx, a.data, opts)
+		if err != nil {
+			return nil, err
+		}
+		return &connection{client.Client{HTTP: link.Client}, link}, nil
 	}
 	root := a.server
 	if !strings.Contains(root, "://") {
@@ -30,10 +44,12 @@ func (a *app) connect(ctx context.Context, opts node.Options) (*node.Connection,
 		return nil, usagef("--server takes a URL such as http://127.0.0.1:7878, not %q", a.server)
 	}
 	root = strings.TrimSuffix(strings.TrimRight(root, "/"), "/sparql")
-	return &node.Connection{Client: &api.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment}, URL: root, Token: a.token}}, nil
+	remote := &api.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment}, URL: root, Token: a.token}
+	return &connection{client.Client{HTTP: remote}, &node.Connection{Client: remote}}, nil
 }
 
-func (a *app) using(ctx context.Context, opts node.Options, use func(*api.Client) error) error {
+// using runs a command on the archive, and then closes the connection.
+func (a *app) using(ctx context.Context, opts node.Options, use func(client.Client) error) error {
 	c, err := a.connect(ctx, opts)
 	if err != nil {
 		return err
@@ -42,12 +58,12 @@ func (a *app) using(ctx context.Context, opts node.Options, use func(*api.Client
 }
 
 // reading runs a command that changes nothing.
-func (a *app) reading(ctx context.Context, use func(*api.Client) error) error {
+func (a *app) reading(ctx context.Context, use func(client.Client) error) error {
 	return a.using(ctx, node.Options{Archive: datafolder.Options{ToRead: true}}, use)
 }
 
 // writing runs a command that may change the archive.
-func (a *app) writing(ctx context.Context, use func(*api.Client) error) error {
+func (a *app) writing(ctx context.Context, use func(client.Client) error) error {
 	return a.using(ctx, node.Options{}, use)
 }
 
@@ -74,12 +90,12 @@ func shardsFlag(flags *pflag.FlagSet, shards *int) {
 	flags.IntVar(shards, "shards", 0, "the `number` of shards, which is fixed when the archive is made (default 1)")
 }
 
-// checkShards holds an archive that another process opened to --shards.
-func checkShards(ctx context.Context, c *api.Client, shards int) error {
+// checkShards fails if the archive, which another process may have opened, has not the shards that --shards asks for.
+func checkShards(ctx context.Context, c client.Client, shards int) error {
 	if shards == 0 {
 		return nil
 	}
-	status, err := api.Call[api.Status](ctx, c, api.Request{Path: "/api/status"})
+	status, err := c.Status(ctx, api.Moment{})
 	if err == nil && status.Shards != shards {
 		return fmt.Errorf("the archive's number of shards is %d, not %d: only reshard changes that", status.Shards, shards)
 	}

@@ -17,7 +17,6 @@ import (
 	"github.com/lodestone/lodestone/internal/base/spool"
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/cli/progress"
-	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/rdf"
 )
 
@@ -52,12 +51,12 @@ func (a *app) convert(ctx context.Context, f *readingFlags, format string, args 
 	if err != nil {
 		return err
 	}
-	opts, err := api.ReadingOptions(f.params().values())
+	opts, err := f.Parse()
 	if err != nil {
 		return usage(err)
 	}
-	if f.base != "" && !rdf.IsAbsolute(f.base) {
-		return usagef("--base takes an absolute IRI, such as https://example.org/data, not %q", f.base)
+	if f.Base != "" && !rdf.IsAbsolute(f.Base) {
+		return usagef("--base takes an absolute IRI, such as https://example.org/data, not %q", f.Base)
 	}
 	inputs, err := a.listInputs(args)
 	if err != nil {
@@ -66,7 +65,7 @@ func (a *app) convert(ctx context.Context, f *readingFlags, format string, args 
 	if len(inputs) != 1 || !inputs[0].named {
 		return usagef("%s is a folder, and convert reads one file", args[0])
 	}
-	if f.fetchContexts {
+	if f.FetchContexts {
 		worker, err := crawl.NewWorker(new(archive.Archive), f.network.options())
 		if err != nil {
 			return usage(err)
@@ -76,12 +75,12 @@ func (a *app) convert(ctx context.Context, f *readingFlags, format string, args 
 	}
 
 	out := a.stdout
-	if f.strict { // nothing of a file that has a fault
+	if f.Strict { // nothing of a file that has a fault
 		held := spool.New("")
 		defer held.Release()
 		out = held
 	}
-	if err := a.convertInput(ctx, inputs[0], f.base, opts, syntax, out); err != nil {
+	if err := a.convertInput(ctx, inputs[0], f.Base, opts, syntax, out); err != nil {
 		return fmt.Errorf("%s: %w", args[0], err)
 	}
 	if held, ok := out.(*spool.Buffer); ok {

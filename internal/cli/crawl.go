@@ -2,13 +2,10 @@ package cli
 
 import (
 	"bufio"
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"strings"
 	"time"
 
@@ -104,32 +101,24 @@ func (a *app) crawl(ctx context.Context, f *crawlFlags, seeds []string) error {
 	if err := a.completeSpec(ctx, f, seeds, moreSeeds); err != nil {
 		return err
 	}
-	spec, err := json.Marshal(f.spec)
-	if err != nil {
-		return err
-	}
-	opts := node.Options{Archive: datafolder.Options{Shards: f.shards}}
-	c, err := a.connect(ctx, opts)
+	c, err := a.connect(ctx, node.Options{Archive: datafolder.Options{Shards: f.shards}})
 	if err != nil {
 		return err
 	}
 	var job api.Job
+	access := f.network.access()
+	access.TrustSeeds = true
 	if err = checkShards(ctx, c.Client, f.shards); err == nil {
-		access := f.network.access().flag("trust-seeds", true)
-		body := io.MultiReader(bytes.NewReader(spec), moreSeeds.Reader())
-		job, err = api.Call[api.Job](ctx, c.Client, api.Request{Method: http.MethodPost, Path: "/api/jobs", Params: access.values(), Body: body})
-	}
-	if refusal := new(api.Error); errors.As(err, &refusal) && refusal.Status == http.StatusBadRequest {
-		err = usage(err)
+		job, err = c.SubmitJob(ctx, f.spec, moreSeeds.Reader(), access)
 	}
 	if err == nil && job.Resumed {
 		a.note("Resuming job %d.", job.ID)
 	}
-	if err != nil || f.detach {
-		if err == nil {
-			err = a.reportDetached(job)
-		}
-		return errors.Join(err, c.Close(ctx))
+	if err != nil {
+		return errors.Join(asUsage(err), c.Close(ctx))
+	}
+	if f.detach {
+		return errors.Join(a.reportDetached(job), c.Close(ctx))
 	}
 	return a.followJob(ctx, c, job)
 }

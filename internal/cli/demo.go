@@ -10,7 +10,8 @@ import (
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/cli/demo"
 	"github.com/lodestone/lodestone/internal/roles/node"
-	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/client"
+	"github.com/lodestone/lodestone/sparql/results"
 )
 
 func (a *app) demoCommand() *cobra.Command {
@@ -57,22 +58,24 @@ func (a *app) demo(ctx context.Context, listening *listenFlags, exit bool) error
 	if err := a.crawl(ctx, f, []string{demo.Seed}); err != nil {
 		return err
 	}
-	format := "json"
+	format := results.JSON
 	if !a.json {
-		format = "table"
+		format = results.Table
 		if _, err := a.stdout.Write([]byte("\n" + demo.Query + "\n\n")); err != nil {
 			return err
 		}
 	}
-	err = a.reading(ctx, func(c *api.Client) error {
-		_, err := c.Copy(ctx, a.stdout, queryRequest(demo.Query, params{}.text("format", format)))
+	err = a.reading(ctx, func(c client.Client) error {
+		_, err := c.Query(ctx, a.stdout, client.Query{Text: demo.Query, Format: format})
 		return err
 	})
-	if a.note(""); err != nil || exit {
-		if err == nil {
-			a.note("Now try a site of your own: lodestone crawl URL")
-		}
+	a.note("")
+	if err != nil {
 		return err
+	}
+	if exit {
+		a.note("Now try a site of your own: lodestone crawl URL")
+		return nil
 	}
 	return a.serve(ctx, listening, node.Options{Crawl: crawl.Options{Proxy: web.Proxy}})
 }

@@ -8,10 +8,11 @@ import (
 
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/client"
 )
 
 type diffFlags struct {
-	moment      momentFlags // its time is the one to compare to
+	to          api.Moment
 	from        time.Time
 	query, file string
 }
@@ -33,8 +34,8 @@ A plain date means the start of that day for --from, and its end for --to.`,
 	}
 	flags := cmd.Flags()
 	flags.Var(timeFlag(&f.from, units.ParseTime), "from", `the time to compare from: 2026-03-01, RFC 3339, or "7d ago"`)
-	flags.Var(timeFlag(&f.moment.asOf, units.ParseUpperBound), "to", "the time to compare to (default: the latest versions)")
-	flags.Var(epochFlag(&f.moment.epoch), "epoch", "compare only what had been committed by this epoch")
+	flags.Var(timeFlag(&f.to.AsOf, units.ParseUpperBound), "to", "the time to compare to (default: the latest versions)")
+	flags.Var(epochFlag(&f.to.Epoch), "epoch", "compare only what had been committed by this epoch")
 	flags.StringVar(&f.query, "query", "", "compare the rows of the SPARQL query with this `text`")
 	flags.StringVar(&f.file, "file", "", "compare the rows of the query in this `file`")
 	return cmd
@@ -48,23 +49,20 @@ func (a *app) diff(ctx context.Context, f *diffFlags, args []string) error {
 	case byQuery && len(args) > 0:
 		return usagef("give a document or a query, not both")
 	}
-	p := (&momentFlags{epoch: f.moment.epoch}).params().time("from", f.from).time("to", f.moment.asOf)
 	if byQuery {
-		return a.diffRows(ctx, f, p)
+		return a.diffRows(ctx, f)
 	}
+	var document, format string
 	if len(args) > 0 {
-		p.text("document", documentName(args[0]))
+		document = documentName(args[0])
 	}
 	if a.json {
-		p.text("format", "json")
+		format = "json"
 	}
-	return a.reading(ctx, func(c *api.Client) error {
-		_, err := c.Copy(ctx, a.stdout, api.Request{Path: "/api/diff", Params: p.values()})
-		return err
-	})
+	return a.reading(ctx, func(c client.Client) error { return c.Diff(ctx, a.stdout, document, f.from, f.to, format) })
 }
 
-func (a *app) diffRows(ctx context.Context, f *diffFlags, p params) error {
+func (a *app) diffRows(ctx context.Context, f *diffFlags) error {
 	var args []string
 	if f.query != "" {
 		args = []string{f.query}
@@ -76,10 +74,8 @@ func (a *app) diffRows(ctx context.Context, f *diffFlags, p params) error {
 	if err != nil {
 		return err
 	}
-	call := queryRequest(text, p)
-	call.Path = "/api/diff/rows"
-	return a.reading(ctx, func(c *api.Client) error {
-		diff, err := api.Call[api.RowDiff](ctx, c, call)
+	return a.reading(ctx, func(c client.Client) error {
+		diff, err := c.DiffRows(ctx, text, f.from, f.to)
 		if err != nil {
 			return err
 		}

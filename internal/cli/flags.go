@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"net/url"
 	"os"
 	"strings"
 	"time"
@@ -11,20 +10,21 @@ import (
 
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/client"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
 const (
 	defaultData = "./lodestone-data"
-	environment = "environment" // the annotation that names a flag's twin
+	environment = "environment" // the annotation that names a flag's environment variable
 )
 
-// withEnvironment gives flags twins such as LODESTONE_DATA.
+// withEnvironment lets flags be set by environment variables such as LODESTONE_DATA.
 func withEnvironment(flags *pflag.FlagSet, names ...string) {
 	for _, name := range names {
-		twin := "LODESTONE_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+		variable := "LODESTONE_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 		flag := flags.Lookup(name)
-		flag.Annotations, flag.Usage = map[string][]string{environment: {twin}}, flag.Usage+" [$"+twin+"]"
+		flag.Annotations, flag.Usage = map[string][]string{environment: {variable}}, flag.Usage+" [$"+variable+"]"
 	}
 }
 
@@ -36,10 +36,10 @@ func readEnvironment(flags *pflag.FlagSet) (err error) {
 		if flag.Changed || flag.Name == "server" && flags.Changed("data") {
 			return
 		}
-		for _, twin := range flag.Annotations[environment] {
-			if value := os.Getenv(twin); value != "" && err == nil {
+		for _, variable := range flag.Annotations[environment] {
+			if value := os.Getenv(variable); value != "" && err == nil {
 				if err = flag.Value.Set(value); err != nil {
-					err = fmt.Errorf("%s: %w", twin, err)
+					err = fmt.Errorf("%s: %w", variable, err)
 				}
 			}
 		}
@@ -47,7 +47,7 @@ func readEnvironment(flags *pflag.FlagSet) (err error) {
 	return err
 }
 
-// A parsed is a flag whose text a function reads.
+// A parsed is a flag value with functions that parse and print it.
 type parsed[T comparable] struct {
 	target *T
 	kind   string
@@ -92,74 +92,24 @@ func epochFlag(target *rdfstore.Epoch) pflag.Value {
 	return parsed[rdfstore.Epoch]{target, "epoch", parse, rdfstore.Epoch.String}
 }
 
-// params builds a request's parameters, and leaves out those that have no value.
-type params url.Values
-
-func (p params) text(name, value string) params {
-	if value != "" {
-		p[name] = append(p[name], value)
-	}
-	return p
-}
-
-func (p params) flag(name string, on bool) params {
-	if on {
-		p[name] = []string{"true"}
-	}
-	return p
-}
-
-func (p params) time(name string, t time.Time) params {
-	if !t.IsZero() {
-		p.text(name, stamp(t))
-	}
-	return p
-}
-
-func (p params) values() url.Values { return url.Values(p) }
-
 // momentFlags choose the moment that a command reads.
-type momentFlags struct {
-	asOf  time.Time
-	epoch rdfstore.Epoch
-}
-
-func (m *momentFlags) register(flags *pflag.FlagSet) {
-	flags.Var(timeFlag(&m.asOf, units.ParseUpperBound), "as-of", `read the archive as of this time: 2026-03-01, RFC 3339, or "7d ago"`)
-	flags.Var(epochFlag(&m.epoch), "epoch", "read only what had been committed by this epoch, as an earlier answer reported it")
-}
-
-func (m *momentFlags) params() params {
-	p := params{}.time("as-of", m.asOf)
-	if m.epoch != (rdfstore.Epoch{}) {
-		p.text("epoch", m.epoch.String())
-	}
-	return p
+func momentFlags(flags *pflag.FlagSet, at *api.Moment) {
+	flags.Var(timeFlag(&at.AsOf, units.ParseUpperBound), "as-of", `read the archive as of this time: 2026-03-01, RFC 3339, or "7d ago"`)
+	flags.Var(epochFlag(&at.Epoch), "epoch", "read only what had been committed by this epoch, as an earlier answer reported it")
 }
 
 // readingFlags say how load and convert read files.
 type readingFlags struct {
-	base, format                      string
-	strict, foldSchema, fetchContexts bool
-	limits                            []string
-	network                           networkFlags
+	client.ReadOptions
+	network networkFlags
 }
 
 func (r *readingFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&r.base, "base", "", "the `IRI` that relative references are resolved against (default: the document's name)")
-	flags.StringVar(&r.format, "input-format", "", "the `syntax`, if the bytes are not to decide: ntriples, nquads, turtle, trig, rdfxml, jsonld or html")
-	flags.BoolVar(&r.strict, "strict", false, "follow the specifications to the letter, and take nothing from a file that has a fault")
-	flags.BoolVar(&r.foldSchema, "fold-schema", false, "rewrite https://schema.org/ as http://schema.org/")
-	flags.BoolVar(&r.fetchContexts, "fetch-contexts", false, "fetch remote JSON-LD contexts; that of schema.org is built in")
-	flags.StringArrayVar(&r.limits, "limit", nil, "change a limit, as `NAME=VALUE`: "+api.LimitNames)
+	flags.StringVar(&r.Base, "base", "", "the `IRI` that relative references are resolved against (default: the document's name)")
+	flags.StringVar(&r.Syntax, "input-format", "", "the `syntax`, if the bytes are not to decide: ntriples, nquads, turtle, trig, rdfxml, jsonld or html")
+	flags.BoolVar(&r.Strict, "strict", false, "follow the specifications to the letter, and take nothing from a file that has a fault")
+	flags.BoolVar(&r.FoldSchema, "fold-schema", false, "rewrite https://schema.org/ as http://schema.org/")
+	flags.BoolVar(&r.FetchContexts, "fetch-contexts", false, "fetch remote JSON-LD contexts; that of schema.org is built in")
+	flags.StringArrayVar(&r.Limits, "limit", nil, "change a limit, as `NAME=VALUE`: "+api.LimitNames)
 	r.network.register(flags)
-}
-
-func (r *readingFlags) params() params {
-	p := params{}.text("base", r.base).text("input-format", r.format).
-		flag("strict", r.strict).flag("fold-schema", r.foldSchema).flag("fetch-contexts", r.fetchContexts)
-	for _, limit := range r.limits {
-		p.text("limit", limit)
-	}
-	return p
 }

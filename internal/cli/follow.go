@@ -4,16 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/base/retry"
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/cli/progress"
 	"github.com/lodestone/lodestone/internal/roles/node"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/client"
 )
 
 // A jobSummary is what crawl --json prints.
@@ -22,22 +23,18 @@ type jobSummary struct {
 	api.Job
 }
 
-func jobPath(id crawl.JobID) string { return fmt.Sprintf("/api/jobs/%d", id) }
-
 // followJob shows a job until it ends, sums it up, and closes the connection.
-func (a *app) followJob(ctx context.Context, c *node.Connection, job api.Job) error {
+func (a *app) followJob(ctx context.Context, c *connection, job api.Job) error {
 	start := time.Now()
 	job, err := a.awaitJob(ctx, &c, job)
 	if c == nil {
 		return err
 	}
-	last := context.WithoutCancel(ctx)
 	switch {
 	case ctx.Err() != nil:
-		if c.Node == nil { // or the process that runs it would go on
-			_, err = api.Call[api.Job](last, c.Client, api.Request{Method: http.MethodPost, Path: jobPath(job.ID) + "/pause"})
-		} else {
-			err = nil
+		err = nil
+		if c.link.Node == nil { // another process runs the job, and would go on
+			_, err = c.SteerJob(context.WithoutCancel(ctx), fmt.Sprint(job.ID), "pause")
 		}
 		err = errors.Join(fmt.Errorf("job %d was stopped after %s; run the same command to resume it", job.ID, units.Count(job.Fetched, "URL")), err)
 	case err == nil:
@@ -48,14 +45,14 @@ func (a *app) followJob(ctx context.Context, c *node.Connection, job api.Job) er
 
 // awaitJob polls a job, which keeps it running if no server does. If the process
 // that held the archive ends, this one takes its place.
-func (a *app) awaitJob(ctx context.Context, c **node.Connection, job api.Job) (api.Job, error) {
+func (a *app) awaitJob(ctx context.Context, c **connection, job api.Job) (api.Job, error) {
 	var shown atomic.Pointer[crawl.Status]
 	shown.Store(new(job.Status))
 	meter := progress.Start(a.stderr, func() progress.State { return jobProgress(shown.Load()) })
 	defer meter.Stop()
-	poll := api.Request{Path: jobPath(job.ID), Params: params{}.flag("attend", true).values()}
-	for pause, reported := time.Millisecond, 0; ; pause = min(2*pause, 100*time.Millisecond) {
-		next, err := api.Call[api.Job](ctx, (*c).Client, poll)
+	backoff := retry.Backoff{First: time.Millisecond, Max: 100 * time.Millisecond}
+	for reported := 0; ; {
+		next, err := (*c).AttendJob(ctx, fmt.Sprint(job.ID))
 		if errors.Is(err, api.ErrUnreachable) && a.server == "" {
 			_ = (*c).Close(ctx)
 			if *c, err = a.connect(ctx, node.Options{}); err == nil {
@@ -65,7 +62,8 @@ func (a *app) awaitJob(ctx context.Context, c **node.Connection, job api.Job) (a
 		if err != nil {
 			return job, err
 		}
-		if job = next; job.State.Ended() {
+		job = next
+		if job.State.Ended() {
 			return job, nil
 		}
 		shown.Store(new(job.Status))
@@ -73,10 +71,8 @@ func (a *app) awaitJob(ctx context.Context, c **node.Connection, job api.Job) (a
 			reported = job.Round
 			meter.Printf("Round %d: %s.", job.Round, jobCounts(job.Counts))
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return job, context.Cause(ctx)
+		if err := backoff.Wait(ctx); err != nil {
+			return job, err
 		}
 	}
 }
@@ -118,8 +114,8 @@ func outcomeCounts(counts map[crawl.Outcome]int64) string {
 }
 
 // sumUpJob prints what became of a job that has ended, and returns an error unless it is done.
-func (a *app) sumUpJob(ctx context.Context, c *api.Client, id crawl.JobID, took time.Duration) error {
-	job, err := api.Call[api.Job](ctx, c, api.Request{Path: jobPath(id), Params: params{}.flag("hosts", true).values()})
+func (a *app) sumUpJob(ctx context.Context, c client.Client, id crawl.JobID, took time.Duration) error {
+	job, err := c.Job(ctx, fmt.Sprint(id))
 	if err != nil {
 		return err
 	}
@@ -158,7 +154,8 @@ func (a *app) printJobSummary(job api.Job, took time.Duration) error {
 		if len(host.Outcomes) == 1 && host.OutOfScope > 0 {
 			continue
 		}
-		if visited++; visited <= maxHosts {
+		visited++
+		if visited <= maxHosts {
 			hosts.row("  "+host.Host, outcomeCounts(host.Outcomes))
 		}
 	}
@@ -175,7 +172,7 @@ func (a *app) printJobSummary(job api.Job, took time.Duration) error {
 }
 
 // noteTrouble names the first URLs that failed or had statements rejected.
-func (a *app) noteTrouble(ctx context.Context, c *api.Client, job api.Job) error {
+func (a *app) noteTrouble(ctx context.Context, c client.Client, job api.Job) error {
 	const most = 5
 	errEnough := errors.New("enough")
 	var outcomes []string
@@ -187,8 +184,8 @@ func (a *app) noteTrouble(ctx context.Context, c *api.Client, job api.Job) error
 		defer a.suggest("See each rejected statement", fmt.Sprint("log ", job.ID, " --rejected"))
 	}
 	for _, outcome := range outcomes {
-		shown, call := 0, api.Request{Path: jobPath(job.ID) + "/log", Params: params{}.text("outcome", outcome).values()}
-		err := api.Each(ctx, c, call, func(e crawl.Entry) error {
+		shown := 0
+		err := c.JobLog(ctx, fmt.Sprint(job.ID), "", []string{outcome}, func(e crawl.Entry) error {
 			if e.Outcome == "failed" || e.Rejected > 0 {
 				a.note("%s: %s", e.URL, e.Reason)
 				shown++

@@ -6,10 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/cli/progress"
-	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/client"
 	"github.com/lodestone/lodestone/internal/service/upkeep"
 )
 
@@ -36,14 +35,15 @@ the documents anew.`,
 			case list && (named || resume):
 				return usagef("--list forgets nothing, and goes alone")
 			case list:
-				return a.reading(ctx, func(c *api.Client) error { return a.listForgettings(ctx, c) })
+				return a.reading(ctx, func(c client.Client) error { return a.listForgettings(ctx, c) })
 			case !named && !resume:
 				return usagef("name a document, or give --host")
 			}
-			return a.writing(ctx, func(c *api.Client) error {
+			return a.writing(ctx, func(c client.Client) error {
 				meter := progress.Start(a.stderr, func() progress.State { return progress.State{Text: "erasing"} })
-				forgotten, err := api.Post[upkeep.Forgotten](ctx, c, "/api/forgettings", request)
-				if meter.Stop(); err != nil {
+				forgotten, err := c.Forget(ctx, request)
+				meter.Stop()
+				if err != nil {
 					return err
 				}
 				return a.printForgotten(forgotten, request.DryRun)
@@ -77,18 +77,13 @@ func (a *app) printForgotten(f upkeep.Forgotten, dryRun bool) error {
 	return nil
 }
 
-func (a *app) listForgettings(ctx context.Context, c *api.Client) error {
-	all, err := api.Call[[]capturedb.Forgetting](ctx, c, api.Request{Path: "/api/forgettings"})
+func (a *app) listForgettings(ctx context.Context, c client.Client) error {
+	all, err := c.Forgettings(ctx)
 	if err != nil {
 		return err
 	}
 	if a.json {
-		for _, f := range all {
-			if err := printJSON(a.stdout, f); err != nil {
-				return err
-			}
-		}
-		return nil
+		return printEach(a.stdout, all)
 	}
 	if len(all) == 0 {
 		a.note("Nothing has been forgotten.")

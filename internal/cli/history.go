@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/lodestone/lodestone/internal/cli/progress"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/client"
 	"github.com/lodestone/lodestone/rdf"
 )
 
@@ -38,7 +38,7 @@ func clock(t time.Time) string {
 }
 
 func (a *app) historyCommand() *cobra.Command {
-	var moment momentFlags
+	var at api.Moment
 	var all bool
 	cmd := &cobra.Command{
 		Use:   "history IRI",
@@ -52,20 +52,19 @@ when the capture was recorded, when it was read, and when it was stored.`,
   lodestone history --all dumps/catalogue.ttl`,
 		Args: cobra.ExactArgs(1),
 		RunE: action(func(ctx context.Context, args []string) error {
-			name := documentName(args[0])
-			call := api.Request{Path: "/api/history", Params: moment.params().text("document", name).flag("all", all).values()}
-			return a.reading(ctx, func(c *api.Client) error { return a.history(ctx, c, call, name) })
+			return a.reading(ctx, func(c client.Client) error { return a.history(ctx, c, documentName(args[0]), all, at) })
 		}),
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "list every sighting, also those that found no change")
-	moment.register(cmd.Flags())
+	momentFlags(cmd.Flags(), &at)
 	return cmd
 }
 
-func (a *app) history(ctx context.Context, c *api.Client, call api.Request, name string) error {
+func (a *app) history(ctx context.Context, c client.Client, name string, all bool, at api.Moment) error {
 	t, listed := newTable(a.stdout), 0
-	err := api.Each(ctx, c, call, func(v api.Version) error {
-		if listed++; listed == 1 && v.Document != name {
+	err := c.History(ctx, name, all, at, func(v api.Version) error {
+		listed++
+		if listed == 1 && v.Document != name {
 			a.note("<%s> leads to the document <%s>.", name, v.Document)
 		}
 		if a.json {
@@ -85,7 +84,7 @@ func (a *app) history(ctx context.Context, c *api.Client, call api.Request, name
 }
 
 func (a *app) whenCommand() *cobra.Command {
-	var moment momentFlags
+	var at api.Moment
 	var graph string
 	cmd := &cobra.Command{
 		Use:   "when SUBJECT [PREDICATE [OBJECT]]",
@@ -97,23 +96,22 @@ A term is an IRI, a name with a common prefix, a literal as in Turtle, or ? for 
   lodestone when '?' owl:deprecated true`,
 		Args: cobra.RangeArgs(1, 3),
 		RunE: action(func(ctx context.Context, args []string) error {
-			p := moment.params().text("graph", graph)
-			for i, arg := range args {
-				p.text([]string{"subject", "predicate", "object"}[i], arg)
-			}
-			return a.reading(ctx, func(c *api.Client) error { return a.when(ctx, c, api.Request{Path: "/api/facts", Params: p.values()}) })
+			pattern := [4]string{3: graph}
+			copy(pattern[:], args)
+			return a.reading(ctx, func(c client.Client) error { return a.when(ctx, c, pattern, at) })
 		}),
 	}
 	cmd.Flags().StringVar(&graph, "graph", "", "only statements in the graph with this `IRI`")
-	moment.register(cmd.Flags())
+	momentFlags(cmd.Flags(), &at)
 	return cmd
 }
 
-func (a *app) when(ctx context.Context, c *api.Client, call api.Request) error {
+func (a *app) when(ctx context.Context, c client.Client, pattern [4]string, at api.Moment) error {
 	out, last := bufio.NewWriter(a.stdout), ""
-	err := api.Each(ctx, c, call, func(f api.Fact) (err error) {
+	err := c.Facts(ctx, pattern, at, func(f api.Fact) (err error) {
 		isNew := f.Quad != last
-		if last = f.Quad; a.json {
+		last = f.Quad
+		if a.json {
 			return printJSON(out, f)
 		}
 		if isNew {
@@ -134,14 +132,6 @@ func (a *app) when(ctx context.Context, c *api.Client, call api.Request) error {
 	return errors.Join(asUsage(err), out.Flush())
 }
 
-// asUsage takes a server's refusal of a request's form for an error of usage.
-func asUsage(err error) error {
-	if refusal := new(api.Error); errors.As(err, &refusal) && refusal.Status == http.StatusBadRequest {
-		return usage(err)
-	}
-	return err
-}
-
 func (a *app) captureCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "capture NUMBER",
@@ -156,13 +146,12 @@ history, why and query --why give the numbers. With --json, describe the capture
 			if err != nil {
 				return usagef("a capture is named by its number, not by %q", args[0])
 			}
-			path := fmt.Sprint("/api/captures/", id)
-			if !a.json {
-				path += "/body"
-			}
-			return a.reading(ctx, func(c *api.Client) error {
-				header, err := c.Copy(ctx, a.stdout, api.Request{Path: path})
-				if cause := header.Get(api.TruncatedHeader); cause != "" {
+			return a.reading(ctx, func(c client.Client) error {
+				if a.json {
+					return c.Capture(ctx, a.stdout, int64(id))
+				}
+				cause, err := c.CaptureBody(ctx, a.stdout, int64(id))
+				if cause != "" {
 					a.note("The capture holds only the start of the body (cause: %s).", cause)
 				}
 				return err

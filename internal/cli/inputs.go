@@ -103,7 +103,8 @@ func newGauge(inputs []input) *gauge {
 
 func (g *gauge) state() progress.State {
 	s := progress.State{Done: g.read.Load(), Total: g.total}
-	if s.Text = "read " + units.Bytes(s.Done); s.Total > 0 {
+	s.Text = "read " + units.Bytes(s.Done)
+	if s.Total > 0 {
 		s.Text += " of " + units.Bytes(s.Total)
 	}
 	return s
@@ -147,14 +148,15 @@ func (l *problemList) print(file string, p filters.Problem) {
 	if l.repairs == nil {
 		l.repairs = make(map[string]int)
 	}
-	if l.repairs[p.Repair]++; l.repairs[p.Repair] <= shownRepairs {
+	l.repairs[p.Repair]++
+	if l.repairs[p.Repair] <= shownRepairs {
 		l.meter.Printf("%s: repaired (%s): %s", file, p.Repair, p.Reason)
 	} else if l.repairs[p.Repair] == shownRepairs+1 {
 		l.meter.Printf("Further repairs of the kind %q are only counted.", p.Repair)
 	}
 }
 
-// troubleCounts words the numbers of rejections and repairs, to follow other counts.
+// troubleCounts returns the numbers of rejections and repairs, as text to append to other counts.
 func troubleCounts(rejected, repaired int64) (text string) {
 	if rejected > 0 {
 		text += ", " + units.Count(rejected, "statement") + " rejected"

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -14,7 +12,7 @@ import (
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/roles/node"
-	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/client"
 )
 
 func (a *app) jobsCommand() *cobra.Command {
@@ -26,7 +24,7 @@ func (a *app) jobsCommand() *cobra.Command {
   lodestone jobs retry 3`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: action(func(ctx context.Context, args []string) error {
-			return a.reading(ctx, func(c *api.Client) error {
+			return a.reading(ctx, func(c client.Client) error {
 				if len(args) == 0 || args[0] == "list" {
 					return a.listJobs(ctx, c)
 				}
@@ -48,24 +46,21 @@ func (a *app) jobsCommand() *cobra.Command {
 	return cmd
 }
 
-// namedJobPath returns the path of the job that args name, or of the latest.
-func namedJobPath(args []string) string {
+// jobArgument returns the job that args name, or else "latest".
+func jobArgument(args []string) string {
 	if len(args) == 0 {
-		return "/api/jobs/latest"
+		return "latest"
 	}
-	return "/api/jobs/" + url.PathEscape(args[0])
+	return args[0]
 }
 
-func (a *app) listJobs(ctx context.Context, c *api.Client) error {
-	jobs, err := api.Call[[]crawl.Status](ctx, c, api.Request{Path: "/api/jobs"})
+func (a *app) listJobs(ctx context.Context, c client.Client) error {
+	jobs, err := c.Jobs(ctx)
 	if err != nil {
 		return err
 	}
 	if a.json {
-		for _, job := range jobs {
-			err = errors.Join(err, printJSON(a.stdout, job))
-		}
-		return err
+		return printEach(a.stdout, jobs)
 	}
 	if len(jobs) == 0 {
 		a.suggest("There are no jobs yet. Start one", "crawl URL")
@@ -84,8 +79,8 @@ func (a *app) listJobs(ctx context.Context, c *api.Client) error {
 	return t.Flush()
 }
 
-func (a *app) showJob(ctx context.Context, c *api.Client, args []string) error {
-	job, err := api.Call[api.Job](ctx, c, api.Request{Path: namedJobPath(args), Params: params{}.flag("hosts", true).values()})
+func (a *app) showJob(ctx context.Context, c client.Client, args []string) error {
+	job, err := c.Job(ctx, jobArgument(args))
 	if err != nil {
 		return err
 	}
@@ -105,7 +100,7 @@ func (a *app) steerJob(ctx context.Context, verb string, args []string) error {
 	if err != nil {
 		return err
 	}
-	job, err := api.Call[api.Job](ctx, c.Client, api.Request{Method: http.MethodPost, Path: namedJobPath(args) + "/" + verb})
+	job, err := c.SteerJob(ctx, args[0], verb)
 	if err == nil && verb == "retry" {
 		a.note("Queued %s again.", units.Count(job.Requeued, "failed URL"))
 	}

@@ -7,10 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"mime"
 	"mime/multipart"
-	"net/http"
 	"net/textproto"
 	"os"
 	"path/filepath"
@@ -27,6 +25,7 @@ import (
 	"github.com/lodestone/lodestone/internal/cli/progress"
 	"github.com/lodestone/lodestone/internal/roles/node"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/client"
 	"github.com/lodestone/lodestone/rdf"
 )
 
@@ -65,8 +64,8 @@ A bad statement is rejected alone, with its position; the rest is kept.`,
 // A loadRun is the state of one load command.
 type loadRun struct {
 	*app
-	client   *api.Client
-	params   params
+	client   client.Client
+	upload   client.Upload    // what all requests share
 	inputs   map[string]input // by document
 	gauge    *gauge
 	problems problemList
@@ -86,9 +85,9 @@ func (a *app) load(ctx context.Context, f *loadFlags, args []string) error {
 	if f.time.After(start) {
 		a.note("--time %s is in the future: this version counts as the latest, and hides any that is loaded or fetched before then.", stamp(f.time))
 	}
-	run := &loadRun{app: a, params: f.params().time("time", f.time).flag("keep-raw", f.keepRaw), inputs: make(map[string]input), gauge: newGauge(inputs)}
+	run := &loadRun{app: a, upload: client.Upload{ReadOptions: f.ReadOptions, Time: f.time, KeepRaw: f.keepRaw}, inputs: make(map[string]input), gauge: newGauge(inputs)}
 	run.problems.meter = progress.Start(a.meterOutput(inputs...), run.gauge.state)
-	err = a.using(ctx, node.Options{Archive: datafolder.Options{Shards: f.shards}, Crawl: f.network.options()}, func(c *api.Client) error {
+	err = a.using(ctx, node.Options{Archive: datafolder.Options{Shards: f.shards}, Crawl: f.network.options()}, func(c client.Client) error {
 		if err := checkShards(ctx, c, f.shards); err != nil {
 			return err
 		}
@@ -106,10 +105,10 @@ func (a *app) load(ctx context.Context, f *loadFlags, args []string) error {
 }
 
 func (a *app) checkLoad(f *loadFlags, args []string) ([]input, error) {
-	if _, err := api.ReadingOptions(f.params().values()); err != nil {
+	if _, err := f.Parse(); err != nil {
 		return nil, usage(err)
 	}
-	for flag, iri := range map[string]string{"document": f.document, "base": f.base} {
+	for flag, iri := range map[string]string{"document": f.document, "base": f.Base} {
 		if iri != "" && !rdf.IsAbsolute(iri) {
 			return nil, usagef("--%s takes an absolute IRI, such as https://example.org/data, not %q", flag, iri)
 		}
@@ -137,7 +136,8 @@ func (r *loadRun) sendAll(ctx context.Context, inputs []input) error {
 		if in.size == 0 {
 			r.problems.meter.Printf("%s: the file is empty, so its document is left with no statements", in.path)
 		}
-		if r.inputs[in.document] = in; in.size >= 0 && in.size < largeFile {
+		r.inputs[in.document] = in
+		if in.size >= 0 && in.size < largeFile {
 			small = append(small, in)
 		} else if err := r.sendOne(ctx, in); err != nil {
 			return err
@@ -160,8 +160,9 @@ func (r *loadRun) sendOne(ctx context.Context, in input) error {
 		return nil
 	}
 	defer file.Close()
-	p := maps.Clone(r.params).text("document", in.document).text("name", filepath.Base(in.path))
-	return r.send(ctx, api.Request{Params: p.values(), Body: gaugedReader{file, r.gauge}})
+	upload := r.upload
+	upload.Document, upload.Name, upload.Body = in.document, filepath.Base(in.path), gaugedReader{file, r.gauge}
+	return r.send(ctx, upload)
 }
 
 func (r *loadRun) sendMany(ctx context.Context, inputs []input) error {
@@ -173,7 +174,8 @@ func (r *loadRun) sendMany(ctx context.Context, inputs []input) error {
 	writing.Go(func() {
 		for _, in := range inputs {
 			content, err := os.ReadFile(in.path)
-			if r.gauge.read.Add(in.size); err != nil {
+			r.gauge.read.Add(in.size)
+			if err != nil {
 				unread = append(unread, api.LoadFailure{Document: in.document, Reason: err.Error()})
 				continue
 			}
@@ -190,7 +192,9 @@ func (r *loadRun) sendMany(ctx context.Context, inputs []input) error {
 		}
 		pipe.CloseWithError(errors.Join(parts.Close(), buffer.Flush()))
 	})
-	err := r.send(ctx, api.Request{Params: r.params.values(), Header: http.Header{"Content-Type": {parts.FormDataContentType()}}, Body: body})
+	upload := r.upload
+	upload.MediaType, upload.Body = parts.FormDataContentType(), body
+	err := r.send(ctx, upload)
 	body.Close()
 	writing.Wait()
 	for _, failure := range unread {
@@ -199,10 +203,10 @@ func (r *loadRun) sendMany(ctx context.Context, inputs []input) error {
 	return err
 }
 
-func (r *loadRun) send(ctx context.Context, call api.Request) error {
-	call.Method, call.Path = http.MethodPost, "/api/load"
-	return api.Each(ctx, r.client, call, func(event api.LoadEvent) error {
-		switch t := &r.total; {
+func (r *loadRun) send(ctx context.Context, upload client.Upload) error {
+	return r.client.Load(ctx, upload, func(event api.LoadEvent) error {
+		t := &r.total
+		switch {
 		case event.Problem != nil:
 			r.problems.print(r.pathOf(event.Problem.Document), filters.Problem{Problem: event.Problem.Problem.Problem, Member: event.Problem.Member})
 			if len(t.Problems) < 100 {

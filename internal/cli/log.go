@@ -16,7 +16,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 	"github.com/lodestone/lodestone/internal/cli/progress"
-	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/client"
 )
 
 func (a *app) logCommand() *cobra.Command {
@@ -42,11 +42,9 @@ func (a *app) logCommand() *cobra.Command {
 			if rejected && format != "text" && format != "json" {
 				return usagef("--rejected is written as text or json, not as %q", format)
 			}
-			filter := params{}.text("outcome", strings.Join(outcomes, ",")).text("host", host)
-			return a.reading(ctx, func(c *api.Client) error {
+			return a.reading(ctx, func(c client.Client) error {
 				out := bufio.NewWriter(a.stdout)
-				call := api.Request{Path: namedJobPath(args) + "/log", Params: filter.values()}
-				err := api.Each(ctx, c, call, func(e crawl.Entry) error {
+				err := c.JobLog(ctx, jobArgument(args), host, outcomes, func(e crawl.Entry) error {
 					if rejected {
 						return writeRejections(ctx, c, out, e, format == "json")
 					}
@@ -116,11 +114,11 @@ type rejection struct {
 	capturedb.Problem
 }
 
-func writeRejections(ctx context.Context, c *api.Client, w io.Writer, e crawl.Entry, asJSON bool) error {
+func writeRejections(ctx context.Context, c client.Client, w io.Writer, e crawl.Entry, asJSON bool) error {
 	if e.Rejected == 0 {
 		return nil
 	}
-	return api.Each(ctx, c, api.Request{Path: fmt.Sprintf("/api/captures/%d/problems", e.Capture)}, func(p capturedb.Problem) (err error) {
+	return c.CaptureProblems(ctx, e.Capture, func(p capturedb.Problem) (err error) {
 		switch {
 		case !p.Rejected():
 		case asJSON:

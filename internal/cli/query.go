@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"strings"
 	"time"
@@ -20,20 +19,16 @@ import (
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/cli/progress"
 	"github.com/lodestone/lodestone/internal/roles/node"
-	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/client"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/sparql"
 	"github.com/lodestone/lodestone/sparql/results"
 )
 
 type queryFlags struct {
-	momentFlags
+	client.Query
 	serviceFlags
-	whyFlags
 	file, format string
-	explain      bool
-	timeout      time.Duration
-	memory       int64
 }
 
 func (a *app) queryCommand() *cobra.Command {
@@ -55,11 +50,11 @@ skos, dcterms, foaf, schema, dcat and prov need no declaration.`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.file, "file", "", "read the query from this `file`")
 	flags.StringVar(&f.format, "format", "", "table, json, xml, csv, csv-safe (for spreadsheets), tsv, or an RDF `syntax` (default: table on a terminal, else tsv; turtle for a graph)")
-	flags.BoolVar(&f.explain, "explain", false, "run the query, and show its plan with estimated and actual rows in place of the answer")
-	flags.Var(durationFlag(&f.timeout), "timeout", "give up after this long")
-	flags.Var(sizeFlag(&f.memory), "memory", "give up if the query needs more memory (default 1 GiB)")
-	f.whyFlags.register(flags)
-	f.momentFlags.register(flags)
+	flags.BoolVar(&f.Explain, "explain", false, "run the query, and show its plan with estimated and actual rows in place of the answer")
+	flags.Var(durationFlag(&f.Timeout), "timeout", "give up after this long")
+	flags.Var(sizeFlag(&f.Memory), "memory", "give up if the query needs more memory (default 1 GiB)")
+	whyFlags(flags, &f.Why)
+	momentFlags(flags, &f.At)
 	f.serviceFlags.register(flags)
 	return cmd
 }
@@ -73,40 +68,30 @@ func (a *app) query(ctx context.Context, f *queryFlags, args []string) error {
 	if err != nil {
 		return err
 	}
-	format, err := a.resultFormat(f.format, query.Form())
-	if f.why {
-		format, err = a.whyFormat(f.format)
+	q := f.Query
+	q.Text = text
+	q.Format, err = a.resultFormat(f.format, query.Form())
+	if q.Why.On {
+		q.Format, err = a.whyFormat(f.format)
 	}
 	if err != nil {
 		return err
 	}
-	p := f.params().text("format", string(format)).flag("explain", f.explain)
-	send := func(c *api.Client) (http.Header, error) { return c.Copy(ctx, a.stdout, queryRequest(text, p)) }
-	if f.why && !f.explain {
-		f.addWhy(p)
-		send = func(c *api.Client) (http.Header, error) { return a.printWhy(ctx, c, queryRequest(text, p), format) }
-	}
-	if f.timeout > 0 {
-		p.text("timeout", f.timeout.String())
-	}
-	if f.memory > 0 {
-		p.text("memory", fmt.Sprint(f.memory))
-	}
+	q.Why.On = q.Why.On && !q.Explain
 	opts := node.Options{Archive: datafolder.Options{ToRead: true}}
 	f.apply(&opts.Viewer)
-	return a.using(ctx, opts, func(c *api.Client) error {
-		start := time.Now()
-		header, err := send(c)
+	return a.using(ctx, opts, func(c client.Client) (err error) {
+		start, epoch := time.Now(), ""
+		if q.Why.On && q.Format != results.JSON {
+			epoch, err = a.printWhy(ctx, c, q)
+		} else {
+			epoch, err = c.Query(ctx, a.stdout, q)
+		}
 		if err == nil {
-			a.note("Answered in %s at epoch %s.", units.Elapsed(time.Since(start)), header.Get(api.EpochHeader))
+			a.note("Answered in %s at epoch %s.", units.Elapsed(time.Since(start)), epoch)
 		}
 		return err
 	})
-}
-
-func queryRequest(text string, p params) api.Request {
-	header := http.Header{"Content-Type": {"application/sparql-query"}}
-	return api.Request{Method: http.MethodPost, Path: "/sparql", Params: p.values(), Header: header, Body: strings.NewReader(text)}
 }
 
 func (a *app) queryText(file string, args []string) (string, error) {

@@ -1,15 +1,11 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -18,10 +14,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
 	"github.com/lodestone/lodestone/internal/cli/progress"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/client"
 )
 
 func (a *app) recipeCommand() *cobra.Command {
@@ -40,13 +36,13 @@ func (a *app) recipeCommand() *cobra.Command {
 }
 
 func (a *app) listRecipes(ctx context.Context, _ []string) error {
-	return a.reading(ctx, func(c *api.Client) error {
-		recipes, err := api.Call[[]capturedb.Recipe](ctx, c, api.Request{Path: "/api/recipes"})
-		if err != nil || a.json {
-			for _, r := range recipes {
-				err = errors.Join(err, printJSON(a.stdout, r))
-			}
+	return a.reading(ctx, func(c client.Client) error {
+		recipes, err := c.Recipes(ctx)
+		if err != nil {
 			return err
+		}
+		if a.json {
+			return printEach(a.stdout, recipes)
 		}
 		t := newTable(a.stdout, "VERSION", "CREATED", "FIRST LINE")
 		for _, r := range recipes {
@@ -58,8 +54,8 @@ func (a *app) listRecipes(ctx context.Context, _ []string) error {
 }
 
 func (a *app) showRecipe(ctx context.Context, args []string) error {
-	return a.reading(ctx, func(c *api.Client) error {
-		r, err := api.Call[capturedb.Recipe](ctx, c, api.Request{Path: "/api/recipes/" + url.PathEscape(args[0])})
+	return a.reading(ctx, func(c client.Client) error {
+		r, err := c.Recipe(ctx, args[0])
 		if err != nil {
 			return err
 		}
@@ -75,12 +71,6 @@ func (a *app) showRecipe(ctx context.Context, args []string) error {
 		}
 		return nil
 	})
-}
-
-// sendJSON makes a call whose body is a value.
-func sendJSON[T any](method, path string, p params, value T) api.Request {
-	body, _ := json.Marshal(value) // the API's shapes have nothing that JSON cannot hold
-	return api.Request{Method: method, Path: path, Params: p.values(), Header: http.Header{"Content-Type": {"application/json"}}, Body: bytes.NewReader(body)}
 }
 
 func (a *app) recipeSetCommand() *cobra.Command {
@@ -104,9 +94,8 @@ from now on; replay applies it to what has been fetched.`,
 			if none != (source == "") {
 				return usagef("give a recipe's file or rules, or else --none")
 			}
-			return a.writing(ctx, func(c *api.Client) error {
-				call := sendJSON(http.MethodPut, namedJobPath([]string{job})+"/recipe", nil, api.RecipeChange{Recipe: source})
-				changed, err := api.Call[api.Job](ctx, c, call)
+			return a.writing(ctx, func(c client.Client) error {
+				changed, err := c.SetRecipe(ctx, job, source)
 				if err != nil {
 					return err
 				}
@@ -159,8 +148,8 @@ A URL stands for its latest capture, and a number for the capture with that id.`
 				a.note("%s has no fault that shows without a document.", args[0])
 				return nil
 			}
-			return a.reading(ctx, func(c *api.Client) error {
-				result, err := api.Call[api.TrialResult](ctx, c, sendJSON(http.MethodPost, "/api/recipes/test", network.access(), trial))
+			return a.reading(ctx, func(c client.Client) error {
+				result, err := c.TestRecipe(ctx, trial, network.access())
 				if err != nil {
 					return err
 				}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/archive/destination"
 	"github.com/lodestone/lodestone/internal/archive/httpcall"
 	"github.com/lodestone/lodestone/internal/archive/recipe"
@@ -116,11 +117,7 @@ func (n *networkFlags) registerModels(flags *pflag.FlagSet) {
 	withEnvironment(flags, "model")
 }
 
-// access returns the parameters with which the archive's owner grants these flags to one request.
-func (n *networkFlags) access() params {
-	p := params{}.flag("allow-private", n.allowPrivate).text("proxy", n.proxy).text("contact", n.contact)
-	for name, url := range n.models {
-		p.text("model", name+"="+url)
-	}
-	return p
+// access returns these flags as what the archive's owner grants to one request.
+func (n *networkFlags) access() crawl.Access {
+	return crawl.Access{AllowPrivate: n.allowPrivate, Proxy: n.proxy, Contact: n.contact, Models: n.models}
 }

@@ -3,13 +3,12 @@ package cli
 import (
 	"context"
 	"errors"
-	"net/http"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lodestone/lodestone/internal/base/units"
-	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/client"
 	"github.com/lodestone/lodestone/internal/service/replay"
 )
 
@@ -37,7 +36,7 @@ fetched. Unless a recipe is given, each capture gets its job's present one.`,
 			case none || source != "":
 				request.Recipe = &source
 			}
-			return a.writing(ctx, func(c *api.Client) error { return a.replay(ctx, c, request) })
+			return a.writing(ctx, func(c client.Client) error { return a.replay(ctx, c, request) })
 		}),
 	}
 	flags := cmd.Flags()
@@ -50,11 +49,12 @@ fetched. Unless a recipe is given, each capture gets its job's present one.`,
 	return cmd
 }
 
-func (a *app) replay(ctx context.Context, c *api.Client, request replay.Request) error {
+func (a *app) replay(ctx context.Context, c client.Client, request replay.Request) error {
 	var result *replay.Result
 	start, noted := time.Now(), time.Now()
-	err := api.Each(ctx, c, sendJSON(http.MethodPost, "/api/replay", nil, request), func(event replay.Event) error {
-		switch result = event.Result; {
+	err := c.Replay(ctx, request, func(event replay.Event) error {
+		result = event.Result
+		switch {
 		case event.Failure != nil:
 			a.note("%s (capture %d): %s", event.Failure.Document, event.Failure.Capture, event.Failure.Reason)
 		case event.Progress != nil && time.Since(noted) > 10*time.Second:

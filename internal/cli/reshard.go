@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strconv"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/cli/progress"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/client"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
@@ -67,10 +67,9 @@ func (a *app) rebuildShards(ctx context.Context, shards int) error {
 }
 
 func (a *app) switchShards(ctx context.Context, shards int) error {
-	call := api.Request{Method: http.MethodPost, Path: "/api/reshard", Params: params{}.text("shards", strconv.Itoa(shards)).values()}
 	var told []int
-	return a.writing(ctx, func(c *api.Client) error {
-		return api.Each(ctx, c, call, func(r api.Resharding) error {
+	return a.writing(ctx, func(c client.Client) error {
+		return c.Reshard(ctx, shards, func(r api.Resharding) error {
 			if len(r.Waiting) > 0 && !slices.Equal(r.Waiting, told) {
 				a.note("Waiting for replicas of the shards %v, each started with: store --shards %d --shard I --data DIR", r.Waiting, shards)
 			} else if len(r.Waiting) == 0 {

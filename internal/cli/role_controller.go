@@ -9,7 +9,7 @@ import (
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
-	"github.com/lodestone/lodestone/internal/roles/cluster"
+	"github.com/lodestone/lodestone/internal/base/retry"
 	"github.com/lodestone/lodestone/internal/roles/controller"
 	"github.com/lodestone/lodestone/rdfstore"
 )
@@ -97,7 +97,7 @@ func (a *app) upgrade(ctx context.Context, c *catalog.Catalog, atOnce int) error
 	} else if err != nil {
 		return err
 	}
-	for told := ""; ; cluster.Sleep(ctx, 250*time.Millisecond) {
+	for told := ""; ; {
 		u, err := c.Members.LatestUpgrade(ctx, time.Now())
 		switch text := upgradeText(u); {
 		case err != nil:
@@ -110,6 +110,9 @@ func (a *app) upgrade(ctx context.Context, c *catalog.Catalog, atOnce int) error
 		case text != told:
 			told = text
 			a.note("%s", text)
+		}
+		if err := retry.Sleep(ctx, 250*time.Millisecond); err != nil {
+			return err
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -13,18 +12,19 @@ import (
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/cli/progress"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/client"
 )
 
 func (a *app) statusCommand() *cobra.Command {
-	var moment momentFlags
+	var at api.Moment
 	cmd := &cobra.Command{
 		Use:     "status",
 		Short:   "Show what the archive holds",
 		Example: "  lodestone status\n  lodestone status --as-of '30d ago' --json",
 		Args:    cobra.NoArgs,
 		RunE: action(func(ctx context.Context, _ []string) error {
-			return a.reading(ctx, func(c *api.Client) error {
-				status, err := api.Call[api.Status](ctx, c, api.Request{Path: "/api/status", Params: moment.params().values()})
+			return a.reading(ctx, func(c client.Client) error {
+				status, err := c.Status(ctx, at)
 				if err != nil {
 					return err
 				}
@@ -32,7 +32,7 @@ func (a *app) statusCommand() *cobra.Command {
 			})
 		}),
 	}
-	moment.register(cmd.Flags())
+	momentFlags(cmd.Flags(), &at)
 	return cmd
 }
 
@@ -45,10 +45,11 @@ queries fastest. No history is lost, and merging goes on in the background anywa
 		Example: "  lodestone compact",
 		Args:    cobra.NoArgs,
 		RunE: action(func(ctx context.Context, _ []string) error {
-			return a.writing(ctx, func(c *api.Client) error {
+			return a.writing(ctx, func(c client.Client) error {
 				meter := progress.Start(a.stderr, func() progress.State { return progress.State{Text: "merging"} })
-				status, err := api.Call[api.Status](ctx, c, api.Request{Method: http.MethodPost, Path: "/api/compact"})
-				if meter.Stop(); err != nil {
+				status, err := c.Compact(ctx)
+				meter.Stop()
+				if err != nil {
 					return err
 				}
 				return a.printStatus(status)

@@ -14,15 +14,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lodestone/lodestone/internal/archive/datafolder"
+	"github.com/lodestone/lodestone/internal/base/retry"
 	"github.com/lodestone/lodestone/internal/roles/node"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/client"
 	"github.com/lodestone/lodestone/internal/service/watch"
 )
 
 // A tail prints a watch's events, over as many connections as it takes.
 type tail struct {
 	*app
-	whyFlags
+	why   client.Why
 	name  string
 	after string
 	exit  bool
@@ -31,7 +33,7 @@ type tail struct {
 	watch watch.Status // as last seen
 }
 
-// tailPause is how long a tail leaves a folder to others between two looks.
+// tailPause is how long a tail leaves the folder to other commands between two connections.
 const tailPause = 300 * time.Millisecond
 
 func (a *app) watchTailCommand() *cobra.Command {
@@ -48,7 +50,8 @@ an id; give the last that you dealt with as --after, and you see each once.`,
   lodestone watch tail hourly --after 6 --count 1 --why`,
 		Args: cobra.ExactArgs(1),
 		RunE: action(func(ctx context.Context, args []string) error {
-			if t.name = args[0]; t.left <= 0 {
+			t.name = args[0]
+			if t.left <= 0 {
 				t.left = -1
 			}
 			err := t.run(ctx)
@@ -62,7 +65,7 @@ an id; give the last that you dealt with as --after, and you see each once.`,
 	flags.StringVar(&t.after, "after", "0", `start after the event with this `+"`id`"+`, or after the "latest"`)
 	flags.BoolVar(&t.exit, "exit", false, "end once the watch has caught up with the archive")
 	flags.IntVar(&t.left, "count", 0, "end after this `number` of events")
-	t.register(flags)
+	whyFlags(flags, &t.why)
 	return cmd
 }
 
@@ -73,26 +76,23 @@ func (t *tail) run(ctx context.Context) error {
 			hold = true
 			continue
 		}
-		// Once it has begun, a tail outlasts the processes that serve it.
-		refusal := new(api.Error)
-		passing := errors.Is(err, api.ErrUnreachable) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) ||
-			errors.As(err, &refusal) && refusal.Status == http.StatusServiceUnavailable
-		if done || err != nil && (!passing || t.exit || t.watch.Name == "") {
+		// Once it has seen the watch, a tail goes on when the process that serves it ends.
+		transient := errors.Is(err, api.ErrUnreachable) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) ||
+			api.HasStatus(err, http.StatusServiceUnavailable)
+		if done || err != nil && (!transient || t.exit || t.watch.Name == "") {
 			return err
 		}
-		select {
-		case <-time.After(tailPause):
-			hold = false
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := retry.Sleep(ctx, tailPause); err != nil {
+			return err
 		}
+		hold = false
 	}
 }
 
 var errBehind = errors.New("the watch is behind, and no process holds the folder")
 
-// look prints what one connection gives. If the folder is free it holds it only
-// if told to, and only until the watch has caught up.
+// look prints the events that one connection gives. If no process holds the folder, it
+// takes it only if hold is set, and only until the watch has caught up.
 func (t *tail) look(ctx context.Context, hold bool) (done bool, err error) {
 	c, err := t.connect(ctx, node.Options{Archive: datafolder.Options{ToRead: !hold}})
 	if err != nil {
@@ -102,19 +102,13 @@ func (t *tail) look(ctx context.Context, hold bool) (done bool, err error) {
 	if err := t.check(ctx, c.Client); err != nil {
 		return false, err
 	}
-	running := c.Node == nil || c.Node.Folder.Held
+	running := c.link.Node == nil || c.link.Node.Folder.Held
 	if !running && t.watch.Behind && (t.watch.Fault == "" || t.exit) {
 		return false, errBehind
 	}
-	follow := c.Node == nil && !t.exit
-	p := params{}.text("after", t.after).flag("follow", follow).flag("wait", running && !follow && t.watch.Fault == "")
-	if t.why {
-		t.addWhy(p)
-	}
-	if t.left > 0 {
-		p.text("limit", strconv.Itoa(t.left))
-	}
-	err = api.Each(ctx, c.Client, api.Request{Path: watchPath(t.name) + "/events", Params: p.values()}, func(e watch.Event) error {
+	follow := c.link.Node == nil && !t.exit
+	feed := client.Feed{After: t.after, Limit: int64(max(t.left, 0)), Follow: follow, Wait: running && !follow && t.watch.Fault == "", Why: t.why}
+	err = c.WatchEvents(ctx, t.name, feed, func(e watch.Event) error {
 		t.after, t.left = strconv.FormatInt(e.ID, 10), t.left-1
 		return t.print(e)
 	})
@@ -124,9 +118,9 @@ func (t *tail) look(ctx context.Context, hold bool) (done bool, err error) {
 	return t.exit || t.left == 0, err
 }
 
-// check reads the watch's state, and tells of a new fault.
-func (t *tail) check(ctx context.Context, c *api.Client) error {
-	watch, err := api.Call[watch.Status](ctx, c, api.Request{Path: watchPath(t.name)})
+// check reads the watch's state, and reports a new fault.
+func (t *tail) check(ctx context.Context, c client.Client) error {
+	watch, err := c.Watch(ctx, t.name)
 	if err != nil {
 		return err
 	}
@@ -136,7 +130,8 @@ func (t *tail) check(ctx context.Context, c *api.Client) error {
 	if watch.Fault != "" && watch.Fault != t.watch.Fault && !t.exit {
 		t.note("The watch is stuck, and will be tried again: %s", watch.Fault)
 	}
-	if t.watch = watch; t.after == "latest" {
+	t.watch = watch
+	if t.after == "latest" {
 		t.after = strconv.FormatInt(watch.Events, 10)
 	}
 	return nil
@@ -163,7 +158,8 @@ func (t *tail) print(e watch.Event) error {
 		if c.Lineage == nil {
 			continue
 		}
-		if addLineage(row, i+1, *c.Lineage, explained); c.Lineage.Next > 0 {
+		addLineage(row, i+1, *c.Lineage, explained)
+		if c.Lineage.Next > 0 {
 			row.add("more sources follow: add --why-offset %d", c.Lineage.Next)
 		}
 	}

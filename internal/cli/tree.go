@@ -20,7 +20,7 @@ func (t *tree) add(format string, args ...any) *tree {
 	return branch
 }
 
-// print writes the tree, with whatever would steer a terminal spelled out.
+// print writes the tree, with control characters escaped.
 func (t *tree) print(w io.Writer) error {
 	out := bufio.NewWriter(w)
 	t.draw(out, "", "")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/client"
 	"github.com/lodestone/lodestone/internal/service/watch/trend"
 )
 
@@ -37,9 +38,10 @@ earlier days. To be told of them as they come, use "watch add --trends".`,
 			if _, err := trend.ParseDimension(by); err != nil {
 				return usage(err)
 			}
-			p := params{}.text("window", window.String()).text("by", by).text("key", key).time("from", from).time("to", to).text("top", fmt.Sprint(top))
-			return a.reading(ctx, func(c *api.Client) error {
-				trends, err := api.Call[api.Trends](ctx, c, api.Request{Path: "/api/trends", Params: p.values()})
+			request := api.TrendRequest{Selection: trend.Selection{From: from, To: to}, Window: window, Top: int(top)}
+			request.By, request.Key = trend.Dimension(by), key
+			return a.reading(ctx, func(c client.Client) error {
+				trends, err := c.Trends(ctx, request)
 				if err != nil {
 					return err
 				}

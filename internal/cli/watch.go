@@ -1,14 +1,9 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -16,8 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/base/units"
-	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/client"
 	"github.com/lodestone/lodestone/internal/service/watch"
 )
 
@@ -39,8 +35,6 @@ func (a *app) watchCommand() *cobra.Command {
 		})
 	return cmd
 }
-
-func watchPath(name string) string { return "/api/watches/" + url.PathEscape(name) }
 
 func (a *app) watchAddCommand() *cobra.Command {
 	var spec watch.Spec
@@ -91,25 +85,20 @@ Events are kept for "watch tail", and sent to a webhook or a NATS subject if one
 }
 
 func (a *app) addWatch(ctx context.Context, spec watch.Spec, network networkFlags) error {
-	body, err := json.Marshal(spec)
-	if err != nil {
-		return err
-	}
-	call := api.Request{Method: http.MethodPost, Path: "/api/watches", Header: http.Header{"Content-Type": {"application/json"}}, Body: bytes.NewReader(body)}
+	var access crawl.Access
 	if spec.Webhook != "" {
-		call.Params = params{}.flag("allow-private", network.allowPrivate).text("proxy", network.proxy).text("contact", network.contact).values()
+		access = network.access()
 	}
-	return a.writing(ctx, func(c *api.Client) error {
-		watch, err := api.Call[watch.Status](ctx, c, call)
-		if refusal := new(api.Error); errors.As(err, &refusal) && refusal.Status == http.StatusBadRequest {
-			return usage(err)
-		} else if err != nil {
-			return err
+	return a.writing(ctx, func(c client.Client) error {
+		watch, err := c.AddWatch(ctx, spec, access)
+		if err != nil {
+			return asUsage(err)
 		}
 		if a.json {
 			return printJSON(a.stdout, watch)
 		}
-		if a.say("%s", watch.Name); watch.Secret != spec.Secret {
+		a.say("%s", watch.Name)
+		if watch.Secret != spec.Secret {
 			a.note("Its requests are signed with this secret, which is not shown again: %s", watch.Secret)
 		}
 		a.suggest("See its events", "watch tail "+watch.Name)
@@ -118,23 +107,17 @@ func (a *app) addWatch(ctx context.Context, spec watch.Spec, network networkFlag
 }
 
 func (a *app) removeWatch(ctx context.Context, args []string) error {
-	return a.writing(ctx, func(c *api.Client) error {
-		_, err := c.Copy(ctx, a.stdout, api.Request{Method: http.MethodDelete, Path: watchPath(args[0])})
-		return err
-	})
+	return a.writing(ctx, func(c client.Client) error { return c.RemoveWatch(ctx, args[0]) })
 }
 
 func (a *app) listWatches(ctx context.Context, _ []string) error {
-	return a.reading(ctx, func(c *api.Client) error {
-		watches, err := api.Call[[]watch.Status](ctx, c, api.Request{Path: "/api/watches"})
+	return a.reading(ctx, func(c client.Client) error {
+		watches, err := c.Watches(ctx)
 		switch {
 		case err != nil:
 			return err
 		case a.json:
-			for i := 0; err == nil && i < len(watches); i++ {
-				err = printJSON(a.stdout, watches[i])
-			}
-			return err
+			return printEach(a.stdout, watches)
 		case len(watches) == 0:
 			a.suggest("There are no watches. Add one", "watch add QUERY")
 			return nil

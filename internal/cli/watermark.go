@@ -1,36 +1,28 @@
 package cli
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lodestone/lodestone/internal/base/units"
-	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/client"
 	"github.com/lodestone/lodestone/internal/service/watch/watermark"
 )
 
 func (a *app) watermarkCommand() *cobra.Command {
-	show := func(ctx context.Context, call api.Request) func(*api.Client) error {
-		return func(c *api.Client) error {
-			marks, err := api.Call[watermark.Marks](ctx, c, call)
-			if err != nil {
-				return err
-			}
-			if a.json {
-				return printJSON(a.stdout, marks)
-			}
-			t := newTable(a.stdout)
-			addWatermark(t, marks)
-			return t.Flush()
+	show := func(marks watermark.Marks, err error) error {
+		if err != nil {
+			return err
 		}
+		if a.json {
+			return printJSON(a.stdout, marks)
+		}
+		t := newTable(a.stdout)
+		addWatermark(t, marks)
+		return t.Flush()
 	}
-	sourcePath := func(name string) string { return "/api/watermark/sources/" + url.PathEscape(name) }
 	cmd := &cobra.Command{
 		Use:   "watermark",
 		Short: "Show the event time before which all data has arrived, or hold it back for old data",
@@ -40,7 +32,7 @@ func (a *app) watermarkCommand() *cobra.Command {
   lodestone watermark release backfill`,
 		Args: cobra.NoArgs,
 		RunE: action(func(ctx context.Context, _ []string) error {
-			return a.reading(ctx, show(ctx, api.Request{Path: "/api/watermark"}))
+			return a.reading(ctx, func(c client.Client) error { return show(c.Watermark(ctx)) })
 		}),
 	}
 	cmd.AddCommand(&cobra.Command{
@@ -53,11 +45,7 @@ func (a *app) watermarkCommand() *cobra.Command {
 			if err != nil {
 				return usage(err)
 			}
-			body, err := json.Marshal(api.Declaration{Watermark: t})
-			if err != nil {
-				return err
-			}
-			return a.writing(ctx, show(ctx, api.Request{Method: http.MethodPut, Path: sourcePath(args[0]), Body: bytes.NewReader(body)}))
+			return a.writing(ctx, func(c client.Client) error { return show(c.DeclareWatermark(ctx, args[0], t)) })
 		}),
 	}, &cobra.Command{
 		Use:     "release SOURCE",
@@ -65,7 +53,7 @@ func (a *app) watermarkCommand() *cobra.Command {
 		Example: "  lodestone watermark release backfill",
 		Args:    cobra.ExactArgs(1),
 		RunE: action(func(ctx context.Context, args []string) error {
-			return a.writing(ctx, show(ctx, api.Request{Method: http.MethodDelete, Path: sourcePath(args[0])}))
+			return a.writing(ctx, func(c client.Client) error { return show(c.ReleaseWatermark(ctx, args[0])) })
 		}),
 	})
 	return cmd

@@ -3,36 +3,22 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
-	"net/http"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/client"
 	"github.com/lodestone/lodestone/sparql/results"
 )
 
 // whyFlags ask for the lineage of a query's rows.
-type whyFlags struct {
-	why           bool
-	offset, limit uint
-}
-
-func (f *whyFlags) register(flags *pflag.FlagSet) {
-	flags.BoolVar(&f.why, "why", false, "show where each row came from, and why that was kept: as a tree, or with --format json")
-	flags.UintVar(&f.limit, "why-limit", 0, "the `number` of sources to show for each row (default 1000)")
-	flags.UintVar(&f.offset, "why-offset", 0, "the `number` of each row's sources to skip")
-}
-
-func (f *whyFlags) addWhy(p params) {
-	p.flag("why", true).text("why-offset", fmt.Sprint(f.offset))
-	if p["format"] = []string{string(results.JSON)}; f.limit > 0 {
-		p.text("why-limit", fmt.Sprint(f.limit))
-	}
+func whyFlags(flags *pflag.FlagSet, why *client.Why) {
+	flags.BoolVar(&why.On, "why", false, "show where each row came from, and why that was kept: as a tree, or with --format json")
+	flags.UintVar(&why.Limit, "why-limit", 0, "the `number` of sources to show for each row (default 1000)")
+	flags.UintVar(&why.Offset, "why-offset", 0, "the `number` of each row's sources to skip")
 }
 
 func (a *app) whyFormat(name string) (results.Format, error) {
@@ -45,23 +31,11 @@ func (a *app) whyFormat(name string) (results.Format, error) {
 	return "", usagef("--why is shown as a tree or with --format json, not as %q", name)
 }
 
-// printWhy prints an answer with its lineage.
-func (a *app) printWhy(ctx context.Context, c *api.Client, call api.Request, format results.Format) (http.Header, error) {
-	if format == results.JSON {
-		return c.Copy(ctx, a.stdout, call)
-	}
-	reply, err := c.Do(ctx, call)
+// printWhy prints each row of an answer as a tree of its sources, and returns the epoch.
+func (a *app) printWhy(ctx context.Context, c client.Client, q client.Query) (string, error) {
+	answer, epoch, err := c.Answer(ctx, q)
 	if err != nil {
-		return nil, err
-	}
-	defer reply.Body.Close()
-	body, err := io.ReadAll(reply.Body)
-	if err != nil {
-		return nil, err
-	}
-	var answer api.Answer
-	if err := json.Unmarshal(body, &answer); err != nil {
-		return nil, err
+		return "", err
 	}
 	if answer.Boolean != nil && !*answer.Boolean {
 		a.say("false")
@@ -74,13 +48,13 @@ func (a *app) printWhy(ctx context.Context, c *api.Client, call api.Request, for
 		}
 		addLineage(root, i+1, lineage, explained)
 		if lineage.Next > 0 {
-			root.add("more sources follow: add --why-offset %d --epoch %s", lineage.Next, reply.Header.Get(api.EpochHeader))
+			root.add("more sources follow: add --why-offset %d --epoch %s", lineage.Next, epoch)
 		}
 		if err := root.print(a.stdout); err != nil {
-			return nil, err
+			return "", err
 		}
 	}
-	return reply.Header, nil
+	return epoch, nil
 }
 
 func rowText(vars []string, row api.Row) string {
@@ -93,8 +67,8 @@ func rowText(vars []string, row api.Row) string {
 	return cmp.Or(strings.Join(cells, "  "), "(a row that binds nothing)")
 }
 
-// addLineage groups a row's sources by document. What lies behind a document
-// is drawn once; explained holds the row under which it was.
+// addLineage groups a row's sources by document. A document's capture and reasons
+// are printed once; explained holds the row under which they were.
 func addLineage(root *tree, row int, l api.Lineage, explained map[string]int) {
 	if l.Triples == 0 {
 		root.add("it rests on no statement of the archive")
@@ -102,7 +76,8 @@ func addLineage(root *tree, row int, l api.Lineage, explained map[string]int) {
 	var documents []string
 	sources, reasons := make(map[string][]api.Source), make(map[string][]api.Reason)
 	for _, s := range l.Sources {
-		if sources[s.Document] = append(sources[s.Document], s); len(sources[s.Document]) == 1 {
+		sources[s.Document] = append(sources[s.Document], s)
+		if len(sources[s.Document]) == 1 {
 			documents = append(documents, s.Document)
 		}
 	}
@@ -169,9 +144,8 @@ func (a *app) whyCommand() *cobra.Command {
 		Example: "  lodestone why https://example.org/private/report.ttl",
 		Args:    cobra.ExactArgs(1),
 		RunE: action(func(ctx context.Context, args []string) error {
-			call := api.Request{Path: "/api/why", Params: params{}.text("url", documentName(args[0])).values()}
-			return a.reading(ctx, func(c *api.Client) error {
-				account, err := api.Call[api.Account](ctx, c, call)
+			return a.reading(ctx, func(c client.Client) error {
+				account, err := c.Why(ctx, documentName(args[0]))
 				if err != nil {
 					return err
 				}

@@ -35,7 +35,8 @@ func (s *Site) browse(w http.ResponseWriter, r *http.Request) error {
 		http.Redirect(w, r, link("/resource", "iri", page.Text), http.StatusSeeOther)
 		return nil
 	}
-	if page.Labels, page.Freshness = s.survey.Labels.Get(r.Context()); !page.Freshness.Current {
+	page.Labels, page.Freshness = s.survey.Labels.Get(r.Context())
+	if !page.Freshness.Current {
 		page.Live = 2
 	}
 	if page.Text == "" {
@@ -68,7 +69,8 @@ func (n *namer) classesOf(ctx context.Context, snapshot *rdfstore.Snapshot, subj
 		if name := n.term(f.Quad.Object).Text; f.Holds() && f.Quad.Object.Kind() == rdf.KindIRI && !slices.Contains(classes, name) {
 			classes = append(classes, name)
 		}
-		if seen++; seen == maxFacts || len(classes) == maxClasses {
+		seen++
+		if seen == maxFacts || len(classes) == maxClasses {
 			return errEnough
 		}
 		return nil

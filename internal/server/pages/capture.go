@@ -52,7 +52,8 @@ func (s *Site) capture(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	run := whole(r, "run")
-	if page.Reading, err = s.Archive.Catalog.Captures.ParseResult(ctx, id, run); err != nil && !errors.Is(err, catalog.ErrNotFound) {
+	page.Reading, err = s.Archive.Catalog.Captures.ParseResult(ctx, id, run)
+	if err != nil && !errors.Is(err, catalog.ErrNotFound) {
 		return err
 	}
 	problems, err := s.Archive.Catalog.Captures.Problems(ctx, id, run, int64(whole(r, "skip")), size+1)
@@ -91,7 +92,8 @@ func (s *Site) readBody(ctx context.Context, page *capturePage) error {
 		body, page.Unpacked = bufio.NewReader(plain), true
 	}
 	start, _ := body.Peek(512)
-	if page.Binary = bytes.ContainsFunc(start, func(c rune) bool { return c < '\t' }); page.Binary {
+	page.Binary = bytes.ContainsFunc(start, func(c rune) bool { return c < '\t' })
+	if page.Binary {
 		return nil
 	}
 	return page.readLines(body)
@@ -115,7 +117,8 @@ func (p *capturePage) readLines(body io.Reader) error {
 				problem.Text, l.Faulty = text(), true
 			}
 		}
-		if p.Cut = number > shown || limited.N == 0; number <= shown {
+		p.Cut = number > shown || limited.N == 0
+		if number <= shown {
 			l.Text = text()
 			p.Lines = append(p.Lines, l)
 		}

@@ -62,7 +62,8 @@ func (s *Site) findDocument(r *http.Request, snapshot *rdfstore.Snapshot) (name 
 	if iri == "" {
 		return "", nil, api.Errorf(http.StatusBadRequest, "name a document with ?iri=IRI")
 	}
-	if name, err = lineage.New(s.Archive, snapshot).Document(r.Context(), iri); errors.Is(err, catalog.ErrNotFound) {
+	name, err = lineage.New(s.Archive, snapshot).Document(r.Context(), iri)
+	if errors.Is(err, catalog.ErrNotFound) {
 		return iri, nil, nil
 	} else if err != nil {
 		return "", nil, err
@@ -115,7 +116,9 @@ func timelineOf(history []rdfstore.Sighting) timeline {
 			m.X = 2 + float64(int(96*float64(v.Time.UnixMicro()-t.From.UnixMicro())/float64(span)))
 		}
 		if !taken[m] {
-			if taken[m], m.Time = true, v.Time; m.Changed && i == 0 {
+			taken[m] = true
+			m.Time = v.Time
+			if m.Changed && i == 0 {
 				m.Href = diffLink(v.Document, "", v.Time)
 			} else if m.Changed {
 				m.Href = diffLink(v.Document, stamp(before.Time), v.Time)
@@ -163,7 +166,8 @@ func (s *Site) firstStatements(ctx context.Context, snapshot *rdfstore.Snapshot,
 	}
 	names := s.namer("")
 	err = snapshot.Quads(ctx, rdf.IRI(latest.Document), func(q rdf.Quad) error {
-		if statements = names.appendStatement(statements, q); len(statements) == size {
+		statements = names.appendStatement(statements, q)
+		if len(statements) == size {
 			return errEnough
 		}
 		return nil

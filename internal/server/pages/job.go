@@ -128,7 +128,8 @@ func (s *Site) searchLog(r *http.Request, page *jobPage) error {
 	job, next := frontierdb.Job{ID: page.Job.ID, State: page.Job.State}, rowid.URL(after)
 	for start := time.Now(); len(page.Log) < size && time.Since(start) < patience; {
 		found, place, err := s.Archive.Catalog.Frontier.SearchLog(r.Context(), job, page.Search, next, size-len(page.Log))
-		if page.Log, next = append(page.Log, found...), place; err != nil || next == 0 {
+		page.Log, next = append(page.Log, found...), place
+		if err != nil || next == 0 {
 			return err
 		}
 	}

@@ -134,7 +134,8 @@ func (s *Site) steerJob(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	switch ctx, id, action := r.Context(), crawl.JobID(number), r.PostFormValue("do"); action {
+	ctx, id := r.Context(), crawl.JobID(number)
+	switch action := r.PostFormValue("do"); action {
 	case "pause":
 		err = s.jobs.Pause(ctx, id)
 	case "resume":

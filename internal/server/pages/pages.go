@@ -94,13 +94,14 @@ func link(path string, params ...string) string {
 // relink returns the address of a request with one parameter changed, or dropped if value is empty.
 func relink(r *http.Request, name, value string) string {
 	params := r.URL.Query()
-	if params.Set(name, value); value == "" {
+	params.Set(name, value)
+	if value == "" {
 		params.Del(name)
 	}
 	return r.URL.Path + "?" + params.Encode()
 }
 
-// whole reads a parameter that counts something. Anything else counts as 0.
+// whole reads a parameter that is a whole number, or returns 0 if it is none.
 func whole(r *http.Request, name string) int {
 	n, err := strconv.ParseUint(r.FormValue(name), 10, 31)
 	if err != nil {

@@ -91,7 +91,8 @@ func (s *Site) query(w http.ResponseWriter, r *http.Request) error {
 		return render(w, http.StatusOK, "query", page)
 	}
 	var parsed *sparql.Query
-	if parsed, page.Fault = parse(r, page.Query); page.Fault == nil {
+	parsed, page.Fault = parse(r, page.Query)
+	if page.Fault == nil {
 		var err error
 		if page.Answer, err = s.answer(r, parsed.Form()); err != nil {
 			page.Fault = &fault{Message: err.Error()}

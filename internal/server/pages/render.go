@@ -35,7 +35,7 @@ var functions = template.FuncMap{
 }
 
 // templates holds each page's template, joined with the layout and the shared parts.
-// They are parsed on first use, which spares the commands that show no page.
+// They are parsed on first use, so that commands that show no page start sooner.
 var templates = sync.OnceValue(func() map[string]*template.Template {
 	shared := template.Must(template.New("layout.html").Funcs(functions).ParseFS(files, "templates/shared/*.html"))
 	names, _ := fs.Glob(files, "templates/*.html")

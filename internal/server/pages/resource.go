@@ -52,10 +52,12 @@ type claim struct {
 // claims returns one page of the facts that match a pattern, which has a subject or an object.
 func claims(ctx context.Context, snapshot *rdfstore.Snapshot, pattern rdf.Quad, skip, size int) (found []claim, more bool, err error) {
 	err = snapshot.Facts(ctx, pattern, func(f rdfstore.Fact) error {
-		if skip--; skip >= 0 {
+		skip--
+		if skip >= 0 {
 			return nil
 		}
-		if more = len(found) == size; more {
+		more = len(found) == size
+		if more {
 			return errEnough
 		}
 		other := f.Quad.Subject

@@ -47,7 +47,8 @@ func (s *Site) status(w http.ResponseWriter, r *http.Request) error {
 	}
 	add("Store", "The store has everything earlier", marks.Store)
 	add("Windows", "Every window that ends earlier has fired", marks.Windows)
-	if page.Lag = lag(marks.Store); s.Cluster != nil {
+	page.Lag = lag(marks.Store)
+	if s.Cluster != nil {
 		if page.Cluster, err = s.Cluster(r.Context()); err != nil {
 			return err
 		}

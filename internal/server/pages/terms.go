@@ -30,14 +30,14 @@ func unlessEnough(err error) error {
 // A term is an RDF term as a page shows it.
 type term struct {
 	Text string
-	// Full is the whole name of a resource, or an evident datatype. Href is a resource's page, if it may be linked.
+	// Full is the whole name of a resource, or a datatype that is not shown. Href is a resource's page, if it may be linked.
 	Full, Href string
 	// Note is a literal's language or other datatype.
 	Note    string
 	Literal bool
 }
 
-// evident lists the datatypes that go without saying.
+// evident lists the datatypes that are not shown beside a literal.
 var evident = []string{rdf.XSD + "integer", rdf.XSD + "decimal", rdf.XSD + "double", rdf.XSD + "boolean"}
 
 // A namer turns terms into what is shown of them.
@@ -70,7 +70,8 @@ func clip(text string, limit int) string {
 // brief shortens a document's name: without its scheme, and a file without its folders.
 func brief(name string) string {
 	if isWeb(name) {
-		if _, name, _ = strings.Cut(name, "://"); strings.Count(name, "/") == 1 {
+		_, name, _ = strings.Cut(name, "://")
+		if strings.Count(name, "/") == 1 {
 			name = strings.TrimSuffix(name, "/")
 		}
 	} else if parts := strings.Split(name, "/"); parts[0] == "file:" && len(parts) > 5 {
@@ -155,7 +156,7 @@ func labelRank(predicate, object rdf.Term) int {
 	return rank
 }
 
-// learnLabels looks up the labels of some resources. It is a courtesy, so it gives up early.
+// learnLabels looks up the labels of some resources. A page can do without them, so the search is bounded.
 func (n *namer) learnLabels(ctx context.Context, snapshot *rdfstore.Snapshot, resources []rdf.Term) error {
 	const maxBlanks, maxFacts, maxRows = 20, 50, "1000"
 	n.labels = make(map[string]string)
@@ -180,7 +181,8 @@ func (n *namer) learnLabels(ctx context.Context, snapshot *rdfstore.Snapshot, re
 			if f.Holds() {
 				offer(blank, f.Quad.Predicate, f.Quad.Object)
 			}
-			if seen++; seen == maxFacts {
+			seen++
+			if seen == maxFacts {
 				return errEnough
 			}
 			return nil

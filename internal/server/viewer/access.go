@@ -69,6 +69,7 @@ func (v *Viewer) mount(needs route.Role, pattern string, serve handler) {
 
 var crossOrigin = http.NewCrossOriginProtection()
 
+// admit checks that a caller has a role, and limits the size of its request.
 func (v *Viewer) admit(needs route.Role, w http.ResponseWriter, r *http.Request) error {
 	if needs == route.Anyone || isOwner(r) {
 		return nil

@@ -22,7 +22,7 @@ func (v *Viewer) captureOf(r *http.Request) (capturedb.Capture, error) {
 	return v.Archive.Catalog.Captures.Capture(r.Context(), id)
 }
 
-// captureProblems lists every repair and rejection of a reading.
+// captureProblems lists every repair and rejection of one parse of a capture.
 func (v *Viewer) captureProblems(w http.ResponseWriter, r *http.Request) error {
 	const page = 1000
 	c, err := v.captureOf(r)

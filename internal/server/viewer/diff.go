@@ -89,7 +89,8 @@ func writePatch(w io.Writer, changes func(emit func(q rdf.Quad, added bool) erro
 		if added {
 			row = "A "
 		}
-		if text = append(append(append(text, row...), q.String()...), '\n'); len(text) >= batchBytes {
+		text = append(append(append(text, row...), q.String()...), '\n')
+		if len(text) >= batchBytes {
 			_, err = w.Write(text)
 			text = text[:0]
 		}

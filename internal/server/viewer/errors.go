@@ -29,6 +29,7 @@ func badRequest(err error) error {
 	return &api.Error{Status: http.StatusBadRequest, Message: err.Error()}
 }
 
+// explain gives an error the HTTP status that suits it.
 func explain(err error) *api.Error {
 	var (
 		explained *api.Error

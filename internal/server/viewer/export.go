@@ -50,7 +50,7 @@ func (v *Viewer) sendQuads(w http.ResponseWriter, r *http.Request, name string, 
 	return v.writeQuads(w, r, syntax, withGraphs, func(emit rdf.Handler) error { return read(r.Context(), graph, emit) })
 }
 
-// writeQuads answers with what read emits, in a reader's turn.
+// writeQuads answers with what read emits, once it has a turn among the reads.
 func (v *Viewer) writeQuads(w http.ResponseWriter, r *http.Request, syntax rdf.Syntax, withGraphs bool, read func(rdf.Handler) error) error {
 	out := newStream(w, r, contentType(syntax.MediaType()))
 	writer, err := rdfio.NewWriter(syntax, out)
@@ -76,8 +76,8 @@ func (v *Viewer) writeQuads(w http.ResponseWriter, r *http.Request, syntax rdf.S
 
 // graphExists reports whether a graph has quads. The archive does not keep empty graphs.
 func graphExists(r *http.Request, snapshot *rdfstore.Snapshot, name string) (bool, error) {
-	feeders, err := snapshot.Feeders(r.Context(), rdf.IRI(name))
-	return len(feeders) > 0, err
+	documents, err := snapshot.Feeders(r.Context(), rdf.IRI(name))
+	return len(documents) > 0, err
 }
 
 func noSuchGraph(name string) error {

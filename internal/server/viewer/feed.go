@@ -21,17 +21,17 @@ import (
 
 const (
 	eventStream = "text/event-stream"
-	// keepAlive is how long a feed may be silent, which proxies put up with.
+	// keepAlive is the longest that a feed stays silent, so that proxies do not close it.
 	keepAlive = 15 * time.Second
 	maxFeeds  = 1024
 )
 
 // A feed sends a watch's events, as Server-Sent Events or as lines of JSON.
 type feed struct {
-	*Viewer
-	r     *http.Request
-	out   *stream
-	watch watch.Status
+	viewer *Viewer
+	r      *http.Request
+	out    *stream
+	watch  watch.Status
 
 	after, left            int64 // left is negative if there is no limit
 	sse, follow, wait, why bool
@@ -48,25 +48,28 @@ func (f *feed) readParams(params url.Values) error {
 	}
 	var errs [6]error
 	f.sse = strings.Contains(f.r.Header.Get("Accept"), eventStream)
-	if f.follow, errs[0] = api.Flag(params, "follow"); !params.Has("follow") {
-		f.follow = f.sse
+	f.follow, f.left = f.sse, -1
+	if params.Has("follow") {
+		f.follow, errs[0] = api.Flag(params, "follow")
 	}
 	f.wait, errs[1] = api.Flag(params, "wait")
 	f.why, errs[2] = api.Flag(params, "why")
 	f.page, errs[3] = sourcePage(params)
-	if f.left = -1; params.Has("limit") {
+	if params.Has("limit") {
 		f.left, errs[4] = number("limit", params.Get("limit"))
 	}
-	if after := cmp.Or(f.r.Header.Get("Last-Event-ID"), params.Get("after"), "0"); after == "latest" {
-		f.after = f.watch.Events
-	} else if f.after, errs[5] = number("the id to start after", after); f.after > f.watch.Events {
+	f.after = f.watch.Events
+	if after := cmp.Or(f.r.Header.Get("Last-Event-ID"), params.Get("after"), "0"); after != "latest" {
+		f.after, errs[5] = number("the id to start after", after)
+	}
+	if f.after > f.watch.Events {
 		return fmt.Errorf("watch %s has no event %d: its last is %d", f.watch.Name, f.after, f.watch.Events)
 	}
 	return cmp.Or(errs[:]...)
 }
 
 func (v *Viewer) watchEvents(w http.ResponseWriter, r *http.Request) (err error) {
-	f := &feed{Viewer: v, r: r}
+	f := &feed{viewer: v, r: r}
 	if f.watch, err = v.watches().Get(r.Context(), r.PathValue("name")); err != nil {
 		return err
 	}
@@ -78,7 +81,8 @@ func (v *Viewer) watchEvents(w http.ResponseWriter, r *http.Request) (err error)
 		return api.Errorf(http.StatusServiceUnavailable, "the server is sending %d feeds already: try again shortly", maxFeeds)
 	}
 	w.Header().Set("Cache-Control", "no-store")
-	if f.out = newStream(w, r, jsonLines); f.sse {
+	f.out = newStream(w, r, jsonLines)
+	if f.sse {
 		w.Header().Set("Content-Type", eventStream)
 		w.Header().Set("X-Accel-Buffering", "no")
 	}
@@ -90,18 +94,19 @@ func (v *Viewer) watchEvents(w http.ResponseWriter, r *http.Request) (err error)
 
 func (f *feed) run(ctx context.Context) error {
 	if f.wait {
-		if _, err := f.watches().CatchUp(ctx, f.watch.Name); err != nil {
+		if _, err := f.viewer.watches().CatchUp(ctx, f.watch.Name); err != nil {
 			return err
 		}
 	}
-	closing, start := f.feeds.closing(f.r), time.Now()
+	closing, start := f.viewer.feeds.closing(f.r), time.Now()
 	for sent := (time.Time{}); f.left != 0; {
-		events, err := f.watches().Events(ctx, f.watch, f.after)
+		events, err := f.viewer.watches().Events(ctx, f.watch, f.after)
 		if err == nil {
 			err = f.send(ctx, events)
 		}
 		if err == nil && f.follow && (len(events) > 0 || time.Since(sent) > keepAlive) {
-			if sent = time.Now(); f.sse && len(events) == 0 {
+			sent = time.Now()
+			if f.sse && len(events) == 0 {
 				fmt.Fprint(f.out, ":\n\n")
 			}
 			err = f.out.flush()
@@ -109,7 +114,7 @@ func (f *feed) run(ctx context.Context) error {
 		if err != nil || len(events) == 0 && !f.follow {
 			return err
 		}
-		// A command that holds the folder waits for its guests before it ends, and they ask again.
+		// A command that holds the folder cannot end while a client is on its socket, so such a feed ends early. The client asks again.
 		if f.follow && isOwner(f.r) && time.Since(start) > keepAlive {
 			return nil
 		}
@@ -134,7 +139,8 @@ func (f *feed) send(ctx context.Context, events []watchdb.WatchEvent) (err error
 				return err
 			}
 		}
-		if f.after, f.left = e.ID, f.left-1; f.sse {
+		f.after, f.left = e.ID, f.left-1
+		if f.sse {
 			_, err = fmt.Fprintf(f.out, "id: %d\ndata: %s\n\n", e.ID, e.Body)
 		} else {
 			_, err = fmt.Fprintf(f.out, "%s\n", e.Body)
@@ -145,21 +151,21 @@ func (f *feed) send(ctx context.Context, events []watchdb.WatchEvent) (err error
 
 // explained adds lineage to an event, which costs as much as a query.
 func (f *feed) explained(ctx context.Context, body []byte) ([]byte, error) {
-	if err := f.queries.Reads.Enter(ctx); err != nil {
+	if err := f.viewer.queries.Reads.Enter(ctx); err != nil {
 		return nil, err
 	}
-	defer f.queries.Reads.Leave()
+	defer f.viewer.queries.Reads.Leave()
 	var e watch.Event
-	if err := cmp.Or(json.Unmarshal(body, &e), f.Archive.Store.Sync(ctx)); err != nil {
+	if err := cmp.Or(json.Unmarshal(body, &e), f.viewer.Archive.Store.Sync(ctx)); err != nil {
 		return nil, err
 	}
-	if err := f.watches().Explainer().Explain(ctx, f.watch, &e, f.page); err != nil {
+	if err := f.viewer.watches().Explainer().Explain(ctx, f.watch, &e, f.page); err != nil {
 		return nil, err
 	}
 	return json.Marshal(e)
 }
 
-// feeds are what a viewer's feeds share.
+// feeds counts a viewer's open feeds, and tells them when their server shuts down.
 type feeds struct {
 	open    atomic.Int64
 	servers sync.Map // *http.Server to the channel that closing returns

@@ -65,14 +65,14 @@ func (v *Viewer) withPush(r *http.Request, graph string, write func(*push) error
 	defer watermark.Hold(r.Context(), v.Archive.Catalog, "push")()
 
 	snapshot := v.Archive.Store.Now()
-	feeders, err := snapshot.Feeders(r.Context(), rdf.IRI(graph))
+	documents, err := snapshot.Feeders(r.Context(), rdf.IRI(graph))
 	if err != nil {
 		return err
 	}
-	if i := slices.IndexFunc(feeders, func(document string) bool { return document != graph }); i >= 0 {
-		return api.Errorf(http.StatusConflict, "the graph has statements from the document <%s>, which a write here cannot replace", feeders[i])
+	if i := slices.IndexFunc(documents, func(document string) bool { return document != graph }); i >= 0 {
+		return api.Errorf(http.StatusConflict, "the graph has statements from the document <%s>, which a write here cannot replace", documents[i])
 	}
-	p.existed = len(feeders) > 0
+	p.existed = len(documents) > 0
 	return write(p)
 }
 

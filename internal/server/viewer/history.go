@@ -9,7 +9,7 @@ import (
 	"github.com/lodestone/lodestone/internal/service/lineage"
 )
 
-// sendLines answers with a JSON value a line, in a reader's turn.
+// sendLines answers with one JSON value on each line, once it has a turn among the reads.
 func (v *Viewer) sendLines(w http.ResponseWriter, r *http.Request, write func(*json.Encoder) error) error {
 	if err := v.queries.Reads.Enter(r.Context()); err != nil {
 		return err

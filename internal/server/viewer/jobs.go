@@ -71,7 +71,8 @@ func accessFor(r *http.Request) (access crawl.Access, err error) {
 		name, url, _ := strings.Cut(model, "=")
 		access.Models[name] = url
 	}
-	if access.WriteFiles = isOwner(r); isOwner(r) {
+	if isOwner(r) {
+		access.WriteFiles = true
 		return access, nil
 	}
 	if access.AllowPrivate || access.Proxy != "" || access.Contact != "" || access.Models != nil {

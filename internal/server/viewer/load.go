@@ -3,7 +3,6 @@ package viewer
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -80,14 +79,8 @@ func (v *Viewer) load(w http.ResponseWriter, r *http.Request) error {
 	defer watermark.Hold(ctx, v.Archive.Catalog, "load")()
 	_ = http.NewResponseController(w).EnableFullDuplex()
 	defer r.Body.Close() // or, in full duplex, the server reads its tail and the next request at once
-	out := newStream(w, r, jsonLines)
-	events, flushed := json.NewEncoder(out), time.Now()
-	send := func(event api.LoadEvent) {
-		if events.Encode(event) == nil && time.Since(flushed) > time.Second { // a client that has left ends ctx
-			_, flushed = out.flush(), time.Now()
-		}
-	}
-	opts.Report = func(p ingest.Problem) { send(api.LoadEvent{Problem: &p}) }
+	out := newEventWriter[api.LoadEvent](w, r)
+	opts.Report = func(p ingest.Problem) { out.send(api.LoadEvent{Problem: &p}, false) }
 
 	loader := ingest.NewLoader(context.WithoutCancel(ctx), v.Archive, opts)
 	err = eachFile(r, func(body io.Reader, name string, header http.Header) error {
@@ -103,7 +96,7 @@ func (v *Viewer) load(w http.ResponseWriter, r *http.Request) error {
 		}
 		err := loader.Add(ctx, file)
 		if fault := new(ingest.InputError); errors.As(err, &fault) && ctx.Err() == nil {
-			send(api.LoadEvent{Failure: &api.LoadFailure{Document: fault.Document, NotRDF: fault.NotRDF, Reason: fault.Error()}})
+			out.send(api.LoadEvent{Failure: &api.LoadFailure{Document: fault.Document, NotRDF: fault.NotRDF, Reason: fault.Error()}}, false)
 			return nil
 		}
 		return err
@@ -112,7 +105,7 @@ func (v *Viewer) load(w http.ResponseWriter, r *http.Request) error {
 	result, closeErr := loader.Close()
 	if err = cmp.Or(err, closeErr); err == nil {
 		result.Problems = nil
-		send(api.LoadEvent{Result: &result})
+		out.send(api.LoadEvent{Result: &result}, false)
 	}
 	return out.end(err)
 }

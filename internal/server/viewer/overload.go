@@ -18,7 +18,7 @@ const (
 // Querying reports whether a query is running or has only just ended.
 func (v *Viewer) Querying() bool { return v.queries.Reads.Busy() }
 
-// inTurn serves a request, and bounds how many large ones from readers are in memory.
+// inTurn serves a request. A reader's large one first waits for a turn, which bounds the memory that they take.
 func (v *Viewer) inTurn(needs route.Role, serve handler, w http.ResponseWriter, r *http.Request) error {
 	small := r.ContentLength >= 0 && r.ContentLength+int64(len(r.URL.RawQuery)) <= smallRequest
 	if small || needs == route.Writer || isOwner(r) {
@@ -31,7 +31,7 @@ func (v *Viewer) inTurn(needs route.Role, serve handler, w http.ResponseWriter, 
 	return serve(w, r)
 }
 
-// A patientBody allows a request any time, as long as it keeps coming.
+// A patientBody fails a read that waits longer than stallTimeout. The whole body has no time limit.
 type patientBody struct {
 	io.ReadCloser
 	connection *http.ResponseController

@@ -1,10 +1,8 @@
 package viewer
 
 import (
-	"encoding/json"
 	"net/http"
 	"strconv"
-	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/archive/recipe"
@@ -55,12 +53,6 @@ func (v *Viewer) replay(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	defer v.writes.Leave()
-	out := newStream(w, r, jsonLines)
-	events, flushed := json.NewEncoder(out), time.Now()
-	return out.end(replay.Run(r.Context(), v.Archive, request, func(event replay.Event) {
-		due := time.Since(flushed) > time.Second
-		if (due || event.Progress == nil) && events.Encode(event) == nil && due { // a client that has left ends the context
-			_, flushed = out.flush(), time.Now()
-		}
-	}))
+	out := newEventWriter[replay.Event](w, r)
+	return out.end(replay.Run(r.Context(), v.Archive, request, func(e replay.Event) { out.send(e, e.Progress != nil) }))
 }

@@ -17,8 +17,7 @@ import (
 )
 
 const (
-	// usualHold is how much of a reply is held back, so that an early failure
-	// still gets its status.
+	// usualHold is how many bytes a stream buffers before it starts to send.
 	usualHold = 256 << 10
 	// A smaller body is not worth compressing.
 	minCompressed = 1 << 10
@@ -37,8 +36,8 @@ func writeJSON[T any](w http.ResponseWriter, status int, value T) error {
 	return nil
 }
 
-// A stream is the body of a reply of any size, whose making may fail. It never
-// lets a reply that failed in the middle pass for a whole one.
+// A stream writes a reply of any size. It buffers the start, so that an early failure
+// gets an error status, and makes sure that the client notices a later one.
 type stream struct {
 	w       http.ResponseWriter
 	r       *http.Request
@@ -46,7 +45,7 @@ type stream struct {
 	held    []byte
 	out     io.Writer // nil until the reply has begun
 	zip     *gzip.Writer
-	onBegin func() // if set, called just before the reply begins without being whole
+	onBegin func() // if set, called when the buffer overflows or is flushed
 }
 
 func newStream(w http.ResponseWriter, r *http.Request, mediaType string) *stream {
@@ -89,7 +88,8 @@ func (s *stream) begin() error {
 	if s.r.Header.Get(api.ErrorTrailer) != "" {
 		s.w.Header().Set("Trailer", api.ErrorTrailer)
 	}
-	if s.out = s.w; acceptsGzip(s.r) {
+	s.out = s.w
+	if acceptsGzip(s.r) {
 		s.w.Header().Set("Content-Encoding", "gzip")
 		s.zip = zipper(s.w)
 		s.out = s.zip
@@ -115,7 +115,7 @@ func (s *stream) flush() error {
 	return http.NewResponseController(s.w).Flush()
 }
 
-// whole returns the body as it will be sent, if all of it was held back.
+// whole returns the body as it will be sent, if all of it is still in the buffer.
 func (s *stream) whole() (body []byte, encoding string, ok bool) {
 	if s.out != nil || len(s.held) < minCompressed || !acceptsGzip(s.r) {
 		return s.held, "", s.out == nil
@@ -163,4 +163,23 @@ func sendWhole(w http.ResponseWriter, body []byte, encoding string) {
 		defer func() { _ = connection.SetWriteDeadline(time.Time{}) }()
 	}
 	_, _ = w.Write(body) // a client that has left needs no error
+}
+
+// An eventWriter streams the events of a long operation as lines of JSON, flushed about once a second.
+type eventWriter[T any] struct {
+	*stream
+	flushed time.Time
+}
+
+func newEventWriter[T any](w http.ResponseWriter, r *http.Request) *eventWriter[T] {
+	return &eventWriter[T]{newStream(w, r, jsonLines), time.Now()}
+}
+
+// send writes an event, but drops one that only reports progress unless a flush is due.
+// It ignores errors, since a client that has left ends the request's context.
+func (e *eventWriter[T]) send(event T, isProgress bool) {
+	due := time.Since(e.flushed) > time.Second
+	if (due || !isProgress) && json.NewEncoder(e).Encode(event) == nil && due {
+		_, e.flushed = e.flush(), time.Now()
+	}
 }

@@ -14,10 +14,12 @@ import (
 )
 
 func readTrendRequest(params url.Values) (q api.TrendRequest, err error) {
-	if q.Window, err = units.ParseDuration(cmp.Or(params.Get("window"), "1h")); err != nil || q.Window < time.Millisecond {
+	q.Window, err = units.ParseDuration(cmp.Or(params.Get("window"), "1h"))
+	if err != nil || q.Window < time.Millisecond {
 		return q, fmt.Errorf("window is a duration such as 1h or 7d, not %q", params.Get("window"))
 	}
-	if q.Top, err = strconv.Atoi(cmp.Or(params.Get("top"), "5")); err != nil || q.Top < 0 {
+	q.Top, err = strconv.Atoi(cmp.Or(params.Get("top"), "5"))
+	if err != nil || q.Top < 0 {
 		return q, fmt.Errorf("top is a whole number, not %q", params.Get("top"))
 	}
 	if text := params.Get("from"); text != "" {

@@ -1,10 +1,8 @@
 package viewer
 
 import (
-	"encoding/json"
 	"mime/multipart"
 	"net/http"
-	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/service/backup"
@@ -19,14 +17,8 @@ func (v *Viewer) check(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	defer v.writes.Leave()
-	out := newStream(w, r, jsonLines)
-	events, flushed := json.NewEncoder(out), time.Now()
-	return out.end(upkeep.Check(r.Context(), v.Archive, func(event upkeep.Event) {
-		due := time.Since(flushed) > time.Second
-		if (due || event.Progress == nil) && events.Encode(event) == nil && due { // a client that has left ends the context
-			_, flushed = out.flush(), time.Now()
-		}
-	}))
+	out := newEventWriter[upkeep.Event](w, r)
+	return out.end(upkeep.Check(r.Context(), v.Archive, func(e upkeep.Event) { out.send(e, e.Progress != nil) }))
 }
 
 func (v *Viewer) backup(w http.ResponseWriter, r *http.Request) error {

@@ -47,9 +47,9 @@ func (v *Viewer) removeWatch(w http.ResponseWriter, r *http.Request) error {
 
 // checkNotDerived refuses a write to a graph that a watch keeps up to date.
 func (v *Viewer) checkNotDerived(r *http.Request, graph string) error {
-	keeper, err := v.Archive.Catalog.Watches.WatchDeriving(r.Context(), graph)
-	if keeper != "" {
-		return api.Errorf(http.StatusConflict, "the graph <%s> is derived by watch %s: remove that first", graph, keeper)
+	name, err := v.Archive.Catalog.Watches.WatchDeriving(r.Context(), graph)
+	if name != "" {
+		return api.Errorf(http.StatusConflict, "the graph <%s> is derived by watch %s: remove that first", graph, name)
 	}
 	return err
 }

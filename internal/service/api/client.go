@@ -1,6 +1,6 @@
-// Package api is the client's side of Lodestone's HTTP interface, and the shapes
-// that both sides share. Commands use it whether the archive is in their own
-// process, behind a local socket or on a server, so each has one implementation.
+// Package api holds the shapes that both sides of the HTTP interface share, and the
+// transport that reaches an archive in this process, behind a local socket or on a
+// server. Package route lists the operations, and package client calls them.
 package api
 
 import (

@@ -45,7 +45,8 @@ func (t Term) MarshalJSON() ([]byte, error) {
 	case rdf.KindBlank:
 		out.Type = "bnode"
 	default:
-		if out.Language = string(t.Language()); !t.IsString() {
+		out.Language = string(t.Language())
+		if !t.IsString() {
 			out.Datatype = string(t.Datatype())
 		}
 		if direction := t.Direction(); direction != rdf.NoDirection {

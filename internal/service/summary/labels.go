@@ -96,14 +96,16 @@ func indexLabels(ctx context.Context, snapshot *rdfstore.Snapshot, budget int) (
 		if _, again := seen[key]; again || row[1].Kind() != rdf.KindLiteral || len(text) > maxName {
 			return true
 		}
-		if x.Partial = budget <= 0; x.Partial {
+		x.Partial = budget <= 0
+		if x.Partial {
 			return false
 		}
 		label := Label{string(subject), string(text), fold(string(text))}
 		seen[key], x.labels = struct{}{}, append(x.labels, label)
 		budget -= labelCost + len(subject) + len(text) + len(label.folded)
 		for word := range strings.FieldsSeq(label.folded) {
-			if budget -= postingCost; counts[word] == 0 {
+			budget -= postingCost
+			if counts[word] == 0 {
 				budget -= wordCost
 			}
 			counts[word]++
@@ -119,7 +121,7 @@ func indexLabels(ctx context.Context, snapshot *rdfstore.Snapshot, budget int) (
 	slices.SortFunc(x.labels, func(a, b Label) int { return len(a.folded) - len(b.folded) })
 	x.words = slices.Sorted(maps.Keys(counts))
 	x.postings = make([][]int32, len(x.words))
-	places := counts // each word's count gives way to its place
+	places := counts // the map is reused: each word's count is replaced by its index
 	for i, word := range x.words {
 		x.postings[i], places[word] = make([]int32, 0, counts[word]), int32(i)
 	}
@@ -180,7 +182,8 @@ func (x *Labels) candidates(starts []string) (labels []int32, cut bool) {
 		}
 	}
 	for _, list := range best {
-		if labels = append(labels, list[:min(len(list), maxCandidates-len(labels))]...); len(labels) == maxCandidates {
+		labels = append(labels, list[:min(len(list), maxCandidates-len(labels))]...)
+		if len(labels) == maxCandidates {
 			break
 		}
 	}

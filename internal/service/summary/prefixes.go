@@ -73,7 +73,7 @@ var (
 	vague    = regexp.MustCompile(`^(?i:https?|www|org|com|net|ns|rdf|owl|ttl|html|terms|core|vocab|vocabulary|ontology|ontologies|schema|def|v\d+)$`)
 )
 
-// prefixesFor names the namespaces of some terms, after the last telling word of each.
+// prefixesFor names the namespaces of some terms, after the last word of each that is not generic.
 func prefixesFor(terms []Count) Prefixes {
 	p, taken := maps.Clone(common), make(map[string]bool)
 	for _, known := range []Prefixes{common, customary} {
@@ -86,7 +86,8 @@ func prefixesFor(terms []Count) Prefixes {
 		if !ok || p[namespace] != "" || !strings.HasPrefix(namespace, "http") || !Quotable(namespace) {
 			continue
 		}
-		if p[namespace] = customary[namespace]; p[namespace] != "" {
+		p[namespace] = customary[namespace]
+		if p[namespace] != "" {
 			continue
 		}
 		stem := "ns"

@@ -113,7 +113,8 @@ func (s *Summary) countDocuments(ctx context.Context, snapshot *rdfstore.Snapsho
 		return nil
 	})
 	for name, quads := range hosts {
-		if s.Hosts = append(s.Hosts, Count{name, quads}); name != "" {
+		s.Hosts = append(s.Hosts, Count{name, quads})
+		if name != "" {
 			s.HostCount++
 		}
 	}
@@ -151,7 +152,8 @@ func growth(ctx context.Context, snapshot *rdfstore.Snapshot, first, last time.T
 		var before int64
 		for _, version := range Changes(history) {
 			step := &steps[(version.Time.UnixMicro()-first.UnixMicro())/length]
-			if step.Quads += version.Quads - before; version.Time.After(step.Time) {
+			step.Quads += version.Quads - before
+			if version.Time.After(step.Time) {
 				step.Time = version.Time
 			}
 			before = version.Quads
@@ -160,7 +162,8 @@ func growth(ctx context.Context, snapshot *rdfstore.Snapshot, first, last time.T
 	})
 	var quads int64
 	for _, step := range steps {
-		if quads += step.Quads; !step.Time.IsZero() {
+		quads += step.Quads
+		if !step.Time.IsZero() {
 			sizes = append(sizes, Size{step.Time, quads})
 		}
 	}

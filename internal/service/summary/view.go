@@ -1,6 +1,6 @@
-// Package summary keeps what a page cannot afford to work out for itself: a
-// summary of the archive and an index of its labels. Each is made in the
-// background, when it is asked for and the archive has changed.
+// Package summary keeps what is too costly to compute for each page: the totals
+// of the archive and an index of its labels. Each is rebuilt in the background,
+// when it is asked for and the archive has changed.
 package summary
 
 import (
@@ -13,22 +13,22 @@ import (
 )
 
 const (
-	// After work that took some time, a view rests for so many times as long.
+	// restFactor is how many times as long as a build took a view waits before the next.
 	restFactor = 9
-	// Work as quick as this needs no rest, and callers wait for it.
+	// quick is the time under which a build needs no pause after it, and callers wait for it.
 	quick = 50 * time.Millisecond
-	// patience is the longest that a caller waits.
+	// patience is the longest that a caller waits for a build.
 	patience  = 300 * time.Millisecond
 	timeLimit = 30 * time.Minute
 )
 
-// A Survey holds the views of one store. It does nothing until one is asked for.
+// Survey are the views of one store. Nothing is built until one is asked for.
 type Survey struct {
 	Summary *View[Summary]
 	Labels  *View[Labels]
 }
 
-// New returns the survey of a store.
+// New returns the views of a store.
 func New(store *rdfstore.Store) *Survey {
 	var labelled rdfstore.Reading
 	for _, iri := range LabelPredicates {
@@ -46,7 +46,7 @@ func New(store *rdfstore.Store) *Survey {
 
 // Freshness says how a view's value relates to the present.
 type Freshness struct {
-	// Taken is when the snapshot behind the value was; zero if there is no value yet.
+	// Taken is when the value's snapshot was taken; zero if there is no value yet.
 	Taken time.Time
 	// Current is set if the value is known to hold now.
 	Current bool
@@ -66,10 +66,11 @@ type View[T any] struct {
 	state   Freshness
 	cost    time.Duration
 	restEnd time.Time
-	working chan struct{} // closed when the work under way ends; nil if there is none
+	working chan struct{} // closed when the running build ends; nil if there is none
 }
 
-// NewView returns a View that build makes. Holds says whether what was made of an epoch, at some time, is still good.
+// NewView returns a View that build makes. isCurrent reports whether a value
+// that was built from an epoch, at some time, is still valid.
 func NewView[T any](store *rdfstore.Store, build func(context.Context, *rdfstore.Snapshot) (*T, error), holds func(rdfstore.Epoch, time.Time) bool) *View[T] {
 	return &View[T]{store: store, build: build, holds: holds}
 }
@@ -104,7 +105,7 @@ func (v *View[T]) Get(ctx context.Context) (*T, Freshness) {
 	return value, state
 }
 
-// refresh starts the work if it is due, and returns its end if that is worth waiting for.
+// refresh starts a build if one is due. If that should be quick, it returns a channel that is closed at its end.
 func (v *View[T]) refresh() <-chan struct{} {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -127,10 +128,12 @@ func (v *View[T]) work() {
 
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.state.Err = err; err == nil {
+	v.state.Err = err
+	if err == nil {
 		v.value, v.epoch, v.state.Taken = value, snapshot.Epoch(), start
 	}
-	if v.cost = time.Since(start); v.cost > quick {
+	v.cost = time.Since(start)
+	if v.cost > quick {
 		v.restEnd = time.Now().Add(restFactor * v.cost)
 	}
 	close(v.working)
