@@ -34,7 +34,7 @@ The earlier backup stays whole until the new one is.`,
 			}
 			defer folder.Close()
 			return a.writing(ctx, func(c client.Client) error {
-				stop := a.meterOf(folder, "verified or copied")
+				stop := a.backupMeter(folder, "verified or copied")
 				report, err := c.Backup(ctx, folder)
 				stop()
 				if err != nil {
@@ -51,7 +51,7 @@ The earlier backup stays whole until the new one is.`,
 	}
 }
 
-func (a *app) meterOf(folder *backup.Folder, done string) (stop func()) {
+func (a *app) backupMeter(folder *backup.Folder, done string) (stop func()) {
 	var bytes atomic.Int64
 	folder.Progress = func(n int64) { bytes.Add(n) }
 	return a.byteMeter(done, &bytes).Stop
@@ -77,7 +77,7 @@ cluster on it with 'controller --from FOLDER'.`,
 				return err
 			}
 			defer folder.Close()
-			stop := a.meterOf(folder, "restored")
+			stop := a.backupMeter(folder, "restored")
 			summary, err := folder.Restore(ctx, a.data)
 			stop()
 			if err != nil {

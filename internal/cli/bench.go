@@ -162,5 +162,5 @@ func countFlag(target *int64, initial int64) pflag.Value {
 		}
 		return fmt.Sprint(n, []string{"", "k", "M", "G"}[suffix])
 	}
-	return parsed[int64]{target, "count", parse, show}
+	return parsedFlag[int64]{target, "count", parse, show}
 }

@@ -36,7 +36,7 @@ with 1. It repairs nothing itself, and the archive may be in use.`,
 			report := checkReport{Findings: []upkeep.Finding{}}
 			var read atomic.Int64
 			meter := a.byteMeter("checked", &read)
-			take := func(e upkeep.Event) {
+			onEvent := func(e upkeep.Event) {
 				switch {
 				case e.Finding != nil:
 					report.Findings = append(report.Findings, *e.Finding)
@@ -47,9 +47,9 @@ with 1. It repairs nothing itself, and the archive may be in use.`,
 				}
 			}
 			if backupDir != "" {
-				err = checkBackup(ctx, backupDir, &read, take)
+				err = checkBackup(ctx, backupDir, &read, onEvent)
 			} else {
-				err = a.checkArchive(ctx, take)
+				err = a.checkArchive(ctx, onEvent)
 			}
 			meter.Stop()
 			return a.printCheck(report, err)
@@ -63,24 +63,24 @@ func (a *app) byteMeter(done string, bytes *atomic.Int64) *progress.Meter {
 	return progress.Start(a.stderr, func() progress.State { return progress.State{Text: done + " " + units.Bytes(bytes.Load())} })
 }
 
-func (a *app) checkArchive(ctx context.Context, take func(upkeep.Event)) error {
+func (a *app) checkArchive(ctx context.Context, onEvent func(upkeep.Event)) error {
 	if a.server == "" && !datafolder.Exists(a.data) {
 		return fmt.Errorf("there is no archive to check in %s", a.data)
 	}
 	c, err := a.connect(ctx, node.Options{Archive: datafolder.Options{ToRead: true}})
 	if err != nil && a.server == "" && datafolder.MayBeDamaged(a.data, err) {
-		return upkeep.CheckUnopened(ctx, a.data, err, take)
+		return upkeep.CheckUnopened(ctx, a.data, err, onEvent)
 	} else if err != nil {
 		return err
 	}
 	err = c.Check(ctx, func(e upkeep.Event) error {
-		take(e)
+		onEvent(e)
 		return nil
 	})
 	return errors.Join(err, c.Close(ctx))
 }
 
-func checkBackup(ctx context.Context, dir string, read *atomic.Int64, take func(upkeep.Event)) error {
+func checkBackup(ctx context.Context, dir string, read *atomic.Int64, onEvent func(upkeep.Event)) error {
 	folder, err := backup.Open(dir)
 	if err != nil {
 		return err
@@ -90,9 +90,9 @@ func checkBackup(ctx context.Context, dir string, read *atomic.Int64, take func(
 	var faults int64
 	summary, err := folder.Verify(ctx, func(file string, damage error) {
 		faults++
-		take(upkeep.Event{Finding: &upkeep.Finding{Where: file, Damage: damage.Error(), Repair: "back up again; if that is refused, into a new folder"}})
+		onEvent(upkeep.Event{Finding: &upkeep.Finding{Where: file, Damage: damage.Error(), Repair: "back up again; if that is refused, into a new folder"}})
 	})
-	take(upkeep.Event{Result: &upkeep.Totals{Files: summary.Files, Bytes: summary.Bytes, Faults: faults}})
+	onEvent(upkeep.Event{Result: &upkeep.Totals{Files: summary.Files, Bytes: summary.Bytes, Faults: faults}})
 	return err
 }
 

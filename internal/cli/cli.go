@@ -40,7 +40,7 @@ type app struct {
 
 	data, server, token string
 	json                bool
-	fleeting            bool // the archive ends with the command, so there is nothing to suggest
+	temporary           bool // the archive ends with the command, so there is nothing to suggest
 }
 
 // Main runs the lodestone command and returns its exit status.
@@ -164,7 +164,7 @@ func (a *app) say(format string, args ...any) {
 // suggest prints a command to run next, on the same archive.
 func (a *app) suggest(purpose, command string) {
 	switch {
-	case a.fleeting:
+	case a.temporary:
 		return
 	case a.server != "":
 		command += " --server " + quote(a.server)

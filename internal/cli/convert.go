@@ -32,7 +32,7 @@ func outputSyntax(name string) (rdf.Syntax, error) {
 }
 
 func (a *app) convertCommand() *cobra.Command {
-	f, format := new(readingFlags), ""
+	f, format := new(parseFlags), ""
 	cmd := &cobra.Command{
 		Use:   "convert FILE|-",
 		Short: "Read a file as load does, and write it in another syntax",
@@ -46,7 +46,7 @@ func (a *app) convertCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) convert(ctx context.Context, f *readingFlags, format string, args []string) error {
+func (a *app) convert(ctx context.Context, f *parseFlags, format string, args []string) error {
 	syntax, err := outputSyntax(format)
 	if err != nil {
 		return err
@@ -102,14 +102,14 @@ func (a *app) convertInput(ctx context.Context, in input, base string, opts inge
 	if in.path == "-" {
 		in.document = "file:///dev/stdin"
 	}
-	gauge := newGauge([]input{in})
+	counter := newByteCounter([]input{in})
 	display := a.meterOutput(in)
 	if progress.IsTerminal(a.stdout) && progress.IsTerminal(display) { // a live line would be drawn over the output
 		display = struct{ io.Writer }{a.stderr}
 	}
-	meter := progress.Start(display, gauge.state)
+	meter := progress.Start(display, counter.state)
 	problems, named := problemList{meter: meter}, int64(0)
-	summary, err := ingest.Convert(ctx, filters.Input{Body: gaugedReader{file, gauge}, Name: in.path}, cmp.Or(base, in.document), opts,
+	summary, err := ingest.Convert(ctx, filters.Input{Body: countingReader{file, counter}, Name: in.path}, cmp.Or(base, in.document), opts,
 		func(q rdf.Quad) error {
 			if len(q.Graph) > 0 {
 				named++
@@ -135,7 +135,7 @@ func (a *app) convertInput(ctx context.Context, in input, base string, opts inge
 		a.note("%s has no graph names, so those of %s were left out.", syntax, units.Count(named, "statement"))
 	}
 	if summary.Rejected+summary.Repaired > 0 {
-		a.note("Wrote %s%s.", units.Count(summary.Quads, "statement"), troubleCounts(summary.Rejected, summary.Repaired))
+		a.note("Wrote %s%s.", units.Count(summary.Quads, "statement"), problemCounts(summary.Rejected, summary.Repaired))
 	}
 	return nil
 }

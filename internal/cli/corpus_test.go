@@ -54,6 +54,7 @@ func corpusWeb(t *testing.T, served func()) (proxy string, counts map[string]int
 }
 
 func TestTheCorpusIsCrawledWhole(t *testing.T) {
+	t.Parallel()
 	var served, killAt atomic.Int64
 	due := make(chan struct{}, 1)
 	proxy, counts := corpusWeb(t, func() {

@@ -36,7 +36,7 @@ The archive is temporary, unless --data names a folder.`,
 				return err
 			}
 			defer os.RemoveAll(a.data)
-			a.fleeting = exit
+			a.temporary = exit
 		}
 		return a.demo(ctx, &listening, exit)
 	})

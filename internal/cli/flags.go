@@ -47,39 +47,39 @@ func readEnvironment(flags *pflag.FlagSet) (err error) {
 	return err
 }
 
-// A parsed is a flag value with functions that parse and print it.
-type parsed[T comparable] struct {
+// A parsedFlag is a flag value with functions that parse and print it.
+type parsedFlag[T comparable] struct {
 	target *T
 	kind   string
 	parse  func(string) (T, error)
 	show   func(T) string
 }
 
-func (p parsed[T]) Type() string { return p.kind }
+func (p parsedFlag[T]) Type() string { return p.kind }
 
-func (p parsed[T]) String() string {
+func (p parsedFlag[T]) String() string {
 	if *p.target == *new(T) {
 		return ""
 	}
 	return p.show(*p.target)
 }
 
-func (p parsed[T]) Set(text string) (err error) {
+func (p parsedFlag[T]) Set(text string) (err error) {
 	*p.target, err = p.parse(text)
 	return err
 }
 
 func durationFlag(target *time.Duration) pflag.Value {
-	return parsed[time.Duration]{target, "duration", units.ParseDuration, time.Duration.String}
+	return parsedFlag[time.Duration]{target, "duration", units.ParseDuration, time.Duration.String}
 }
 
 func sizeFlag(target *int64) pflag.Value {
-	return parsed[int64]{target, "size", units.ParseBytes, units.Bytes}
+	return parsedFlag[int64]{target, "size", units.ParseBytes, units.Bytes}
 }
 
 // timeFlag reads a time with units.ParseTime or units.ParseUpperBound.
 func timeFlag(target *time.Time, parse func(string, time.Time) (time.Time, error)) pflag.Value {
-	return parsed[time.Time]{target, "time", func(text string) (time.Time, error) { return parse(text, time.Now()) }, stamp}
+	return parsedFlag[time.Time]{target, "time", func(text string) (time.Time, error) { return parse(text, time.Now()) }, stamp}
 }
 
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
@@ -89,7 +89,7 @@ func epochFlag(target *rdfstore.Epoch) pflag.Value {
 		err = epoch.UnmarshalText([]byte(text))
 		return epoch, err
 	}
-	return parsed[rdfstore.Epoch]{target, "epoch", parse, rdfstore.Epoch.String}
+	return parsedFlag[rdfstore.Epoch]{target, "epoch", parse, rdfstore.Epoch.String}
 }
 
 // momentFlags choose the moment that a command reads.
@@ -98,13 +98,13 @@ func momentFlags(flags *pflag.FlagSet, at *api.Moment) {
 	flags.Var(epochFlag(&at.Epoch), "epoch", "read only what had been committed by this epoch, as an earlier answer reported it")
 }
 
-// readingFlags say how load and convert read files.
-type readingFlags struct {
+// parseFlags say how load and convert read files.
+type parseFlags struct {
 	client.ReadOptions
 	network networkFlags
 }
 
-func (r *readingFlags) register(flags *pflag.FlagSet) {
+func (r *parseFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&r.Base, "base", "", "the `IRI` that relative references are resolved against (default: the document's name)")
 	flags.StringVar(&r.Syntax, "input-format", "", "the `syntax`, if the bytes are not to decide: ntriples, nquads, turtle, trig, rdfxml, jsonld or html")
 	flags.BoolVar(&r.Strict, "strict", false, "follow the specifications to the letter, and take nothing from a file that has a fault")

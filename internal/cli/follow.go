@@ -38,7 +38,7 @@ func (a *app) followJob(ctx context.Context, c *connection, job api.Job) error {
 		}
 		err = errors.Join(fmt.Errorf("job %d was stopped after %s; run the same command to resume it", job.ID, units.Count(job.Fetched, "URL")), err)
 	case err == nil:
-		err = a.sumUpJob(ctx, c.Client, job.ID, time.Since(start))
+		err = a.reportJob(ctx, c.Client, job.ID, time.Since(start))
 	}
 	return errors.Join(err, c.Close(ctx))
 }
@@ -113,8 +113,8 @@ func outcomeCounts(counts map[crawl.Outcome]int64) string {
 	return strings.Join(parts, ", ")
 }
 
-// sumUpJob prints what became of a job that has ended, and returns an error unless it is done.
-func (a *app) sumUpJob(ctx context.Context, c client.Client, id crawl.JobID, took time.Duration) error {
+// reportJob prints what became of a job that has ended, and returns an error unless it is done.
+func (a *app) reportJob(ctx context.Context, c client.Client, id crawl.JobID, took time.Duration) error {
 	job, err := c.Job(ctx, fmt.Sprint(id))
 	if err != nil {
 		return err
@@ -125,7 +125,7 @@ func (a *app) sumUpJob(ctx context.Context, c client.Client, id crawl.JobID, too
 		err = a.printJobSummary(job, took)
 	}
 	if err == nil && job.Failed+job.Rejected > 0 {
-		err = a.noteTrouble(ctx, c, job)
+		err = a.noteFailures(ctx, c, job)
 	}
 	switch {
 	case err != nil:
@@ -171,8 +171,8 @@ func (a *app) printJobSummary(job api.Job, took time.Duration) error {
 	return nil
 }
 
-// noteTrouble names the first URLs that failed or had statements rejected.
-func (a *app) noteTrouble(ctx context.Context, c client.Client, job api.Job) error {
+// noteFailures names the first URLs that failed or had statements rejected.
+func (a *app) noteFailures(ctx context.Context, c client.Client, job api.Job) error {
 	const most = 5
 	errEnough := errors.New("enough")
 	var outcomes []string

@@ -91,7 +91,7 @@ func (a *app) listForgettings(ctx context.Context, c client.Client) error {
 	}
 	t := newTable(a.stdout, "RECORD", "FINISHED", "DOCUMENTS", "CAPTURES", "NAMED", "REASON")
 	for _, f := range all {
-		t.row(strconv.FormatInt(f.ID, 10), clock(f.Finished), units.Number(f.Documents), units.Number(f.Captures), f.Selection.String(), f.Reason)
+		t.row(strconv.FormatInt(f.ID, 10), columnTime(f.Finished), units.Number(f.Documents), units.Number(f.Captures), f.Selection.String(), f.Reason)
 	}
 	return t.Flush()
 }

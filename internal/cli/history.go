@@ -29,8 +29,8 @@ func documentName(arg string) string {
 	return arg
 }
 
-// clock writes a time so that a column of them lines up, and --as-of can take it.
-func clock(t time.Time) string {
+// columnTime writes a time so that a column of them lines up, and --as-of can take it.
+func columnTime(t time.Time) string {
 	if t.IsZero() {
 		return "-"
 	}
@@ -73,8 +73,8 @@ func (a *app) history(ctx context.Context, c client.Client, name string, all boo
 		if listed == 1 {
 			t.row("EVENT TIME", "QUADS", "ADDED", "REMOVED", "OUTCOME", "CAPTURE", "INGESTED", "PROCESSED", "COMMITTED")
 		}
-		t.row(clock(v.Time), fmt.Sprint(v.Quads), fmt.Sprint("+", v.Added), fmt.Sprint("-", v.Removed), string(v.Outcome),
-			fmt.Sprint(v.Capture), clock(v.Ingested), clock(v.Processed), clock(v.Committed))
+		t.row(columnTime(v.Time), fmt.Sprint(v.Quads), fmt.Sprint("+", v.Added), fmt.Sprint("-", v.Removed), string(v.Outcome),
+			fmt.Sprint(v.Capture), columnTime(v.Ingested), columnTime(v.Processed), columnTime(v.Committed))
 		return nil
 	})
 	if err == nil && listed == 0 {

@@ -84,24 +84,24 @@ func fileInput(path string, info fs.FileInfo, named bool) input {
 	return in
 }
 
-// A gauge counts the bytes that are read from some inputs.
-type gauge struct {
+// A byteCounter counts the bytes that are read from some inputs.
+type byteCounter struct {
 	read  atomic.Int64
 	total int64
 }
 
-func newGauge(inputs []input) *gauge {
-	g := new(gauge)
+func newByteCounter(inputs []input) *byteCounter {
+	g := new(byteCounter)
 	for _, in := range inputs {
 		if in.size < 0 {
-			return new(gauge)
+			return new(byteCounter)
 		}
 		g.total += in.size
 	}
 	return g
 }
 
-func (g *gauge) state() progress.State {
+func (g *byteCounter) state() progress.State {
 	s := progress.State{Done: g.read.Load(), Total: g.total}
 	s.Text = "read " + units.Bytes(s.Done)
 	if s.Total > 0 {
@@ -110,14 +110,14 @@ func (g *gauge) state() progress.State {
 	return s
 }
 
-type gaugedReader struct {
+type countingReader struct {
 	io.Reader
-	gauge *gauge
+	counter *byteCounter
 }
 
-func (r gaugedReader) Read(p []byte) (int, error) {
+func (r countingReader) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
-	r.gauge.read.Add(int64(n))
+	r.counter.read.Add(int64(n))
 	return n, err
 }
 
@@ -156,8 +156,8 @@ func (l *problemList) print(file string, p filters.Problem) {
 	}
 }
 
-// troubleCounts returns the numbers of rejections and repairs, as text to append to other counts.
-func troubleCounts(rejected, repaired int64) (text string) {
+// problemCounts returns the numbers of rejections and repairs, as text to append to other counts.
+func problemCounts(rejected, repaired int64) (text string) {
 	if rejected > 0 {
 		text += ", " + units.Count(rejected, "statement") + " rejected"
 	}

@@ -30,7 +30,7 @@ import (
 )
 
 type loadFlags struct {
-	readingFlags
+	parseFlags
 	document string
 	time     time.Time
 	keepRaw  bool
@@ -67,10 +67,10 @@ type loadRun struct {
 	client   client.Client
 	upload   client.Upload    // what all requests share
 	inputs   map[string]input // by document
-	gauge    *gauge
+	counter  *byteCounter
 	problems problemList
 	total    ingest.Result
-	lost     int64 // inputs that should have been stored and were not
+	unstored int64 // inputs that should have been stored and were not
 }
 
 // A file from this size on is a request of its own. Smaller ones share a request, and so commits.
@@ -85,8 +85,8 @@ func (a *app) load(ctx context.Context, f *loadFlags, args []string) error {
 	if f.time.After(start) {
 		a.note("--time %s is in the future: this version counts as the latest, and hides any that is loaded or fetched before then.", stamp(f.time))
 	}
-	run := &loadRun{app: a, upload: client.Upload{ReadOptions: f.ReadOptions, Time: f.time, KeepRaw: f.keepRaw}, inputs: make(map[string]input), gauge: newGauge(inputs)}
-	run.problems.meter = progress.Start(a.meterOutput(inputs...), run.gauge.state)
+	run := &loadRun{app: a, upload: client.Upload{ReadOptions: f.ReadOptions, Time: f.time, KeepRaw: f.keepRaw}, inputs: make(map[string]input), counter: newByteCounter(inputs)}
+	run.problems.meter = progress.Start(a.meterOutput(inputs...), run.counter.state)
 	err = a.using(ctx, node.Options{Archive: datafolder.Options{Shards: f.shards}, Crawl: f.network.options()}, func(c client.Client) error {
 		if err := checkShards(ctx, c, f.shards); err != nil {
 			return err
@@ -101,7 +101,7 @@ func (a *app) load(ctx context.Context, f *loadFlags, args []string) error {
 	if err != nil {
 		return err
 	}
-	return run.sumUp(time.Since(start))
+	return run.report(time.Since(start))
 }
 
 func (a *app) checkLoad(f *loadFlags, args []string) ([]input, error) {
@@ -161,7 +161,7 @@ func (r *loadRun) sendOne(ctx context.Context, in input) error {
 	}
 	defer file.Close()
 	upload := r.upload
-	upload.Document, upload.Name, upload.Body = in.document, filepath.Base(in.path), gaugedReader{file, r.gauge}
+	upload.Document, upload.Name, upload.Body = in.document, filepath.Base(in.path), countingReader{file, r.counter}
 	return r.send(ctx, upload)
 }
 
@@ -174,7 +174,7 @@ func (r *loadRun) sendMany(ctx context.Context, inputs []input) error {
 	writing.Go(func() {
 		for _, in := range inputs {
 			content, err := os.ReadFile(in.path)
-			r.gauge.read.Add(in.size)
+			r.counter.read.Add(in.size)
 			if err != nil {
 				unread = append(unread, api.LoadFailure{Document: in.document, Reason: err.Error()})
 				continue
@@ -231,12 +231,12 @@ func (r *loadRun) fail(f api.LoadFailure) {
 	verdict := "skipped"
 	if !f.NotRDF || r.inputs[f.Document].named {
 		verdict = "not stored"
-		r.lost++
+		r.unstored++
 	}
 	r.problems.meter.Printf("%s: %s: %s", r.pathOf(f.Document), verdict, f.Reason)
 }
 
-func (r *loadRun) sumUp(took time.Duration) error {
+func (r *loadRun) report(took time.Duration) error {
 	t := r.total
 	if r.json {
 		if err := printJSON(r.stdout, t); err != nil {
@@ -244,11 +244,11 @@ func (r *loadRun) sumUp(took time.Duration) error {
 		}
 	} else {
 		r.say("Loaded %s with %s in %s: %s changed%s.", units.Count(t.Documents, "document"), units.Count(t.Quads, "quad"),
-			units.Elapsed(took), units.Number(t.Changed), troubleCounts(t.Rejected, t.Repaired))
+			units.Elapsed(took), units.Number(t.Changed), problemCounts(t.Rejected, t.Repaired))
 	}
 	switch {
-	case r.lost > 0:
-		return fmt.Errorf("%s could not be loaded; any earlier version stands", units.Count(r.lost, "file"))
+	case r.unstored > 0:
+		return fmt.Errorf("%s could not be loaded; any earlier version stands", units.Count(r.unstored, "file"))
 	case t.Documents == 0 && t.Changed == 0 && t.NotRDF+t.Failed > 0:
 		return errors.New("no RDF was found")
 	}

@@ -141,7 +141,7 @@ A URL stands for its latest capture, and a number for the capture with that id.`
 				return err
 			}
 			if len(args) == 2 {
-				if err := a.chooseSpecimen(&trial, args[1]); err != nil {
+				if err := a.setTrialInput(&trial, args[1]); err != nil {
 					return err
 				}
 			} else if trial.Capture == 0 && trial.Document == "" && len(trial.Links) == 0 {
@@ -166,7 +166,7 @@ A URL stands for its latest capture, and a number for the capture with that id.`
 	return cmd
 }
 
-func (a *app) chooseSpecimen(trial *api.Trial, name string) error {
+func (a *app) setTrialInput(trial *api.Trial, name string) error {
 	const largest = 32 << 20
 	file, err := a.openInput(name)
 	if errors.Is(err, os.ErrNotExist) {

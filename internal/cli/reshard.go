@@ -67,15 +67,15 @@ func (a *app) rebuildShards(ctx context.Context, shards int) error {
 }
 
 func (a *app) switchShards(ctx context.Context, shards int) error {
-	var told []int
+	var reported []int
 	return a.writing(ctx, func(c client.Client) error {
 		return c.Reshard(ctx, shards, func(r api.Resharding) error {
-			if len(r.Waiting) > 0 && !slices.Equal(r.Waiting, told) {
+			if len(r.Waiting) > 0 && !slices.Equal(r.Waiting, reported) {
 				a.note("Waiting for replicas of the shards %v, each started with: store --shards %d --shard I --data DIR", r.Waiting, shards)
 			} else if len(r.Waiting) == 0 {
 				a.note("The replicas of the old shards can be stopped.")
 			}
-			told = r.Waiting
+			reported = r.Waiting
 			return nil
 		})
 	})

@@ -18,7 +18,7 @@ import (
 func Controller(args []string) int { return runRole((*app).controllerCommand, args) }
 
 func (a *app) controllerCommand() *cobra.Command {
-	var joining clusterFlags
+	var membership clusterFlags
 	var serving frontFlags
 	var store rdfstore.ClusterOptions
 	var from string
@@ -30,7 +30,7 @@ may run, and one leads. Running jobs go on while none is up.`,
 		Example: "  controller --postgres postgres://db/lodestone --nats nats://n1,nats://n2,nats://n3 --shards 4",
 		Args:    cobra.NoArgs,
 		RunE: untilStopped(func(ctx context.Context) error {
-			config, err := joining.check()
+			config, err := membership.check()
 			if err != nil {
 				return err
 			}
@@ -46,8 +46,8 @@ may run, and one leads. Running jobs go on while none is up.`,
 		}),
 	}
 	flags := cmd.Flags()
-	joining.register(cmd.PersistentFlags())
-	joining.registerCaptures(cmd.PersistentFlags())
+	membership.register(cmd.PersistentFlags())
+	membership.registerCaptures(cmd.PersistentFlags())
 	serving.register(flags)
 	const address = "127.0.0.1:7879" // beside a viewer's
 	flags.Lookup("listen").DefValue, serving.listening.address = address, address
@@ -55,11 +55,11 @@ may run, and one leads. Running jobs go on while none is up.`,
 	flags.IntVar(&store.LogReplicas, "log-replicas", 0, "the `number` of NATS servers that keep the commit log of a new store (default: 3, or 1 for a server on its own)")
 	flags.StringVar(&from, "from", "", "found the cluster on a copy of the archive in this data `folder`, with its number of shards")
 	withEnvironment(flags, "shards", "log-replicas", "from")
-	cmd.AddCommand(a.upgradeCommand(&joining))
+	cmd.AddCommand(a.upgradeCommand(&membership))
 	return cmd
 }
 
-func (a *app) upgradeCommand(joining *clusterFlags) *cobra.Command {
+func (a *app) upgradeCommand(membership *clusterFlags) *cobra.Command {
 	var atOnce int
 	cmd := &cobra.Command{
 		Use:   "upgrade",
@@ -71,7 +71,7 @@ If a new worker does not become healthy, the upgrade stops on every machine.`,
 		Example: "  controller upgrade --at-once 4",
 		Args:    cobra.NoArgs,
 		RunE: action(func(ctx context.Context, _ []string) error {
-			config, err := joining.check()
+			config, err := membership.check()
 			if err != nil {
 				return err
 			}
@@ -97,7 +97,7 @@ func (a *app) upgrade(ctx context.Context, c *catalog.Catalog, atOnce int) error
 	} else if err != nil {
 		return err
 	}
-	for told := ""; ; {
+	for reported := ""; ; {
 		u, err := c.Members.LatestUpgrade(ctx, time.Now())
 		switch text := upgradeText(u); {
 		case err != nil:
@@ -107,8 +107,8 @@ func (a *app) upgrade(ctx context.Context, c *catalog.Catalog, atOnce int) error
 		case !u.Running():
 			a.say("%s", text)
 			return nil
-		case text != told:
-			told = text
+		case text != reported:
+			reported = text
 			a.note("%s", text)
 		}
 		if err := retry.Sleep(ctx, 250*time.Millisecond); err != nil {

@@ -21,7 +21,7 @@ import (
 func Crawler(args []string) int { return runRole((*app).crawlerCommand, args) }
 
 func (a *app) crawlerCommand() *cobra.Command {
-	var joining clusterFlags
+	var membership clusterFlags
 	var monitor monitorFlag
 	var network networkFlags
 	config := supervisor.Config{Memory: 2 << 30}
@@ -33,7 +33,7 @@ Dead ones are started again. On SIGTERM they record what they have, and end.`,
 		Example: "  crawler --postgres postgres://db/lodestone --nats nats://n1,nats://n2,nats://n3 --workers 4 --captures /mnt/captures",
 		Args:    cobra.NoArgs,
 		RunE: untilStopped(func(ctx context.Context) (err error) {
-			if config.Config, err = joining.check(); err != nil {
+			if config.Config, err = membership.check(); err != nil {
 				return err
 			}
 			config.Proxy, config.AllowPrivate, config.Contact, config.Models = network.proxy, network.allowPrivate, network.contact, network.models
@@ -49,8 +49,8 @@ Dead ones are started again. On SIGTERM they record what they have, and end.`,
 		}),
 	}
 	flags := cmd.Flags()
-	joining.register(flags)
-	joining.registerCaptures(flags)
+	membership.register(flags)
+	membership.registerCaptures(flags)
 	monitor.register(flags)
 	network.register(flags)
 	network.registerModels(flags)

@@ -13,7 +13,7 @@ import (
 func Store(args []string) int { return runRole((*app).storeCommand, args) }
 
 func (*app) storeCommand() *cobra.Command {
-	var joining clusterFlags
+	var membership clusterFlags
 	var monitor monitorFlag
 	var replica rdfstore.ReplicaOptions
 	cmd := &cobra.Command{
@@ -24,7 +24,7 @@ the files of another replica and from the commit log, while the cluster runs.`,
 		Example: "  store --postgres postgres://db/lodestone --nats nats://n1,nats://n2,nats://n3 --shard 0 --data /var/lib/lodestone/shard-0",
 		Args:    cobra.NoArgs,
 		RunE: untilStopped(func(ctx context.Context) error {
-			config, err := joining.check()
+			config, err := membership.check()
 			if err != nil {
 				return err
 			}
@@ -40,7 +40,7 @@ the files of another replica and from the commit log, while the cluster runs.`,
 		}),
 	}
 	flags := cmd.Flags()
-	joining.register(flags)
+	membership.register(flags)
 	monitor.register(flags)
 	flags.StringVar(&replica.Dir, "data", "", "the replica's own `folder`")
 	flags.IntVar(&replica.Shard, "shard", -1, "the shard's `number`, from 0")

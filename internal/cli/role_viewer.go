@@ -12,7 +12,7 @@ import (
 func Viewer(args []string) int { return runRole((*app).viewerCommand, args) }
 
 func (*app) viewerCommand() *cobra.Command {
-	var joining clusterFlags
+	var membership clusterFlags
 	var serving frontFlags
 	cmd := &cobra.Command{
 		Use:   "viewer",
@@ -22,7 +22,7 @@ so any number may run. Its address is what lodestone --server takes.`,
 		Example: "  viewer --postgres postgres://db/lodestone --nats nats://n1,nats://n2,nats://n3",
 		Args:    cobra.NoArgs,
 		RunE: untilStopped(func(ctx context.Context) error {
-			config, err := joining.check()
+			config, err := membership.check()
 			if err != nil {
 				return err
 			}
@@ -34,8 +34,8 @@ so any number may run. Its address is what lodestone --server takes.`,
 			return cluster.RunViewer(ctx, config, front)
 		}),
 	}
-	joining.register(cmd.Flags())
-	joining.registerCaptures(cmd.Flags())
+	membership.register(cmd.Flags())
+	membership.registerCaptures(cmd.Flags())
 	serving.register(cmd.Flags())
 	return cmd
 }

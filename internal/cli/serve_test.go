@@ -34,6 +34,7 @@ func chain(t *testing.T, length int, reached func(int)) string {
 }
 
 func TestCommandsWorkThroughTheProcessThatHoldsTheFolder(t *testing.T) {
+	t.Parallel()
 	data := filepath.Join(t.TempDir(), strings.Repeat("a-path-too-long-for-a-socket/", 4))
 	file := filepath.Join(t.TempDir(), "a.ttl")
 	if err := os.WriteFile(file, []byte(`<a:s> <a:p> "loaded" .`), 0o644); err != nil {
@@ -66,6 +67,7 @@ func TestCommandsWorkThroughTheProcessThatHoldsTheFolder(t *testing.T) {
 }
 
 func TestCtrlCStopsACrawlAndTheSameCommandResumesIt(t *testing.T) {
+	t.Parallel()
 	var requests atomic.Int64
 	midway := make(chan struct{}, 2)
 	seed := chain(t, 20, func(n int) {
@@ -89,6 +91,7 @@ func TestCtrlCStopsACrawlAndTheSameCommandResumesIt(t *testing.T) {
 }
 
 func TestALongSeedListIsOneJobInAnyOrder(t *testing.T) {
+	t.Parallel()
 	var seeds []string
 	for i := range 12_000 {
 		seeds = append(seeds, fmt.Sprintf("http://h%d.test/%d", i%7, i%11_000))

@@ -11,7 +11,7 @@ import (
 // openInput opens a file, or standard input for "-". Ctrl-C ends a read that is waiting.
 func (a *app) openInput(name string) (io.ReadCloser, error) {
 	if name == "-" {
-		return untilDone(a.interrupted, io.NopCloser(a.stdin)), nil
+		return interruptible(a.interrupted, io.NopCloser(a.stdin)), nil
 	}
 	file, err := os.Open(name)
 	if err != nil {
@@ -20,12 +20,12 @@ func (a *app) openInput(name string) (io.ReadCloser, error) {
 	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
 		return file, nil
 	}
-	return untilDone(a.interrupted, file), nil
+	return interruptible(a.interrupted, file), nil
 }
 
-// untilDone reads a stream on a goroutine of its own, since nothing can call off
+// interruptible reads a stream on a goroutine of its own, since nothing can call off
 // a read of a terminal or an inherited pipe.
-func untilDone(done <-chan struct{}, stream io.ReadCloser) io.ReadCloser {
+func interruptible(done <-chan struct{}, stream io.ReadCloser) io.ReadCloser {
 	r, w := io.Pipe()
 	ended := make(chan error, 1)
 	go func() {

@@ -71,7 +71,7 @@ an id; give the last that you dealt with as --after, and you see each once.`,
 
 func (t *tail) run(ctx context.Context) error {
 	for hold := false; ; {
-		done, err := t.look(ctx, hold)
+		done, err := t.readOnce(ctx, hold)
 		if errors.Is(err, errBehind) {
 			hold = true
 			continue
@@ -91,9 +91,9 @@ func (t *tail) run(ctx context.Context) error {
 
 var errBehind = errors.New("the watch is behind, and no process holds the folder")
 
-// look prints the events that one connection gives. If no process holds the folder, it
+// readOnce prints the events that one connection gives. If no process holds the folder, it
 // takes it only if hold is set, and only until the watch has caught up.
-func (t *tail) look(ctx context.Context, hold bool) (done bool, err error) {
+func (t *tail) readOnce(ctx context.Context, hold bool) (done bool, err error) {
 	c, err := t.connect(ctx, node.Options{Archive: datafolder.Options{ToRead: !hold}})
 	if err != nil {
 		return false, err

@@ -35,20 +35,20 @@ func (s *Site) browse(w http.ResponseWriter, r *http.Request) error {
 		http.Redirect(w, r, link("/resource", "iri", page.Text), http.StatusSeeOther)
 		return nil
 	}
-	page.Labels, page.Freshness = s.survey.Labels.Get(r.Context())
+	page.Labels, page.Freshness = s.views.Labels.Get(r.Context())
 	if !page.Freshness.Current {
 		page.Live = 2
 	}
 	if page.Text == "" {
-		summary, freshness := s.survey.Summary.Get(r.Context())
+		summary, freshness := s.views.Summary.Get(r.Context())
 		if !freshness.Current {
 			page.Live = 2
 		}
 		page.Classes, page.Recent = s.namer("").classRanking(summary, ranked), summary.Recent[:min(len(summary.Recent), ranked)]
 		return render(w, http.StatusOK, "browse", page)
 	}
-	skip, names, snapshot := whole(r, "skip"), s.namer(""), s.Archive.Store.Now()
-	found, more := page.Labels.Search(clip(page.Text, 500), skip+size)
+	skip, names, snapshot := intParam(r, "skip"), s.namer(""), s.Archive.Store.Now()
+	found, more := page.Labels.Search(truncate(page.Text, 500), skip+size)
 	page.Pager = pagerFor(r, "skip", size, more && len(found) == skip+size)
 	page.More = more && page.Pager.Next == ""
 	for _, label := range found[min(skip, len(found)):] {
@@ -56,7 +56,7 @@ func (s *Site) browse(w http.ResponseWriter, r *http.Request) error {
 		if err != nil {
 			return err
 		}
-		page.Found = append(page.Found, match{label.Text, clip(nameOf(label.Subject()), 300), names.page(label.Subject()), classes})
+		page.Found = append(page.Found, match{label.Text, truncate(nameOf(label.Subject()), 300), names.pageLink(label.Subject()), classes})
 	}
 	return render(w, http.StatusOK, "browse", page)
 }
@@ -71,9 +71,9 @@ func (n *namer) classesOf(ctx context.Context, snapshot *rdfstore.Snapshot, subj
 		}
 		seen++
 		if seen == maxFacts || len(classes) == maxClasses {
-			return errEnough
+			return errStop
 		}
 		return nil
 	})
-	return classes, unlessEnough(err)
+	return classes, ignoreStop(err)
 }

@@ -224,6 +224,7 @@ func TestCrawledMarkupStaysInert(t *testing.T) {
 // TestTour audits the pages of a server that is running already, such as one
 // that has a real corpus, by following a link from each.
 func TestTour(t *testing.T) {
+	t.Parallel()
 	root := os.Getenv("LODESTONE_TOUR")
 	if root == "" {
 		t.Skip("set LODESTONE_TOUR to the URL of a server on 127.0.0.1")

@@ -19,7 +19,7 @@ import (
 type capturePage struct {
 	frame
 	Capture  capturedb.Capture
-	Reading  capturedb.ParseResult
+	Parsed   capturedb.ParseResult
 	Problems []problem
 	Pager    pager
 	Headers  [][2]string
@@ -51,12 +51,12 @@ func (s *Site) capture(w http.ResponseWriter, r *http.Request) error {
 	if page.Capture, err = s.Archive.Catalog.Captures.Capture(ctx, id); err != nil {
 		return err
 	}
-	run := whole(r, "run")
-	page.Reading, err = s.Archive.Catalog.Captures.ParseResult(ctx, id, run)
+	run := intParam(r, "run")
+	page.Parsed, err = s.Archive.Catalog.Captures.ParseResult(ctx, id, run)
 	if err != nil && !errors.Is(err, catalog.ErrNotFound) {
 		return err
 	}
-	problems, err := s.Archive.Catalog.Captures.Problems(ctx, id, run, int64(whole(r, "skip")), size+1)
+	problems, err := s.Archive.Catalog.Captures.Problems(ctx, id, run, int64(intParam(r, "skip")), size+1)
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (s *Site) readBody(ctx context.Context, page *capturePage) error {
 	defer record.Close()
 	for _, name := range slices.Sorted(maps.Keys(record.Header)) {
 		if name != "Set-Cookie" { // it may hold a session that the crawl's credentials opened
-			page.Headers = append(page.Headers, [2]string{name, clip(strings.Join(record.Header[name], ", "), maxText)})
+			page.Headers = append(page.Headers, [2]string{name, truncate(strings.Join(record.Header[name], ", "), maxText)})
 		}
 	}
 	body := bufio.NewReader(record.Body)
@@ -101,17 +101,17 @@ func (s *Site) readBody(ctx context.Context, page *capturePage) error {
 
 // readLines keeps the first lines of a body, and those that the page's problems are on.
 func (p *capturePage) readLines(body io.Reader) error {
-	const shown, longest, reach = 200, 500, 4 << 20
+	const shown, longest, maxScanned = 200, 500, 4 << 20
 	last := shown
 	for _, problem := range p.Problems {
 		last = max(last, problem.Line)
 	}
-	limited := &io.LimitedReader{R: body, N: reach}
+	limited := &io.LimitedReader{R: body, N: maxScanned}
 	lines := bufio.NewScanner(limited)
-	lines.Buffer(nil, reach+1)
+	lines.Buffer(nil, maxScanned+1)
 	for number := 1; number <= last+1 && lines.Scan(); number++ {
 		var l line
-		text := func() string { return strings.ToValidUTF8(clip(lines.Text(), longest), "\uFFFD") }
+		text := func() string { return strings.ToValidUTF8(truncate(lines.Text(), longest), "\uFFFD") }
 		for i := range p.Problems {
 			if problem := &p.Problems[i]; problem.Line == number && problem.Member == "" {
 				problem.Text, l.Faulty = text(), true

@@ -80,8 +80,8 @@ func (s *Site) diff(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	page.Patch = link("/api/diff", "document", name, "from", stamp(page.From.Time), "to", stamp(page.To.Time))
-	if page.From.Quads+page.To.Quads > 2*cheapQuads && r.FormValue("large") == "" {
-		page.Confirm = relink(r, "large", "yes")
+	if page.From.Quads+page.To.Quads > 2*smallDocumentQuads && r.FormValue("large") == "" {
+		page.Confirm = linkWithParam(r, "large", "yes")
 	} else if err := s.Queries.Limit(r.Context(), query.Limits{}, func(ctx context.Context) error { return s.compare(r.WithContext(ctx), now.Epoch(), page) }); err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func (s *Site) diff(w http.ResponseWriter, r *http.Request) error {
 
 func (s *Site) compare(r *http.Request, epoch rdfstore.Epoch, page *diffPage) error {
 	const size = 100
-	skip := int64(whole(r, "skip"))
+	skip := int64(intParam(r, "skip"))
 	err := s.Queries.Diff(r.Context(), epoch, page.From.Time, page.To.Time, page.Name, func(q rdf.Quad, added bool) error {
 		if page.Added+page.Removed >= skip && len(page.Changes) < size {
 			page.Changes = append(page.Changes, change{Added: added, quad: q.Clone()})
@@ -111,7 +111,7 @@ func (s *Site) compare(r *http.Request, epoch rdfstore.Epoch, page *diffPage) er
 	for i := range page.Changes {
 		c := &page.Changes[i]
 		c.statement = names.statement(c.quad)
-		c.Opens = i == 0 || !c.quad.Subject.Equal(page.Changes[i-1].quad.Subject)
+		c.NewSubject = i == 0 || !c.quad.Subject.Equal(page.Changes[i-1].quad.Subject)
 		if !c.quad.Graph.Is(page.Name) {
 			c.Graph = names.term(c.quad.Graph)
 		}

@@ -17,21 +17,21 @@ import (
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
-// cheapQuads is the size up to which a page reads a document's versions whole without being asked.
-const cheapQuads = 20_000
+// smallDocumentQuads is the size up to which a page reads a document's versions whole without being asked.
+const smallDocumentQuads = 20_000
 
 type documentPage struct {
 	frame
 	Name    string
 	Account api.Account
 	Latest  rdfstore.Sighting
-	// Sightings counts the versions, and Changes those that differ from the one before.
-	Sightings, Changes int64
-	Timeline           timeline
-	Versions           []version
-	Pager              pager
-	Captures           []capturedb.Capture
-	Statements         []statement
+	// Visits counts the versions, and Changes those that differ from the one before.
+	Visits, Changes int64
+	Timeline        timeline
+	Versions        []version
+	Pager           pager
+	Captures        []capturedb.Capture
+	Statements      []statement
 }
 
 // A version is one at which a document changed.
@@ -79,7 +79,7 @@ func (s *Site) document(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	page := &documentPage{frame: s.frame("browse", brief(name)), Name: name, Sightings: int64(len(history))}
+	page := &documentPage{frame: s.frame("browse", brief(name)), Name: name, Visits: int64(len(history))}
 	if page.Account, err = lineage.New(s.Archive, snapshot).Account(ctx, name); err != nil {
 		return err
 	}
@@ -138,12 +138,12 @@ func (p *documentPage) listVersions(r *http.Request, snapshot *rdfstore.Snapshot
 		quads += change.Quads
 	}
 	var revisions []rdfstore.Revision
-	if quads <= cheapQuads {
+	if quads <= smallDocumentQuads {
 		if revisions, err = snapshot.Revisions(r.Context(), p.Name); err != nil {
 			return err
 		}
 	}
-	i := len(changes) - 1 - whole(r, "skip")
+	i := len(changes) - 1 - intParam(r, "skip")
 	for ; i >= 0 && len(p.Versions) < size; i-- {
 		v := version{Revision: rdfstore.Revision{Sighting: changes[i]}, Number: i + 1}
 		if at := slices.IndexFunc(revisions, func(r rdfstore.Revision) bool { return r.Sighting == changes[i] }); at >= 0 {
@@ -161,16 +161,16 @@ func (p *documentPage) listVersions(r *http.Request, snapshot *rdfstore.Snapshot
 // firstStatements returns a sample of a document's own graph, unless that could take a long search.
 func (s *Site) firstStatements(ctx context.Context, snapshot *rdfstore.Snapshot, latest rdfstore.Sighting) (statements []statement, err error) {
 	const size = 25
-	if latest.Quads == 0 || latest.Quads > cheapQuads {
+	if latest.Quads == 0 || latest.Quads > smallDocumentQuads {
 		return nil, nil
 	}
 	names := s.namer("")
 	err = snapshot.Quads(ctx, rdf.IRI(latest.Document), func(q rdf.Quad) error {
 		statements = names.appendStatement(statements, q)
 		if len(statements) == size {
-			return errEnough
+			return errStop
 		}
 		return nil
 	})
-	return statements, unlessEnough(err)
+	return statements, ignoreStop(err)
 }

@@ -20,9 +20,9 @@ func queryLink(query string) string {
 	return link("/query", "query", query)
 }
 
-// write fills each %s of a query with an IRI, and declares the prefixes that
+// fillQuery fills each %s of a query with an IRI, and declares the prefixes that
 // it uses. It returns "" if a query cannot name one of them.
-func (n *namer) write(query string, iris ...string) string {
+func (n *namer) fillQuery(query string, iris ...string) string {
 	var head, body strings.Builder
 	for _, iri := range iris {
 		if !summary.Quotable(iri) {
@@ -43,11 +43,11 @@ func (n *namer) write(query string, iris ...string) string {
 }
 
 func (n *namer) membersQuery(class string) string {
-	return n.write("SELECT ?thing\nWHERE {\n  ?thing a %s .\n}\nLIMIT 1000", class)
+	return n.fillQuery("SELECT ?thing\nWHERE {\n  ?thing a %s .\n}\nLIMIT 1000", class)
 }
 
 func (n *namer) usesQuery(predicate string) string {
-	return n.write("SELECT ?thing ?value\nWHERE {\n  ?thing %s ?value .\n}\nLIMIT 1000", predicate)
+	return n.fillQuery("SELECT ?thing ?value\nWHERE {\n  ?thing %s ?value .\n}\nLIMIT 1000", predicate)
 }
 
 func (n *namer) examples(totals *summary.Summary) []example {
@@ -71,12 +71,12 @@ func (n *namer) examples(totals *summary.Summary) []example {
 	for _, class := range classes[:min(each, len(classes))] {
 		query := n.membersQuery(class.Name)
 		if label != "" {
-			query = n.write("SELECT ?thing ?name\nWHERE {\n  ?thing a %s .\n  OPTIONAL { ?thing %s ?name }\n}\nLIMIT 1000", class.Name, label)
+			query = n.fillQuery("SELECT ?thing ?name\nWHERE {\n  ?thing a %s .\n  OPTIONAL { ?thing %s ?name }\n}\nLIMIT 1000", class.Name, label)
 		}
 		name := n.short(class.Name)
 		examples = append(examples, example{"Things of the class " + name, query}, example{
 			"What is said of each " + name,
-			n.write("SELECT ?property (COUNT(*) AS ?uses)\nWHERE {\n  ?thing a %s ;\n         ?property ?value .\n}\nGROUP BY ?property\nORDER BY DESC(?uses)", class.Name),
+			n.fillQuery("SELECT ?property (COUNT(*) AS ?uses)\nWHERE {\n  ?thing a %s ;\n         ?property ?value .\n}\nGROUP BY ?property\nORDER BY DESC(?uses)", class.Name),
 		})
 	}
 	examples = append(append(examples, uses...),
@@ -93,7 +93,7 @@ type completion struct {
 
 // vocabulary serves what the editor completes.
 func (s *Site) vocabulary(w http.ResponseWriter, r *http.Request) error {
-	totals, freshness := s.survey.Summary.Get(r.Context())
+	totals, freshness := s.views.Summary.Get(r.Context())
 	list := func(counts []summary.Count) []completion {
 		completions := make([]completion, 0, len(counts))
 		for _, count := range counts {

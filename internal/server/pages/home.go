@@ -21,7 +21,7 @@ type homePage struct {
 func (s *Site) home(w http.ResponseWriter, r *http.Request) (err error) {
 	const ranked, jobsShown = 8, 3
 	page := homePage{frame: s.frame("home", "Overview"), Form: s.blankForm()}
-	page.Summary, page.Freshness = s.survey.Summary.Get(r.Context())
+	page.Summary, page.Freshness = s.views.Summary.Get(r.Context())
 	if page.Jobs, _, err = s.latestJobs(r.Context(), 0, jobsShown); err != nil {
 		return err
 	}

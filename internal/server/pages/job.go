@@ -116,23 +116,23 @@ func (s *Site) chartRate(ctx context.Context, page *jobPage) error {
 // searchLog fills a page of the log. A search that finds little stops after a
 // moment, and offers to go on.
 func (s *Site) searchLog(r *http.Request, page *jobPage) error {
-	const size, patience = 40, 200 * time.Millisecond
+	const size, searchTime = 40, 200 * time.Millisecond
 	page.Search = frontierdb.LogSearch{
 		Outcome: crawl.Outcome(r.FormValue("outcome")), Host: r.FormValue("host"),
 		Text: strings.TrimSpace(r.FormValue("q")), Rejected: r.FormValue("rejected") != "",
 	}
 	after, _ := strconv.ParseInt(r.FormValue("after"), 10, 64)
 	if after > 0 {
-		page.Pager.Previous = relink(r, "after", "") + "#log"
+		page.Pager.Previous = linkWithParam(r, "after", "") + "#log"
 	}
 	job, next := frontierdb.Job{ID: page.Job.ID, State: page.Job.State}, rowid.URL(after)
-	for start := time.Now(); len(page.Log) < size && time.Since(start) < patience; {
+	for start := time.Now(); len(page.Log) < size && time.Since(start) < searchTime; {
 		found, place, err := s.Archive.Catalog.Frontier.SearchLog(r.Context(), job, page.Search, next, size-len(page.Log))
 		page.Log, next = append(page.Log, found...), place
 		if err != nil || next == 0 {
 			return err
 		}
 	}
-	page.Pager.Next = relink(r, "after", strconv.FormatInt(int64(next), 10)) + "#log"
+	page.Pager.Next = linkWithParam(r, "after", strconv.FormatInt(int64(next), 10)) + "#log"
 	return nil
 }

@@ -110,7 +110,7 @@ func (s *Site) jobList(w http.ResponseWriter, r *http.Request) error {
 
 func (s *Site) showJobs(w http.ResponseWriter, r *http.Request, status int, form crawlForm) error {
 	const size = 20
-	jobs, more, err := s.latestJobs(r.Context(), whole(r, "skip"), size)
+	jobs, more, err := s.latestJobs(r.Context(), intParam(r, "skip"), size)
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ type Config struct {
 type Site struct {
 	Config
 	jobs    *crawl.Jobs
-	survey  *summary.Survey
+	views   *summary.Views
 	watches watch.Watches
 	trends  map[string]*summary.View[api.Trends] // by window
 }
@@ -39,7 +39,7 @@ type Site struct {
 // New returns a Site. It starts no work until a page is asked for.
 func New(config Config) *Site {
 	return &Site{
-		Config: config, jobs: crawl.NewJobs(config.Archive.Catalog), survey: summary.New(config.Archive.Store),
+		Config: config, jobs: crawl.NewJobs(config.Archive.Catalog), views: summary.New(config.Archive.Store),
 		watches: watch.Watches{Archive: config.Archive}, trends: trendViews(config),
 	}
 }
@@ -91,8 +91,8 @@ func link(path string, params ...string) string {
 	return path
 }
 
-// relink returns the address of a request with one parameter changed, or dropped if value is empty.
-func relink(r *http.Request, name, value string) string {
+// linkWithParam returns the address of a request with one parameter changed, or dropped if value is empty.
+func linkWithParam(r *http.Request, name, value string) string {
 	params := r.URL.Query()
 	params.Set(name, value)
 	if value == "" {
@@ -101,8 +101,8 @@ func relink(r *http.Request, name, value string) string {
 	return r.URL.Path + "?" + params.Encode()
 }
 
-// whole reads a parameter that is a whole number, or returns 0 if it is none.
-func whole(r *http.Request, name string) int {
+// intParam reads a parameter that is a whole number, or returns 0 if it is none.
+func intParam(r *http.Request, name string) int {
 	n, err := strconv.ParseUint(r.FormValue(name), 10, 31)
 	if err != nil {
 		return 0
@@ -114,12 +114,12 @@ func whole(r *http.Request, name string) int {
 type pager struct{ Previous, Next string }
 
 func pagerFor(r *http.Request, name string, size int, more bool) (p pager) {
-	skip := whole(r, name)
+	skip := intParam(r, name)
 	if skip > 0 {
-		p.Previous = relink(r, name, strconv.Itoa(max(0, skip-size)))
+		p.Previous = linkWithParam(r, name, strconv.Itoa(max(0, skip-size)))
 	}
 	if more {
-		p.Next = relink(r, name, strconv.Itoa(skip+size))
+		p.Next = linkWithParam(r, name, strconv.Itoa(skip+size))
 	}
 	return p
 }

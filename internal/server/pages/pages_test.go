@@ -18,6 +18,7 @@ import (
 )
 
 func TestFormsNeedTheirOriginAndTheToken(t *testing.T) {
+	t.Parallel()
 	const form = "seeds=a.test&delay=1ms"
 	s := serve(t, t.TempDir(), "", viewer.Config{Access: viewer.Access{Token: "sesame"}})
 	for _, path := range []string{"/jobs", "/jobs/1", "/watches", "/watches/w/remove"} {
@@ -41,6 +42,7 @@ func TestFormsNeedTheirOriginAndTheToken(t *testing.T) {
 }
 
 func TestBadInputIsExplained(t *testing.T) {
+	t.Parallel()
 	s := serve(t, t.TempDir(), "", viewer.Config{})
 	s.expect(400, "ftp://a.test/</textarea>", "POST", "/jobs", "seeds=ftp://a.test/")
 	s.expect(400, "the depth is a whole number", "POST", "/jobs", "seeds=a.test&depth=deep")
@@ -80,6 +82,7 @@ func (s *site) countAcrossPages(path, text string) (n int) {
 }
 
 func TestLongListsComeWholeInPages(t *testing.T) {
+	t.Parallel()
 	s := serve(t, t.TempDir(), "", viewer.Config{})
 	s.put("http://a.test/doc", numbers(1, 130))
 	s.put("http://a.test/doc", numbers(11, 250))
@@ -100,6 +103,7 @@ func TestLongListsComeWholeInPages(t *testing.T) {
 }
 
 func TestAFeedCountsWhatItDoesNotList(t *testing.T) {
+	t.Parallel()
 	s := serve(t, t.TempDir(), "", viewer.Config{})
 	s.expect(200, "Watching", "POST", "/watches", "name=w&query=SELECT*{?s?p?o}")
 	s.put("http://a.test/doc", numbers(1, 300))
@@ -114,6 +118,7 @@ func TestAFeedCountsWhatItDoesNotList(t *testing.T) {
 }
 
 func TestASearchOfTheLogReachesItsEnd(t *testing.T) {
+	t.Parallel()
 	s := serve(t, t.TempDir(), "", viewer.Config{})
 	seeds := "seeds=a.test/100%2525&delay=1h"
 	for i := range 4500 {
@@ -128,6 +133,7 @@ func TestASearchOfTheLogReachesItsEnd(t *testing.T) {
 }
 
 func TestPagesOverRemoteShards(t *testing.T) {
+	t.Parallel()
 	a, err := datafolder.Open(t.Context(), t.TempDir(), datafolder.Options{})
 	if err != nil {
 		t.Fatal(err)

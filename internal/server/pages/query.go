@@ -23,22 +23,22 @@ type queryPage struct {
 	Examples    []example
 	// Moments are times at which the archive changed, for the slider.
 	Moments string
-	Fault   *fault
+	Fault   *queryError
 	Answer  *answer
 }
 
-// A fault is why a query has no answer. Its position is 0 unless the text is at fault.
-type fault struct {
+// A queryError is why a query has no answer. Its position is 0 unless the text is at fault.
+type queryError struct {
 	rdf.Position
 	Message string `json:"message,omitempty"`
 }
 
-func parse(r *http.Request, text string) (*sparql.Query, *fault) {
+func parse(r *http.Request, text string) (*sparql.Query, *queryError) {
 	parsed, err := sparql.Parse(text, api.Origin(r)+"/sparql")
 	if syntax := new(rdf.SyntaxError); errors.As(err, &syntax) {
-		return nil, &fault{syntax.Position, syntax.Reason}
+		return nil, &queryError{syntax.Position, syntax.Reason}
 	} else if err != nil {
-		return nil, &fault{Message: err.Error()}
+		return nil, &queryError{Message: err.Error()}
 	}
 	return parsed, nil
 }
@@ -77,8 +77,8 @@ type answerRow struct {
 type download struct{ Title, File, Href string }
 
 func (s *Site) query(w http.ResponseWriter, r *http.Request) error {
-	summary, _ := s.survey.Summary.Get(r.Context())
-	page := queryPage{frame: s.frame("query", "Query"), AsOf: field(r, "as-of")}
+	summary, _ := s.views.Summary.Get(r.Context())
+	page := queryPage{frame: s.frame("query", "Query"), AsOf: formField(r, "as-of")}
 	page.Query = queryText(r)
 	page.Examples = s.namer("").examples(summary)
 	var moments []string
@@ -95,7 +95,7 @@ func (s *Site) query(w http.ResponseWriter, r *http.Request) error {
 	if page.Fault == nil {
 		var err error
 		if page.Answer, err = s.answer(r, parsed.Form()); err != nil {
-			page.Fault = &fault{Message: err.Error()}
+			page.Fault = &queryError{Message: err.Error()}
 		}
 	}
 	return render(w, http.StatusOK, "query", page)
@@ -103,13 +103,13 @@ func (s *Site) query(w http.ResponseWriter, r *http.Request) error {
 
 // queryRequest reads the query, the time and the epoch of a form.
 func queryRequest(r *http.Request) (query.Request, error) {
-	at, err := api.ParseMoment(field(r, "as-of"), field(r, "epoch"))
+	at, err := api.ParseMoment(formField(r, "as-of"), formField(r, "epoch"))
 	return query.Request{Text: queryText(r), Base: api.Origin(r) + "/sparql", At: at}, err
 }
 
 func queryText(r *http.Request) string { return strings.ReplaceAll(r.FormValue("query"), "\r\n", "\n") }
 
-func field(r *http.Request, name string) string { return strings.TrimSpace(r.FormValue(name)) }
+func formField(r *http.Request, name string) string { return strings.TrimSpace(r.FormValue(name)) }
 
 var prefixLine = regexp.MustCompile(`(?i)\bPREFIX\s+([^\s:]*):\s*<([^<>\s]*)>`)
 
@@ -129,7 +129,7 @@ func (s *Site) answer(r *http.Request, form sparql.Form) (*answer, error) {
 	if err != nil {
 		return nil, err
 	}
-	start, skip := time.Now(), int64(whole(r, "skip"))
+	start, skip := time.Now(), int64(intParam(r, "skip"))
 	table, err := s.Queries.Table(r.Context(), request, query.Range{Skip: skip, Take: size, Count: skip + counted})
 	if err != nil {
 		return nil, err
@@ -139,7 +139,7 @@ func (s *Site) answer(r *http.Request, form sparql.Form) (*answer, error) {
 		a.Boolean, table.Total, table.Rows = new(table.Total > 0), 0, nil
 	}
 	a.Total, a.First, a.Last = table.Total, skip+1, skip+int64(len(table.Rows))
-	names := queryNamer(request.Text, field(r, "as-of"))
+	names := queryNamer(request.Text, formField(r, "as-of"))
 	for i, terms := range table.Rows {
 		row := answerRow{Number: a.First + int64(i), Key: query.RowKey(terms)}
 		for _, t := range terms {
@@ -153,7 +153,7 @@ func (s *Site) answer(r *http.Request, form sparql.Form) (*answer, error) {
 	if a.Last < a.Total {
 		a.Pager.Next = strconv.FormatInt(a.Last, 10)
 	}
-	a.Downloads = downloads(form, link(route.Query.Path, "as-of", field(r, "as-of"), "epoch", a.Epoch, "query", request.Text))
+	a.Downloads = downloads(form, link(route.Query.Path, "as-of", formField(r, "as-of"), "epoch", a.Epoch, "query", request.Text))
 	if r.FormValue("plan") != "" {
 		var plan strings.Builder
 		request.At.Epoch, request.Explain = table.Epoch, true

@@ -58,7 +58,7 @@ func claims(ctx context.Context, snapshot *rdfstore.Snapshot, pattern rdf.Quad, 
 		}
 		more = len(found) == size
 		if more {
-			return errEnough
+			return errStop
 		}
 		other := f.Quad.Subject
 		if len(pattern.Subject) > 0 {
@@ -67,7 +67,7 @@ func claims(ctx context.Context, snapshot *rdfstore.Snapshot, pattern rdf.Quad, 
 		found = append(found, claim{f.Quad.Predicate.Clone(), other.Clone(), f.Document, f.Intervals[len(f.Intervals)-1]})
 		return nil
 	})
-	return found, more, unlessEnough(err)
+	return found, more, ignoreStop(err)
 }
 
 func (s *Site) resource(w http.ResponseWriter, r *http.Request) error {
@@ -96,12 +96,12 @@ func (p *resourcePage) fill(r *http.Request, snapshot *rdfstore.Snapshot, names 
 	if label, blank := strings.CutPrefix(p.Name, "_:"); blank {
 		resource = rdf.Blank(label)
 	}
-	outgoing, more, err := claims(ctx, snapshot, rdf.Quad{Subject: resource}, whole(r, "out"), outgoingSize)
+	outgoing, more, err := claims(ctx, snapshot, rdf.Quad{Subject: resource}, intParam(r, "out"), outgoingSize)
 	if err != nil {
 		return err
 	}
 	p.OutgoingPager = pagerFor(r, "out", outgoingSize, more)
-	incoming, more, err := claims(ctx, snapshot, rdf.Quad{Object: resource}, whole(r, "in"), incomingSize)
+	incoming, more, err := claims(ctx, snapshot, rdf.Quad{Object: resource}, intParam(r, "in"), incomingSize)
 	if err != nil {
 		return err
 	}
@@ -110,14 +110,14 @@ func (p *resourcePage) fill(r *http.Request, snapshot *rdfstore.Snapshot, names 
 	for _, c := range slices.Concat(outgoing, incoming) {
 		linked = append(linked, c.other)
 	}
-	if err := names.learnLabels(ctx, snapshot, linked); err != nil {
+	if err := names.loadLabels(ctx, snapshot, linked); err != nil {
 		return err
 	}
 	p.Title, p.Outgoing, p.Incoming = names.term(resource).Text, names.properties(outgoing), names.properties(incoming)
 	if resource.Kind() == rdf.KindBlank {
 		return nil
 	}
-	p.Query = names.write("SELECT ?property ?value\nWHERE {\n  %s ?property ?value .\n}", p.Name)
+	p.Query = names.fillQuery("SELECT ?property ?value\nWHERE {\n  %s ?property ?value .\n}", p.Name)
 	document, _, _ := strings.Cut(p.Name, "#")
 	history, err := snapshot.History(ctx, document)
 	if len(history) > 0 {

@@ -17,11 +17,11 @@ import (
 // maxText is how many bytes of a term or a line are shown.
 const maxText = 2000
 
-// errEnough ends a visit that has all that a page shows.
-var errEnough = errors.New("enough")
+// errStop ends a visit that has all that a page shows.
+var errStop = errors.New("enough")
 
-func unlessEnough(err error) error {
-	if errors.Is(err, errEnough) {
+func ignoreStop(err error) error {
+	if errors.Is(err, errStop) {
 		return nil
 	}
 	return err
@@ -37,8 +37,8 @@ type term struct {
 	Literal bool
 }
 
-// evident lists the datatypes that are not shown beside a literal.
-var evident = []string{rdf.XSD + "integer", rdf.XSD + "decimal", rdf.XSD + "double", rdf.XSD + "boolean"}
+// implicitDatatypes lists the datatypes that are not shown beside a literal.
+var implicitDatatypes = []string{rdf.XSD + "integer", rdf.XSD + "decimal", rdf.XSD + "double", rdf.XSD + "boolean"}
 
 // A namer turns terms into what is shown of them.
 type namer struct {
@@ -48,7 +48,7 @@ type namer struct {
 }
 
 func (s *Site) namer(asOf string) *namer {
-	return &namer{prefixes: s.survey.Summary.Latest().Prefixes, asOf: asOf}
+	return &namer{prefixes: s.views.Summary.Latest().Prefixes, asOf: asOf}
 }
 
 func isWeb(iri string) bool {
@@ -56,8 +56,8 @@ func isWeb(iri string) bool {
 	return ok && (strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https"))
 }
 
-// clip cuts a text that is longer than limit bytes, and says so.
-func clip(text string, limit int) string {
+// truncate cuts a text that is longer than limit bytes, and says so.
+func truncate(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
@@ -77,14 +77,14 @@ func brief(name string) string {
 	} else if parts := strings.Split(name, "/"); parts[0] == "file:" && len(parts) > 5 {
 		name = "…/" + strings.Join(parts[len(parts)-2:], "/")
 	}
-	return clip(name, 300)
+	return truncate(name, 300)
 }
 
 func (n *namer) short(iri string) string {
 	if name, ok := n.prefixes.Shorten(iri); ok {
 		return name
 	}
-	return clip(iri, maxText)
+	return truncate(iri, maxText)
 }
 
 // nameOf writes a resource as the page /resource takes it.
@@ -95,7 +95,9 @@ func nameOf(t rdf.Term) string {
 	return string(t.Value())
 }
 
-func (n *namer) page(t rdf.Term) string { return link("/resource", "iri", nameOf(t), "as-of", n.asOf) }
+func (n *namer) pageLink(t rdf.Term) string {
+	return link("/resource", "iri", nameOf(t), "as-of", n.asOf)
+}
 
 func (n *namer) iri(iri string) term { return n.term(rdf.IRI(iri)) }
 
@@ -104,12 +106,12 @@ func (n *namer) term(t rdf.Term) term {
 	case len(t) == 0:
 		return term{}
 	case t.Kind() == rdf.KindTriple:
-		return term{Text: clip(t.String(), maxText)}
+		return term{Text: truncate(t.String(), maxText)}
 	case t.Kind() == rdf.KindLiteral:
-		shown := term{Text: clip(string(t.Value()), maxText), Literal: true}
+		shown := term{Text: truncate(string(t.Value()), maxText), Literal: true}
 		if language := t.Language(); len(language) > 0 {
 			shown.Note = "@" + string(language)
-		} else if datatype := string(t.Datatype()); slices.Contains(evident, datatype) {
+		} else if datatype := string(t.Datatype()); slices.Contains(implicitDatatypes, datatype) {
 			shown.Full = datatype
 		} else if !t.IsString() {
 			shown.Note = n.short(datatype)
@@ -117,12 +119,12 @@ func (n *namer) term(t rdf.Term) term {
 		return shown
 	}
 	name := nameOf(t)
-	shown := term{Text: n.labels[string(t)], Full: clip(name, maxText)}
+	shown := term{Text: n.labels[string(t)], Full: truncate(name, maxText)}
 	if shown.Text == "" {
 		shown.Text = n.short(name)
 	}
 	if t.Kind() == rdf.KindBlank || isWeb(name) {
-		shown.Href = n.page(t)
+		shown.Href = n.pageLink(t)
 	}
 	return shown
 }
@@ -130,8 +132,8 @@ func (n *namer) term(t rdf.Term) term {
 // A statement is a triple as a page shows it.
 type statement struct {
 	Subject, Predicate, Object term
-	// Opens is set unless the statement before it has the same subject.
-	Opens bool
+	// NewSubject is set unless the statement before it has the same subject.
+	NewSubject bool
 }
 
 func (n *namer) statement(q rdf.Quad) statement {
@@ -140,7 +142,7 @@ func (n *namer) statement(q rdf.Quad) statement {
 
 func (n *namer) appendStatement(list []statement, q rdf.Quad) []statement {
 	next := n.statement(q)
-	next.Opens = len(list) == 0 || list[len(list)-1].Subject != next.Subject
+	next.NewSubject = len(list) == 0 || list[len(list)-1].Subject != next.Subject
 	return append(list, next)
 }
 
@@ -156,15 +158,15 @@ func labelRank(predicate, object rdf.Term) int {
 	return rank
 }
 
-// learnLabels looks up the labels of some resources. A page can do without them, so the search is bounded.
-func (n *namer) learnLabels(ctx context.Context, snapshot *rdfstore.Snapshot, resources []rdf.Term) error {
+// loadLabels looks up the labels of some resources. A page can do without them, so the search is bounded.
+func (n *namer) loadLabels(ctx context.Context, snapshot *rdfstore.Snapshot, resources []rdf.Term) error {
 	const maxBlanks, maxFacts, maxRows = 20, 50, "1000"
 	n.labels = make(map[string]string)
 	ranks := make(map[string]int)
-	offer := func(subject, predicate, object rdf.Term) {
+	consider := func(subject, predicate, object rdf.Term) {
 		rank := labelRank(predicate, object)
 		if best, known := ranks[string(subject)]; rank >= 0 && (!known || rank < best) {
-			ranks[string(subject)], n.labels[string(subject)] = rank, clip(string(object.Value()), 200)
+			ranks[string(subject)], n.labels[string(subject)] = rank, truncate(string(object.Value()), 200)
 		}
 	}
 	var iris, blanks []rdf.Term
@@ -179,15 +181,15 @@ func (n *namer) learnLabels(ctx context.Context, snapshot *rdfstore.Snapshot, re
 		seen := 0
 		err := snapshot.Facts(ctx, rdf.Quad{Subject: blank}, func(f rdfstore.Fact) error {
 			if f.Holds() {
-				offer(blank, f.Quad.Predicate, f.Quad.Object)
+				consider(blank, f.Quad.Predicate, f.Quad.Object)
 			}
 			seen++
 			if seen == maxFacts {
-				return errEnough
+				return errStop
 			}
 			return nil
 		})
-		if unlessEnough(err) != nil {
+		if ignoreStop(err) != nil {
 			return err
 		}
 	}
@@ -200,7 +202,7 @@ func (n *namer) learnLabels(ctx context.Context, snapshot *rdfstore.Snapshot, re
 	}
 	text = append(text, "} VALUES ?p { <"+strings.Join(summary.LabelPredicates, "> <")+"> } ?s ?p ?label } LIMIT "+maxRows...)
 	return query.Select(ctx, snapshot, string(text), summary.QueryMemory, func(row []rdf.Term) bool {
-		offer(row[0], row[1], row[2])
+		consider(row[0], row[1], row[2])
 		return true
 	})
 }

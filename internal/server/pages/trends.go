@@ -18,7 +18,7 @@ var trendWindows = []string{"1m", "1h", "1d", "7d"}
 
 // trendViews keeps the trends of each window, since counting them first reads the whole history.
 func trendViews(config Config) map[string]*summary.View[api.Trends] {
-	const life = time.Minute // findings also appear as the watermark moves
+	const maxAge = time.Minute // findings also appear as the watermark moves
 	store, views := config.Archive.Store, make(map[string]*summary.View[api.Trends])
 	for _, window := range trendWindows {
 		length, _ := units.ParseDuration(window) // each of trendWindows parses
@@ -26,7 +26,7 @@ func trendViews(config Config) map[string]*summary.View[api.Trends] {
 			report, err := config.Queries.Trends(ctx, api.TrendRequest{Window: length, Top: 3})
 			return &report, err
 		}, func(at rdfstore.Epoch, taken time.Time) bool {
-			return at == store.Now().Epoch() && time.Since(taken) < life
+			return at == store.Now().Epoch() && time.Since(taken) < maxAge
 		})
 	}
 	return views

@@ -39,7 +39,7 @@ func (s *Site) showWatches(w http.ResponseWriter, r *http.Request, status int, f
 		return err
 	}
 	slices.Reverse(rows)
-	rows = rows[min(whole(r, "skip"), len(rows)):]
+	rows = rows[min(intParam(r, "skip"), len(rows)):]
 	page := watchesPage{frame: s.frame("watches", "Watches"), Form: form, Pager: pagerFor(r, "skip", size, len(rows) > size)}
 	if page.Watches, err = s.watches.Statuses(r.Context(), rows[:min(size, len(rows))]); err != nil {
 		return err
@@ -107,7 +107,7 @@ func (s *Site) watch(w http.ResponseWriter, r *http.Request) (err error) {
 	if page.Watch, err = s.watches.Get(r.Context(), r.PathValue("name")); err != nil {
 		return err
 	}
-	last := page.Watch.Events - int64(whole(r, "skip"))
+	last := page.Watch.Events - int64(intParam(r, "skip"))
 	if page.Feed, err = s.feed(r.Context(), page.Watch, max(0, last-size), last); err != nil {
 		return err
 	}

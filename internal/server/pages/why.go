@@ -41,8 +41,8 @@ func (s *Site) why(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	request.Why = &lineage.Page{Offset: whole(r, "from"), Limit: size}
-	page := whyPage{frame: s.frame("query", "Why"), Query: request.Text, AsOf: field(r, "as-of"), Epoch: field(r, "epoch"), Row: r.FormValue("row")}
+	request.Why = &lineage.Page{Offset: intParam(r, "from"), Limit: size}
+	page := whyPage{frame: s.frame("query", "Why"), Query: request.Text, AsOf: formField(r, "as-of"), Epoch: formField(r, "epoch"), Row: r.FormValue("row")}
 	text, key, _ := strings.Cut(page.Row, "-")
 	number, _ := strconv.Atoi(text)
 	row, err := s.Queries.TraceRow(r.Context(), request, number, key)

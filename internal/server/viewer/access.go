@@ -52,14 +52,14 @@ func (v *Viewer) mount(needs route.Role, pattern string, serve handler) {
 			w.Header().Set("Access-Control-Allow-Origin", "*")
 			w.Header().Set("Access-Control-Expose-Headers", "ETag, Cache-Status, Memento-Datetime, "+api.EpochHeader)
 		}
-		err := v.admit(needs, w, r)
+		err := v.authorize(needs, w, r)
 		if err == nil && needs != route.Anyone {
 			if err = v.Archive.Store.Sync(r.Context()); err != nil {
 				err = api.Errorf(http.StatusServiceUnavailable, "%v", err)
 			}
 		}
 		if err == nil {
-			err = v.inTurn(needs, serve, w, r)
+			err = v.serveInTurn(needs, serve, w, r)
 		}
 		if err != nil {
 			writeError(w, r, err)
@@ -69,8 +69,8 @@ func (v *Viewer) mount(needs route.Role, pattern string, serve handler) {
 
 var crossOrigin = http.NewCrossOriginProtection()
 
-// admit checks that a caller has a role, and limits the size of its request.
-func (v *Viewer) admit(needs route.Role, w http.ResponseWriter, r *http.Request) error {
+// authorize checks that a caller has a role, and limits the size of its request.
+func (v *Viewer) authorize(needs route.Role, w http.ResponseWriter, r *http.Request) error {
 	if needs == route.Anyone || isOwner(r) {
 		return nil
 	}
@@ -83,7 +83,7 @@ func (v *Viewer) admit(needs route.Role, w http.ResponseWriter, r *http.Request)
 		return &http.MaxBytesError{Limit: v.MaxUpload}
 	}
 	if r.Body != http.NoBody {
-		r.Body = http.MaxBytesReader(w, &patientBody{r.Body, http.NewResponseController(w)}, v.MaxUpload)
+		r.Body = http.MaxBytesReader(w, &stallLimitedBody{r.Body, http.NewResponseController(w)}, v.MaxUpload)
 	}
 	switch {
 	case needs == route.Writer && crossOrigin.Check(r) != nil:

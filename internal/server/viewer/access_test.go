@@ -15,6 +15,7 @@ var writes = [][2]string{
 }
 
 func TestWritesNeedTheToken(t *testing.T) {
+	t.Parallel()
 	open := newSite(t, viewer.Config{Access: viewer.Access{Public: true}})
 	guarded := newSite(t, viewer.Config{Access: viewer.Access{Public: true, Token: "secret"}})
 	private := newSite(t, viewer.Config{Access: viewer.Access{Token: "secret", PrivateReads: true}})
@@ -31,6 +32,7 @@ func TestWritesNeedTheToken(t *testing.T) {
 }
 
 func TestPagesOfOtherOriginsCanOnlyRead(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, viewer.Config{})
 	for _, w := range writes {
 		s.expect(s.do(w[0], w[1], triple, "Origin", "http://other.test"), 403, "origin")
@@ -49,6 +51,7 @@ func TestPagesOfOtherOriginsCanOnlyRead(t *testing.T) {
 }
 
 func TestRequestsFromTheNetworkCannotLiftLimits(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, viewer.Config{MaxUpload: 1000})
 	s.expect(s.do("POST", "/api/jobs?allow-private", `{"seeds":["http://a.test/"]}`), 403, "operator")
 	s.expect(s.do("POST", "/api/jobs", `{"seeds":["http://a.test/"],"allow_private":true}`), 400, "allow_private")

@@ -62,14 +62,14 @@ func (v *Viewer) captureBody(w http.ResponseWriter, r *http.Request) error {
 	}
 	defer record.Close()
 	sandbox(w.Header())
-	noteTruncation(w.Header(), record)
+	setTruncated(w.Header(), record)
 	w.Header().Set("Content-Disposition", fmt.Sprintf("attachment; filename=capture-%d", c.ID))
 	out := newStream(w, r, "application/octet-stream")
 	_, err = io.Copy(out, record.Body)
 	return out.end(err)
 }
 
-func noteTruncation(h http.Header, record *warc.Record) {
+func setTruncated(h http.Header, record *warc.Record) {
 	if record.Truncated != "" {
 		h.Set(api.TruncatedHeader, record.Truncated)
 	}

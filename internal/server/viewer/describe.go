@@ -43,13 +43,13 @@ func (v *Viewer) describe(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	snapshot, endpoint := v.Archive.Store.Now(), api.Origin(r)+"/sparql"
-	d := v.described.Load()
+	d := v.description.Load()
 	if d == nil || d.epoch != snapshot.Epoch() || d.endpoint != endpoint {
 		d = &description{epoch: snapshot.Epoch(), endpoint: endpoint}
 		if err := v.fillDescription(r, d, snapshot); err != nil {
 			return err
 		}
-		v.described.Store(d)
+		v.description.Store(d)
 	}
 	setRevalidation(w)
 	out := newStream(w, r, contentType(syntax.MediaType()))

@@ -29,8 +29,8 @@ func badRequest(err error) error {
 	return &api.Error{Status: http.StatusBadRequest, Message: err.Error()}
 }
 
-// explain gives an error the HTTP status that suits it.
-func explain(err error) *api.Error {
+// toAPIError gives an error the HTTP status that suits it.
+func toAPIError(err error) *api.Error {
 	var (
 		explained *api.Error
 		tooLarge  *http.MaxBytesError
@@ -60,7 +60,7 @@ func explain(err error) *api.Error {
 
 // writeError answers in JSON under /api/, and in plain text elsewhere.
 func writeError(w http.ResponseWriter, r *http.Request, err error) {
-	e, h := explain(err), w.Header()
+	e, h := toAPIError(err), w.Header()
 	for _, name := range []string{"ETag", "Content-Encoding", "Content-Length", "Content-Disposition", "Cache-Status"} {
 		h.Del(name)
 	}

@@ -15,8 +15,8 @@ func (v *Viewer) export(w http.ResponseWriter, r *http.Request) error {
 	return v.sendQuads(w, r, r.URL.Query().Get("graph"), rdf.NQuads, true)
 }
 
-func (v *Viewer) sendQuads(w http.ResponseWriter, r *http.Request, name string, usual rdf.Syntax, withGraphs bool) error {
-	syntax, err := syntaxFor(r, usual)
+func (v *Viewer) sendQuads(w http.ResponseWriter, r *http.Request, name string, byDefault rdf.Syntax, withGraphs bool) error {
+	syntax, err := syntaxFor(r, byDefault)
 	if err != nil {
 		return err
 	}

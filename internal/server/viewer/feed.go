@@ -98,7 +98,7 @@ func (f *feed) run(ctx context.Context) error {
 			return err
 		}
 	}
-	closing, start := f.viewer.feeds.closing(f.r), time.Now()
+	closing, start := f.viewer.feeds.shutdown(f.r), time.Now()
 	for sent := (time.Time{}); f.left != 0; {
 		events, err := f.viewer.watches().Events(ctx, f.watch, f.after)
 		if err == nil {
@@ -135,7 +135,7 @@ func (f *feed) send(ctx context.Context, events []watchdb.WatchEvent) (err error
 	for i := 0; err == nil && i < len(events) && f.left != 0; i++ {
 		e := events[i]
 		if f.why {
-			if e.Body, err = f.explained(ctx, e.Body); err != nil {
+			if e.Body, err = f.withLineage(ctx, e.Body); err != nil {
 				return err
 			}
 		}
@@ -149,8 +149,8 @@ func (f *feed) send(ctx context.Context, events []watchdb.WatchEvent) (err error
 	return err
 }
 
-// explained adds lineage to an event, which costs as much as a query.
-func (f *feed) explained(ctx context.Context, body []byte) ([]byte, error) {
+// withLineage adds lineage to an event, which costs as much as a query.
+func (f *feed) withLineage(ctx context.Context, body []byte) ([]byte, error) {
 	if err := f.viewer.queries.Reads.Enter(ctx); err != nil {
 		return nil, err
 	}
@@ -168,11 +168,11 @@ func (f *feed) explained(ctx context.Context, body []byte) ([]byte, error) {
 // feeds counts a viewer's open feeds, and tells them when their server shuts down.
 type feeds struct {
 	open    atomic.Int64
-	servers sync.Map // *http.Server to the channel that closing returns
+	servers sync.Map // *http.Server to the channel that shutdown returns
 }
 
-// closing returns a channel that is closed when the server of a request shuts down.
-func (fs *feeds) closing(r *http.Request) <-chan struct{} {
+// shutdown returns a channel that is closed when the server of a request shuts down.
+func (fs *feeds) shutdown(r *http.Request) <-chan struct{} {
 	server, ok := r.Context().Value(http.ServerContextKey).(*http.Server)
 	if !ok {
 		return nil

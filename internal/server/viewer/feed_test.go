@@ -12,6 +12,7 @@ import (
 )
 
 func TestServerSentEventsResumeFromAnID(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, viewer.Config{})
 	ctx, stop := context.WithCancel(t.Context())
 	ended := make(chan error)

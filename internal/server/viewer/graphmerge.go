@@ -60,7 +60,7 @@ func (v *Viewer) mergeIntoGraph(r *http.Request, p *push) (_ *spool.Buffer, err 
 			err = errors.New(summary.Reason)
 		}
 		if err != nil {
-			return pushFault(p, &ingest.InputError{NotRDF: summary.Outcome == filters.NotRDF, Err: err})
+			return pushError(p, &ingest.InputError{NotRDF: summary.Outcome == filters.NotRDF, Err: err})
 		}
 		return nil
 	})

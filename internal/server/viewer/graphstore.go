@@ -123,7 +123,7 @@ func (v *Viewer) storePush(w http.ResponseWriter, r *http.Request, p *push, body
 	p.file.Body = body
 	result, err := ingest.Load(r.Context(), v.Archive, p.file, p.opts)
 	if fault := new(ingest.InputError); errors.As(err, &fault) {
-		return pushFault(p, fault)
+		return pushError(p, fault)
 	} else if err != nil {
 		return err
 	}
@@ -143,7 +143,7 @@ func (v *Viewer) storePush(w http.ResponseWriter, r *http.Request, p *push, body
 	return nil
 }
 
-func pushFault(p *push, fault *ingest.InputError) error {
+func pushError(p *push, fault *ingest.InputError) error {
 	if _, claimed := rdfio.ByMediaType(p.file.MediaType); fault.NotRDF && !claimed {
 		return api.Errorf(http.StatusUnsupportedMediaType, "nothing was stored: %v", fault)
 	}

@@ -10,6 +10,7 @@ import (
 )
 
 func TestABadWriteLeavesTheGraph(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, viewer.Config{})
 	s.put("d", `:a :name "kept" .`)
 	for _, method := range []string{"PUT", "POST"} {
@@ -23,6 +24,7 @@ func TestABadWriteLeavesTheGraph(t *testing.T) {
 }
 
 func TestAGraphThatAnotherDocumentFeedsCannotBeWritten(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, viewer.Config{})
 	s.expect(s.do("POST", "/api/load?document=a:dump", `<a:s> <a:p> <a:o> <http://a.test/d> .`), 200, `"quads":1`)
 	for _, method := range []string{"PUT", "POST", "DELETE"} {
@@ -31,6 +33,7 @@ func TestAGraphThatAnotherDocumentFeedsCannotBeWritten(t *testing.T) {
 }
 
 func TestSimultaneousPostsAllArrive(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, viewer.Config{})
 	var group sync.WaitGroup
 	for i := range 8 {

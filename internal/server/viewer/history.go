@@ -63,8 +63,8 @@ func (v *Viewer) facts(w http.ResponseWriter, r *http.Request) error {
 	})
 }
 
-// account says why a URL is in the archive, or why it is not.
-func (v *Viewer) account(w http.ResponseWriter, r *http.Request) error {
+// whyURL says why a URL is in the archive, or why it is not.
+func (v *Viewer) whyURL(w http.ResponseWriter, r *http.Request) error {
 	url := cmp.Or(r.URL.Query().Get("url"), r.URL.Query().Get("document"))
 	if url == "" {
 		return api.Errorf(http.StatusBadRequest, "name a URL with ?url=URL")

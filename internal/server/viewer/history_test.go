@@ -22,6 +22,7 @@ func (s *crawledSite) putHistory() {
 }
 
 func TestHistory(t *testing.T) {
+	t.Parallel()
 	onEveryStore(t, func(t *testing.T, s *crawledSite) {
 		s.putHistory()
 		history := func(params string) (lines []string) {
@@ -56,6 +57,7 @@ func TestHistory(t *testing.T) {
 }
 
 func TestHistoryFollowsRedirects(t *testing.T) {
+	t.Parallel()
 	s := newCrawledSite(t, 1, viewer.Config{})
 	s.publishVolcanoes()
 	s.publish("/lost", 302, "", "Location", "/lost")
@@ -66,6 +68,7 @@ func TestHistoryFollowsRedirects(t *testing.T) {
 }
 
 func TestDiff(t *testing.T) {
+	t.Parallel()
 	onEveryStore(t, func(t *testing.T, s *crawledSite) {
 		s.putHistory()
 		patch := func(params string) string {

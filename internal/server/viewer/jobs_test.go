@@ -9,6 +9,7 @@ import (
 )
 
 func TestJobsAreSteeredAsTheDescriptionSays(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, viewer.Config{})
 	created := s.do("POST", "/api/jobs", `{"seeds": ["http://a.test/"], "depth": 2}`)
 	s.expect(created, 201, `{"id":1,"state":"queued"`)

@@ -20,7 +20,7 @@ func (v *Viewer) loadOptions(r *http.Request, params url.Values) (opts ingest.Lo
 	if params.Has("limit") && !isOwner(r) {
 		return opts, at, api.Errorf(http.StatusForbidden, "the limits of reading can be changed only on the archive's own machine")
 	}
-	if opts.ParseOptions, err = api.ReadingOptions(params); err != nil {
+	if opts.ParseOptions, err = api.ParseOptions(params); err != nil {
 		return opts, at, badRequest(err)
 	}
 	opts.KeepGraphs = true

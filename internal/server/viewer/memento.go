@@ -52,8 +52,8 @@ func (v *Viewer) mementos(r *http.Request) ([]capturedb.Capture, error) {
 	if !rdf.IsAbsolute(embedded) {
 		return nil, api.Errorf(http.StatusBadRequest, "add a whole URL, as in %shttp://example.org/data", r.URL.Path)
 	}
-	if scheme, rest, _ := strings.Cut(embedded, ":/"); !strings.HasPrefix(rest, "/") && slashes[scheme] != "" {
-		embedded = scheme + slashes[scheme] + rest
+	if scheme, rest, _ := strings.Cut(embedded, ":/"); !strings.HasPrefix(rest, "/") && schemeSeparators[scheme] != "" {
+		embedded = scheme + schemeSeparators[scheme] + rest
 	}
 	tracer := lineage.New(v.Archive, v.Archive.Store.Now())
 	mementos, err := tracer.Mementos(r.Context(), embedded)
@@ -65,7 +65,7 @@ func (v *Viewer) mementos(r *http.Request) ([]capturedb.Capture, error) {
 	return mementos, err
 }
 
-var slashes = map[string]string{"http": "://", "https": "://", "file": ":///"}
+var schemeSeparators = map[string]string{"http": "://", "https": "://", "file": ":///"}
 
 func httpDate(t time.Time) string { return t.UTC().Format(http.TimeFormat) }
 

@@ -24,6 +24,7 @@ func (s *crawledSite) memento(original string, headers ...string) reply {
 }
 
 func TestTimeGateAndTimeMap(t *testing.T) {
+	t.Parallel()
 	s := newCrawledSite(t, 1, viewer.Config{})
 	s.putHistory()
 	for at, want := range map[string]string{
@@ -55,6 +56,7 @@ func TestTimeGateAndTimeMap(t *testing.T) {
 }
 
 func TestMementosAreTheOriginalBytes(t *testing.T) {
+	t.Parallel()
 	s := newCrawledSite(t, 1, viewer.Config{})
 	s.publishVolcanoes()
 	var packed bytes.Buffer
@@ -85,6 +87,7 @@ func TestMementosAreTheOriginalBytes(t *testing.T) {
 }
 
 func TestMementosAreSandboxed(t *testing.T) {
+	t.Parallel()
 	s := newCrawledSite(t, 1, viewer.Config{})
 	s.publishVolcanoes()
 	s.crawl("/", 0)
@@ -106,6 +109,7 @@ func TestMementosAreSandboxed(t *testing.T) {
 }
 
 func TestMementoOfALoadedFileIsItsStatements(t *testing.T) {
+	t.Parallel()
 	s := newCrawledSite(t, 3, viewer.Config{})
 	for _, year := range []string{"2021", "2020"} {
 		at, _ := time.Parse("2006", year)

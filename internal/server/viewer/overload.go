@@ -18,8 +18,8 @@ const (
 // Querying reports whether a query is running or has only just ended.
 func (v *Viewer) Querying() bool { return v.queries.Reads.Busy() }
 
-// inTurn serves a request. A reader's large one first waits for a turn, which bounds the memory that they take.
-func (v *Viewer) inTurn(needs route.Role, serve handler, w http.ResponseWriter, r *http.Request) error {
+// serveInTurn serves a request. A reader's large one first waits for a turn, which bounds the memory that they take.
+func (v *Viewer) serveInTurn(needs route.Role, serve handler, w http.ResponseWriter, r *http.Request) error {
 	small := r.ContentLength >= 0 && r.ContentLength+int64(len(r.URL.RawQuery)) <= smallRequest
 	if small || needs == route.Writer || isOwner(r) {
 		return serve(w, r)
@@ -31,13 +31,13 @@ func (v *Viewer) inTurn(needs route.Role, serve handler, w http.ResponseWriter, 
 	return serve(w, r)
 }
 
-// A patientBody fails a read that waits longer than stallTimeout. The whole body has no time limit.
-type patientBody struct {
+// A stallLimitedBody fails a read that waits longer than stallTimeout. The whole body has no time limit.
+type stallLimitedBody struct {
 	io.ReadCloser
 	connection *http.ResponseController
 }
 
-func (b *patientBody) Read(p []byte) (int, error) {
+func (b *stallLimitedBody) Read(p []byte) (int, error) {
 	_ = b.connection.SetReadDeadline(time.Now().Add(stallTimeout))
 	n, err := b.ReadCloser.Read(p)
 	_ = b.connection.SetReadDeadline(time.Time{})

@@ -12,6 +12,7 @@ import (
 )
 
 func TestOverloadIsA503WithRetryAfter(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, viewer.Config{MaxQueries: 1})
 	s.put("d", numbers(10_001))
 	const endless = prefix + `SELECT (SUM(?b*?d*?f) AS ?n) { ?a :n ?b . ?c :n ?d . ?e :n ?f }`

@@ -20,21 +20,21 @@ func (v *Viewer) mountPages() {
 	v.mount(route.Anyone, "GET /static/", pages.Static)
 	for _, page := range site.Routes() {
 		v.mount(route.Anyone, page.Pattern, func(w http.ResponseWriter, r *http.Request) error {
-			err := v.admitToPage(page.Writes, w, r)
+			err := v.authorizePage(page.Writes, w, r)
 			if err == nil {
 				err = page.Serve(w, r)
 			}
 			if err != nil {
-				site.Fail(w, explain(err))
+				site.Fail(w, toAPIError(err))
 			}
 			return nil
 		})
 	}
 }
 
-// admitToPage is admit, but also takes the token from the field "token" of a form that writes.
-func (v *Viewer) admitToPage(writes bool, w http.ResponseWriter, r *http.Request) error {
-	err := v.admit(route.Reader, w, r)
+// authorizePage is authorize, but also takes the token from the field "token" of a form that writes.
+func (v *Viewer) authorizePage(writes bool, w http.ResponseWriter, r *http.Request) error {
+	err := v.authorize(route.Reader, w, r)
 	if err == nil && r.Method == http.MethodPost {
 		r.Body = http.MaxBytesReader(w, r.Body, maxQueryBytes)
 		if err = r.ParseForm(); err != nil {
@@ -45,12 +45,12 @@ func (v *Viewer) admitToPage(writes bool, w http.ResponseWriter, r *http.Request
 		if token := r.PostForm.Get("token"); token != "" {
 			r.Header.Set("Authorization", "Bearer "+token)
 		}
-		err = v.admit(route.Writer, w, r)
+		err = v.authorize(route.Writer, w, r)
 	}
 	if err == nil {
 		return v.Archive.Store.Sync(r.Context())
 	}
-	if explain(err).Status != http.StatusUnauthorized {
+	if toAPIError(err).Status != http.StatusUnauthorized {
 		return err
 	}
 	if v.Access.PrivateReads {

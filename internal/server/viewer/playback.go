@@ -28,9 +28,9 @@ func sandbox(h http.Header) {
 	h.Set("X-DNS-Prefetch-Control", "off")
 }
 
-// inertType returns an archived Content-Type, unless one of our own pages could
+// safeContentType returns an archived Content-Type, unless one of our own pages could
 // then take the body for a script or a style, which no sandbox governs.
-func inertType(contentType string) string {
+func safeContentType(contentType string) string {
 	mediaType, params, err := mime.ParseMediaType(contentType)
 	if err != nil || !strings.Contains(mediaType, "/") {
 		return "application/octet-stream"
@@ -104,11 +104,11 @@ func (v *Viewer) copyHeaders(h http.Header, r *http.Request, c capturedb.Capture
 			h["X-Archive-Orig-"+name] = values
 		}
 	}
-	h.Set("Content-Type", inertType(record.Header.Get("Content-Type")))
+	h.Set("Content-Type", safeContentType(record.Header.Get("Content-Type")))
 	if encodings := record.Header["Content-Encoding"]; encodings != nil {
 		h["Content-Encoding"] = encodings
 	}
-	noteTruncation(h, record)
+	setTruncated(h, record)
 	return nil
 }
 

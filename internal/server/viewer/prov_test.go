@@ -9,6 +9,7 @@ import (
 const lineagePrefixes = `PREFIX l: <urn:lodestone:vocab:> PREFIX http: <http://www.w3.org/2011/http#> `
 
 func TestLineageGraph(t *testing.T) {
+	t.Parallel()
 	onEveryStore(t, func(t *testing.T, s *crawledSite) {
 		rows := func(query, params string) string {
 			t.Helper()

@@ -73,11 +73,11 @@ func (q *queryReply) evaluate(e *query.Evaluation) error {
 		mediaType = contentType("text/plain")
 	}
 	out := newStream(q.w, q.r, mediaType)
-	out.hold, out.onBegin = max(out.hold, e.CacheRoom()), e.SkipCache
+	out.bufferSize, out.onBegin = max(out.bufferSize, e.CacheRoom()), e.SkipCache
 	if err := e.Write(q.r.Context(), out, format); err != nil {
 		return out.end(err)
 	}
-	body, encoding, whole := out.whole()
+	body, encoding, whole := out.buffered()
 	if !whole {
 		return out.end(nil)
 	}

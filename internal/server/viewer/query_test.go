@@ -24,6 +24,7 @@ func numbers(n int) string {
 }
 
 func TestTheCacheHitsUntilAPredicateThatItReadChanges(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, viewer.Config{CacheSize: 1 << 20})
 	ask := func(query, status, text string) {
 		t.Helper()
@@ -49,6 +50,7 @@ func TestTheCacheHitsUntilAPredicateThatItReadChanges(t *testing.T) {
 }
 
 func TestAnswersAreTheSameWithAndWithoutTheCache(t *testing.T) {
+	t.Parallel()
 	queries := []string{
 		`SELECT * { ?s :p0 ?o }`, `SELECT * { ?s ?p :n1 }`, `SELECT * { ?s :p0 ?o OPTIONAL { ?o :p1 ?x } }`,
 		`SELECT * { ?s :p1 ?o FILTER NOT EXISTS { ?o :p2 ?x } }`, `SELECT * { ?s :p0 ?o MINUS { ?s :p3 ?o } }`,
@@ -79,6 +81,7 @@ func TestAnswersAreTheSameWithAndWithoutTheCache(t *testing.T) {
 }
 
 func TestAnEntityTagHoldsUntilTheAnswerChanges(t *testing.T) {
+	t.Parallel()
 	for _, size := range []int64{0, 1 << 20} {
 		s, path := newSite(t, viewer.Config{CacheSize: size}), queryPath(`SELECT ?n { ?s :name ?n }`)
 		s.put("people", `:a :name "first" .`)
@@ -94,6 +97,7 @@ func TestAnEntityTagHoldsUntilTheAnswerChanges(t *testing.T) {
 }
 
 func TestTimeTravel(t *testing.T) {
+	t.Parallel()
 	s, path := newSite(t, viewer.Config{CacheSize: 1 << 20}), queryPath(`SELECT ?n { ?s :name ?n }`)
 	s.do("PUT", graphPath("d")+"&time=2020-01-01", prefix+`:a :name "old" .`)
 	s.do("PUT", graphPath("d")+"&time=2022-01-01", prefix+`:a :name "new" .`)
@@ -108,6 +112,7 @@ func TestTimeTravel(t *testing.T) {
 }
 
 func TestClientsQuirksAreTolerated(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, viewer.Config{})
 	s.put("d", `:a :name "é" .`)
 	form := "query=" + url.QueryEscape(prefix+`SELECT ?n { ?s :name ?n }`)
@@ -144,6 +149,7 @@ func TestALimitIsAnErrorAndNeverAShortAnswer(t *testing.T) {
 }
 
 func TestAQueryStopsWhenItsClientLeaves(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, viewer.Config{MaxQueries: 1, QueryTimeout: time.Hour})
 	s.put("d", numbers(10_001))
 	impatient := http.Client{Timeout: 200 * time.Millisecond}

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// usualHold is how many bytes a stream buffers before it starts to send.
-	usualHold = 256 << 10
+	// defaultBufferSize is how many bytes a stream buffers before it starts to send.
+	defaultBufferSize = 256 << 10
 	// A smaller body is not worth compressing.
 	minCompressed = 1 << 10
 
@@ -39,34 +39,34 @@ func writeJSON[T any](w http.ResponseWriter, status int, value T) error {
 // A stream writes a reply of any size. It buffers the start, so that an early failure
 // gets an error status, and makes sure that the client notices a later one.
 type stream struct {
-	w       http.ResponseWriter
-	r       *http.Request
-	hold    int
-	held    []byte
-	out     io.Writer // nil until the reply has begun
-	zip     *gzip.Writer
-	onBegin func() // if set, called when the buffer overflows or is flushed
+	w          http.ResponseWriter
+	r          *http.Request
+	bufferSize int
+	buffer     []byte
+	out        io.Writer // nil until the reply has begun
+	zip        *gzip.Writer
+	onBegin    func() // if set, called when the buffer overflows or is flushed
 }
 
 func newStream(w http.ResponseWriter, r *http.Request, mediaType string) *stream {
 	w.Header().Set("Content-Type", mediaType)
-	return &stream{w: w, r: r, hold: usualHold}
+	return &stream{w: w, r: r, bufferSize: defaultBufferSize}
 }
 
-var zippers = sync.Pool{New: func() any {
+var gzipWriters = sync.Pool{New: func() any {
 	zip, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed)
 	return zip
 }}
 
-func zipper(w io.Writer) *gzip.Writer {
-	zip := zippers.Get().(*gzip.Writer)
+func newGzipWriter(w io.Writer) *gzip.Writer {
+	zip := gzipWriters.Get().(*gzip.Writer)
 	zip.Reset(w)
 	return zip
 }
 
 func (s *stream) Write(p []byte) (int, error) {
-	if s.out == nil && len(s.held)+len(p) <= s.hold {
-		s.held = append(s.held, p...)
+	if s.out == nil && len(s.buffer)+len(p) <= s.bufferSize {
+		s.buffer = append(s.buffer, p...)
 		return len(p), nil
 	}
 	if s.out == nil {
@@ -91,12 +91,12 @@ func (s *stream) begin() error {
 	s.out = s.w
 	if acceptsGzip(s.r) {
 		s.w.Header().Set("Content-Encoding", "gzip")
-		s.zip = zipper(s.w)
+		s.zip = newGzipWriter(s.w)
 		s.out = s.zip
 	}
-	held := s.held
-	s.held = nil
-	_, err := s.Write(held)
+	buffered := s.buffer
+	s.buffer = nil
+	_, err := s.Write(buffered)
 	return err
 }
 
@@ -115,15 +115,15 @@ func (s *stream) flush() error {
 	return http.NewResponseController(s.w).Flush()
 }
 
-// whole returns the body as it will be sent, if all of it is still in the buffer.
-func (s *stream) whole() (body []byte, encoding string, ok bool) {
-	if s.out != nil || len(s.held) < minCompressed || !acceptsGzip(s.r) {
-		return s.held, "", s.out == nil
+// buffered returns the body as it will be sent, if all of it is still in the buffer.
+func (s *stream) buffered() (body []byte, encoding string, ok bool) {
+	if s.out != nil || len(s.buffer) < minCompressed || !acceptsGzip(s.r) {
+		return s.buffer, "", s.out == nil
 	}
 	var packed bytes.Buffer
-	zip := zipper(&packed)
-	defer zippers.Put(zip)
-	_, _ = zip.Write(s.held) // into memory
+	zip := newGzipWriter(&packed)
+	defer gzipWriters.Put(zip)
+	_, _ = zip.Write(s.buffer) // into memory
 	_ = zip.Close()
 	return packed.Bytes(), "gzip", true
 }
@@ -132,22 +132,22 @@ func (s *stream) whole() (body []byte, encoding string, ok bool) {
 func (s *stream) end(err error) error {
 	if s.out == nil {
 		if err == nil {
-			body, encoding, _ := s.whole()
+			body, encoding, _ := s.buffered()
 			sendWhole(s.w, body, encoding)
 		}
 		return err
 	}
 	if err != nil && s.r.Header.Get(api.ErrorTrailer) == "" {
-		fmt.Fprintf(s, "\n\nERROR: this result is incomplete: %v\n", explain(err))
+		fmt.Fprintf(s, "\n\nERROR: this result is incomplete: %v\n", toAPIError(err))
 		_ = s.flush()
 		panic(http.ErrAbortHandler) // cuts the connection, which every HTTP client takes for a failure
 	}
 	if err != nil {
-		s.w.Header().Set(http.TrailerPrefix+api.ErrorTrailer, url.PathEscape(explain(err).Message))
+		s.w.Header().Set(http.TrailerPrefix+api.ErrorTrailer, url.PathEscape(toAPIError(err).Message))
 	}
 	if s.zip != nil {
 		_ = s.zip.Close()
-		zippers.Put(s.zip)
+		gzipWriters.Put(s.zip)
 	}
 	return nil
 }
@@ -157,7 +157,7 @@ func sendWhole(w http.ResponseWriter, body []byte, encoding string) {
 		w.Header().Set("Content-Encoding", encoding)
 	}
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	if len(body) > usualHold {
+	if len(body) > defaultBufferSize {
 		connection := http.NewResponseController(w)
 		_ = connection.SetWriteDeadline(time.Now().Add(10 * stallTimeout))
 		defer func() { _ = connection.SetWriteDeadline(time.Time{}) }()

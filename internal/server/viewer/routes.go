@@ -26,7 +26,7 @@ func (v *Viewer) mountAPI() {
 		route.Diff:             v.diff,
 		route.DiffRows:         v.diffRows,
 		route.PostDiffRows:     v.diffRows,
-		route.Why:              v.account,
+		route.Why:              v.whyURL,
 		route.Capture:          asJSON(v.captureOf),
 		route.CaptureBody:      v.captureBody,
 		route.CaptureProblems:  v.captureProblems,

@@ -13,6 +13,7 @@ import (
 
 // A new route is held to these rules without anyone's remembering to test it.
 func TestEveryRouteIsGuarded(t *testing.T) {
+	t.Parallel()
 	a, err := datafolder.Open(t.Context(), t.TempDir(), datafolder.Options{})
 	if err != nil {
 		t.Fatal(err)

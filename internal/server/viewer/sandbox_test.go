@@ -13,6 +13,7 @@ import (
 )
 
 func TestABrowserRunsAndLoadsNothingOfAMemento(t *testing.T) {
+	t.Parallel()
 	chromium := testenv.Program(t, "chromium")
 	s := newCrawledSite(t, 1, viewer.Config{})
 	s.publish("/", 200, `<!DOCTYPE html><link rel="stylesheet" href="http://a.test/load"><p id="p" style="background: url(http://a.test/load)">as published</p>

@@ -32,6 +32,7 @@ func (n fakeNet) dial(ctx context.Context, network, address string) (net.Conn, e
 }
 
 func TestServiceMeetsTheAddressGuard(t *testing.T) {
+	t.Parallel()
 	endpoint := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/moved" {
 			http.Redirect(w, r, "http://inner.test/", http.StatusTemporaryRedirect)

@@ -37,7 +37,7 @@ func (v *Viewer) countContents(w http.ResponseWriter, r *http.Request, s *api.St
 func (v *Viewer) status(w http.ResponseWriter, r *http.Request) error {
 	status := api.Status{Shards: v.Archive.Store.Shards(), Jobs: map[string]int64{}}
 	err := v.countContents(w, r, &status)
-	if v.Cluster != nil && (err == nil || explain(err).Status >= http.StatusInternalServerError) {
+	if v.Cluster != nil && (err == nil || toAPIError(err).Status >= http.StatusInternalServerError) {
 		if err != nil { // the members are most wanted when a shard is down
 			status.Fault = err.Error()
 		}

@@ -28,6 +28,7 @@ const (
 // The tests that need Update, the default graph of the Graph Store Protocol, or
 // direct graph identification do not apply.
 func TestW3CProtocols(t *testing.T) {
+	t.Parallel()
 	suite := rdftest.Suite{Dir: filepath.Join(testenv.Unpack(t, "suites/sparql11.tar.gz"), "sparql11"), Base: "https://w3c.github.io/rdf-tests/sparql/sparql11/"}
 	ran := 0
 	for _, test := range slices.Concat(suite.Entries(t, "protocol/manifest.ttl"), suite.Entries(t, "graph-store-protocol/manifest-indirect.ttl")) {

@@ -77,24 +77,24 @@ func (v *Viewer) trialModels(r *http.Request) (*recipe.Models, error) {
 }
 
 func (v *Viewer) tryDocument(ctx context.Context, trial api.Trial, opts ingest.ParseOptions, result *api.TrialResult) error {
-	capture, open, err := v.specimen(ctx, trial)
+	capture, open, err := v.trialCapture(ctx, trial)
 	if err != nil {
 		return err
 	}
-	summary, made, fault := ingest.Try(ctx, v.Archive, capture, open, opts)
-	if made == nil {
-		made = &recipe.Result{}
+	summary, produced, fault := ingest.Try(ctx, v.Archive, capture, open, opts)
+	if produced == nil {
+		produced = &recipe.Result{}
 	}
-	result.Document, result.Decisions, result.Printed = capture.Document, made.Decisions, made.Printed
-	for _, triple := range made.Triples {
+	result.Document, result.Decisions, result.Printed = capture.Document, produced.Decisions, produced.Printed
+	for _, triple := range produced.Triples {
 		result.Triples = append(result.Triples, triple.String())
 	}
 	switch {
 	case fault != nil:
 		result.Outcome, result.Reason = outcome.Failed, fault.Error()
-	case made.Rejection != "":
-		result.Outcome, result.Reason = outcome.Filtered, made.Rejection
-	case summary.Quads > 0 || len(made.Triples) > 0:
+	case produced.Rejection != "":
+		result.Outcome, result.Reason = outcome.Filtered, produced.Rejection
+	case summary.Quads > 0 || len(produced.Triples) > 0:
 		result.Outcome, result.Reason = outcome.Stored, "read as "+cmp.Or(string(summary.Syntax), "text")
 	case summary.Outcome == filters.Unreadable:
 		result.Outcome, result.Reason = outcome.Failed, summary.Reason
@@ -104,8 +104,8 @@ func (v *Viewer) tryDocument(ctx context.Context, trial api.Trial, opts ingest.P
 	return ctx.Err()
 }
 
-// specimen returns the capture that a trial names, or one that stands for its body.
-func (v *Viewer) specimen(ctx context.Context, trial api.Trial) (c capturedb.Capture, open ingest.Opener, err error) {
+// trialCapture returns the capture that a trial names, or one that stands for its body.
+func (v *Viewer) trialCapture(ctx context.Context, trial api.Trial) (c capturedb.Capture, open ingest.Opener, err error) {
 	c = capturedb.Capture{Document: trial.Document, Time: time.Now(), Status: http.StatusOK, Size: int64(len(trial.Body))}
 	if url, err := weburl.Normalize(c.Document); err == nil {
 		c.Document = url

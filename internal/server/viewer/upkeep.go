@@ -51,7 +51,7 @@ func (v *Viewer) forget(w http.ResponseWriter, r *http.Request) error {
 	forgotten, err := upkeep.Forget(r.Context(), v.Archive, request)
 	if !request.DryRun {
 		v.queries.ClearCaches()
-		v.described.Store(nil)
+		v.description.Store(nil)
 	}
 	if err != nil {
 		return err

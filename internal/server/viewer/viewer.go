@@ -64,16 +64,16 @@ type Config struct {
 // A Viewer serves one archive.
 type Viewer struct {
 	Config
-	mux       *http.ServeMux
-	patterns  []string // of every route
-	queries   *query.Service
-	jobs      *crawl.Jobs
-	metrics   *metrics
-	writes    *query.Gate
-	large     *query.Gate // for readers' large requests
-	pushing   graphLocks
-	feeds     feeds
-	described atomic.Pointer[description]
+	mux         *http.ServeMux
+	patterns    []string // of every route
+	queries     *query.Service
+	jobs        *crawl.Jobs
+	metrics     *metrics
+	writes      *query.Gate
+	large       *query.Gate // for readers' large requests
+	pushing     graphLocks
+	feeds       feeds
+	description atomic.Pointer[description]
 }
 
 // New returns a Viewer.

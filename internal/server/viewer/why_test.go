@@ -30,6 +30,7 @@ func sourcesOf(l api.Lineage) string {
 }
 
 func TestWhyLeadsBackToTheSeed(t *testing.T) {
+	t.Parallel()
 	onEveryStore(t, func(t *testing.T, s *crawledSite) {
 		s.publishVolcanoes()
 		s.crawl("/", 1)
@@ -76,6 +77,7 @@ func TestWhyLeadsBackToTheSeed(t *testing.T) {
 }
 
 func TestWhyThroughEveryOperator(t *testing.T) {
+	t.Parallel()
 	onEveryStore(t, func(t *testing.T, s *crawledSite) {
 		s.putAt("g1", "2020-01-01", `:a :p :b . :b :p :c . :a :old 1 .`)
 		s.putAt("g1", "2021-01-01", `:a :p :b . :b :p :c . :c :q 1 .`)
@@ -112,6 +114,7 @@ func TestWhyThroughEveryOperator(t *testing.T) {
 }
 
 func TestWhyWritesRowsAsAnyQueryDoes(t *testing.T) {
+	t.Parallel()
 	s := newCrawledSite(t, 1, viewer.Config{})
 	s.put("g", `:a :p 1, "x", "\u001B\"y"@en, "z"@ar--rtl, [], <<( :a :b "c" )>> .`)
 	const query = `SELECT ?o ?unbound { ?s :p ?o } ORDER BY ?o`
@@ -126,6 +129,7 @@ func TestWhyWritesRowsAsAnyQueryDoes(t *testing.T) {
 }
 
 func TestWhyIsPaged(t *testing.T) {
+	t.Parallel()
 	onEveryStore(t, func(t *testing.T, s *crawledSite) {
 		for i := range 7 {
 			s.put(fmt.Sprint("g", i), fmt.Sprintf(`:shared :p 0 . :s%d :p 1, 2 .`, i))
@@ -146,6 +150,7 @@ func TestWhyIsPaged(t *testing.T) {
 }
 
 func TestWhyPointsToTheProblemsThatItDoesNotList(t *testing.T) {
+	t.Parallel()
 	s := newCrawledSite(t, 1, viewer.Config{})
 	s.publish("/", 200, prefix+":a :p 1 .\n"+strings.Repeat(":broken :statement .\n:a :p 1 .\n", 30), "Content-Type", "text/turtle")
 	s.crawl("/", 0)
@@ -156,6 +161,7 @@ func TestWhyPointsToTheProblemsThatItDoesNotList(t *testing.T) {
 }
 
 func TestWhyNot(t *testing.T) {
+	t.Parallel()
 	s := newCrawledSite(t, 1, viewer.Config{})
 	s.publishVolcanoes()
 	s.crawl("/", 1)

@@ -41,9 +41,9 @@ func Flag(params url.Values, name string) (bool, error) {
 	return params.Has(name), nil
 }
 
-// ReadingOptions reads the parameters that say how files are read:
+// ParseOptions reads the parameters that say how files are read:
 // input-format, strict, fold-schema, and any number of limit=NAME=VALUE.
-func ReadingOptions(params url.Values) (opts ingest.ParseOptions, err error) {
+func ParseOptions(params url.Values) (opts ingest.ParseOptions, err error) {
 	if name := params.Get("input-format"); name != "" {
 		if opts.Syntax, err = rdfio.ParseSyntax(name); err != nil {
 			return opts, err

@@ -12,8 +12,8 @@ import (
 // Prefixes maps namespaces to their short names.
 type Prefixes map[string]string
 
-// customary names namespaces whose usual prefix cannot be told from their IRI.
-var customary = Prefixes{
+// wellKnown names namespaces whose usual prefix cannot be told from their IRI.
+var wellKnown = Prefixes{
 	"https://schema.org/":                        "sdo",
 	"http://purl.org/dc/elements/1.1/":           "dc",
 	"http://www.w3.org/ns/shacl#":                "sh",
@@ -69,14 +69,14 @@ func (p Prefixes) Declaration(iri string) string {
 }
 
 var (
-	nameLike = regexp.MustCompile(`[A-Za-z][A-Za-z0-9]+`)
-	vague    = regexp.MustCompile(`^(?i:https?|www|org|com|net|ns|rdf|owl|ttl|html|terms|core|vocab|vocabulary|ontology|ontologies|schema|def|v\d+)$`)
+	nameLike    = regexp.MustCompile(`[A-Za-z][A-Za-z0-9]+`)
+	genericWord = regexp.MustCompile(`^(?i:https?|www|org|com|net|ns|rdf|owl|ttl|html|terms|core|vocab|vocabulary|ontology|ontologies|schema|def|v\d+)$`)
 )
 
 // prefixesFor names the namespaces of some terms, after the last word of each that is not generic.
 func prefixesFor(terms []Count) Prefixes {
 	p, taken := maps.Clone(common), make(map[string]bool)
-	for _, known := range []Prefixes{common, customary} {
+	for _, known := range []Prefixes{common, wellKnown} {
 		for _, name := range known {
 			taken[name] = true
 		}
@@ -86,13 +86,13 @@ func prefixesFor(terms []Count) Prefixes {
 		if !ok || p[namespace] != "" || !strings.HasPrefix(namespace, "http") || !Quotable(namespace) {
 			continue
 		}
-		p[namespace] = customary[namespace]
+		p[namespace] = wellKnown[namespace]
 		if p[namespace] != "" {
 			continue
 		}
 		stem := "ns"
 		for _, word := range nameLike.FindAllString(namespace, -1) {
-			if !vague.MatchString(word) {
+			if !genericWord.MatchString(word) {
 				stem = strings.ToLower(word[:min(len(word), 16)])
 			}
 		}

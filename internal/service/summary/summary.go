@@ -65,10 +65,10 @@ func summarize(ctx context.Context, snapshot *rdfstore.Snapshot) (_ *Summary, er
 	if s.Growth, err = growth(ctx, snapshot, first, last); err != nil {
 		return nil, err
 	}
-	if s.Classes, err = commonest(ctx, snapshot, "?s a ?term"); err != nil {
+	if s.Classes, err = countTerms(ctx, snapshot, "?s a ?term"); err != nil {
 		return nil, err
 	}
-	if s.Predicates, err = commonest(ctx, snapshot, "?s ?term ?o"); err != nil {
+	if s.Predicates, err = countTerms(ctx, snapshot, "?s ?term ?o"); err != nil {
 		return nil, err
 	}
 	s.Prefixes = prefixesFor(slices.Concat(s.Predicates, s.Classes))
@@ -99,7 +99,7 @@ func (s *Summary) countDocuments(ctx context.Context, snapshot *rdfstore.Snapsho
 		if first.IsZero() || changes[0].Time.Before(first) {
 			first = changes[0].Time
 		}
-		s.noteRecent(latest)
+		s.addRecent(latest)
 		if latest.Quads == 0 {
 			return nil
 		}
@@ -137,7 +137,7 @@ func hostOf(document string) string {
 	return weburl.Host(normal)
 }
 
-func (s *Summary) noteRecent(version rdfstore.Sighting) {
+func (s *Summary) addRecent(version rdfstore.Sighting) {
 	place, _ := slices.BinarySearchFunc(s.Recent, version, func(a, b rdfstore.Sighting) int { return b.Time.Compare(a.Time) })
 	if place < keptRecent {
 		s.Recent = slices.Insert(s.Recent[:min(len(s.Recent), keptRecent-1)], place, version)
@@ -170,7 +170,7 @@ func growth(ctx context.Context, snapshot *rdfstore.Snapshot, first, last time.T
 	return sizes, err
 }
 
-func commonest(ctx context.Context, snapshot *rdfstore.Snapshot, pattern string) (counts []Count, err error) {
+func countTerms(ctx context.Context, snapshot *rdfstore.Snapshot, pattern string) (counts []Count, err error) {
 	text := fmt.Sprintf("SELECT ?term (COUNT(*) AS ?n) { %s } GROUP BY ?term ORDER BY DESC(?n) ?term LIMIT %d", pattern, keptTerms)
 	err = query.Select(ctx, snapshot, text, QueryMemory, func(row []rdf.Term) bool {
 		if n, _ := strconv.ParseInt(string(row[1].Value()), 10, 64); row[0].Kind() == rdf.KindIRI && len(row[0]) <= maxName {

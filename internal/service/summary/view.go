@@ -13,28 +13,28 @@ import (
 )
 
 const (
-	// restFactor is how many times as long as a build took a view waits before the next.
-	restFactor = 9
-	// quick is the time under which a build needs no pause after it, and callers wait for it.
-	quick = 50 * time.Millisecond
-	// patience is the longest that a caller waits for a build.
-	patience  = 300 * time.Millisecond
+	// pauseFactor is how many times as long as a build took a view waits before the next.
+	pauseFactor = 9
+	// quickBuild is the time under which a build needs no pause after it, and callers wait for it.
+	quickBuild = 50 * time.Millisecond
+	// maxWait is the longest that a caller waits for a build.
+	maxWait   = 300 * time.Millisecond
 	timeLimit = 30 * time.Minute
 )
 
-// Survey are the views of one store. Nothing is built until one is asked for.
-type Survey struct {
+// Views are the views of one store. Nothing is built until one is asked for.
+type Views struct {
 	Summary *View[Summary]
 	Labels  *View[Labels]
 }
 
 // New returns the views of a store.
-func New(store *rdfstore.Store) *Survey {
+func New(store *rdfstore.Store) *Views {
 	var labelled rdfstore.Reading
 	for _, iri := range LabelPredicates {
 		labelled.Predicates = append(labelled.Predicates, rdf.IRI(iri))
 	}
-	return &Survey{
+	return &Views{
 		Summary: NewView(store, summarize, func(at rdfstore.Epoch, _ time.Time) bool { return at == store.Now().Epoch() }),
 		Labels: NewView(store,
 			func(ctx context.Context, s *rdfstore.Snapshot) (*Labels, error) {
@@ -56,23 +56,23 @@ type Freshness struct {
 
 // A View is a value that is derived from the whole store.
 type View[T any] struct {
-	store *rdfstore.Store
-	build func(context.Context, *rdfstore.Snapshot) (*T, error)
-	holds func(rdfstore.Epoch, time.Time) bool
+	store     *rdfstore.Store
+	build     func(context.Context, *rdfstore.Snapshot) (*T, error)
+	isCurrent func(rdfstore.Epoch, time.Time) bool
 
-	mu      sync.Mutex
-	value   *T
-	epoch   rdfstore.Epoch
-	state   Freshness
-	cost    time.Duration
-	restEnd time.Time
-	working chan struct{} // closed when the running build ends; nil if there is none
+	mu        sync.Mutex
+	value     *T
+	epoch     rdfstore.Epoch
+	state     Freshness
+	took      time.Duration
+	notBefore time.Time
+	building  chan struct{} // closed when the running build ends; nil if there is none
 }
 
 // NewView returns a View that build makes. isCurrent reports whether a value
 // that was built from an epoch, at some time, is still valid.
-func NewView[T any](store *rdfstore.Store, build func(context.Context, *rdfstore.Snapshot) (*T, error), holds func(rdfstore.Epoch, time.Time) bool) *View[T] {
-	return &View[T]{store: store, build: build, holds: holds}
+func NewView[T any](store *rdfstore.Store, build func(context.Context, *rdfstore.Snapshot) (*T, error), isCurrent func(rdfstore.Epoch, time.Time) bool) *View[T] {
+	return &View[T]{store: store, build: build, isCurrent: isCurrent}
 }
 
 // Latest returns the last value that was made, or an empty one, and starts nothing.
@@ -92,7 +92,7 @@ func (v *View[T]) Get(ctx context.Context) (*T, Freshness) {
 		select {
 		case <-done:
 		case <-ctx.Done():
-		case <-time.After(patience):
+		case <-time.After(maxWait):
 		}
 	}
 	v.mu.Lock()
@@ -101,7 +101,7 @@ func (v *View[T]) Get(ctx context.Context) (*T, Freshness) {
 	if value == nil {
 		return new(T), state
 	}
-	state.Current = v.holds(epoch, state.Taken)
+	state.Current = v.isCurrent(epoch, state.Taken)
 	return value, state
 }
 
@@ -109,18 +109,18 @@ func (v *View[T]) Get(ctx context.Context) (*T, Freshness) {
 func (v *View[T]) refresh() <-chan struct{} {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.working != nil || time.Now().Before(v.restEnd) || v.value != nil && v.holds(v.epoch, v.state.Taken) {
+	if v.building != nil || time.Now().Before(v.notBefore) || v.value != nil && v.isCurrent(v.epoch, v.state.Taken) {
 		return nil
 	}
-	v.working = make(chan struct{})
-	go v.work()
-	if v.cost > quick {
+	v.building = make(chan struct{})
+	go v.rebuild()
+	if v.took > quickBuild {
 		return nil
 	}
-	return v.working
+	return v.building
 }
 
-func (v *View[T]) work() {
+func (v *View[T]) rebuild() {
 	ctx, cancel := context.WithTimeout(context.Background(), timeLimit)
 	defer cancel()
 	start, snapshot := time.Now(), v.store.Now()
@@ -132,10 +132,10 @@ func (v *View[T]) work() {
 	if err == nil {
 		v.value, v.epoch, v.state.Taken = value, snapshot.Epoch(), start
 	}
-	v.cost = time.Since(start)
-	if v.cost > quick {
-		v.restEnd = time.Now().Add(restFactor * v.cost)
+	v.took = time.Since(start)
+	if v.took > quickBuild {
+		v.notBefore = time.Now().Add(pauseFactor * v.took)
 	}
-	close(v.working)
-	v.working = nil
+	close(v.building)
+	v.building = nil
 }

@@ -31,7 +31,7 @@ func (o ReadOptions) params() params {
 
 // Parse checks the options, and returns them as a server would take them.
 func (o ReadOptions) Parse() (ingest.ParseOptions, error) {
-	return api.ReadingOptions(url.Values(o.params()))
+	return api.ParseOptions(url.Values(o.params()))
 }
 
 // An Upload is one file, or a multipart body with a Content-Location on each part.
