@@ -67,7 +67,6 @@ func TestCommandsWorkThroughTheProcessThatHoldsTheFolder(t *testing.T) {
 }
 
 func TestCtrlCStopsACrawlAndTheSameCommandResumesIt(t *testing.T) {
-	t.Parallel()
 	var requests atomic.Int64
 	midway := make(chan struct{}, 2)
 	seed := chain(t, 20, func(n int) {
