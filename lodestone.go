@@ -13,6 +13,7 @@ import (
 
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/crawler"
 	"github.com/lodestone/lodestone/internal/roles/node"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -84,7 +85,7 @@ func (a *Archive) Crawl(ctx context.Context, spec crawl.Spec, opts crawl.Options
 }
 
 // Jobs returns the archive's jobs, to read their logs or steer them.
-func (a *Archive) Jobs() *crawl.Jobs { return crawl.NewJobs(a.node.Folder.Catalog) }
+func (a *Archive) Jobs() *crawl.Jobs { return crawler.NewJobs(a.node.Folder.Catalog) }
 
 // Query answers a SPARQL query from the latest version of every document.
 func (a *Archive) Query(ctx context.Context, query string) (*sparql.Result, error) {

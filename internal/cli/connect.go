@@ -29,7 +29,7 @@ func (c *connection) Close(ctx context.Context) error { return c.link.Close(ctx)
 // connect reaches the archive that the flags name.
 func (a *app) connect(ctx context.Context, opts node.Options) (*connection, error) {
 	if a.server == "" {
-		opts.Lingering = func() { a.note("Bringing the watches up to date. Ctrl-C leaves the rest for later.") }
+		opts.OnSlowClose = func() { a.note("Bringing the watches up to date. Ctrl-C leaves the rest for later.") }
 		link, err := node.Connect(ctx, a.data, opts)
 		if err != nil {
 			return nil, err

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/filters"
 	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
@@ -17,6 +16,7 @@ import (
 	"github.com/lodestone/lodestone/internal/base/spool"
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/cli/progress"
+	"github.com/lodestone/lodestone/internal/crawler"
 	"github.com/lodestone/lodestone/rdf"
 )
 
@@ -66,7 +66,7 @@ func (a *app) convert(ctx context.Context, f *parseFlags, format string, args []
 		return usagef("%s is a folder, and convert reads one file", args[0])
 	}
 	if f.FetchContexts {
-		worker, err := crawl.NewWorker(new(archive.Archive), f.network.options())
+		worker, err := crawler.NewWorker(new(archive.Archive), f.network.options())
 		if err != nil {
 			return usage(err)
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 	"github.com/lodestone/lodestone/internal/base/retry"
 	"github.com/lodestone/lodestone/internal/roles/controller"
-	"github.com/lodestone/lodestone/rdfstore"
+	"github.com/lodestone/lodestone/internal/store/replicated"
 )
 
 // Controller runs the controller command and returns its exit status.
@@ -20,7 +20,7 @@ func Controller(args []string) int { return runRole((*app).controllerCommand, ar
 func (a *app) controllerCommand() *cobra.Command {
 	var membership clusterFlags
 	var serving frontFlags
-	var store rdfstore.ClusterOptions
+	var store replicated.ClusterOptions
 	var from string
 	cmd := &cobra.Command{
 		Use:   "controller",

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lodestone/lodestone/internal/roles/cluster"
-	"github.com/lodestone/lodestone/rdfstore"
+	"github.com/lodestone/lodestone/internal/store/replicated"
 )
 
 // Store runs the store command and returns its exit status.
@@ -15,7 +15,7 @@ func Store(args []string) int { return runRole((*app).storeCommand, args) }
 func (*app) storeCommand() *cobra.Command {
 	var membership clusterFlags
 	var monitor monitorFlag
-	var replica rdfstore.ReplicaOptions
+	var replica replicated.ReplicaOptions
 	cmd := &cobra.Command{
 		Use:   "store",
 		Short: "Keep one replica of one of a cluster's shards",

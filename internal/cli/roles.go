@@ -109,7 +109,7 @@ func (f *frontFlags) register(flags *pflag.FlagSet) {
 	withEnvironment(flags, "token")
 }
 
-func (f *frontFlags) listen() (cluster.Front, error) {
+func (f *frontFlags) listen() (cluster.HTTPConfig, error) {
 	listener, _, err := f.listening.listen(f.token)
-	return cluster.Front{Listener: listener, Viewer: f.listening.config, Crawl: f.network.options()}, err
+	return cluster.HTTPConfig{Listener: listener, Viewer: f.listening.config, Crawl: f.network.options()}, err
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/roles/node"
+	"github.com/lodestone/lodestone/internal/server/listen"
 	"github.com/lodestone/lodestone/internal/server/viewer"
 	"github.com/lodestone/lodestone/rdfstore"
 )
@@ -134,6 +135,6 @@ func (a *app) serve(ctx context.Context, l *listenFlags, opts node.Options) erro
 	if l.config.Access.Public && a.token == "" {
 		a.note("This address is not loopback and there is no --token, so the server takes no writes over the network.")
 	}
-	err = node.Serve(ctx, listener, c.Node.Viewer)
+	err = listen.Serve(ctx, listener, c.Node.Viewer)
 	return errors.Join(err, c.Close(ctx))
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/lodestone/lodestone/internal/base/vfs"
-	"github.com/lodestone/lodestone/rdfstore"
+	"github.com/lodestone/lodestone/internal/store/folder"
 )
 
 // restoringName marks a folder that a restore has begun to fill, which the next restore may empty.
@@ -50,7 +50,7 @@ func restoreInto(ctx context.Context, dir string, fill func() error) error {
 	if err := fill(); err != nil {
 		return err
 	}
-	if err := rdfstore.Restore(ctx, StoreDir(dir)); err != nil {
+	if err := folder.Restore(ctx, StoreDir(dir)); err != nil {
 		return err
 	}
 	return mark(dir)

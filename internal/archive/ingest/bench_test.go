@@ -14,6 +14,7 @@ import (
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/datafolder"
+	"github.com/lodestone/lodestone/internal/crawler"
 )
 
 // BenchmarkRecordingLineage crawls 5,000 small documents with their parse results
@@ -56,9 +57,9 @@ func BenchmarkRecordingLineage(b *testing.B) {
 		}
 		spec := crawl.DefaultSpec()
 		spec.Seeds, spec.Depth, spec.Delay, spec.Scope = []string{"http://h0.tree.test/d0"}, 20, 0, crawl.ScopeDomain
-		job, _, err := crawl.NewJobs(a.Catalog).Submit(b.Context(), spec, crawl.Access{})
+		job, _, err := crawler.NewJobs(a.Catalog).Submit(b.Context(), spec, crawl.Access{})
 		must(err)
-		worker, err := crawl.NewWorker(&a.Archive, crawl.Options{Proxy: web.URL})
+		worker, err := crawler.NewWorker(&a.Archive, crawl.Options{Proxy: web.URL})
 		must(err)
 		start := time.Now()
 		must(worker.RunJob(b.Context(), job))

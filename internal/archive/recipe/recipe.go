@@ -67,12 +67,12 @@ func Compile(ctx context.Context, source string, version int64) (*Recipe, error)
 // Check returns the first fault in a recipe, or nil.
 func Check(ctx context.Context, source string) error {
 	r, err := Compile(ctx, source, 0)
-	r.Rest()
+	r.CloseIdle()
 	return err
 }
 
-// Rest frees what the recipe holds while it is not in use. It may be used again.
-func (r *Recipe) Rest() {
+// CloseIdle frees what the recipe holds while it is not in use. It may be used again.
+func (r *Recipe) CloseIdle() {
 	if r != nil {
 		r.script.CloseIdle()
 	}

@@ -38,7 +38,7 @@ func apply(t *testing.T, source string) (Result, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer r.Rest()
+	defer r.CloseIdle()
 	return r.Apply(t.Context(), document(t, "http://a.test/d"), nil)
 }
 
@@ -142,7 +142,7 @@ func TestLimitsFailOneDocument(t *testing.T) {
 				t.Fatal(err)
 			}
 			r := &Recipe{script: pool}
-			defer r.Rest()
+			defer r.CloseIdle()
 			if _, err := r.Apply(t.Context(), document(t, "http://a.test/bad"), nil); err == nil || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("got %v, want %s", err, c.want)
 			}

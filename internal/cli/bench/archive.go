@@ -10,6 +10,7 @@ import (
 
 	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/roles/node"
+	"github.com/lodestone/lodestone/internal/server/listen"
 	"github.com/lodestone/lodestone/internal/server/viewer"
 	"github.com/lodestone/lodestone/internal/service/api"
 )
@@ -57,7 +58,7 @@ func onLoopback(ctx context.Context, handler http.Handler, use func(url string) 
 	}
 	ctx, stop := context.WithCancel(ctx)
 	served := make(chan error)
-	go func() { served <- node.Serve(ctx, listener, handler) }()
+	go func() { served <- listen.Serve(ctx, listener, handler) }()
 	err = use("http://" + listener.Addr().String())
 	stop()
 	return errors.Join(err, <-served)

@@ -16,8 +16,8 @@ import (
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
-func everHadData(history []rdfstore.Sighting) bool {
-	return slices.ContainsFunc(history, func(s rdfstore.Sighting) bool { return s.Quads > 0 })
+func everHadData(history []rdfstore.StoredVersion) bool {
+	return slices.ContainsFunc(history, func(s rdfstore.StoredVersion) bool { return s.Quads > 0 })
 }
 
 // maxBatch is how many documents are retracted in one commit.

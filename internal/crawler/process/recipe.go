@@ -36,7 +36,7 @@ func (p *Processor) recipe(version int64) (*recipe.Recipe, error) {
 func (p *Processor) Close() {
 	for _, compile := range p.recipes {
 		r, _ := compile()
-		r.Rest()
+		r.CloseIdle()
 	}
 }
 

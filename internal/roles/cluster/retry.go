@@ -53,6 +53,3 @@ func Retry(ctx context.Context, log *slog.Logger, what string, try func() error)
 		}
 	}
 }
-
-// Sleep is retry.Sleep.
-func Sleep(ctx context.Context, d time.Duration) bool { return retry.Sleep(ctx, d) == nil }

@@ -10,11 +10,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
+	"github.com/lodestone/lodestone/internal/store/replicated"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
 // RunStore keeps one replica until ctx ends.
-func RunStore(ctx context.Context, config Config, replica rdfstore.ReplicaOptions, listener net.Listener) error {
+func RunStore(ctx context.Context, config Config, replica replicated.ReplicaOptions, listener net.Listener) error {
 	m, err := Join(ctx, config, Identity{Role: memberdb.RoleStore, Address: listener.Addr().String()})
 	if err != nil {
 		return err
@@ -53,5 +54,5 @@ func RunStore(ctx context.Context, config Config, replica rdfstore.ReplicaOption
 	if err != nil {
 		return err
 	}
-	return rdfstore.RunReplica(ctx, conn, replica)
+	return replicated.RunReplica(ctx, conn, replica)
 }

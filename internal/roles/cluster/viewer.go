@@ -9,12 +9,13 @@ import (
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 	"github.com/lodestone/lodestone/internal/base/retry"
+	"github.com/lodestone/lodestone/internal/crawler"
 	"github.com/lodestone/lodestone/internal/server/listen"
 	"github.com/lodestone/lodestone/internal/server/viewer"
 )
 
-// Front says how a member serves the HTTP interface.
-type Front struct {
+// HTTPConfig says how a member serves the HTTP interface.
+type HTTPConfig struct {
 	Listener net.Listener
 	// Viewer is completed with the cluster's parts.
 	Viewer viewer.Config
@@ -23,7 +24,7 @@ type Front struct {
 }
 
 // RunViewer serves the HTTP interface until ctx ends.
-func RunViewer(ctx context.Context, config Config, front Front) error {
+func RunViewer(ctx context.Context, config Config, front HTTPConfig) error {
 	m, err := Join(ctx, config, Identity{Role: memberdb.RoleViewer, Address: front.Listener.Addr().String()})
 	if err != nil {
 		return err
@@ -45,8 +46,8 @@ func RunViewer(ctx context.Context, config Config, front Front) error {
 }
 
 // Serve serves the HTTP interface until ctx ends, or the captures can no longer be written.
-func (a *Stores) Serve(ctx context.Context, front Front) error {
-	contexts, err := crawl.NewWorker(&a.Archive, front.Crawl)
+func (a *Stores) Serve(ctx context.Context, front HTTPConfig) error {
+	contexts, err := crawler.NewWorker(&a.Archive, front.Crawl)
 	if err != nil {
 		return err
 	}

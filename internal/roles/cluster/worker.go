@@ -14,12 +14,13 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 	"github.com/lodestone/lodestone/internal/base/retry"
+	"github.com/lodestone/lodestone/internal/crawler"
 )
 
-// Orders are what a supervisor writes to a new worker's standard input, as JSON.
+// A WorkerConfig is what a supervisor writes to a new worker's standard input, as JSON.
 // It keeps that open for as long as it wants the worker to run. The two may be of
 // different releases, so fields are only ever added, here and in Heartbeat.
-type Orders struct {
+type WorkerConfig struct {
 	Config
 	Name         string            `json:"name"`
 	TempDir      string            `json:"temp_dir"`
@@ -32,13 +33,13 @@ type Orders struct {
 }
 
 // Check returns an error if no worker could follow the orders.
-func (o Orders) Check() error {
+func (o WorkerConfig) Check() error {
 	_, err := o.worker(nil, nil)
 	return err
 }
 
-func (o Orders) worker(p *archive.Archive, joined func(id int64)) (*crawl.Worker, error) {
-	w, err := crawl.NewWorker(p, crawl.Options{
+func (o WorkerConfig) worker(p *archive.Archive, joined func(id int64)) (*crawler.Worker, error) {
+	w, err := crawler.NewWorker(p, crawl.Options{
 		Proxy: o.Proxy, AllowPrivate: o.AllowPrivate, Contact: o.Contact, Connections: o.Connections, LeaseTerm: o.LeaseTerm, ModelURLs: o.Models,
 	})
 	if err != nil {
@@ -67,7 +68,7 @@ func RunWorker(ctx context.Context, version string, input io.Reader, output io.W
 			heartbeat(err.Error())
 		}
 	}()
-	var orders Orders
+	var orders WorkerConfig
 	if err := json.NewDecoder(input).Decode(&orders); err != nil {
 		return fmt.Errorf("reading the supervisor's orders: %w", err)
 	}
@@ -99,7 +100,7 @@ func RunWorker(ctx context.Context, version string, input io.Reader, output io.W
 	})
 }
 
-func (m *Member) crawl(ctx context.Context, orders Orders, joined func(id int64)) error {
+func (m *Member) crawl(ctx context.Context, orders WorkerConfig, joined func(id int64)) error {
 	conn, err := m.DialNATS(ctx)
 	if err != nil {
 		return err

@@ -17,23 +17,23 @@ import (
 	"github.com/lodestone/lodestone/internal/base/retry"
 	"github.com/lodestone/lodestone/internal/roles/cluster"
 	"github.com/lodestone/lodestone/internal/service/watch"
-	"github.com/lodestone/lodestone/rdfstore"
+	"github.com/lodestone/lodestone/internal/store/replicated"
 )
 
 // Config says what a controller does.
 type Config struct {
 	cluster.Config
 	// Store is the shape of the store, if this controller is the one to found it.
-	Store rdfstore.ClusterOptions
+	Store replicated.ClusterOptions
 	// From, if set, is the data folder of an archive that a new cluster goes on from.
 	From  string
-	Front cluster.Front
+	Front cluster.HTTPConfig
 }
 
 type controller struct {
 	*cluster.Member
 	stores  *cluster.Stores
-	front   cluster.Front
+	front   cluster.HTTPConfig
 	leading atomic.Bool
 }
 
@@ -105,7 +105,7 @@ func (c *controller) lead(ctx context.Context) error {
 
 	duties, ctx := errgroup.WithContext(ctx)
 	duties.Go(func() error { return publishWanted(ctx, c.Member) })
-	duties.Go(func() error { return rdfstore.Tend(ctx, c.stores.Conn) })
+	duties.Go(func() error { return replicated.MaintainLog(ctx, c.stores.Conn) })
 	duties.Go(func() error {
 		warn := func(err error) { c.Log.Warn("watches are held up", "error", err) }
 		return watch.NewEngine(&c.stores.Archive, watch.Options{Network: c.front.Crawl, NATS: c.stores.Conn, Warn: warn}).Run(ctx)

@@ -17,7 +17,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/internal/roles/cluster"
-	"github.com/lodestone/lodestone/rdfstore"
+	"github.com/lodestone/lodestone/internal/store/replicated"
 )
 
 // The settings that record a move: the archive's epoch when it began, and its folder once it is over.
@@ -27,16 +27,16 @@ const (
 )
 
 // initStore makes the store, unless there is one.
-func initStore(ctx context.Context, m *cluster.Member, conn *nats.Conn, opts rdfstore.ClusterOptions) error {
+func initStore(ctx context.Context, m *cluster.Member, conn *nats.Conn, opts replicated.ClusterOptions) error {
 	if opts.LogReplicas == 0 && conn.ConnectedClusterName() != "" {
 		opts.LogReplicas = 3
 	}
-	return cluster.Retry(ctx, m.Log, "cannot found the store yet", func() error { return rdfstore.Found(ctx, conn, opts) })
+	return cluster.Retry(ctx, m.Log, "cannot found the store yet", func() error { return replicated.InitCluster(ctx, conn, opts) })
 }
 
 // importArchive makes a new cluster go on from the archive in dir, which stays as it
 // is. The store comes last, since the other roles wait for it. Any step may be repeated.
-func importArchive(ctx context.Context, m *cluster.Member, conn *nats.Conn, dir string, opts rdfstore.ClusterOptions) error {
+func importArchive(ctx context.Context, m *cluster.Member, conn *nats.Conn, dir string, opts replicated.ClusterOptions) error {
 	switch moved, err := m.Catalog.Members.Setting(ctx, movedSetting); {
 	case err != nil || moved == dir:
 		return err
@@ -65,7 +65,7 @@ func importArchive(ctx context.Context, m *cluster.Member, conn *nats.Conn, dir 
 		return err
 	}
 	m.Log.Info("waiting for a replica of each shard to take its files", "shards", a.Store.Shards())
-	if err := rdfstore.Offer(ctx, conn, opts.From); err != nil {
+	if err := replicated.SeedReplicas(ctx, conn, opts.From); err != nil {
 		return err
 	}
 	m.Log.Info("the archive has moved in", "from", dir)

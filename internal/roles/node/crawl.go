@@ -9,6 +9,7 @@ import (
 
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/base/retry"
+	"github.com/lodestone/lodestone/internal/crawler"
 )
 
 // keepCrawling runs every job, and starts again after a failure that may pass, such as a full disk.
@@ -16,7 +17,7 @@ func (n *Node) keepCrawling() {
 	backoff := retry.Backoff{First: time.Second, Max: time.Minute}
 	for {
 		start := time.Now()
-		worker, err := crawl.NewWorker(&n.Folder.Archive, n.opts.Crawl)
+		worker, err := crawler.NewWorker(&n.Folder.Archive, n.opts.Crawl)
 		if err == nil {
 			err = worker.Run(n.ctx)
 		}
@@ -45,9 +46,9 @@ func (n *Node) warn(err error) {
 }
 
 // work runs a worker in the background. Its failure ends all background work.
-func (n *Node) work(run func(*crawl.Worker) error) {
+func (n *Node) work(run func(*crawler.Worker) error) {
 	n.running.Go(func() {
-		worker, err := crawl.NewWorker(&n.Folder.Archive, n.opts.Crawl)
+		worker, err := crawler.NewWorker(&n.Folder.Archive, n.opts.Crawl)
 		if err == nil {
 			err = run(worker)
 		}
@@ -65,7 +66,7 @@ func (n *Node) startJob(job crawl.JobID) error {
 	}
 	if n.ctx.Err() == nil && !n.runningJobs[job] {
 		n.runningJobs[job] = true
-		n.work(func(w *crawl.Worker) error {
+		n.work(func(w *crawler.Worker) error {
 			defer n.release(job)
 			return w.RunJob(n.ctx, job)
 		})
@@ -81,11 +82,11 @@ func (n *Node) release(job crawl.JobID) {
 
 // Crawl records a job of the archive's own user, and runs it with opts until it, ctx or the node ends.
 func (n *Node) Crawl(ctx context.Context, spec crawl.Spec, opts crawl.Options) (crawl.Status, error) {
-	worker, err := crawl.NewWorker(&n.Folder.Archive, opts)
+	worker, err := crawler.NewWorker(&n.Folder.Archive, opts)
 	if err != nil {
 		return crawl.Status{}, err
 	}
-	jobs := crawl.NewJobs(n.Folder.Catalog)
+	jobs := crawler.NewJobs(n.Folder.Catalog)
 	// The job carries its way to the web, so that it is the same whoever resumes it.
 	job, _, err := jobs.Submit(ctx, spec, crawl.Access{
 		TrustSeeds: true, WriteFiles: true, AllowPrivate: opts.AllowPrivate, Proxy: opts.Proxy, Contact: opts.Contact, Models: opts.ModelURLs,

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/archive/datafolder"
+	"github.com/lodestone/lodestone/internal/crawler"
 	"github.com/lodestone/lodestone/internal/server/socket"
 	"github.com/lodestone/lodestone/internal/server/viewer"
 	"github.com/lodestone/lodestone/internal/service/api"
@@ -22,8 +23,8 @@ type Options struct {
 	Crawl  crawl.Options
 	// Watches is completed with Crawl.
 	Watches watch.Options
-	// Lingering, if set, is called when Close has to wait for watches to catch up.
-	Lingering func()
+	// OnSlowClose, if set, is called when Close has to wait for watches to catch up.
+	OnSlowClose func()
 	// Serving runs every job. Otherwise only those run that a command waits for.
 	Serving bool
 	// Warn, if set, hears why a serving node has stopped crawling.
@@ -37,7 +38,7 @@ type Node struct {
 
 	opts     Options
 	socket   *socket.Server // nil if the archive is only read
-	contexts *crawl.Worker
+	contexts *crawler.Worker
 	watches  *watches // nil if the archive is only read
 
 	ctx     context.Context // ends the background work; its cause says why
@@ -74,7 +75,7 @@ func (n *Node) start() (err error) {
 		n.Viewer = viewer.New(config)
 		return nil
 	}
-	if n.contexts, err = crawl.NewWorker(config.Archive, n.opts.Crawl); err != nil {
+	if n.contexts, err = crawler.NewWorker(config.Archive, n.opts.Crawl); err != nil {
 		return err
 	}
 	n.watches = n.startWatches()
@@ -103,7 +104,7 @@ func (n *Node) Close(ctx context.Context) error {
 	n.mu.Lock()
 	n.cancel(errClosed)
 	n.mu.Unlock()
-	n.watches.settle(ctx) // which may take long, so other commands are still served
+	n.watches.catchUp(ctx) // which may take long, so other commands are still served
 	if n.socket != nil {
 		n.socket.Close(ctx)
 	}
@@ -111,6 +112,6 @@ func (n *Node) Close(ctx context.Context) error {
 	if n.contexts != nil {
 		n.contexts.Close()
 	}
-	n.watches.settle(ctx)
+	n.watches.catchUp(ctx)
 	return errors.Join(n.watches.stop(), n.Folder.Close())
 }

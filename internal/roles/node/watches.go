@@ -11,9 +11,9 @@ import (
 // watches are a node's standing queries. They outlast its other work, so that
 // they can catch up with it. The nil value has nothing to do.
 type watches struct {
-	engine    *watch.Engine
-	end       func() error
-	lingering func()
+	engine      *watch.Engine
+	end         func() error
+	onSlowClose func()
 }
 
 func (n *Node) startWatches() *watches {
@@ -26,18 +26,18 @@ func (n *Node) startWatches() *watches {
 		cancel()
 		return <-ended
 	})
-	return &watches{engine, end, n.opts.Lingering}
+	return &watches{engine, end, n.opts.OnSlowClose}
 }
 
-func (w *watches) settle(ctx context.Context) {
+func (w *watches) catchUp(ctx context.Context) {
 	const noticeable = 2 * time.Second
 	if w == nil {
 		return
 	}
-	if w.lingering != nil {
-		defer time.AfterFunc(noticeable, w.lingering).Stop()
+	if w.onSlowClose != nil {
+		defer time.AfterFunc(noticeable, w.onSlowClose).Stop()
 	}
-	w.engine.Settle(ctx)
+	w.engine.CatchUp(ctx)
 }
 
 func (w *watches) stop() error {

@@ -71,7 +71,7 @@ func (p *pool) copyBinary() (path string, err error) {
 }
 
 func (p *pool) start(binary string) (*process, error) {
-	orders := p.Orders
+	orders := p.WorkerConfig
 	orders.Name = cluster.NewName(memberdb.RoleWorker)
 	orders.TempDir = filepath.Join(p.dir, orders.Name)
 	if err := os.Mkdir(orders.TempDir, 0o700); err != nil {

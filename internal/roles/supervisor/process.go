@@ -38,7 +38,7 @@ type process struct {
 }
 
 // startProcess starts a worker, and calls changed when it becomes ready and when it ends.
-func startProcess(binary string, orders cluster.Orders, memory int64, changed func()) (*process, error) {
+func startProcess(binary string, orders cluster.WorkerConfig, memory int64, changed func()) (*process, error) {
 	cmd := exec.Command(binary, "worker")
 	cmd.Stderr, cmd.Env = os.Stderr, os.Environ()
 	if memory > 0 {

@@ -19,8 +19,8 @@ import (
 
 // Config says which workers to run.
 type Config struct {
-	// Orders are given to each worker, with a name and a folder of its own.
-	cluster.Orders
+	// WorkerConfig are given to each worker, with a name and a folder of its own.
+	cluster.WorkerConfig
 	// Binary is the installed program, which is run with the argument "worker".
 	Binary                 string
 	MinWorkers, MaxWorkers int

@@ -20,7 +20,7 @@ type browsePage struct {
 	More      bool
 	Pager     pager
 	Classes   []bar
-	Recent    []rdfstore.Sighting
+	Recent    []rdfstore.StoredVersion
 }
 
 type match struct {

@@ -19,8 +19,8 @@ type diffPage struct {
 	frame
 	Name string
 	// From and To are the versions that are compared. Before its first, a document is empty and has no Digest.
-	From, To rdfstore.Sighting
-	Choices  []rdfstore.Sighting
+	From, To rdfstore.StoredVersion
+	Choices  []rdfstore.StoredVersion
 	// Confirm, if set, is where to ask for a comparison that is too large to make unasked.
 	Confirm        string
 	Patch          string
@@ -40,7 +40,7 @@ type change struct {
 }
 
 // changeAt returns the change that stood at a time, which is otherwise if when is empty.
-func changeAt(changes []rdfstore.Sighting, when string, otherwise rdfstore.Sighting) (rdfstore.Sighting, error) {
+func changeAt(changes []rdfstore.StoredVersion, when string, otherwise rdfstore.StoredVersion) (rdfstore.StoredVersion, error) {
 	if when == "" {
 		return otherwise, nil
 	}
@@ -66,7 +66,7 @@ func (s *Site) diff(w http.ResponseWriter, r *http.Request) error {
 	if len(history) == 0 {
 		return api.Errorf(http.StatusNotFound, "the archive has no document <%s>", name)
 	}
-	changes := slices.Insert(summary.Changes(history), 0, rdfstore.Sighting{Time: history[0].Time.Add(-time.Microsecond)})
+	changes := slices.Insert(summary.Changes(history), 0, rdfstore.StoredVersion{Time: history[0].Time.Add(-time.Microsecond)})
 	page := &diffPage{frame: s.frame("browse", "Changes to "+brief(name)), Name: name}
 	if page.From, err = changeAt(changes, r.FormValue("from"), changes[0]); err != nil {
 		return err

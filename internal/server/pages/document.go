@@ -24,7 +24,7 @@ type documentPage struct {
 	frame
 	Name    string
 	Account api.Account
-	Latest  rdfstore.Sighting
+	Latest  rdfstore.StoredVersion
 	// Visits counts the versions, and Changes those that differ from the one before.
 	Visits, Changes int64
 	Timeline        timeline
@@ -57,7 +57,7 @@ type mark struct {
 }
 
 // findDocument returns the history of the document that a request's IRI leads to, which may be empty.
-func (s *Site) findDocument(r *http.Request, snapshot *rdfstore.Snapshot) (name string, history []rdfstore.Sighting, err error) {
+func (s *Site) findDocument(r *http.Request, snapshot *rdfstore.Snapshot) (name string, history []rdfstore.StoredVersion, err error) {
 	iri := strings.TrimSpace(r.FormValue("iri"))
 	if iri == "" {
 		return "", nil, api.Errorf(http.StatusBadRequest, "name a document with ?iri=IRI")
@@ -80,7 +80,7 @@ func (s *Site) document(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	page := &documentPage{frame: s.frame("browse", brief(name)), Name: name, Visits: int64(len(history))}
-	if page.Account, err = lineage.New(s.Archive, snapshot).Account(ctx, name); err != nil {
+	if page.Account, err = lineage.New(s.Archive, snapshot).Explain(ctx, name); err != nil {
 		return err
 	}
 	if page.Captures, err = s.Archive.Catalog.Captures.CapturesOf(ctx, name); err != nil {
@@ -105,10 +105,10 @@ func diffLink(document, from string, to time.Time) string {
 }
 
 // timelineOf marks each version, but only one of a kind where they would overlap.
-func timelineOf(history []rdfstore.Sighting) timeline {
+func timelineOf(history []rdfstore.StoredVersion) timeline {
 	t := timeline{From: history[0].Time, Until: history[len(history)-1].Time}
 	span := t.Until.UnixMicro() - t.From.UnixMicro()
-	var before rdfstore.Sighting
+	var before rdfstore.StoredVersion
 	taken := make(map[mark]bool)
 	for i, v := range history {
 		m := mark{X: 50, Changed: v.Digest != before.Digest}
@@ -131,7 +131,7 @@ func timelineOf(history []rdfstore.Sighting) timeline {
 }
 
 // listVersions lists a page of the changes, the newest first.
-func (p *documentPage) listVersions(r *http.Request, snapshot *rdfstore.Snapshot, history []rdfstore.Sighting) (err error) {
+func (p *documentPage) listVersions(r *http.Request, snapshot *rdfstore.Snapshot, history []rdfstore.StoredVersion) (err error) {
 	const size = 20
 	changes, quads := summary.Changes(history), int64(0)
 	for _, change := range changes {
@@ -159,7 +159,7 @@ func (p *documentPage) listVersions(r *http.Request, snapshot *rdfstore.Snapshot
 }
 
 // firstStatements returns a sample of a document's own graph, unless that could take a long search.
-func (s *Site) firstStatements(ctx context.Context, snapshot *rdfstore.Snapshot, latest rdfstore.Sighting) (statements []statement, err error) {
+func (s *Site) firstStatements(ctx context.Context, snapshot *rdfstore.Snapshot, latest rdfstore.StoredVersion) (statements []statement, err error) {
 	const size = 25
 	if latest.Quads == 0 || latest.Quads > smallDocumentQuads {
 		return nil, nil

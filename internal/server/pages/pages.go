@@ -11,6 +11,7 @@ import (
 
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/crawler"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/query"
 	"github.com/lodestone/lodestone/internal/service/summary"
@@ -39,7 +40,7 @@ type Site struct {
 // New returns a Site. It starts no work until a page is asked for.
 func New(config Config) *Site {
 	return &Site{
-		Config: config, jobs: crawl.NewJobs(config.Archive.Catalog), views: summary.New(config.Archive.Store),
+		Config: config, jobs: crawler.NewJobs(config.Archive.Catalog), views: summary.New(config.Archive.Store),
 		watches: watch.Watches{Archive: config.Archive}, trends: trendViews(config),
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/archive/datafolder"
+	"github.com/lodestone/lodestone/internal/crawler"
 	"github.com/lodestone/lodestone/internal/server/viewer"
 	"github.com/lodestone/lodestone/internal/testing/storetest"
 )
@@ -98,11 +99,11 @@ func (s *crawledSite) crawl(path string, depth int) {
 	s.t.Helper()
 	spec := crawl.DefaultSpec()
 	spec.Seeds, spec.Depth, spec.Delay = []string{"http://a.test" + path}, depth, 0
-	id, _, err := crawl.NewJobs(s.archive.Catalog).Submit(s.t.Context(), spec, crawl.Access{})
+	id, _, err := crawler.NewJobs(s.archive.Catalog).Submit(s.t.Context(), spec, crawl.Access{})
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	worker, err := crawl.NewWorker(&s.archive.Archive, crawl.Options{Proxy: s.proxy})
+	worker, err := crawler.NewWorker(&s.archive.Archive, crawl.Options{Proxy: s.proxy})
 	if err == nil {
 		err = worker.RunJob(s.t.Context(), id)
 	}

@@ -40,7 +40,7 @@ func (v *Viewer) sendQuads(w http.ResponseWriter, r *http.Request, name string, 
 	}
 	setRevalidation(w)
 	request := r.URL.Path + " " + string(syntax) + " " + at.Key() + " " + name
-	if v.notModified(w, r, request, snapshot.Epoch(), rdfstore.Reading{AsOf: at.AsOf, AllPredicates: true, Pinned: at.Pinned()}) {
+	if v.notModified(w, r, request, snapshot.Epoch(), rdfstore.ReadSet{AsOf: at.AsOf, AllPredicates: true, Pinned: at.Pinned()}) {
 		return nil
 	}
 	read := snapshot.Triples
@@ -76,7 +76,7 @@ func (v *Viewer) writeQuads(w http.ResponseWriter, r *http.Request, syntax rdf.S
 
 // graphExists reports whether a graph has quads. The archive does not keep empty graphs.
 func graphExists(r *http.Request, snapshot *rdfstore.Snapshot, name string) (bool, error) {
-	documents, err := snapshot.Feeders(r.Context(), rdf.IRI(name))
+	documents, err := snapshot.DocumentsInGraph(r.Context(), rdf.IRI(name))
 	return len(documents) > 0, err
 }
 

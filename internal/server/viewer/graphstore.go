@@ -65,7 +65,7 @@ func (v *Viewer) withPush(r *http.Request, graph string, write func(*push) error
 	defer watermark.Hold(r.Context(), v.Archive.Catalog, "push")()
 
 	snapshot := v.Archive.Store.Now()
-	documents, err := snapshot.Feeders(r.Context(), rdf.IRI(graph))
+	documents, err := snapshot.DocumentsInGraph(r.Context(), rdf.IRI(graph))
 	if err != nil {
 		return err
 	}

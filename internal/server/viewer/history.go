@@ -69,7 +69,7 @@ func (v *Viewer) whyURL(w http.ResponseWriter, r *http.Request) error {
 	if url == "" {
 		return api.Errorf(http.StatusBadRequest, "name a URL with ?url=URL")
 	}
-	account, err := lineage.New(v.Archive, v.Archive.Store.Now()).Account(r.Context(), url)
+	account, err := lineage.New(v.Archive, v.Archive.Store.Now()).Explain(r.Context(), url)
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ func (v *Viewer) snapshot(w http.ResponseWriter, r *http.Request) (*rdfstore.Sna
 // A tag names a request, in this archive, and the epoch of its answer. So the tag
 // alone says whether the answer still holds, with nothing evaluated or cached. It
 // is weak, since the order of rows may differ.
-func (v *Viewer) notModified(w http.ResponseWriter, r *http.Request, request string, epoch rdfstore.Epoch, reads rdfstore.Reading) bool {
+func (v *Viewer) notModified(w http.ResponseWriter, r *http.Request, request string, epoch rdfstore.Epoch, reads rdfstore.ReadSet) bool {
 	suffix := "." + strconv.FormatUint(xxh3.HashStringSeed(request, xxh3.HashString(v.Archive.Store.ID())), 36) + `"`
 	for tag := range strings.SplitSeq(r.Header.Get("If-None-Match"), ",") {
 		text, ours := strings.CutSuffix(strings.TrimSpace(tag), suffix)

@@ -118,7 +118,7 @@ func (v *Viewer) sendVersion(w http.ResponseWriter, r *http.Request, c capturedb
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(history, func(s rdfstore.Sighting) bool { return s.Capture == c.ID })
+	i := slices.IndexFunc(history, func(s rdfstore.StoredVersion) bool { return s.Capture == c.ID })
 	if i < 0 {
 		return api.Errorf(http.StatusNotFound, "the bytes of capture %d were not kept, and it gave no version", c.ID)
 	}

@@ -44,7 +44,7 @@ func (v *Viewer) testRecipe(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return fmt.Errorf("the recipe: %w", err)
 	}
-	defer compiled.Rest()
+	defer compiled.CloseIdle()
 
 	var result api.TrialResult
 	for _, url := range trial.Links {

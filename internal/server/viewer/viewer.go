@@ -15,6 +15,7 @@ import (
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/crawler"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/query"
 )
@@ -82,7 +83,7 @@ func New(config Config) *Viewer {
 	config.QueryMemory = cmp.Or(config.QueryMemory, DefaultQueryMemory)
 	config.MaxUpload = cmp.Or(config.MaxUpload, DefaultMaxUpload)
 	config.MaxQueries = cmp.Or(config.MaxQueries, max(8, 2*runtime.GOMAXPROCS(0)))
-	v := &Viewer{Config: config, mux: http.NewServeMux(), jobs: crawl.NewJobs(config.Archive.Catalog)}
+	v := &Viewer{Config: config, mux: http.NewServeMux(), jobs: crawler.NewJobs(config.Archive.Catalog)}
 	v.writes, v.large = query.NewGate(config.MaxQueries), query.NewGate(config.MaxQueries)
 	v.queries = query.New(query.Config{
 		Archive: config.Archive, CacheSize: config.CacheSize, MaxReads: config.MaxQueries, Endpoints: config.Services, Network: config.Network,

@@ -16,6 +16,7 @@ import (
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/crawler"
 	"github.com/lodestone/lodestone/internal/server/viewer"
 	"github.com/lodestone/lodestone/internal/service/lineage"
 	"github.com/lodestone/lodestone/sparql"
@@ -145,9 +146,9 @@ func crawled(b *testing.B, documents int) *datafolder.Folder {
 	defer web.Close()
 	a, spec := open(b, 1), crawl.DefaultSpec()
 	spec.Seeds, spec.Depth, spec.Delay = []string{"http://a.test/d0"}, 10, 0
-	job, _, err := crawl.NewJobs(a.Catalog).Submit(b.Context(), spec, crawl.Access{})
+	job, _, err := crawler.NewJobs(a.Catalog).Submit(b.Context(), spec, crawl.Access{})
 	check(b, err)
-	worker, err := crawl.NewWorker(&a.Archive, crawl.Options{Proxy: web.URL})
+	worker, err := crawler.NewWorker(&a.Archive, crawl.Options{Proxy: web.URL})
 	check(b, err)
 	check(b, worker.RunJob(b.Context(), job))
 	return a

@@ -10,28 +10,28 @@ import (
 // A Statement is a quad of a version.
 type Statement struct {
 	Quad    rdf.Quad
-	Version rdfstore.Sighting
+	Version rdfstore.StoredVersion
 }
 
-// Detours lead a trace where the snapshot alone does not. Either may be nil.
-type Detours struct {
-	// Stating returns who states a triple, in place of the snapshot.
-	Stating func(ctx context.Context, triple rdf.Quad) ([]Statement, error)
-	// Behind returns the statements that one was derived from, if it was.
-	Behind func(ctx context.Context, s Statement) ([]Statement, error)
+// Overrides lead a trace where the snapshot alone does not. Either may be nil.
+type Overrides struct {
+	// Statements returns who states a triple, in place of the snapshot.
+	Statements func(ctx context.Context, triple rdf.Quad) ([]Statement, error)
+	// DerivedFrom returns the statements that one was derived from, if it was.
+	DerivedFrom func(ctx context.Context, s Statement) ([]Statement, error)
 }
 
 // origins returns who states a triple, and after them all that those were derived from.
 func (r *Rows) origins(ctx context.Context, triple rdf.Quad) (found []Statement, err error) {
-	if r.Stating != nil {
-		found, err = r.Stating(ctx, triple)
+	if r.Statements != nil {
+		found, err = r.Statements(ctx, triple)
 	} else {
 		found, err = r.statements(ctx, triple)
 	}
 	seen := map[sourceKey]bool{}
-	for i := 0; err == nil && r.Behind != nil && i < len(found) && len(found) <= r.page.Offset+r.page.Limit; i++ {
+	for i := 0; err == nil && r.DerivedFrom != nil && i < len(found) && len(found) <= r.page.Offset+r.page.Limit; i++ {
 		var behind []Statement
-		behind, err = r.Behind(ctx, found[i])
+		behind, err = r.DerivedFrom(ctx, found[i])
 		for _, s := range behind {
 			if key := s.key(); !seen[key] {
 				seen[key], found = true, append(found, s)

@@ -35,7 +35,7 @@ func (t *Tracer) Document(ctx context.Context, iri string) (string, error) {
 		names := spellings(next)
 		for _, name := range names {
 			history, err := t.snapshot.History(ctx, name)
-			if err != nil || slices.ContainsFunc(history, func(v rdfstore.Sighting) bool { return v.Quads > 0 }) {
+			if err != nil || slices.ContainsFunc(history, func(v rdfstore.StoredVersion) bool { return v.Quads > 0 }) {
 				return name, err
 			}
 			if len(history) > 0 {
@@ -102,8 +102,8 @@ func (t *Tracer) History(ctx context.Context, document string, all bool, visit f
 	return nil
 }
 
-// Account says why a URL is in the archive now, or why it is not.
-func (t *Tracer) Account(ctx context.Context, iri string) (api.Account, error) {
+// Explain says why a URL is in the archive now, or why it is not.
+func (t *Tracer) Explain(ctx context.Context, iri string) (api.Account, error) {
 	var err error
 	a := api.Account{Links: []api.Link{}, Reasons: []api.Reason{}}
 	var captures []capturedb.Capture

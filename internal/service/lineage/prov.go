@@ -67,7 +67,7 @@ type provWriter struct {
 }
 
 func (w *provWriter) findCutoff(ctx context.Context) error {
-	return w.Snapshot.Histories(ctx, func(history []rdfstore.Sighting) error {
+	return w.Snapshot.Histories(ctx, func(history []rdfstore.StoredVersion) error {
 		for _, v := range history {
 			if v.Committed.After(w.cutoff) {
 				w.cutoff = v.Committed
@@ -91,7 +91,7 @@ func runNode(kind string, capture int64, run int) string {
 }
 
 // versionNode goes by the epoch and the document for a version that has no capture.
-func versionNode(v rdfstore.Sighting) string {
+func versionNode(v rdfstore.StoredVersion) string {
 	if v.Capture == 0 {
 		return fmt.Sprintf("%sversion:%s:%d:%s", base, v.Epoch, v.Time.UnixMicro(), weburl.Escape(v.Document))
 	}

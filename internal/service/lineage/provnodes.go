@@ -129,7 +129,7 @@ func (w *provWriter) reading(ctx context.Context, capture int64, run int) error 
 }
 
 func (w *provWriter) versions(ctx context.Context) error {
-	return w.Snapshot.Histories(ctx, func(history []rdfstore.Sighting) error {
+	return w.Snapshot.Histories(ctx, func(history []rdfstore.StoredVersion) error {
 		for i, v := range history {
 			w.version(history, i)
 			if v.Run == 0 {
@@ -145,7 +145,7 @@ func (w *provWriter) versions(ctx context.Context) error {
 	})
 }
 
-func (w *provWriter) version(history []rdfstore.Sighting, i int) {
+func (w *provWriter) version(history []rdfstore.StoredVersion, i int) {
 	v := history[i]
 	w.about(versionNode(v), prov+"Entity", ours+"Version")
 	w.link(prov+"specializationOf", v.Document)

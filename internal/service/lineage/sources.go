@@ -19,7 +19,7 @@ type Page struct{ Offset, Limit int }
 // Rows traces the rows of one query.
 type Rows struct {
 	*Tracer
-	Detours
+	Overrides
 	page Page
 	// defaults holds the graphs that make up the default graph, or is nil for all.
 	defaults map[string]bool
@@ -90,7 +90,7 @@ var errStop = errors.New("enough")
 // statements finds who states a triple within the dataset, as far as the page can need them.
 func (r *Rows) statements(ctx context.Context, triple rdf.Quad) (found []Statement, err error) {
 	if triple.Graph.Is(GraphName) {
-		return []Statement{{Quad: triple.Clone(), Version: rdfstore.Sighting{Document: GraphName}}}, nil
+		return []Statement{{Quad: triple.Clone(), Version: rdfstore.StoredVersion{Document: GraphName}}}, nil
 	}
 	err = r.snapshot.Facts(ctx, triple, func(f rdfstore.Fact) error {
 		if !f.Holds() || len(triple.Graph) == 0 && r.defaults != nil && !r.defaults[string(f.Quad.Graph)] {

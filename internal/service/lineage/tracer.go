@@ -86,7 +86,7 @@ func recipeOf(r capturedb.ParseResult) string {
 }
 
 // describe joins a version with its capture and its parse result.
-func (t *Tracer) describe(ctx context.Context, v rdfstore.Sighting) (api.Sighting, capturedb.Capture, error) {
+func (t *Tracer) describe(ctx context.Context, v rdfstore.StoredVersion) (api.Sighting, capturedb.Capture, error) {
 	s := api.Sighting{
 		Document: v.Document, Time: v.Time, Committed: v.Committed, Epoch: v.Epoch, Content: v.Digest.String(), Capture: v.Capture, Run: v.Run,
 	}
@@ -107,7 +107,7 @@ type origin struct {
 	reasons []api.Reason
 }
 
-func (t *Tracer) origin(ctx context.Context, v rdfstore.Sighting) (*origin, error) {
+func (t *Tracer) origin(ctx context.Context, v rdfstore.StoredVersion) (*origin, error) {
 	id := resultID{v.Document, v.Capture, v.Run}
 	return t.origins.get(id, func() (*origin, error) {
 		sighting, capture, err := t.describe(ctx, v)

@@ -49,7 +49,7 @@ type Evaluation struct {
 	Query    *sparql.Query
 	Snapshot *rdfstore.Snapshot
 	// Reads says which part of the store the answer depends on.
-	Reads rdfstore.Reading
+	Reads rdfstore.ReadSet
 	// Repeatable is set if the answer stays the same while that part does.
 	Repeatable bool
 
@@ -65,7 +65,7 @@ func (s *Service) Prepare(r Request) (*Evaluation, error) {
 	if err != nil {
 		return nil, api.Errorf(http.StatusBadRequest, "%v", err)
 	}
-	e := &Evaluation{Query: query, Reads: rdfstore.Reading{AsOf: r.At.AsOf, Pinned: r.At.Pinned()}, service: s, request: r}
+	e := &Evaluation{Query: query, Reads: rdfstore.ReadSet{AsOf: r.At.AsOf, Pinned: r.At.Pinned()}, service: s, request: r}
 	e.Reads.Predicates, e.Reads.AllPredicates = query.Predicates()
 	e.Repeatable = !query.Volatile() && !r.Explain && r.Why == nil && !lineage.Named(r.Text, r.Graphs)
 	e.Snapshot, err = s.Snapshot(r.At)

@@ -23,7 +23,7 @@ import (
 func (e *Evaluation) tracer() *lineage.Rows {
 	a := e.service.config.Archive
 	tracer := lineage.New(a, e.Snapshot).Rows(cmp.Or(e.request.Graphs, e.Query.Graphs()), *e.request.Why)
-	tracer.Behind = watch.Watches{Archive: a}.Explainer().Behind
+	tracer.DerivedFrom = watch.Watches{Archive: a}.Explainer().DerivedFrom
 	return tracer
 }
 

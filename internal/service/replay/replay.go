@@ -100,7 +100,7 @@ func Run(ctx context.Context, p *archive.Archive, q Request, report func(Event))
 	}
 	defer func() {
 		for _, compiled := range r.recipes {
-			compiled.Rest()
+			compiled.CloseIdle()
 		}
 	}()
 	if err := r.begin(ctx); err != nil {

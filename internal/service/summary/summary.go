@@ -41,7 +41,7 @@ type Summary struct {
 	// Growth has the archive's size after changes, oldest first.
 	Growth []Size
 	// Recent holds the last change of the documents that changed last.
-	Recent []rdfstore.Sighting
+	Recent []rdfstore.StoredVersion
 }
 
 // A Count is a name and a number.
@@ -76,7 +76,7 @@ func summarize(ctx context.Context, snapshot *rdfstore.Snapshot) (_ *Summary, er
 }
 
 // Changes returns the versions of a history that differ from the one before.
-func Changes(history []rdfstore.Sighting) (changes []rdfstore.Sighting) {
+func Changes(history []rdfstore.StoredVersion) (changes []rdfstore.StoredVersion) {
 	var before rdfstore.Digest
 	for _, version := range history {
 		if version.Digest != before {
@@ -89,7 +89,7 @@ func Changes(history []rdfstore.Sighting) (changes []rdfstore.Sighting) {
 // countDocuments also returns the times of the first change and of the last.
 func (s *Summary) countDocuments(ctx context.Context, snapshot *rdfstore.Snapshot) (first, last time.Time, err error) {
 	hosts := make(map[string]int64)
-	err = snapshot.Histories(ctx, func(history []rdfstore.Sighting) error {
+	err = snapshot.Histories(ctx, func(history []rdfstore.StoredVersion) error {
 		s.Versions += int64(len(history))
 		changes := Changes(history)
 		if len(changes) == 0 {
@@ -137,8 +137,8 @@ func hostOf(document string) string {
 	return weburl.Host(normal)
 }
 
-func (s *Summary) addRecent(version rdfstore.Sighting) {
-	place, _ := slices.BinarySearchFunc(s.Recent, version, func(a, b rdfstore.Sighting) int { return b.Time.Compare(a.Time) })
+func (s *Summary) addRecent(version rdfstore.StoredVersion) {
+	place, _ := slices.BinarySearchFunc(s.Recent, version, func(a, b rdfstore.StoredVersion) int { return b.Time.Compare(a.Time) })
 	if place < keptRecent {
 		s.Recent = slices.Insert(s.Recent[:min(len(s.Recent), keptRecent-1)], place, version)
 	}
@@ -148,7 +148,7 @@ func (s *Summary) addRecent(version rdfstore.Sighting) {
 func growth(ctx context.Context, snapshot *rdfstore.Snapshot, first, last time.Time) (sizes []Size, err error) {
 	var steps [growthSteps]Size
 	length := (last.UnixMicro()-first.UnixMicro())/growthSteps + 1
-	err = snapshot.Histories(ctx, func(history []rdfstore.Sighting) error {
+	err = snapshot.Histories(ctx, func(history []rdfstore.StoredVersion) error {
 		var before int64
 		for _, version := range Changes(history) {
 			step := &steps[(version.Time.UnixMicro()-first.UnixMicro())/length]

@@ -30,7 +30,7 @@ type Views struct {
 
 // New returns the views of a store.
 func New(store *rdfstore.Store) *Views {
-	var labelled rdfstore.Reading
+	var labelled rdfstore.ReadSet
 	for _, iri := range LabelPredicates {
 		labelled.Predicates = append(labelled.Predicates, rdf.IRI(iri))
 	}

@@ -25,7 +25,7 @@ func (c *check) compareStoreAndCatalog(ctx context.Context) error {
 		return err
 	}
 	stored := make(resultSet)
-	err := c.Store.Now().Histories(ctx, func(history []rdfstore.Sighting) error {
+	err := c.Store.Now().Histories(ctx, func(history []rdfstore.StoredVersion) error {
 		for _, v := range history {
 			stored.add(v.Capture, v.Run)
 			if err := c.findCaptureOf(ctx, v); err != nil {
@@ -49,7 +49,7 @@ func (c *check) compareStoreAndCatalog(ctx context.Context) error {
 	return err
 }
 
-func (c *check) findCaptureOf(ctx context.Context, v rdfstore.Sighting) error {
+func (c *check) findCaptureOf(ctx context.Context, v rdfstore.StoredVersion) error {
 	c.totals.Versions++
 	if c.totals.Versions%pageSize == 0 {
 		c.progress()
@@ -80,7 +80,7 @@ func (c *check) findVersionOf(ctx context.Context, r capturedb.CommittedResult) 
 	if err != nil {
 		return err
 	}
-	isIt := func(v rdfstore.Sighting) bool { return v.Capture == r.Capture && v.Run >= r.Run }
+	isIt := func(v rdfstore.StoredVersion) bool { return v.Capture == r.Capture && v.Run >= r.Run }
 	if !slices.ContainsFunc(history, isIt) && !c.beingForgotten(ctx, r.Document) {
 		c.reportFinding(storeAndCatalog, fmt.Sprintf("capture %d of %s was committed, and the store has no version of it", r.Capture, r.Document), mismatchRepair)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/archive/warc"
+	"github.com/lodestone/lodestone/internal/store/folder"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
@@ -94,7 +95,7 @@ func Check(ctx context.Context, p *archive.Archive, report func(Event)) error {
 // CheckUnopened is Check for a data folder that cannot be opened, for the given cause. It reads each file on its own.
 func CheckUnopened(ctx context.Context, dir string, cause error, report func(Event)) error {
 	c := newCheck(&archive.Archive{Captures: warc.New(warc.Folder(datafolder.CapturesDir(dir)))}, report)
-	if err := rdfstore.VerifyFiles(ctx, datafolder.StoreDir(dir), c.storeFile); err != nil || c.totals.Faults == 0 {
+	if err := folder.VerifyFiles(ctx, datafolder.StoreDir(dir), c.storeFile); err != nil || c.totals.Faults == 0 {
 		c.reportFinding(dir, cause.Error(), restoreRepair)
 	}
 	return c.end(c.otherFiles(ctx, nil))

@@ -16,7 +16,7 @@ import (
 // A commit is the versions that share a position of the log.
 type commit struct {
 	position uint64
-	versions []rdfstore.Sighting
+	versions []rdfstore.StoredVersion
 
 	mu         sync.Mutex
 	predicates [][]uint64 // for each version, the hashes of those whose triples it changed; nil until asked for
@@ -71,7 +71,7 @@ func (j *commitCache) trim(passed uint64) {
 }
 
 func (j *commitCache) extend(ctx context.Context, now *rdfstore.Snapshot, after rdfstore.Epoch) error {
-	err := now.Since(ctx, after, func(s rdfstore.Sighting) error {
+	err := now.Since(ctx, after, func(s rdfstore.StoredVersion) error {
 		if s.Epoch.Position > j.to {
 			if j.versions >= cachedVersions {
 				return errStop

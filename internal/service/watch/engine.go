@@ -105,10 +105,10 @@ func signal(c chan struct{}) {
 	}
 }
 
-// Settle waits until no watch can do more, and then briefly for those receivers
+// CatchUp waits until no watch can do more, and then briefly for those receivers
 // that are not failing. A process that is about to end calls it, so that derived
 // graphs are up to date for the next.
-func (e *Engine) Settle(ctx context.Context) {
+func (e *Engine) CatchUp(ctx context.Context) {
 	settled := make(chan []watchdb.Progress, 1)
 	var waiting []watchdb.Progress
 	for ask := e.settle; settled != nil; {

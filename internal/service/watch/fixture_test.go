@@ -69,7 +69,7 @@ func (f *fixture) start() {
 	})
 }
 
-func (f *fixture) settle() { f.engine.Settle(f.t.Context()) }
+func (f *fixture) settle() { f.engine.CatchUp(f.t.Context()) }
 
 func (f *fixture) add(spec watch.Spec) watch.Status {
 	f.t.Helper()

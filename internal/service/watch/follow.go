@@ -44,7 +44,7 @@ func (t *turn) editsOf(c *commit, l pendingDerivations) ([]edit, error) {
 		if d.Position == c.position {
 			graph := t.graphOf(d)
 			before := cmp.Or(t.committedLater(l, c.position-1)[graph].Written, c.position-1)
-			version := rdfstore.Sighting{Document: graph, Capture: d.Capture, Time: d.Time}
+			version := rdfstore.StoredVersion{Document: graph, Capture: d.Capture, Time: d.Time}
 			edits = append(edits, edit{version, moment{position: before}, moment{position: d.Written}})
 		}
 	}
@@ -112,7 +112,7 @@ func (t *turn) latestCapture() (latest time.Time, err error) {
 	if err != nil {
 		return latest, err
 	}
-	err = snapshot.Histories(t.ctx, func(history []rdfstore.Sighting) error {
+	err = snapshot.Histories(t.ctx, func(history []rdfstore.StoredVersion) error {
 		if last := history[len(history)-1]; last.Quads > 0 {
 			latest = later(latest, last.Time)
 		}
@@ -149,7 +149,7 @@ func (t *turn) listPast(l pendingDerivations) error {
 	if err != nil {
 		return err
 	}
-	err = snapshot.Histories(t.ctx, func(history []rdfstore.Sighting) error {
+	err = snapshot.Histories(t.ctx, func(history []rdfstore.StoredVersion) error {
 		var shown rdfstore.Digest
 		for i, s := range history {
 			if lostTie := i+1 < len(history) && history[i+1].Time.Equal(s.Time); !lostTie && s.Digest != shown {
@@ -163,10 +163,10 @@ func (t *turn) listPast(l pendingDerivations) error {
 	})
 	for _, d := range l {
 		if d.Time.After(t.next.AsOf) {
-			t.toReplay = append(t.toReplay, rdfstore.Sighting{Document: t.graphOf(d), Capture: d.Capture, Time: d.Time, Epoch: t.epoch(d.Written)})
+			t.toReplay = append(t.toReplay, rdfstore.StoredVersion{Document: t.graphOf(d), Capture: d.Capture, Time: d.Time, Epoch: t.epoch(d.Written)})
 		}
 	}
-	slices.SortFunc(t.toReplay, func(a, b rdfstore.Sighting) int {
+	slices.SortFunc(t.toReplay, func(a, b rdfstore.StoredVersion) int {
 		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Capture, b.Capture))
 	})
 	return err

@@ -17,7 +17,7 @@ type watch struct {
 	Spec
 	row           watchdb.Watch
 	query         *sparql.Query // nil for trends
-	readSet       rdfstore.Reading
+	readSet       rdfstore.ReadSet
 	reads, writes []rdf.Quad // patterns, in which an empty term matches any
 
 	// inputs are the watches, the removed too, whose graphs it may read.

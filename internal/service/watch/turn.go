@@ -15,8 +15,8 @@ const turnTime = 250 * time.Millisecond
 
 // A cachedState is what a watch remembers between turns, all of which it can work out again.
 type cachedState struct {
-	answer   *answer             // at its present moment
-	toReplay []rdfstore.Sighting // the changes still to replay, by event time
+	answer   *answer                  // at its present moment
+	toReplay []rdfstore.StoredVersion // the changes still to replay, by event time
 	counter  *trend.Counter
 }
 

@@ -46,7 +46,7 @@ func (r reader) at(m moment) (*rdfstore.Snapshot, error) {
 
 // An edit is what a version made of its document between two moments.
 type edit struct {
-	version       rdfstore.Sighting
+	version       rdfstore.StoredVersion
 	before, after moment
 }
 
@@ -143,7 +143,7 @@ func (r reader) viewAt(m moment, l pendingDerivations) (view, error) {
 	if err != nil {
 		return v, err
 	}
-	err = later.Since(r.ctx, r.epoch(m.position), func(s rdfstore.Sighting) error {
+	err = later.Since(r.ctx, r.epoch(m.position), func(s rdfstore.StoredVersion) error {
 		if d, ok := ahead[s.Document]; !ok || s.Capture > d.Capture {
 			return errStop
 		}

@@ -113,7 +113,7 @@ func (ws Watches) checkGraphUnused(ctx context.Context, graph string) error {
 		return nil
 	}
 	now := ws.Archive.Store.Now()
-	feeders, err := now.Feeders(ctx, rdf.IRI(graph))
+	documents, err := now.DocumentsInGraph(ctx, rdf.IRI(graph))
 	if err != nil {
 		return err
 	}
@@ -122,15 +122,15 @@ func (ws Watches) checkGraphUnused(ctx context.Context, graph string) error {
 		return err
 	}
 	if n := len(history); n > 0 && history[n-1].Quads > 0 {
-		feeders = slices.DeleteFunc(feeders, func(document string) bool { return document == graph })
+		documents = slices.DeleteFunc(documents, func(document string) bool { return document == graph })
 		if _, err := ws.Archive.Catalog.Watches.Derivation(ctx, history[n-1].Capture); errors.Is(err, catalog.ErrNotFound) {
-			feeders = append(feeders, graph)
+			documents = append(documents, graph)
 		} else if err != nil {
 			return err
 		}
 	}
-	if len(feeders) > 0 {
-		return fmt.Errorf("%w: the graph <%s> holds the statements of the document <%s>: choose another", ErrConflict, graph, feeders[0])
+	if len(documents) > 0 {
+		return fmt.Errorf("%w: the graph <%s> holds the statements of the document <%s>: choose another", ErrConflict, graph, documents[0])
 	}
 	return nil
 }

@@ -73,7 +73,7 @@ func (x *Explainer) Explain(ctx context.Context, s Status, e *Event, page lineag
 			terms = append(terms, c.Row[name].Term)
 		}
 		tracer := lineage.New(x.Archive, x.Archive.Store.Now()).Rows(nil, page)
-		tracer.Stating, tracer.Behind = proofs[c.Op].statementsOf, x.Behind
+		tracer.Statements, tracer.DerivedFrom = proofs[c.Op].statementsOf, x.DerivedFrom
 		var l api.Lineage
 		if l, err = tracer.Trace(ctx, proofs[c.Op].sources[r.keyOf(pack(terms...))]); err != nil {
 			return err
@@ -97,8 +97,8 @@ func (r reader) proveEvent(e *Event, op Op) (*tracedAnswer, error) {
 	return r.traceAnswer(m, e.Time)
 }
 
-// Behind returns the statements that one of a derived graph came from. For any other it returns none.
-func (x *Explainer) Behind(ctx context.Context, s lineage.Statement) (behind []lineage.Statement, err error) {
+// DerivedFrom returns the statements that one of a derived graph came from. For any other it returns none.
+func (x *Explainer) DerivedFrom(ctx context.Context, s lineage.Statement) (behind []lineage.Statement, err error) {
 	if err := x.load(ctx); err != nil || !x.graphs[s.Version.Document] {
 		return nil, err
 	}

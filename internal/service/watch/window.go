@@ -75,7 +75,7 @@ func (t *turn) advanceWindows() error {
 }
 
 // fallsInWindows reports whether a version is one that windows hold.
-func (w *watch) fallsInWindows(s rdfstore.Sighting) bool {
+func (w *watch) fallsInWindows(s rdfstore.StoredVersion) bool {
 	return s.Quads > 0 && !w.derived[s.Document] && s.Document != w.Into && !s.Time.Before(w.From)
 }
 
@@ -112,7 +112,7 @@ func (t *turn) scanCommits() error {
 }
 
 // assignWindows notes, by their ends, the windows that a version falls into and the first commit that did.
-func (t *turn) assignWindows(s rdfstore.Sighting, opened map[time.Time]uint64) {
+func (t *turn) assignWindows(s rdfstore.StoredVersion, opened map[time.Time]uint64) {
 	first := t.firstEnd(s.Time)
 	if !first.After(t.next.Closed) {
 		t.next.Late++
@@ -179,8 +179,8 @@ func (r reader) windowAt(w watchdb.Window, position uint64) (v view, err error) 
 		document string
 		time     time.Time
 	}
-	start, shown := w.End.Add(-time.Duration(r.Window)), map[instant]rdfstore.Sighting{}
-	err = snapshot.Since(r.ctx, r.epoch(w.Opened-1), func(s rdfstore.Sighting) error {
+	start, shown := w.End.Add(-time.Duration(r.Window)), map[instant]rdfstore.StoredVersion{}
+	err = snapshot.Since(r.ctx, r.epoch(w.Opened-1), func(s rdfstore.StoredVersion) error {
 		if key := (instant{s.Document, s.Time}); !s.Time.Before(start) && s.Time.Before(w.End) && s.Capture >= shown[key].Capture {
 			shown[key] = s
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/crawler"
 	"github.com/lodestone/lodestone/internal/service/watch"
 	"github.com/lodestone/lodestone/internal/service/watch/watermark"
 )
@@ -148,11 +149,11 @@ func TestWindowsWaitForAStalledFetch(t *testing.T) {
 func (f *fixture) crawl(ctx context.Context, proxy string, leaseTerm time.Duration, seed string) error {
 	spec := crawl.DefaultSpec()
 	spec.Seeds, spec.Delay, spec.Depth, spec.Scope = []string{seed}, 0, 100, crawl.ScopeDomain
-	id, _, err := crawl.NewJobs(f.Catalog).Submit(ctx, spec, crawl.Access{})
+	id, _, err := crawler.NewJobs(f.Catalog).Submit(ctx, spec, crawl.Access{})
 	if err != nil {
 		return err
 	}
-	worker, err := crawl.NewWorker(f.Archive, crawl.Options{Proxy: proxy, LeaseTerm: leaseTerm})
+	worker, err := crawler.NewWorker(f.Archive, crawl.Options{Proxy: proxy, LeaseTerm: leaseTerm})
 	if err != nil {
 		return err
 	}

@@ -93,7 +93,7 @@ func (c *Counter) Update(ctx context.Context, now *rdfstore.Snapshot) error {
 	}
 	c.epoch = rdfstore.Epoch{} // a failure leaves the counts half done
 	documents := map[string]bool{}
-	err := now.Since(ctx, counted, func(s rdfstore.Sighting) error {
+	err := now.Since(ctx, counted, func(s rdfstore.StoredVersion) error {
 		documents[s.Document] = true
 		if s.Quads > 0 && s.Time.After(c.latest) {
 			c.latest = s.Time
@@ -108,7 +108,7 @@ func (c *Counter) Update(ctx context.Context, now *rdfstore.Snapshot) error {
 		if err != nil {
 			return err
 		}
-		old := slices.DeleteFunc(slices.Clone(history), func(s rdfstore.Sighting) bool { return s.Epoch.Position > counted.Position })
+		old := slices.DeleteFunc(slices.Clone(history), func(s rdfstore.StoredVersion) bool { return s.Epoch.Position > counted.Position })
 		before, after := transitions(old), transitions(history)
 		if err := c.count(ctx, document, counted, before, after, -1); err != nil {
 			return err
@@ -127,7 +127,7 @@ type transition struct {
 	from, to rdfstore.Digest
 }
 
-func transitions(history []rdfstore.Sighting) map[transition]bool {
+func transitions(history []rdfstore.StoredVersion) map[transition]bool {
 	all := map[transition]bool{}
 	var shown rdfstore.Digest
 	for i, s := range history {
