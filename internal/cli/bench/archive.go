@@ -13,6 +13,7 @@ import (
 	"github.com/lodestone/lodestone/internal/server/listen"
 	"github.com/lodestone/lodestone/internal/server/viewer"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/client"
 )
 
 // queryTimeout is longer than a server's, so that a slow query gives a figure.
@@ -65,5 +66,5 @@ func onLoopback(ctx context.Context, handler http.Handler, use func(url string) 
 }
 
 func status(ctx context.Context, c *api.Client) (api.Status, error) {
-	return api.Call[api.Status](ctx, c, api.Request{Path: "/api/status"})
+	return client.Client{HTTP: c}.Status(ctx, api.Moment{})
 }

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"time"
 
+	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/cli/bench/dataset"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/client"
 )
 
 // A BusyQuery is a query's latency during a crawl, and at rest on either side of it.
@@ -88,10 +91,10 @@ func (a queryLoop) duringCrawl(ctx context.Context, w *web) ([]samples, error) {
 }
 
 func (a queryLoop) crawl(ctx context.Context, w *web) error {
-	job, err := api.Post[api.Job](ctx, a.client, "/api/jobs", w.spec())
+	job, err := client.Client{HTTP: a.client}.SubmitJob(ctx, w.spec(), http.NoBody, crawl.Access{})
 	for err == nil && !job.State.Ended() {
 		time.Sleep(250 * time.Millisecond)
-		job, err = api.Call[api.Job](ctx, a.client, api.Request{Path: fmt.Sprint("/api/jobs/", job.ID)})
+		job, err = client.Client{HTTP: a.client}.AttendJob(ctx, fmt.Sprint(job.ID))
 	}
 	return cmp.Or(err, w.checkStored(job.Status))
 }

@@ -3,7 +3,6 @@ package bench
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"net/url"
 	"time"
 
@@ -12,6 +11,8 @@ import (
 	"github.com/lodestone/lodestone/internal/cli/bench/report"
 	"github.com/lodestone/lodestone/internal/roles/node"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/client"
+	"github.com/lodestone/lodestone/internal/service/api/route"
 )
 
 // History loads daily versions of changing documents, and compares the archive
@@ -90,7 +91,7 @@ func (h History) run(ctx context.Context, b *Bench, r *Result) error {
 		}
 		b.announce("compacting")
 		start := time.Now()
-		_, err := api.Call[api.Status](ctx, versioned, api.Request{Method: http.MethodPost, Path: "/api/compact"})
+		_, err := client.Client{HTTP: versioned}.Compact(ctx)
 		compacted.Seconds = time.Since(start).Seconds()
 		return err
 	})
@@ -159,10 +160,10 @@ func (h History) askRequests(ctx context.Context, b *Bench, c *api.Client, world
 		name, path string
 		params     url.Values
 	}{
-		{"history of a document", "/api/history", url.Values{"document": {document}}},
-		{"diff of a document, all days", "/api/diff", url.Values{"document": {document}, "from": {first}}},
-		{"diff of the archive, one day", "/api/diff", url.Values{"from": {yesterday}}},
-		{"diff of the archive, all days", "/api/diff", url.Values{"from": {first}}},
+		{"history of a document", route.History.Path, url.Values{"document": {document}}},
+		{"diff of a document, all days", route.Diff.Path, url.Values{"document": {document}, "from": {first}}},
+		{"diff of the archive, one day", route.Diff.Path, url.Values{"from": {yesterday}}},
+		{"diff of the archive, all days", route.Diff.Path, url.Values{"from": {first}}},
 	} {
 		if err := add(request.name, timedRequest{path: request.path, params: request.params}, Latency{}); err != nil {
 			return err

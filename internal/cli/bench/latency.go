@@ -13,6 +13,7 @@ import (
 
 	"github.com/lodestone/lodestone/internal/cli/bench/dataset"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/route"
 )
 
 // A Latency sums up the times of some runs, in milliseconds.
@@ -64,7 +65,7 @@ type timedRequest struct {
 }
 
 func sparqlRequest(q dataset.Query, params url.Values) timedRequest {
-	return timedRequest{"/sparql", params, q.Text}
+	return timedRequest{route.Query.Path, params, q.Text}
 }
 
 // An Answer is how long a request takes until the last byte of its reply.

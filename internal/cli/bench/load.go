@@ -16,6 +16,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/cli/bench/dataset"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/route"
 )
 
 // A request takes as many documents as the load command's do, and stays well under a server's limit on size.
@@ -53,7 +54,7 @@ func (f *feed) send(ctx context.Context, end, quads int64) error {
 		pipe.CloseWithError(cmp.Or(err, buffer.Flush()))
 	}()
 	header := http.Header{"Content-Type": {parts.FormDataContentType()}}
-	call := api.Request{Method: http.MethodPost, Path: "/api/load", Header: header, Body: body}
+	call := api.Request{Method: http.MethodPost, Path: route.Load.Path, Header: header, Body: body}
 	if !f.time.IsZero() {
 		call.Params = url.Values{"time": {stamp(f.time)}}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/lodestone/lodestone/internal/roles/node"
 	"github.com/lodestone/lodestone/internal/server/viewer"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/api/route"
 )
 
 // Query loads an archive, and times queries over HTTP with the cache off and on.
@@ -144,7 +145,7 @@ func (q Query) load(ctx context.Context, b *Bench, name string, result *QueryRes
 // someSubject returns the first IRI in order that is a subject, or "".
 func someSubject(ctx context.Context, c *api.Client) (string, error) {
 	var table strings.Builder
-	_, err := timedRequest{path: "/sparql", query: "SELECT ?s { ?s ?p ?o FILTER isIRI(?s) } ORDER BY ?s LIMIT 1"}.copy(ctx, c, &table)
+	_, err := timedRequest{path: route.Query.Path, query: "SELECT ?s { ?s ?p ?o FILTER isIRI(?s) } ORDER BY ?s LIMIT 1"}.copy(ctx, c, &table)
 	_, row, _ := strings.Cut(table.String(), "\n")
 	return strings.Trim(row, "<>\r\n"), err
 }

@@ -62,6 +62,6 @@ func (l *connLimiter) wrap(handler http.Handler) http.Handler {
 		}
 		w.Header().Set("Connection", "close")
 		w.Header().Set("Retry-After", "2")
-		http.Error(w, fmt.Sprintf("the server is busy with %l connections: try again shortly", l.served), http.StatusServiceUnavailable)
+		http.Error(w, fmt.Sprintf("the server is busy with %d connections: try again shortly", l.served), http.StatusServiceUnavailable)
 	})
 }

@@ -4,7 +4,6 @@
 package api
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -171,14 +170,4 @@ func Call[T any](ctx context.Context, c *Client, call Request) (result T, err er
 		return nil
 	})
 	return result, err
-}
-
-// Post sends one JSON value and returns another.
-func Post[Out, In any](ctx context.Context, c *Client, path string, value In) (result Out, err error) {
-	body, err := json.Marshal(value)
-	if err != nil {
-		return result, err
-	}
-	header := http.Header{"Content-Type": {"application/json"}}
-	return Call[Out](ctx, c, Request{Method: http.MethodPost, Path: path, Header: header, Body: bytes.NewReader(body)})
 }
