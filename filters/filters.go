@@ -123,6 +123,8 @@ type Summary struct {
 	Syntax rdf.Syntax
 	// Quads counts the statements delivered, repeats included.
 	Quads int64
+	// Incidental is set for an HTML page that has statements, all of which are incidental; see IsIncidental.
+	Incidental bool
 	// Rejected and Repaired count the problems.
 	Rejected, Repaired int64
 	// Members counts the files in archives, and Skipped those that were not RDF.

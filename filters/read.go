@@ -33,6 +33,7 @@ func Read(ctx context.Context, in Input, opts Options, sink Sink) (Summary, erro
 	case r.sum.Outcome == NotRDF && r.sum.Members > 0:
 		r.sum.Reason = "an archive with no RDF in it"
 	}
+	r.sum.Incidental = r.sum.Syntax == rdf.HTML && r.sum.Quads > 0 && !r.hasData
 	if n := r.rewriter.folded; n > 0 {
 		r.recordDecision("fold", secureSchema, plainSchema, fmt.Sprintf("schema.org folding is on; IRIs rewritten: %d", n))
 	}
@@ -51,6 +52,7 @@ type readState struct {
 	sink     Sink
 	sum      Summary
 	rewriter rewriter
+	hasData  bool // some statement is not incidental
 	// brokenMember is the latest fault that ended a member early.
 	brokenMember error
 
@@ -118,6 +120,7 @@ func (o Outcome) rank() int { return slices.Index([]Outcome{NotRDF, Unreadable, 
 
 func (r *readState) quad(q rdf.Quad) error {
 	r.sum.Quads++
+	r.hasData = r.hasData || !IsIncidental(q.Predicate)
 	if len(q.Graph) > 0 {
 		r.namedGraphs = true
 	}

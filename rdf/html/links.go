@@ -18,6 +18,7 @@ type Link struct {
 	// Element is "a", "area", "link", "frame", "iframe", or "meta" for a refresh.
 	Element string
 	// Rel holds the words of the rel attribute, in lower case, one space apart.
+	// It is "refresh" for a meta refresh that does not wait.
 	Rel string
 	// Type is the media type that the page expects there, if it says.
 	Type string
@@ -50,6 +51,9 @@ func links(root *html.Node, base string, found func(Link)) {
 			Rel:     strings.Join(strings.Fields(strings.ToLower(dom.Attribute(n, "rel"))), " "),
 			Type:    mediaType(dom.Attribute(n, "type")),
 		}
+		if n.DataAtom == atom.Meta && isImmediate(dom.Attribute(n, "content")) {
+			link.Rel = "refresh"
+		}
 		link.NoFollow = noFollow || link.HasRel("nofollow")
 		found(link)
 	}
@@ -79,6 +83,12 @@ func refreshTarget(n *html.Node) string {
 		target = value
 	}
 	return strings.Trim(target, `"'`+dom.Space)
+}
+
+// isImmediate reports whether a refresh waits for less than a second, which browsers take as no time.
+func isImmediate(content string) bool {
+	rest := strings.TrimLeft(strings.TrimLeft(content, dom.Space), "0")
+	return rest == "" || rest[0] < '1' || rest[0] > '9'
 }
 
 // mediaType returns a type attribute without its parameters, in lower case.

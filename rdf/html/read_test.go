@@ -81,7 +81,7 @@ func TestLinks(t *testing.T) {
 		<a href="e?x=1&amp;y#f" rel=nofollow>e</a><a name=n></a><img src=i.png><iframe src="//c.test/"></iframe>`
 	want := []html.Link{
 		{URL: "http://a.test/b/d.ttl", Element: "link", Rel: "alternate meta", Type: "text/turtle"},
-		{URL: "http://a.test/b/r", Element: "meta"},
+		{URL: "http://a.test/b/r", Element: "meta", Rel: "refresh"},
 		{URL: "http://a.test/b/e?x=1&y#f", Element: "a", Rel: "nofollow", NoFollow: true},
 		{URL: "http://c.test/", Element: "iframe"},
 	}

@@ -14,6 +14,8 @@ type Item struct {
 	archive.Write
 	// Fault is set by Read if the capture's bytes, or the recipe, made it fail.
 	Fault error
+	// Holding is set by Read for a page with only incidental statements, which was not let replace real data.
+	Holding bool
 
 	delivery     *delivery // nil unless there are destinations
 	routed       bool      // the recipe chose among them

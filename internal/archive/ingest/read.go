@@ -32,6 +32,8 @@ type Source struct {
 	// MayBeEmpty makes sound RDF with no statement an empty version. Otherwise
 	// the last good version stands.
 	MayBeEmpty bool
+	// AwaitEarlier, if set, returns once the document's earlier captures are in the store.
+	AwaitEarlier func() error
 	// Reopen gives a recipe the same bytes.
 	Reopen Opener
 
@@ -72,6 +74,12 @@ func Read(ctx context.Context, a *archive.Archive, it *Item, src Source, opts Pa
 	it.Result.Syntax, it.Result.Rejected, it.Result.Repaired = summary.Syntax, summary.Rejected, summary.Repaired
 	if n := r.decisions - listedDecisions; n > 0 {
 		it.Decide(capturedb.Decision{Operator: "unpack", Input: "further members", Output: "not listed", Reason: fmt.Sprintf("%d more decisions were made", n)})
+	}
+	if r.err == nil && fault == nil {
+		it.Holding, r.err = r.isHoldingPage(summary)
+	}
+	if it.Holding {
+		summary.Quads, summary.Outcome, summary.Reason = 0, filters.NotRDF, "HTML with only Open Graph or the like, where there was data"
 	}
 	rejection := ""
 	if r.err == nil && fault == nil && recipeApplies(opts.Recipe, summary) {

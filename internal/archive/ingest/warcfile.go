@@ -126,7 +126,11 @@ func (l *Loader) readRecord(ctx context.Context, it *Item, c *warc.Capture) erro
 	opts := l.opts.ParseOptions
 	// No site writes into another's graph, whoever fetched it.
 	opts.KeepGraphs = opts.KeepGraphs && c.Status == 0
-	return Read(ctx, l.archive, it, Source{Input: Reply(c.URL, c.Header, c.Body.Reader()), Problem: l.reporter(c.URL)}, opts)
+	return Read(ctx, l.archive, it, l.recordSource(c.URL, c.Header, c.Body.Reader()), opts)
+}
+
+func (l *Loader) recordSource(url string, header http.Header, body io.Reader) Source {
+	return Source{Input: Reply(url, header, body), Problem: l.reporter(url), AwaitEarlier: func() error { return l.commitDocument(url) }}
 }
 
 // readRevisit reads, for a revisit record, the body that it points at.
@@ -160,7 +164,7 @@ func (l *Loader) readRevisit(ctx context.Context, it *Item, c *warc.Capture, of 
 	defer record.Close()
 	opts := l.opts.ParseOptions
 	opts.KeepGraphs = false
-	return Read(ctx, l.archive, it, Source{Input: Reply(c.URL, record.Header, record.Body)}, opts)
+	return Read(ctx, l.archive, it, l.recordSource(c.URL, record.Header, record.Body), opts)
 }
 
 // findOriginal returns the capture that a revisit record repeats, or the zero Capture.

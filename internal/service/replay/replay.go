@@ -273,6 +273,9 @@ func (r *replay) read(ctx context.Context, c capturedb.Capture) (*redone, error)
 	if err := ingest.Read(ctx, r.Archive, it.Item, source, r.jobs[c.Job]); err != nil {
 		return nil, err
 	}
+	if it.Holding && it.had != nil { // to retract its statements now would leave the document empty
+		return nil, nil
+	}
 	if it.Result.Outcome == outcome.NotRDF && it.had != nil {
 		it.Retract(outcome.NotRDF, "its statements were all an earlier recipe's")
 	}
