@@ -147,6 +147,15 @@ func (s *Store) Forget(ctx context.Context, documents, hosts []string) error {
 	return s.writer.Forget(ctx, &weburl.Selection{Documents: documents, Hosts: hosts})
 }
 
+// RemoveRepeats drops the versions of some captures from the history. Each must have the
+// content of the version before it, at every epoch that has it, so that no answer changes.
+func (s *Store) RemoveRepeats(ctx context.Context, captures []int64) error {
+	if len(captures) == 0 {
+		return nil
+	}
+	return s.writer.RemoveVersions(ctx, captures)
+}
+
 // Compact merges the store's files as far as they go, which makes it smallest
 // and its queries fastest. Reads and writes go on meanwhile.
 func (s *Store) Compact(ctx context.Context) error {

@@ -6,7 +6,9 @@ package archive
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
@@ -28,16 +30,29 @@ type Archive struct {
 // received; for an unchanged refetch, that of the capture it repeats. It needs
 // no Store. The caller closes the record.
 func (a *Archive) Original(ctx context.Context, c capturedb.Capture) (*warc.Record, error) {
-	if c.Original != 0 {
+	if c.Original != 0 && !c.BodyExpired {
 		var err error
 		if c, err = a.Catalog.Captures.Capture(ctx, c.Original); err != nil {
 			return nil, err
 		}
 	}
-	if c.File == "" {
-		return nil, fmt.Errorf("the bytes of capture %d were not kept: %w", c.ID, catalog.ErrNotFound)
+	for {
+		if c.BodyExpired {
+			return nil, fmt.Errorf("the bytes of capture %d have expired: %w", c.ID, catalog.ErrNotFound)
+		}
+		if c.File == "" {
+			return nil, fmt.Errorf("the bytes of capture %d were not kept: %w", c.ID, catalog.ErrNotFound)
+		}
+		record, err := a.Captures.Open(warc.Place{File: c.File, Offset: c.Offset})
+		if !errors.Is(err, fs.ErrNotExist) {
+			return record, err
+		}
+		moved, lookErr := a.Catalog.Captures.Capture(ctx, c.ID) // its file may just have been repacked
+		if lookErr != nil || moved.File == c.File {
+			return nil, err
+		}
+		c = moved
 	}
-	return a.Captures.Open(warc.Place{File: c.File, Offset: c.Offset})
 }
 
 // Keep writes a capture to WARC, and returns its entry for the catalog. The

@@ -12,6 +12,8 @@ const (
 	// batchInterval is the least time between the starts of two batches that are not full.
 	// So a lone value goes at once, and under load each sync serves many.
 	batchInterval = 15 * time.Millisecond
+	// batchAge is the longest that a batch waits to be full.
+	batchAge = 10 * time.Second
 )
 
 // A batcher gathers values into one batch while it flushes the one before.
@@ -31,7 +33,8 @@ type batcher[T any] struct {
 type batch[T any] struct {
 	values []T
 	quads  int64
-	due    bool // it must not wait to be full
+	due    bool        // it must not wait to be full
+	timer  *time.Timer // makes it due; nil if it was from the start
 	done   chan struct{}
 	err    error
 }
@@ -59,6 +62,9 @@ func (b *batcher[T]) add(value T, quads int64, due bool) (*batch[T], error) {
 		b.changed.Wait()
 	}
 	next := b.next
+	if len(next.values) == 0 && !due {
+		next.timer = time.AfterFunc(batchAge, func() { _ = b.flushAll() }) // a later add or close has the error
+	}
 	next.values = append(next.values, value)
 	next.quads += quads
 	if !next.due && (due || next.full()) {
@@ -128,6 +134,9 @@ func (b *batcher[T]) take(lastStarted time.Time) *batch[T] {
 		b.mu.Unlock()
 		time.Sleep(batchInterval - time.Since(lastStarted))
 		b.mu.Lock()
+	}
+	if b.next.timer != nil {
+		b.next.timer.Stop()
 	}
 	b.last, b.next = b.next, &batch[T]{done: make(chan struct{})}
 	b.last.err = b.err

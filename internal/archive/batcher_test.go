@@ -17,17 +17,19 @@ func sizes(flushed *[]int) *batcher[int] {
 	}, nil)
 }
 
-func TestValuesThatNobodyWaitsForGoInFullBatches(t *testing.T) {
+func TestValuesThatNobodyWaitsForGoInFullOrOldBatches(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var flushed []int
 		b := sizes(&flushed)
 		for i := range batchValues + 5 {
 			_, _ = b.add(i, 0, false)
-			time.Sleep(time.Second)
+			time.Sleep(time.Millisecond)
 		}
 		_, _ = b.add(0, batchQuads, false)
 		_, _ = b.add(0, 1, false)
-		if err := b.close(); err != nil || !slices.Equal(flushed, []int{batchValues, 6, 1}) {
+		time.Sleep(2 * batchAge)
+		_, _ = b.add(0, 1, false)
+		if err := b.close(); err != nil || !slices.Equal(flushed, []int{batchValues, 6, 1, 1}) {
 			t.Errorf("batches of %v, and the error %v", flushed, err)
 		}
 	})

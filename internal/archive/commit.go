@@ -2,6 +2,7 @@ package archive
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"time"
@@ -32,11 +33,18 @@ func (a *Archive) Commit(ctx context.Context, writes []*Write, check func(*catal
 	return a.Catalog.Update(ctx, func(tx *catalog.Tx) error {
 		err := runIfSet(check, tx)
 		for i := 0; err == nil && i < len(writes); i++ {
-			err = writes[i].finish(tx)
+			err = a.finish(tx, writes[i])
 		}
-		return err
+		stored := slices.IndexFunc(writes, (*Write).HasVersion)
+		if err != nil || stored < 0 {
+			return err
+		}
+		return tx.Captures.SaveCommitMark(processName, capturedb.CommitMark(writes[stored].Epoch))
 	})
 }
+
+// processName tells this process's commit mark from those of the others in a cluster.
+var processName = rand.Text()
 
 func runIfSet(f func(*catalog.Tx) error, tx *catalog.Tx) error {
 	if f == nil {
@@ -91,8 +99,7 @@ func (a *Archive) storeVersions(ctx context.Context, writes []*Write) error {
 	var versioned []*Write
 	for _, w := range writes {
 		if w.hasVersion {
-			c := &w.Capture
-			versions = append(versions, rdfstore.Version{Document: c.Document, Time: c.Time, Capture: c.ID, Run: w.Result.Run, Content: w.content})
+			versions = append(versions, w.Version())
 			versioned = append(versioned, w)
 		}
 	}
@@ -105,6 +112,11 @@ func (a *Archive) storeVersions(ctx context.Context, writes []*Write) error {
 	}
 	now := time.Now()
 	for i, w := range versioned {
+		if receipt.Versions[i].Refused {
+			w.Refused, w.Document, w.Result.Content, w.Result.Quads = true, capturedb.Document{}, nil, 0
+			w.Decline(outcome.Failed, "another write to the document came first")
+			continue
+		}
 		w.Epoch, w.Changed = receipt.Epoch, receipt.Versions[i].Changed
 		r := &w.Result
 		r.Quads, r.Committed = receipt.Versions[i].Quads, now
@@ -118,7 +130,14 @@ func (a *Archive) storeVersions(ctx context.Context, writes []*Write) error {
 	return nil
 }
 
-func (w *Write) finish(tx *catalog.Tx) error {
+func (a *Archive) finish(tx *catalog.Tx, w *Write) error {
+	if a.Catalog.MayHaveLost(w.Capture.Ingested) {
+		c := w.Capture
+		c.Job, c.URL = 0, 0 // if it is lost, they may be too
+		if err := tx.Captures.RestoreCapture(&c); err != nil {
+			return err
+		}
+	}
 	if err := w.saveResult(tx); err != nil {
 		return err
 	}

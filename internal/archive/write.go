@@ -22,14 +22,18 @@ type Write struct {
 	// date. Commit saves it if its Checked is the capture's time.
 	Document capturedb.Document
 
+	// UnchangedSince, unless it is zero, is a precondition: the version is refused
+	// if the document has gained another since that epoch.
+	UnchangedSince rdfstore.Epoch
+
 	// WithCapture, if set, runs in the transaction that records a new capture, and
 	// WithResult in the one that records the result.
 	WithCapture, WithResult func(*catalog.Tx) error
 
 	// Commit sets Epoch to the first that has the version, if there is one, and
-	// Changed if the store now shows something else than before.
-	Epoch   rdfstore.Epoch
-	Changed bool
+	// Changed if the store now shows something else than before. It sets Refused if the precondition failed.
+	Epoch            rdfstore.Epoch
+	Changed, Refused bool
 
 	content    rdfstore.Content
 	hasVersion bool // content goes to the store, even if it is empty
@@ -40,6 +44,12 @@ type Write struct {
 
 // HasVersion reports whether the write adds a version to its document.
 func (w *Write) HasVersion() bool { return w.hasVersion }
+
+// Version returns what the write adds to the store.
+func (w *Write) Version() rdfstore.Version {
+	c := &w.Capture
+	return rdfstore.Version{Document: c.Document, Time: c.Time, Capture: c.ID, Run: w.Result.Run, Content: w.content, UnchangedSince: w.UnchangedSince}
+}
 
 // SetContent makes the write a version with a new content, which may be empty.
 func (w *Write) SetContent(content rdfstore.Content, operator, reason string) {

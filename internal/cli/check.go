@@ -12,7 +12,9 @@ import (
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/cli/progress"
 	"github.com/lodestone/lodestone/internal/roles/node"
+	"github.com/lodestone/lodestone/internal/service/api/client"
 	"github.com/lodestone/lodestone/internal/service/backup"
+	"github.com/lodestone/lodestone/internal/service/repair"
 	"github.com/lodestone/lodestone/internal/service/upkeep"
 )
 
@@ -20,20 +22,34 @@ type checkReport struct {
 	OK bool `json:"ok"`
 	upkeep.Totals
 	Findings []upkeep.Finding `json:"findings"`
+	Repairs  []string         `json:"repairs,omitempty"`
 }
 
 func (a *app) checkCommand() *cobra.Command {
 	var backupDir string
+	var mend bool
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Verify every stored file, and that they all agree",
 		Long: `Read every stored file, verify its checksums, and compare the store, the catalog
 and the WARC files. It names each piece of damage and its repair, and then exits
-with 1. It repairs nothing itself, and the archive may be in use.`,
-		Example: "  lodestone check\n  lodestone check --backup /backups/lodestone",
+with 1. The archive may be in use.
+
+With --repair it first mends what it can: the catalog and the store from each
+other and the WARC files. It gives up WARC records that cannot be read, so copy
+damaged files back from a backup first if you have one.`,
+		Example: "  lodestone check\n  lodestone check --repair\n  lodestone check --backup /backups/lodestone",
 		Args:    cobra.NoArgs,
 		RunE: action(func(ctx context.Context, _ []string) (err error) {
 			report := checkReport{Findings: []upkeep.Finding{}}
+			if mend && backupDir != "" {
+				return usagef("a backup is not repaired: back up again instead")
+			}
+			if mend {
+				if err := a.repairArchive(ctx, &report); err != nil {
+					return err
+				}
+			}
 			var read atomic.Int64
 			meter := a.byteMeter("checked", &read)
 			onEvent := func(e upkeep.Event) {
@@ -56,7 +72,32 @@ with 1. It repairs nothing itself, and the archive may be in use.`,
 		}),
 	}
 	cmd.Flags().StringVar(&backupDir, "backup", "", "check the backup in this `folder`, and no archive")
+	cmd.Flags().BoolVar(&mend, "repair", false, "first mend what can be mended")
 	return cmd
+}
+
+func (a *app) noteRepair(note string) { a.note("%s", note) }
+
+func (a *app) repairArchive(ctx context.Context, report *checkReport) error {
+	note := func(text string) {
+		report.Repairs = append(report.Repairs, text)
+		a.noteRepair(text)
+	}
+	if a.server == "" {
+		if !datafolder.Exists(a.data) {
+			return fmt.Errorf("there is no archive to repair in %s", a.data)
+		}
+		if err := repair.Rebuild(ctx, a.data, note); err != nil {
+			return err
+		}
+	}
+	return a.using(ctx, node.Options{Repaired: note}, func(c client.Client) error {
+		done, err := c.Repair(ctx)
+		for _, text := range done.Notes {
+			note(text)
+		}
+		return err
+	})
 }
 
 func (a *app) byteMeter(done string, bytes *atomic.Int64) *progress.Meter {

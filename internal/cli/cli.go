@@ -69,7 +69,7 @@ func (a *app) rootCommand() *cobra.Command {
 	addGroup(root, "Getting answers out", a.queryCommand(), a.exportCommand(), a.serveCommand())
 	addGroup(root, "History and lineage", a.historyCommand(), a.diffCommand(), a.whenCommand(), a.whyCommand(), a.captureCommand())
 	addGroup(root, "Standing queries", a.watchCommand(), a.trendsCommand(), a.watermarkCommand())
-	addGroup(root, "Upkeep", a.statusCommand(), a.checkCommand(), a.compactCommand(), a.backupCommand(), a.restoreCommand(), a.reshardCommand(), a.forgetCommand(), a.benchCommand())
+	addGroup(root, "Upkeep", a.statusCommand(), a.checkCommand(), a.compactCommand(), a.backupCommand(), a.restoreCommand(), a.reshardCommand(), a.expireCommand(), a.forgetCommand(), a.benchCommand())
 	return root
 }
 

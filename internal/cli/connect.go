@@ -30,6 +30,9 @@ func (c *connection) Close(ctx context.Context) error { return c.link.Close(ctx)
 func (a *app) connect(ctx context.Context, opts node.Options) (*connection, error) {
 	if a.server == "" {
 		opts.OnSlowClose = func() { a.note("Bringing the watches up to date. Ctrl-C leaves the rest for later.") }
+		if opts.Repaired == nil {
+			opts.Repaired = a.noteRepair
+		}
 		link, err := node.Connect(ctx, a.data, opts)
 		if err != nil {
 			return nil, err

@@ -11,6 +11,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 	"github.com/lodestone/lodestone/internal/base/retry"
 	"github.com/lodestone/lodestone/internal/roles/controller"
+	"github.com/lodestone/lodestone/internal/service/expire"
 	"github.com/lodestone/lodestone/internal/store/replicated"
 )
 
@@ -22,6 +23,7 @@ func (a *app) controllerCommand() *cobra.Command {
 	var serving frontFlags
 	var store replicated.ClusterOptions
 	var from string
+	var expiry expire.Request
 	cmd := &cobra.Command{
 		Use:   "controller",
 		Short: "Accept jobs and steer a cluster",
@@ -42,7 +44,7 @@ may run, and one leads. Running jobs go on while none is up.`,
 				return err
 			}
 			defer front.Listener.Close()
-			return controller.Run(ctx, controller.Config{Config: config, Store: store, From: from, Front: front})
+			return controller.Run(ctx, controller.Config{Config: config, Store: store, From: from, Front: front, Expire: expiry})
 		}),
 	}
 	flags := cmd.Flags()
@@ -55,6 +57,7 @@ may run, and one leads. Running jobs go on while none is up.`,
 	flags.IntVar(&store.LogReplicas, "log-replicas", 0, "the `number` of NATS servers that keep the commit log of a new store (default: 3, or 1 for a server on its own)")
 	flags.StringVar(&from, "from", "", "found the cluster on a copy of the archive in this data `folder`, with its number of shards")
 	withEnvironment(flags, "shards", "log-replicas", "from")
+	expiryFlags(flags, &expiry)
 	cmd.AddCommand(a.upgradeCommand(&membership))
 	return cmd
 }

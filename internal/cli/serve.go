@@ -15,6 +15,7 @@ import (
 	"github.com/lodestone/lodestone/internal/roles/node"
 	"github.com/lodestone/lodestone/internal/server/listen"
 	"github.com/lodestone/lodestone/internal/server/viewer"
+	"github.com/lodestone/lodestone/internal/service/expire"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
@@ -88,6 +89,7 @@ func (a *app) serveCommand() *cobra.Command {
 	var network networkFlags
 	var watching watchFlags
 	var shards int
+	var expiry expire.Request
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve SPARQL, the API and the web pages, and run the archive's jobs",
@@ -103,7 +105,7 @@ While it runs, other commands on the same folder work through it.`,
 				return err
 			}
 			defer watches.NATS.Close()
-			return a.serve(ctx, &listening, node.Options{Watches: watches, Archive: datafolder.Options{Shards: shards}, Crawl: network.options()})
+			return a.serve(ctx, &listening, node.Options{Watches: watches, Archive: datafolder.Options{Shards: shards}, Crawl: network.options(), Expire: expiry})
 		}),
 	}
 	listening.register(cmd.Flags())
@@ -111,6 +113,7 @@ While it runs, other commands on the same folder work through it.`,
 	network.registerModels(cmd.Flags())
 	watching.register(cmd.Flags())
 	shardsFlag(cmd.Flags(), &shards)
+	expiryFlags(cmd.Flags(), &expiry)
 	return cmd
 }
 
@@ -124,6 +127,7 @@ func (a *app) serve(ctx context.Context, l *listenFlags, opts node.Options) erro
 	}
 	defer listener.Close()
 	opts.Viewer, opts.Serving, opts.Warn = l.config, true, func(err error) { a.note("%v", err) }
+	opts.Repaired = a.noteRepair
 	c, err := node.Connect(ctx, a.data, opts)
 	if err != nil {
 		return err

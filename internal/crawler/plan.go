@@ -43,7 +43,7 @@ func (w *Worker) plan(ctx context.Context, job frontierdb.Job) (*worker.Plan, er
 			trusted[host] = true
 		}
 	}
-	parse := ingest.ParseOptions{Strict: spec.Strict, KeepGraphs: spec.KeepGraphs, FoldSchema: spec.FoldSchema}
+	parse := ParseOptions(spec)
 	transport, err := w.opts.Transport(access)
 	if err != nil {
 		return nil, &frontier.PlanError{Err: err}
@@ -63,6 +63,11 @@ func (w *Worker) plan(ctx context.Context, job frontierdb.Job) (*worker.Plan, er
 		p.Fetch.Since = job.Since // later rounds use a copy of robots.txt until it expires
 	}
 	return p, nil
+}
+
+// ParseOptions returns how a job's captures are parsed, apart from its recipe and what needs the network.
+func ParseOptions(spec Spec) ingest.ParseOptions {
+	return ingest.ParseOptions{Strict: spec.Strict, KeepGraphs: spec.KeepGraphs, FoldSchema: spec.FoldSchema}
 }
 
 func (b Budget) limits() frontier.Budget {

@@ -48,6 +48,7 @@ type Catalog struct {
 
 	writerLock chan struct{} // held by the one transaction that may write
 	shrunk     time.Time     // when the writer last emptied its cache; guarded by writerLock
+	failover   failoverGuard
 	mu         sync.Mutex
 	listeners  map[*func(frontierdb.Change)]struct{}
 }
@@ -63,6 +64,7 @@ func Open(ctx context.Context, path string) (*Catalog, error) {
 	}
 	f.Close()
 	writer, err := openSQLite(path, "_txlock=immediate", "_pragma=journal_mode(WAL)", "_pragma=synchronous(FULL)",
+		"_pragma=fullfsync(1)", // on macOS a plain sync leaves the data in the drive's cache
 		"_pragma=cache_size(-65536)", "_pragma=wal_autocheckpoint(8192)", "_pragma=journal_size_limit(67108864)")
 	if err != nil {
 		return nil, err
@@ -75,7 +77,9 @@ func Open(ctx context.Context, path string) (*Catalog, error) {
 	}
 	c := newCatalog(sqldb.SQLite, readers, writer)
 	if err = c.migrate(ctx); err == nil {
-		err = c.Update(ctx, func(tx *Tx) error { return tx.db.Exec(`DELETE FROM workers`) })
+		err = c.Update(ctx, func(tx *Tx) error {
+			return errors.Join(tx.db.Exec(`DELETE FROM workers`), tx.db.Exec(`DELETE FROM upkeep_locks`))
+		})
 	}
 	if err != nil {
 		c.Close()
@@ -158,6 +162,9 @@ func newCatalog(d sqldb.Dialect, readers, writer *sql.DB) *Catalog {
 		writerLock: make(chan struct{}, 1), listeners: map[*func(frontierdb.Change)]struct{}{},
 	}
 }
+
+// IsShared reports whether the catalog is a cluster's, which other processes write to.
+func (c *Catalog) IsShared() bool { return c.dialect == sqldb.Postgres }
 
 // Close closes the catalog. The writer goes last, and folds SQLite's log into the file.
 func (c *Catalog) Close() error {

@@ -22,7 +22,8 @@ var Version = func() int64 {
 	return int64(len(files))
 }()
 
-var errOutdated = errors.New("it is in an older format; a command that writes will bring it up to date")
+// ErrOutdated is the error of OpenReadOnly for a catalog that Open would migrate.
+var ErrOutdated = errors.New("it is in an older format")
 
 // checkVersion fails unless the catalog has exactly this program's format.
 func (c *Catalog) checkVersion(ctx context.Context) error {
@@ -34,7 +35,7 @@ func (c *Catalog) checkVersion(ctx context.Context) error {
 	case version > Version:
 		return fmt.Errorf("it has format %d, and this program reads up to %d: use a newer Lodestone", version, Version)
 	case version < Version:
-		return errOutdated
+		return ErrOutdated
 	}
 	return nil
 }
@@ -42,7 +43,7 @@ func (c *Catalog) checkVersion(ctx context.Context) error {
 var errNoVersion = errors.New("cannot read its format version")
 
 func (c *Catalog) migrate(ctx context.Context) error {
-	if err := c.checkVersion(ctx); !errors.Is(err, errNoVersion) && !errors.Is(err, errOutdated) {
+	if err := c.checkVersion(ctx); !errors.Is(err, errNoVersion) && !errors.Is(err, ErrOutdated) {
 		return err
 	}
 	files, err := migrations.ReadDir("migrations")

@@ -13,7 +13,7 @@ import (
 )
 
 // processTables describe the processes around a database, and do not move with its contents.
-var processTables = []string{"goose_db_version", "workers", "worker_labels", "members", "crawlers", "upgrades", "settings"}
+var processTables = []string{"goose_db_version", "workers", "worker_labels", "members", "crawlers", "upgrades", "settings", "upkeep_locks"}
 
 // dataTables lists the other tables of a SQLite catalog.
 func dataTables(ctx context.Context, db *sqldb.Reader) ([]string, error) {

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
@@ -41,6 +42,19 @@ func (c *Catalog) unlockWriter() { <-c.writerLock }
 
 // Update runs f in a transaction, which is durable when Update returns nil.
 func (c *Catalog) Update(ctx context.Context, f func(*Tx) error) error {
+	for {
+		err := c.update(ctx, f)
+		server, isNew := errors.AsType[newServerError](err)
+		if !isNew {
+			return err
+		}
+		if err := c.checkServer(ctx, server.name); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *Catalog) update(ctx context.Context, f func(*Tx) error) error {
 	if err := c.lockWriter(ctx); err != nil {
 		return err
 	}
@@ -50,6 +64,9 @@ func (c *Catalog) Update(ctx context.Context, f func(*Tx) error) error {
 		return sqldb.Failed(err)
 	}
 	defer conn.Close()
+	if err := c.failover.admit(ctx, conn); err != nil {
+		return err
+	}
 	db, err := sqldb.Begin(ctx, c.dialect, conn)
 	if err != nil {
 		return err

@@ -45,3 +45,9 @@ func (c *Catalog) Vacuum(ctx context.Context) error {
 	}
 	return nil
 }
+
+// IsDamaged reports whether an error says that the SQLite file is corrupt.
+func IsDamaged(err error) bool { return sqldb.IsDamaged(err) }
+
+// IsOutOfRoom reports whether an error says that the SQLite file could not be written, as on a full disk.
+func IsOutOfRoom(err error) bool { return sqldb.IsOutOfRoom(err) }

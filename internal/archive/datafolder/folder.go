@@ -30,7 +30,8 @@ type Options struct {
 	// Shards is the number of shards of a new archive, which an old one must have; or 0.
 	Shards int
 	// ToRead says that nothing will be written. A cleanly closed archive is then
-	// only mapped; one that is new or needs recovery is held for writing all the same.
+	// only mapped; one that is new, or needs recovery or migration, is held for writing all the same.
+	// If it cannot be written, as on a full disk, it is recovered in the system's temporary folder instead.
 	ToRead bool
 }
 
@@ -40,6 +41,8 @@ type Folder struct {
 	Dir string
 	// Held is set if this process has the folder for writing.
 	Held bool
+
+	scratch string // the temporary copy that is open in its place, if any
 }
 
 // Open opens the archive in dir. A missing or empty folder becomes a new one.
@@ -55,12 +58,19 @@ func Open(ctx context.Context, dir string, opts Options) (*Folder, error) {
 		if err == nil {
 			return f, nil
 		}
-		if !errors.Is(err, rdfstore.ErrNeedsRecovery) && !errors.Is(err, fs.ErrNotExist) {
+		if !errors.Is(err, rdfstore.ErrNeedsRecovery) && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, catalog.ErrOutdated) {
 			return nil, f.openError(err)
 		}
 	}
 	if err := f.openToWrite(ctx, opts); err != nil {
-		if f.isReadOnly() {
+		readOnly := f.isReadOnly()
+		if opts.ToRead && (readOnly || isOutOfRoom(err)) {
+			if copyErr := f.openCopy(ctx, opts); copyErr != nil {
+				return nil, f.openError(fmt.Errorf("%w; nor can it be recovered in the temporary folder: %w", err, copyErr))
+			}
+			return f, nil
+		}
+		if readOnly {
 			err = fmt.Errorf("the folder is read-only to this user, and must be written to: %w", err)
 		}
 		return nil, f.openError(err)
@@ -131,7 +141,7 @@ func (f *Folder) openToWrite(ctx context.Context, opts Options) (err error) {
 
 // Close closes the archive. Nothing may be using it.
 func (f *Folder) Close() error {
-	return errors.Join(f.Captures.Close(), f.Catalog.Close(), f.Store.Close())
+	return errors.Join(f.Captures.Close(), f.Catalog.Close(), f.Store.Close(), os.RemoveAll(f.scratch))
 }
 
 // Size returns the bytes that the folder's files take.

@@ -19,6 +19,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/internal/base/spool"
 	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdfstore"
 )
 
 // A File is a file to load, or a pushed graph.
@@ -32,6 +33,8 @@ type File struct {
 	Base string
 	// Name and MediaType are hints to its syntax. The default Name is Document.
 	Name, MediaType string
+	// UnchangedSince is the precondition of its archive.Write.
+	UnchangedSince rdfstore.Epoch
 }
 
 // LoadOptions steer a Loader.
@@ -67,6 +70,9 @@ type Result struct {
 	Failed int64 `json:"failed"`
 	// Problems holds the first 100. The catalog has the rest.
 	Problems []Problem `json:"problems,omitempty"`
+	// Refused is set if a file's precondition failed, and Epoch is that of the last version.
+	Refused bool           `json:"-"`
+	Epoch   rdfstore.Epoch `json:"-"`
 }
 
 const resultProblems = 100
@@ -116,14 +122,14 @@ func Load(ctx context.Context, a *archive.Archive, f File, opts LoadOptions) (Re
 	return result, cmp.Or(err, added)
 }
 
-// Retract makes a document empty from an event time on, as a push would. The
-// default time is now.
-func Retract(ctx context.Context, a *archive.Archive, document string, at time.Time, reason string) (Result, error) {
-	at, err := timeFor(ctx, a, document, at)
+// Retract makes the document of a File empty, as a push would. The File has no Body.
+func Retract(ctx context.Context, a *archive.Archive, f File, reason string) (Result, error) {
+	at, err := timeFor(ctx, a, f.Document, f.Time)
 	if err != nil {
 		return Result{}, err
 	}
-	it := NewItem(capturedb.Capture{Kind: capturedb.Pushed, Document: document, Time: at})
+	it := NewItem(capturedb.Capture{Kind: capturedb.Pushed, Document: f.Document, Time: at})
+	it.UnchangedSince = f.UnchangedSince
 	it.Retract(outcome.Gone, reason)
 	l := NewLoader(ctx, a, LoadOptions{})
 	_ = l.enqueue(it, false) // Close has the error
@@ -131,15 +137,15 @@ func Retract(ctx context.Context, a *archive.Archive, document string, at time.T
 }
 
 // timeFor returns the event time of a document's new version. Unless one is given it
-// is now, but not before the last version, which the clock may have stepped back past.
+// is now, but after the last version, which the clock may have stepped back past.
 func timeFor(ctx context.Context, a *archive.Archive, document string, given time.Time) (time.Time, error) {
 	if !given.IsZero() {
 		return archive.EventTime(given), nil
 	}
 	history, err := a.Store.Now().History(ctx, document)
 	now := archive.EventTime(time.Now())
-	if last := len(history) - 1; last >= 0 && history[last].Time.After(now) {
-		return archive.EventTime(history[last].Time), err
+	if last := len(history) - 1; last >= 0 && !history[last].Time.Before(now) {
+		return history[last].Time.Add(time.Microsecond), err
 	}
 	return now, err
 }
@@ -156,6 +162,7 @@ func (l *Loader) Add(ctx context.Context, f File) error {
 		return err
 	}
 	it := NewItem(capturedb.Capture{Kind: capturedb.Loaded, Document: f.Document, MediaType: f.MediaType, Time: at})
+	it.UnchangedSince = f.UnchangedSince
 	body := &hashingReader{source: f.Body, hash: sha256.New()}
 	if l.opts.Push {
 		it.Capture.Kind = capturedb.Pushed
@@ -263,6 +270,7 @@ func (l *Loader) count(writes []*archive.Write) {
 			l.result.Documents++
 			l.result.Quads += w.Result.Quads
 		}
+		l.result.Refused, l.result.Epoch = l.result.Refused || w.Refused, cmp.Or(w.Epoch, l.result.Epoch)
 		if w.Changed {
 			l.result.Changed++
 		}

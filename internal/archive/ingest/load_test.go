@@ -110,7 +110,7 @@ func TestLoad(t *testing.T) {
 	check(t, err)
 	equal(t, "the store after all that", stored(t, p), want)
 
-	r, err = ingest.Retract(ctx, p, "urn:doc", time.Time{}, "deleted")
+	r, err = ingest.Retract(ctx, p, ingest.File{Document: "urn:doc", Time: time.Time{}}, "deleted")
 	check(t, err)
 	account, err := p.Catalog.Explain(ctx, "urn:doc")
 	check(t, err)

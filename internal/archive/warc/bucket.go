@@ -119,7 +119,7 @@ func (b *Bucket) List() (files []FileInfo, err error) {
 			return nil, b.unavailable(object.Err)
 		}
 		if name := strings.TrimPrefix(object.Key, prefix); isCaptureFile(name) {
-			files = append(files, FileInfo{name, object.Size})
+			files = append(files, FileInfo{name, object.Size, object.LastModified})
 		}
 	}
 	return files, nil
@@ -143,6 +143,14 @@ func (b *Bucket) Edit(name string, edit func(io.WriterAt) error) error {
 		_, err = edited.Sync()
 	}
 	return errors.Join(err, edited.Close())
+}
+
+// Remove implements Storage.
+func (b *Bucket) Remove(name string) error {
+	if err := b.client.RemoveObject(context.Background(), b.name, path.Join(b.prefix, name), minio.RemoveObjectOptions{}); err != nil {
+		return b.unavailable(err)
+	}
+	return nil
 }
 
 // A download tells a connection that broke from a file that is cut short.

@@ -21,6 +21,9 @@ const (
 	// ownFileFrom is the size from which a body gets a file to itself, so that
 	// writing it holds up no other capture.
 	ownFileFrom = 8 << 20
+	// A file also ends when it is maxAge old, or has had no capture for MaxIdle, so that it can be repacked.
+	maxAge  = time.Hour
+	MaxIdle = 10 * time.Minute
 )
 
 // A Place is where a record starts.
@@ -46,25 +49,35 @@ func New(storage Storage) *Files { return &Files{storage: storage} }
 
 // An output is a file that is being written.
 type output struct {
-	file         File
-	name         string
-	size, synced int64
+	file             File
+	name             string
+	size, synced     int64
+	created, written time.Time
 }
 
 func (o *output) Write(p []byte) (int, error) {
 	n, err := o.file.Write(p)
 	o.size += int64(n)
+	o.written = time.Now()
 	return n, err
 }
 
-func (a *Files) create() (*output, error) {
-	now := time.Now().UTC()
-	name := fmt.Sprintf("lodestone-%s-%s.warc.gz", now.Format("20060102150405"), rand.Text()[:8])
+func (o *output) hasEnded() bool {
+	return o.size >= fileSize || time.Since(o.created) > maxAge || time.Since(o.written) > MaxIdle
+}
+
+// NewName returns a name that no file has had.
+func NewName() string {
+	return fmt.Sprintf("lodestone-%s-%s.warc.gz", time.Now().UTC().Format("20060102150405"), rand.Text()[:8])
+}
+
+func (a *Files) create(name string) (*output, error) {
+	now := time.Now()
 	file, err := a.storage.Create(name)
 	if err != nil {
 		return nil, err
 	}
-	o := &output{file: file, name: name}
+	o := &output{file: file, name: name, created: now}
 	if err := writeInfo(o, name, now); err != nil {
 		file.Close()
 		return nil, err
@@ -97,7 +110,7 @@ func (a *Files) appendShared(c *Capture) (Place, error) {
 
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.current != nil && a.current.size >= fileSize {
+	if a.current != nil && a.current.hasEnded() {
 		a.closeCurrent()
 	}
 	if a.err != nil {
@@ -105,7 +118,7 @@ func (a *Files) appendShared(c *Capture) (Place, error) {
 	}
 	if a.current == nil {
 		var err error
-		if a.current, err = a.create(); err != nil {
+		if a.current, err = a.create(NewName()); err != nil {
 			return Place{}, err
 		}
 	}
@@ -116,7 +129,7 @@ func (a *Files) appendShared(c *Capture) (Place, error) {
 }
 
 func (a *Files) appendAlone(c *Capture) (Place, error) {
-	o, err := a.create()
+	o, err := a.create(NewName())
 	if err != nil {
 		return Place{}, err
 	}
@@ -164,7 +177,7 @@ func (a *Files) failure() error {
 	return nil
 }
 
-// Close syncs and ends the file that is being written.
+// Close syncs and ends the file that is being written. A later Append starts another.
 func (a *Files) Close() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"time"
 
 	"github.com/lodestone/lodestone/internal/base/vfs"
 )
@@ -22,12 +23,15 @@ type Storage interface {
 	List() ([]FileInfo, error)
 	// Edit durably changes some bytes of a file.
 	Edit(name string, edit func(io.WriterAt) error) error
+	// Remove deletes a file, if it is there.
+	Remove(name string) error
 }
 
 // FileInfo is a file in a list.
 type FileInfo struct {
-	Name string
-	Size int64
+	Name     string
+	Size     int64
+	Modified time.Time
 }
 
 // isCaptureFile tells our files from others that share their folder.
@@ -95,10 +99,12 @@ func (d Folder) List() (files []FileInfo, err error) {
 	for _, e := range entries {
 		if isCaptureFile(e.Name()) {
 			info, err := os.Stat(filepath.Join(string(d), e.Name()))
-			if err != nil {
+			if errors.Is(err, fs.ErrNotExist) { // it has just been repacked
+				continue
+			} else if err != nil {
 				return nil, err
 			}
-			files = append(files, FileInfo{e.Name(), info.Size()})
+			files = append(files, FileInfo{e.Name(), info.Size(), info.ModTime()})
 		}
 	}
 	return files, err
@@ -111,6 +117,15 @@ func (d Folder) Edit(name string, edit func(io.WriterAt) error) error {
 		return err
 	}
 	return errors.Join(edit(f), f.Sync(), f.Close())
+}
+
+// Remove implements Storage.
+func (d Folder) Remove(name string) error {
+	d.Discard(name)
+	if err := os.Remove(filepath.Join(string(d), filepath.Base(name))); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 // Discard removes what a crash left of one unfinished file, if anything.

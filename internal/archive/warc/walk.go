@@ -15,7 +15,9 @@ import (
 // An Extent is some bytes of a file: a record, or all from a damaged one to the next sound one.
 type Extent struct {
 	Offset, Size int64
-	URL          string
+	// Record has the head of a sound record, without its Body.
+	Record
+	BodySize int64
 	// Digest is the SHA-256 of the record's body.
 	Digest []byte
 	// Damage wraps ErrCutOff if the file ends within the extent's first record, and has no later one.
@@ -151,8 +153,9 @@ func (w *walker) read(s *Extent) error {
 	}
 	if err == nil {
 		sum := sha256.New()
-		_, err = io.CopyBuffer(sum, io.MultiReader(record.Body, checksum{&w.member}), w.buffer[:])
-		s.URL, s.Digest, s.Size = record.URL, sum.Sum(nil), w.offset()-s.Offset
+		s.BodySize, err = io.CopyBuffer(sum, io.MultiReader(record.Body, checksum{&w.member}), w.buffer[:])
+		record.Body = nil
+		s.Record, s.Digest, s.Size = *record, sum.Sum(nil), w.offset()-s.Offset
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, ErrCutOff) {
 		err = ErrCutOff

@@ -57,6 +57,21 @@ func Replace(fs FS, name string, content []byte) error {
 	return fs.SyncDir(filepath.Dir(name))
 }
 
+// CopyFile copies a file on the disk to a new one that only this user can read.
+func CopyFile(from, to string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := os.OpenFile(to, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Close())
+}
+
 // IsClutter reports whether a name is one that a folder may have and still count as empty.
 func IsClutter(name string) bool {
 	return slices.Contains([]string{".DS_Store", ".gitkeep", "Thumbs.db", "desktop.ini", "lost+found"}, name)

@@ -111,3 +111,11 @@ func (l *lazyStorage) Edit(name string, edit func(io.WriterAt) error) error {
 	}
 	return storage.Edit(name, edit)
 }
+
+func (l *lazyStorage) Remove(name string) error {
+	storage, err := l.get()
+	if err != nil {
+		return err
+	}
+	return storage.Remove(name)
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/warc"
+	"github.com/lodestone/lodestone/internal/service/repair"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
@@ -37,6 +38,10 @@ func (m *Member) OpenArchive(ctx context.Context, conn *nats.Conn, tempDir strin
 		return nil, errors.Join(err, os.RemoveAll(a.TempDir))
 	}
 	a.Captures = warc.New(storage)
+	reconcile := func(ctx context.Context) error {
+		return repair.Reconcile(ctx, &a.Archive, func(note string) { m.Log.Warn(note) })
+	}
+	a.Catalog.GuardWrites(reconcile)
 	return a, nil
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 	"github.com/lodestone/lodestone/internal/base/retry"
 	"github.com/lodestone/lodestone/internal/roles/cluster"
+	"github.com/lodestone/lodestone/internal/service/expire"
 	"github.com/lodestone/lodestone/internal/service/watch"
 	"github.com/lodestone/lodestone/internal/store/replicated"
 )
@@ -28,12 +29,15 @@ type Config struct {
 	// From, if set, is the data folder of an archive that a new cluster goes on from.
 	From  string
 	Front cluster.HTTPConfig
+	// Expire, unless it is zero, is carried out as time passes, by the leader.
+	Expire expire.Request
 }
 
 type controller struct {
 	*cluster.Member
 	stores  *cluster.Stores
 	front   cluster.HTTPConfig
+	expire  expire.Request
 	leading atomic.Bool
 }
 
@@ -57,7 +61,7 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	c := &controller{Member: m, front: config.Front}
+	c := &controller{Member: m, front: config.Front, expire: config.Expire}
 	if c.stores, err = m.OpenArchive(ctx, conn, ""); err != nil {
 		return err
 	}
@@ -110,5 +114,11 @@ func (c *controller) lead(ctx context.Context) error {
 		warn := func(err error) { c.Log.Warn("watches are held up", "error", err) }
 		return watch.NewEngine(&c.stores.Archive, watch.Options{Network: c.front.Crawl, NATS: c.stores.Conn, Warn: warn}).Run(ctx)
 	})
+	if c.expire.OlderThan > 0 {
+		duties.Go(func() error {
+			expire.Keep(ctx, &c.stores.Archive, c.expire, func(err error) { c.Log.Warn("expiry is held up", "error", err) })
+			return nil
+		})
+	}
 	return duties.Wait()
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/internal/roles/cluster"
+	"github.com/lodestone/lodestone/internal/service/repair"
 	"github.com/lodestone/lodestone/internal/store/replicated"
 )
 
@@ -48,7 +49,7 @@ func importArchive(ctx context.Context, m *cluster.Member, conn *nats.Conn, dir 
 	}
 	m.SetState("moving an archive in")
 	reading := datafolder.Options{Shards: opts.Shards, ToRead: true}
-	a, err := datafolder.Open(ctx, dir, reading)
+	a, err := repair.Open(ctx, dir, reading, func(note string) { m.Log.Warn(note) })
 	if err == nil && a.Held { // it needed recovery, and closing gives it its final epoch
 		if err = a.Close(); err == nil {
 			a, err = datafolder.Open(ctx, dir, reading)

@@ -4,6 +4,7 @@ package node
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync"
 
 	"github.com/lodestone/lodestone/crawl"
@@ -12,6 +13,8 @@ import (
 	"github.com/lodestone/lodestone/internal/server/socket"
 	"github.com/lodestone/lodestone/internal/server/viewer"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/expire"
+	"github.com/lodestone/lodestone/internal/service/repair"
 	"github.com/lodestone/lodestone/internal/service/watch"
 )
 
@@ -29,6 +32,18 @@ type Options struct {
 	Serving bool
 	// Warn, if set, hears why a serving node has stopped crawling.
 	Warn func(error)
+	// Repaired, if set, hears what had to be mended in the archive. Otherwise that is logged.
+	Repaired repair.Report
+	// Expire, unless it is zero, is carried out as time passes.
+	Expire expire.Request
+}
+
+func (o Options) note(text string) {
+	if o.Repaired == nil {
+		slog.Warn(text)
+	} else {
+		o.Repaired(text)
+	}
 }
 
 // A Node is an open archive and the roles that work on it.
@@ -53,7 +68,7 @@ var errClosed = errors.New("the process that holds the archive is ending")
 
 // Open opens a data folder. If it is held for writing, other commands are served on its socket.
 func Open(ctx context.Context, dir string, opts Options) (*Node, error) {
-	a, err := datafolder.Open(ctx, dir, opts.Archive)
+	a, err := repair.Open(ctx, dir, opts.Archive, opts.note)
 	if err != nil {
 		return nil, err
 	}
@@ -89,6 +104,9 @@ func (n *Node) start() (err error) {
 	}
 	if n.opts.Serving {
 		n.running.Go(n.keepCrawling)
+	}
+	if n.opts.Expire.OlderThan > 0 {
+		n.running.Go(func() { expire.Keep(n.ctx, &n.Folder.Archive, n.opts.Expire, n.warn) })
 	}
 	return nil
 }

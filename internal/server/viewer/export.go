@@ -39,7 +39,10 @@ func (v *Viewer) sendQuads(w http.ResponseWriter, r *http.Request, name string, 
 		}
 	}
 	setRevalidation(w)
-	request := r.URL.Path + " " + string(syntax) + " " + at.Key() + " " + name
+	request := v.tagPart(r.URL.Path + " " + string(syntax) + " " + at.Key() + " " + name)
+	if name != "" && at.AsOf.IsZero() {
+		request = v.graphTag(name) + request
+	}
 	if v.notModified(w, r, request, snapshot.Epoch(), rdfstore.ReadSet{AsOf: at.AsOf, AllPredicates: true, Pinned: at.Pinned()}) {
 		return nil
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/lodestone/lodestone/rdf/ntriples"
 )
 
-// graphLocks make reading, changing and writing a graph one step.
+// graphLocks have the writes to a graph in this process take turns, so that they do not overtake each other.
 type graphLocks [64]sync.Mutex
 
 func (l *graphLocks) lock(graph string) (unlock func()) {
@@ -42,7 +42,7 @@ func (v *Viewer) mergeIntoGraph(r *http.Request, p *push) (_ *spool.Buffer, err 
 			return writer.Write(q)
 		}
 	}
-	snapshot, err := v.Archive.Store.At(p.file.Time, v.Archive.Store.Now().Epoch())
+	snapshot, err := v.Archive.Store.At(p.file.Time, p.seen.Epoch())
 	if err != nil {
 		return nil, err
 	}

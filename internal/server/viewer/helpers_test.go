@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/datafolder"
 	"github.com/lodestone/lodestone/internal/server/viewer"
 )
@@ -15,7 +16,8 @@ import (
 // A site is a viewer on loopback, over an archive of its own.
 type site struct {
 	*httptest.Server
-	t testing.TB
+	t       testing.TB
+	archive *archive.Archive
 }
 
 func newSite(t testing.TB, config viewer.Config) *site {
@@ -24,7 +26,7 @@ func newSite(t testing.TB, config viewer.Config) *site {
 		t.Fatal(err)
 	}
 	config.Archive = &a.Archive
-	s := &site{httptest.NewServer(viewer.New(config)), t}
+	s := &site{httptest.NewServer(viewer.New(config)), t, &a.Archive}
 	t.Cleanup(func() {
 		s.Close()
 		if err := a.Close(); err != nil {

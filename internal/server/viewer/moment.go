@@ -41,11 +41,11 @@ func (v *Viewer) snapshot(w http.ResponseWriter, r *http.Request) (*rdfstore.Sna
 // notModified answers 304 if the client has an answer to the request that still holds.
 // Otherwise it sets the entity tag of an answer that is read at epoch.
 //
-// A tag names a request, in this archive, and the epoch of its answer. So the tag
+// A tag has the epoch of an answer and the name of its request, from tagPart. So the tag
 // alone says whether the answer still holds, with nothing evaluated or cached. It
 // is weak, since the order of rows may differ.
-func (v *Viewer) notModified(w http.ResponseWriter, r *http.Request, request string, epoch rdfstore.Epoch, reads rdfstore.ReadSet) bool {
-	suffix := "." + strconv.FormatUint(xxh3.HashStringSeed(request, xxh3.HashString(v.Archive.Store.ID())), 36) + `"`
+func (v *Viewer) notModified(w http.ResponseWriter, r *http.Request, name string, epoch rdfstore.Epoch, reads rdfstore.ReadSet) bool {
+	suffix := name + `"`
 	for tag := range strings.SplitSeq(r.Header.Get("If-None-Match"), ",") {
 		text, ours := strings.CutSuffix(strings.TrimSpace(tag), suffix)
 		var tagged rdfstore.Epoch
@@ -57,6 +57,11 @@ func (v *Viewer) notModified(w http.ResponseWriter, r *http.Request, request str
 	}
 	w.Header().Set("ETag", `W/"`+epoch.String()+suffix)
 	return false
+}
+
+// tagPart returns a short name for something in this archive, for use in an entity tag.
+func (v *Viewer) tagPart(what string) string {
+	return "." + strconv.FormatUint(xxh3.HashStringSeed(what, xxh3.HashString(v.Archive.Store.ID())), 36)
 }
 
 // setRevalidation lets clients keep a reply, provided that they ask whether it still holds.

@@ -51,7 +51,7 @@ func (q *queryReply) sendCached(hit *query.Hit) {
 	h, answer := q.w.Header(), hit.Answer
 	h.Set(api.EpochHeader, hit.Epoch.String())
 	h.Set("Cache-Status", "lodestone; hit")
-	if !q.viewer.notModified(q.w, q.r, q.key, answer.Epoch, answer.Reading) {
+	if !q.viewer.notModified(q.w, q.r, q.viewer.tagPart(q.key), answer.Epoch, answer.Reading) {
 		h.Set("Content-Type", answer.MediaType)
 		sendWhole(q.w, answer.Body, answer.Encoding)
 	}
@@ -65,7 +65,7 @@ func (q *queryReply) evaluate(e *query.Evaluation) error {
 	h, cacheStatus := q.w.Header(), "lodestone; fwd="+e.CacheMiss()
 	h.Set(api.EpochHeader, e.Snapshot.Epoch().String())
 	h.Set("Cache-Status", cacheStatus)
-	if e.Repeatable && q.viewer.notModified(q.w, q.r, q.key, e.Snapshot.Epoch(), e.Reads) {
+	if e.Repeatable && q.viewer.notModified(q.w, q.r, q.viewer.tagPart(q.key), e.Snapshot.Epoch(), e.Reads) {
 		return nil
 	}
 	mediaType := contentType(format.MediaType())

@@ -63,6 +63,8 @@ func (v *Viewer) mountAPI() {
 		route.Compact:          v.compact,
 		route.Reshard:          v.reshard,
 		route.Check:            v.check,
+		route.Repair:           asJSON(v.repair),
+		route.Expire:           v.expire,
 		route.Backup:           v.backup,
 		route.Forget:           v.forget,
 		route.Forgettings:      asJSON(v.forgettings),

@@ -5,7 +5,10 @@ import (
 	"net/http"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/backup"
+	"github.com/lodestone/lodestone/internal/service/expire"
+	"github.com/lodestone/lodestone/internal/service/repair"
 	"github.com/lodestone/lodestone/internal/service/upkeep"
 )
 
@@ -19,6 +22,24 @@ func (v *Viewer) check(w http.ResponseWriter, r *http.Request) error {
 	defer v.writes.Leave()
 	out := newEventWriter[upkeep.Event](w, r)
 	return out.end(upkeep.Check(r.Context(), v.Archive, func(e upkeep.Event) { out.send(e, e.Progress != nil) }))
+}
+
+func (v *Viewer) repair(r *http.Request) (api.Repair, error) {
+	done := api.Repair{Notes: []string{}}
+	err := repair.Thoroughly(r.Context(), v.Archive, func(note string) { done.Notes = append(done.Notes, note) })
+	return done, err
+}
+
+func (v *Viewer) expire(w http.ResponseWriter, r *http.Request) error {
+	request, err := readJSON[expire.Request](w, r, maxUpkeepBytes)
+	if err != nil {
+		return err
+	}
+	result, err := expire.Run(r.Context(), v.Archive, request)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, result)
 }
 
 func (v *Viewer) backup(w http.ResponseWriter, r *http.Request) error {

@@ -37,6 +37,8 @@ type Summary struct {
 type manifest struct {
 	Summary
 	Entries []entry `json:"entries"`
+	// unused has the WARC files of the backup before that the archive has no more use for.
+	unused []string
 }
 
 type entry struct {

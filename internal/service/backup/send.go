@@ -14,6 +14,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/datafolder"
@@ -44,7 +45,10 @@ type sender struct {
 // Send writes an archive's files as they are at one moment, as a power cut
 // would leave them, while the archive goes on. The caller closes parts.
 func Send(ctx context.Context, from *archive.Archive, request Request, parts *multipart.Writer) error {
-	s := &sender{from, request, parts}
+	return from.Catalog.ExcludingExpiry(ctx, (&sender{from, request, parts}).send)
+}
+
+func (s *sender) send(ctx context.Context) error {
 	forgettings, err := s.forgettings(ctx)
 	if err != nil {
 		return err
@@ -60,7 +64,25 @@ func Send(ctx context.Context, from *archive.Archive, request Request, parts *mu
 	} else if now != forgettings {
 		return errors.New("something was forgotten during the backup: run it again")
 	}
-	_, err = parts.CreatePart(textproto.MIMEHeader{endHeader: {"true"}})
+	return s.end(ctx)
+}
+
+// end writes the last part. It names the WARC files that the asker has and no capture is in any more.
+func (s *sender) end(ctx context.Context) error {
+	used, err := s.Catalog.Captures.FilesInUse(ctx)
+	if err != nil {
+		return err
+	}
+	var unused []string
+	for name := range s.Have {
+		if path.Dir(name) == datafolder.CapturesName && !used[path.Base(name)] {
+			unused = append(unused, name)
+		}
+	}
+	body, err := s.parts.CreatePart(textproto.MIMEHeader{endHeader: {"true"}})
+	if err == nil && len(unused) > 0 {
+		_, err = io.WriteString(body, strings.Join(unused, "\n"))
+	}
 	return err
 }
 

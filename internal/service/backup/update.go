@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"mime/multipart"
 	"net/url"
 	"path/filepath"
@@ -76,7 +77,9 @@ func (f *Folder) receive(parts *multipart.Reader, archiveID string, sound map[st
 			return nil, 0, fmt.Errorf("the backup broke off: %w", err)
 		}
 		if part.Header.Get(endHeader) != "" {
-			return m, copied, nil
+			unused, err := io.ReadAll(part)
+			m.unused = strings.Fields(string(unused))
+			return m, copied, err
 		}
 		e := entry{Stamp: part.Header.Get(stampHeader)}
 		if e.Name, err = url.PathUnescape(part.Header.Get(nameHeader)); err != nil || !filepath.IsLocal(filepath.FromSlash(e.Name)) {
@@ -107,11 +110,14 @@ func (f *Folder) write(e *entry, content io.Reader) error {
 	return f.fs.Rename(f.path(incomingName), f.path(e.object()))
 }
 
-// checkCaptures keeps the last good copy of a WARC file. Such files never shrink or go.
+// checkCaptures keeps the last good copy of a WARC file. Such files never shrink, and go only once expire has emptied them.
 func (f *Folder) checkCaptures(old, next *manifest) error {
 	sizes := make(map[string]int64)
 	for _, e := range next.Entries {
 		sizes[e.Name] = e.Size
+	}
+	for _, name := range next.unused {
+		sizes[name] = math.MaxInt64
 	}
 	for _, e := range old.Entries {
 		if strings.HasPrefix(e.Name, datafolder.CapturesName+"/") && sizes[e.Name] < e.Size {

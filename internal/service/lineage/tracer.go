@@ -15,6 +15,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
+	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/rdfstore"
 )
@@ -125,6 +126,7 @@ func (t *Tracer) origin(ctx context.Context, v rdfstore.StoredVersion) (*origin,
 			o.source.Path = []string{v.Document}
 		}
 		o.reasons, err = t.reasons(ctx, capture, id)
+		o.reasons = appendExpiries(o.reasons, capture)
 		return o, err
 	})
 }
@@ -227,4 +229,19 @@ func (t *Tracer) appendReasons(ctx context.Context, dst []api.Reason, document s
 		})
 	}
 	return dst, err
+}
+
+// appendExpiries says what has expired of a capture, and of the visits after it.
+func appendExpiries(dst []api.Reason, c capturedb.Capture) []api.Reason {
+	add := func(input, reason string) {
+		d := capturedb.Decision{Operator: "expire", Input: input, Output: "expired", Reason: reason}
+		dst = append(dst, api.Reason{Decision: d, Recipe: "default", Document: c.Document, Capture: c.ID})
+	}
+	if c.ExpiredVisits > 0 {
+		add(units.Count(c.ExpiredVisits, "later visit"), "each found the same as this one")
+	}
+	if c.BodyExpired {
+		add("the capture's bytes", "a later version had replaced it")
+	}
+	return dst
 }

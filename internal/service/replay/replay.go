@@ -27,6 +27,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/archive/recipe"
 	"github.com/lodestone/lodestone/internal/base/weburl"
+	"github.com/lodestone/lodestone/internal/crawler"
 )
 
 // pageSize is the most captures that share a commit.
@@ -94,6 +95,10 @@ type replay struct {
 
 // Run does a replay. If it is cut short, what it has committed stays, and running it again does no harm.
 func Run(ctx context.Context, p *archive.Archive, q Request, report func(Event)) error {
+	return p.Catalog.ExcludingExpiry(ctx, func(ctx context.Context) error { return run(ctx, p, q, report) })
+}
+
+func run(ctx context.Context, p *archive.Archive, q Request, report func(Event)) error {
 	r := &replay{
 		Archive: p, Request: q, report: report, started: time.Now(), jobs: map[rowid.Job]ingest.ParseOptions{}, recipes: map[int64]*recipe.Recipe{},
 		offline: ingest.ParseOptions{Contexts: ingest.Contexts(p, nil), Models: &recipe.Models{Catalog: p.Catalog}},
@@ -179,8 +184,8 @@ func (r *replay) options(ctx context.Context, id rowid.Job) (opts ingest.ParseOp
 	if err == nil && r.recipes[version] == nil {
 		r.recipes[version], err = ingest.CompileRecipe(ctx, r.Archive, version)
 	}
-	opts = r.offline
-	opts.Strict, opts.KeepGraphs, opts.FoldSchema, opts.Recipe = spec.Strict, spec.KeepGraphs, spec.FoldSchema, r.recipes[version]
+	opts = crawler.ParseOptions(spec)
+	opts.Contexts, opts.Models, opts.Recipe = r.offline.Contexts, r.offline.Models, r.recipes[version]
 	r.jobs[id] = opts
 	return opts, err
 }

@@ -14,7 +14,7 @@ import (
 
 const (
 	storeAndCatalog = "the store and the catalog"
-	mismatchRepair  = "they are of different moments, or one is damaged: " + restoreRepair
+	mismatchRepair  = "they are of different moments, or one is damaged: " + mendRepair
 	pageSize        = 4096
 )
 
@@ -24,10 +24,10 @@ func (c *check) compareStoreAndCatalog(ctx context.Context) error {
 	if err := c.Store.Sync(ctx); err != nil {
 		return err
 	}
-	stored := make(resultSet)
+	stored := make(capturedb.ResultSet)
 	err := c.Store.Now().Histories(ctx, func(history []rdfstore.StoredVersion) error {
 		for _, v := range history {
-			stored.add(v.Capture, v.Run)
+			stored.Add(v.Capture, v.Run)
 			if err := c.findCaptureOf(ctx, v); err != nil {
 				return err
 			}
@@ -41,7 +41,7 @@ func (c *check) compareStoreAndCatalog(ctx context.Context) error {
 			break
 		}
 		for _, last = range page {
-			if err == nil && !stored.has(last.Capture, last.Run) && last.Committed.Before(c.started) {
+			if err == nil && !stored.Has(last.Capture, last.Run) && last.Committed.Before(c.started) {
 				err = c.findVersionOf(ctx, last)
 			}
 		}
@@ -85,15 +85,4 @@ func (c *check) findVersionOf(ctx context.Context, r capturedb.CommittedResult) 
 		c.reportFinding(storeAndCatalog, fmt.Sprintf("capture %d of %s was committed, and the store has no version of it", r.Capture, r.Document), mismatchRepair)
 	}
 	return nil
-}
-
-// A resultSet has a bit for each capture, in each run.
-type resultSet map[[2]int64]uint64
-
-func (s resultSet) add(capture int64, run int) {
-	s[[2]int64{capture >> 6, int64(run)}] |= 1 << (capture & 63)
-}
-
-func (s resultSet) has(capture int64, run int) bool {
-	return s[[2]int64{capture >> 6, int64(run)}]>>(capture&63)&1 != 0
 }

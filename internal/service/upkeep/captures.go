@@ -13,7 +13,7 @@ import (
 
 const (
 	fileRepair    = "answers are not affected; copy the file back from a backup"
-	captureRepair = fileRepair + ", or forget the document and fetch it again"
+	captureRepair = fileRepair + ", or give up the damaged records with 'lodestone check --repair'"
 )
 
 // captures reads every WARC file, beside what the catalog says is in it.

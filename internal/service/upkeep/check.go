@@ -46,7 +46,10 @@ type Event struct {
 	Result   *Totals  `json:"result,omitempty"`
 }
 
-const restoreRepair = "restore a backup into a new folder, with 'lodestone restore'"
+const (
+	restoreRepair = "restore a backup into a new folder, with 'lodestone restore'"
+	mendRepair    = restoreRepair + "; or mend what the rest of the archive allows, with 'lodestone check --repair'"
+)
 
 // findingsPerPlace is how many findings of one place are listed. The rest are counted.
 const findingsPerPlace = 20
@@ -66,7 +69,10 @@ func newCheck(p *archive.Archive, report func(Event)) *check {
 // Check reads everything that an archive stores, and changes nothing. Its error
 // is a failure to look, not damage.
 func Check(ctx context.Context, p *archive.Archive, report func(Event)) error {
-	c := newCheck(p, report)
+	return p.Catalog.ExcludingExpiry(ctx, newCheck(p, report).run)
+}
+
+func (c *check) run(ctx context.Context) error {
 	if err := c.Store.Verify(ctx, c.storeFile); err != nil {
 		return err
 	}
@@ -76,7 +82,7 @@ func Check(ctx context.Context, p *archive.Archive, report func(Event)) error {
 		return err
 	}
 	for _, fault := range faults {
-		c.reportFinding(datafolder.CatalogName, fault, restoreRepair)
+		c.reportFinding(datafolder.CatalogName, fault, mendRepair)
 	}
 	if len(faults) > 0 { // what it says of the rest cannot be trusted
 		return c.end(c.otherFiles(ctx, nil))
@@ -96,7 +102,7 @@ func Check(ctx context.Context, p *archive.Archive, report func(Event)) error {
 func CheckUnopened(ctx context.Context, dir string, cause error, report func(Event)) error {
 	c := newCheck(&archive.Archive{Captures: warc.New(warc.Folder(datafolder.CapturesDir(dir)))}, report)
 	if err := folder.VerifyFiles(ctx, datafolder.StoreDir(dir), c.storeFile); err != nil || c.totals.Faults == 0 {
-		c.reportFinding(dir, cause.Error(), restoreRepair)
+		c.reportFinding(dir, cause.Error(), mendRepair)
 	}
 	return c.end(c.otherFiles(ctx, nil))
 }
@@ -130,9 +136,9 @@ func (c *check) storeFile(v rdfstore.Verdict) error {
 	case v.Damage == nil:
 		c.progress()
 	case v.File == "":
-		c.reportFinding("the store", v.Damage.Error(), restoreRepair)
+		c.reportFinding("the store", v.Damage.Error(), mendRepair)
 	case v.Replica == "":
-		c.reportFinding(v.File, v.Damage.Error(), restoreRepair)
+		c.reportFinding(v.File, v.Damage.Error(), mendRepair)
 	default:
 		c.reportFinding(fmt.Sprintf("%s on replica %s", v.File, v.Replica), v.Damage.Error(),
 			"if the shard has another replica, start this one on an empty folder, and it copies that one; or else "+restoreRepair)

@@ -44,7 +44,15 @@ type forgetter struct {
 
 // Forget erases documents from every epoch of the store, from the WARC files and
 // from the catalog. Each step can be repeated, so a later call finishes what a crash interrupts.
-func Forget(ctx context.Context, archive *archive.Archive, request Request) (Forgotten, error) {
+func Forget(ctx context.Context, archive *archive.Archive, request Request) (forgotten Forgotten, err error) {
+	err = archive.Catalog.ExcludingExpiry(ctx, func(ctx context.Context) (err error) {
+		forgotten, err = forget(ctx, archive, request)
+		return err
+	})
+	return forgotten, err
+}
+
+func forget(ctx context.Context, archive *archive.Archive, request Request) (Forgotten, error) {
 	f := &forgetter{Archive: archive}
 	earlier, err := f.Catalog.Captures.Forgettings(ctx)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -135,5 +136,60 @@ func TestNATSSubjects(t *testing.T) {
 				t.Errorf("the stream has %+v (%v)", info, err)
 			}
 		}
+	}
+}
+
+// natsUsers starts a server on which the user "alerts" may only publish to alerts.>, and "all" may do anything.
+func natsUsers(t *testing.T) (alerts, all *nats.Conn) {
+	only := &server.Permissions{Publish: &server.SubjectPermission{Allow: []string{"alerts.>"}}, Subscribe: &server.SubjectPermission{Deny: []string{">"}}}
+	s, err := server.NewServer(&server.Options{
+		DontListen: true, NoSigs: true, JetStream: true, StoreDir: t.TempDir(),
+		Users: []*server.User{{Username: "alerts", Password: "x", Permissions: only}, {Username: "all", Password: "x"}},
+	})
+	check(t, err)
+	s.Start()
+	t.Cleanup(s.WaitForShutdown)
+	t.Cleanup(s.Shutdown)
+	eventually(t, "NATS", func() bool { return s.ReadyForConnections(time.Second) })
+	connect := func(user string) *nats.Conn {
+		conn, err := nats.Connect("", nats.InProcessServer(s), nats.UserInfo(user, "x"), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
+		check(t, err)
+		t.Cleanup(conn.Close)
+		return conn
+	}
+	return connect("alerts"), connect("all")
+}
+
+func TestNATSPermissionsAndLargeEvents(t *testing.T) {
+	t.Parallel()
+	alerts, all := natsUsers(t)
+	messages, err := all.SubscribeSync("alerts.values")
+	check(t, errors.Join(err, all.Flush()))
+	f := newFixture(t)
+	f.opts.NATS = alerts
+	f.add(watch.Spec{Name: "allowed", Query: values, Subject: "alerts.values"})
+	f.add(watch.Spec{Name: "denied", Query: values, Subject: "other.values"})
+	var markup strings.Builder
+	for i := range 300 {
+		fmt.Fprintf(&markup, ":s :v '%d%s' .\n", i, strings.Repeat("<b>", 500))
+	}
+	f.put("x:markup", minute(0), markup.String())
+	f.put("x:geometry", minute(1), ":s :v '"+strings.Repeat("1 2,", 300_000)+"' .")
+	f.put("x:small", minute(2), ":s :v 1 .")
+	f.start()
+	var rows, omitted int
+	for e := (watch.Event{}); !e.Time.Equal(minute(2)); {
+		message, err := messages.NextMsg(time.Minute)
+		check(t, err)
+		e = watch.Event{}
+		check(t, json.Unmarshal(message.Data, &e))
+		rows, omitted = rows+len(e.Changes), omitted+e.Omitted
+	}
+	if rows != 301 || omitted != 1 {
+		t.Errorf("%d rows came, and %d were left to the API", rows, omitted)
+	}
+	eventually(t, "the denial", func() bool { return strings.Contains(f.status("denied").DeliveryFault, "Permissions Violation") })
+	if n := f.status("denied").Delivered; n != 0 {
+		t.Errorf("%d denied events count as delivered", n)
 	}
 }

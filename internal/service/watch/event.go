@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/lodestone/lodestone/internal/service/api"
@@ -39,6 +40,8 @@ type Event struct {
 	Findings  []trend.Finding `json:"findings,omitempty"`
 	// More is set if the next event goes on with the same step.
 	More bool `json:"more,omitempty"`
+	// Omitted counts the changes and findings that a NATS message had no room for. The API has the whole event.
+	Omitted int `json:"omitted,omitempty"`
 }
 
 // A Window runs from one event time until just before another.
@@ -77,26 +80,34 @@ type Cause struct {
 	Time     time.Time `json:"time"`
 }
 
-// An event holds no more than this, which fits in a NATS message.
+// An event holds no more than this, which fits in a NATS message, unless a single row is larger.
 const maxChanges, maxEventBytes = 1000, 512 << 10
 
 // split returns the events that carry an event's changes.
-func (e Event) split() (events []Event) {
-	const overhead = 80 // of a term or a cause in JSON
+func (e Event) split() (events []Event, err error) {
 	first, size := 0, 0
 	for i, c := range e.Changes {
-		if i-first == maxChanges || size > maxEventBytes {
+		encoded, err := json.Marshal(c)
+		if err != nil {
+			return nil, err
+		}
+		if i-first == maxChanges || i > first && size+len(encoded) > maxEventBytes {
 			part := e
 			part.Changes, part.More = e.Changes[first:i], true
 			events, first, size = append(events, part), i, 0
 		}
-		for _, t := range c.Row {
-			size += overhead + len(t.Term)
-		}
-		for _, cause := range c.Captures {
-			size += overhead + len(cause.Document)
-		}
+		size += len(encoded)
 	}
 	e.Changes = e.Changes[first:]
-	return append(events, e)
+	return append(events, e), nil
+}
+
+// withoutRows returns an event's JSON with a count in place of its changes and findings.
+func withoutRows(body []byte) ([]byte, error) {
+	var e Event
+	if err := json.Unmarshal(body, &e); err != nil {
+		return nil, err
+	}
+	e.Omitted, e.Changes, e.Findings = len(e.Changes)+len(e.Findings), nil, nil
+	return json.Marshal(e)
 }

@@ -129,7 +129,7 @@ func (s *scheduler) rewind(w *watch, old watchdb.Progress) (watchdb.Progress, er
 // receiver returns who is sent a watch's events, or nil.
 func (s *scheduler) receiver(w *watch) (push.Receiver, error) {
 	if w.Subject != "" {
-		return push.Subject{Name: w.Subject, Conn: s.opts.NATS}, nil
+		return &push.Subject{Name: w.Subject, Conn: s.opts.NATS, Shorten: withoutRows}, nil
 	}
 	var a secrets
 	if err := json.Unmarshal([]byte(w.row.Access), &a); err != nil || a.Webhook == "" {

@@ -73,7 +73,11 @@ func (t *turn) answerIn(v view) (*answer, error) {
 }
 
 func (t *turn) emit(e Event) error {
-	for _, part := range e.split() {
+	parts, err := e.split()
+	if err != nil {
+		return err
+	}
+	for _, part := range parts {
 		t.next.Events++
 		part.ID, part.Watch = t.next.Events, t.Name
 		body, err := json.Marshal(part)

@@ -35,7 +35,7 @@ func (l *Log) Follow(ctx context.Context, after uint64, only []Address, deliver 
 		if working.Err() != nil {
 			return fmt.Errorf("%w: %w", ErrAppend, context.Cause(working))
 		}
-		if !l.shared || errors.Is(err, errUnreadable) || errors.Is(err, nats.ErrConnectionClosed) {
+		if !l.shared || errors.Is(err, ErrDamaged) || errors.Is(err, nats.ErrConnectionClosed) {
 			return err
 		}
 		if retry.Sleep(ctx, retryPause) != nil { // its consumer was on a server that has gone
@@ -43,8 +43,6 @@ func (l *Log) Follow(ctx context.Context, after uint64, only []Address, deliver 
 		}
 	}
 }
-
-var errUnreadable = errors.New("the commit log cannot be read")
 
 type follower struct {
 	after    uint64
@@ -88,7 +86,7 @@ func (f *follower) take(msg jetstream.Msg) error {
 		return err
 	}
 	if f.subjects == nil && meta.Sequence.Stream != f.after+1 {
-		return fmt.Errorf("%w: it lacks position %d", errUnreadable, f.after+1)
+		return fmt.Errorf("%w: it lacks position %d", ErrDamaged, f.after+1)
 	}
 	f.after = meta.Sequence.Stream
 	data, whole := f.assembly.add(msg.Headers().Get(fragmentHeader), msg.Data())
@@ -98,7 +96,7 @@ func (f *follower) take(msg jetstream.Msg) error {
 	entry := Entry{Data: data, Position: f.after}
 	if address, isPart := strings.CutPrefix(msg.Subject(), partSubject); isPart {
 		if _, err := fmt.Sscanf(address, "%d.%d", &entry.To.Of, &entry.To.Shard); err != nil {
-			return fmt.Errorf("%w: it has an entry for %q", errUnreadable, msg.Subject())
+			return fmt.Errorf("%w: it has an entry for %q", ErrDamaged, msg.Subject())
 		}
 	}
 	f.deliver(entry)

@@ -94,6 +94,9 @@ func streamConfig(copies int, after uint64) jetstream.StreamConfig {
 	}
 }
 
+// ErrDamaged is wrapped by the error for a log that lacks entries which the shards need.
+var ErrDamaged = errors.New("the commit log is damaged")
+
 // attach finds or makes the stream, for shards that have applied from oldest to newest.
 func attach(ctx context.Context, conn *nats.Conn, oldest, newest uint64) (*Log, error) {
 	js, err := jetstream.New(conn, jetstream.WithPublishAsyncTimeout(embeddedTimeout), jetstream.WithDefaultTimeout(embeddedTimeout))
@@ -114,8 +117,8 @@ func attach(ctx context.Context, conn *nats.Conn, oldest, newest uint64) (*Log, 
 		return nil, err
 	}
 	if state := stream.CachedInfo().State; state.FirstSeq > oldest+1 || state.LastSeq < newest {
-		return nil, fmt.Errorf("it holds positions %d to %d, and the shards need it from %d and have seen it up to %d",
-			state.FirstSeq, state.LastSeq, oldest+1, newest)
+		return nil, fmt.Errorf("%w: it holds positions %d to %d, and the shards need it from %d and have seen it up to %d",
+			ErrDamaged, state.FirstSeq, state.LastSeq, oldest+1, newest)
 	}
 	return &Log{conn: conn, js: js, stream: stream}, nil
 }

@@ -70,7 +70,7 @@ func TestALogThatLacksWhatTheShardsNeedIsRefused(t *testing.T) {
 	check(t, err)
 	_, err = l.Append(t.Context(), Entry{}, Entry{}, Entry{})
 	check(t, errors.Join(err, l.Trim(t.Context(), 2)))
-	if got, err := read(t, l, 1, nil, 1); !errors.Is(err, errUnreadable) {
+	if got, err := read(t, l, 1, nil, 1); !errors.Is(err, ErrDamaged) {
 		t.Errorf("following from before the trim gave %q, %v", got, err)
 	}
 	l.Close()

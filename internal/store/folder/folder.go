@@ -25,6 +25,7 @@ import (
 // Errors that callers act on.
 var (
 	ErrInUse         = errors.New("another process is using the archive")
+	ErrMisaligned    = errors.New("its shards are from different moments")
 	ErrNeedsRecovery = errors.New("the archive was not closed cleanly, and must be opened for writing to recover")
 )
 
@@ -110,7 +111,7 @@ func (f *Folder) OpenShards() (shards []*shard.Shard, err error) {
 		}
 	}
 	if oldest, newest := Positions(shards); f.Closed && f.Image == nil && oldest != newest {
-		return nil, fmt.Errorf("%s is damaged: its shards are from different moments, positions %d and %d of the log", f.Dir, oldest, newest)
+		return nil, fmt.Errorf("%s is damaged: %w, positions %d and %d of the log", f.Dir, ErrMisaligned, oldest, newest)
 	}
 	return shards, nil
 }

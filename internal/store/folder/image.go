@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"time"
@@ -71,8 +70,8 @@ func Restore(ctx context.Context, dir string) (err error) {
 		return err
 	}
 	next, cut := *f, f.Image.Position
-	next.Image, next.Generation, next.Ancestors = nil, nextGeneration(f.Generation), map[uint32]uint64{f.Generation: cut}
-	maps.Copy(next.Ancestors, f.Ancestors)
+	next.Image = nil
+	next.BeginGeneration(cut, 0)
 	if slices.ContainsFunc(shards, func(sh *shard.Shard) bool { return sh.View().Epoch() > cut }) {
 		return f.rebuild(ctx, &next, shards, cut, cut)
 	}
@@ -84,9 +83,14 @@ func Restore(ctx context.Context, dir string) (err error) {
 	return next.MarkClosed()
 }
 
-// nextGeneration goes by the clock, so that two restores of one backup do not
-// give the same epoch two meanings.
-func nextGeneration(last uint32) uint32 {
+// BeginGeneration ends the layout's generation at a position, and begins one that is later than
+// it and than after. The number goes by the clock, so that two restores of one backup
+// do not give the same epoch two meanings.
+func (l *Layout) BeginGeneration(last uint64, after uint32) {
+	ancestors := map[uint32]uint64{l.Generation: last}
+	for generation, position := range l.Ancestors {
+		ancestors[generation] = min(position, last)
+	}
 	seconds := time.Since(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)) / time.Second
-	return max(last+1, uint32(max(seconds, 0)))
+	l.Ancestors, l.Generation = ancestors, max(l.Generation+1, after+1, uint32(max(seconds, 0)))
 }

@@ -164,6 +164,9 @@ func (a *Applier) applyRecord(entry commitlog.Entry) error {
 	if record.Forget != nil {
 		return a.forget(entry.Position, record.Forget)
 	}
+	if record.Remove != nil {
+		return a.removeVersions(entry.Position, record.Remove)
+	}
 	var predicates []rdf.Term
 	for _, sh := range a.shards {
 		if entry.Position > sh.Position() {
@@ -271,6 +274,23 @@ func (a *Applier) forget(position uint64, picked *weburl.Selection) error {
 		}
 	}
 	a.reader.changes.reset(position)
+	a.logBytes = a.limits.LogBytes // so that a checkpoint follows
+	a.publishAt(position)
+	return nil
+}
+
+func (a *Applier) removeVersions(position uint64, captures []int64) error {
+	set := make(map[int64]bool, len(captures))
+	for _, capture := range captures {
+		set[capture] = true
+	}
+	for _, sh := range a.shards {
+		if position > sh.Position() {
+			if err := sh.RemoveVersions(set); err != nil {
+				return err
+			}
+		}
+	}
 	a.logBytes = a.limits.LogBytes // so that a checkpoint follows
 	a.publishAt(position)
 	return nil

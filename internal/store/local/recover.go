@@ -56,7 +56,7 @@ func (s *Store) start(ctx context.Context, limits Limits) error {
 	}
 	dir := s.Folder.LogDir()
 	if _, err := os.Stat(dir); err != nil && !s.Folder.Closed {
-		return fmt.Errorf("the archive was not closed cleanly, and its last commits are in a log that is missing: %w", err)
+		return fmt.Errorf("%w: the archive was not closed cleanly, and its last commits are in a log that is missing: %w", commitlog.ErrDamaged, err)
 	}
 	if s.Log, err = commitlog.Embedded(ctx, dir, oldest, newest); err != nil {
 		return err

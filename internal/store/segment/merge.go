@@ -15,13 +15,19 @@ import (
 // writes the hidden rows there, as a segment that the present can skip.
 // It returns the segments that are not empty.
 func Merge(ctx context.Context, inputs []Current, places ...blockfile.Place) ([]Current, error) {
-	return MergeWithout(ctx, inputs, nil, places...)
+	return MergeWithout(ctx, inputs, Omission{}, places...)
 }
 
-// MergeWithout is Merge, but leaves out the rows and versions of some documents.
-func MergeWithout(ctx context.Context, inputs []Current, omit map[index.ID]bool, places ...blockfile.Place) (merged []Current, err error) {
+// An Omission is what a merge leaves out.
+type Omission struct {
+	Documents map[index.ID]bool // their rows and versions
+	Captures  map[int64]bool    // their versions only
+}
+
+// MergeWithout is Merge, but leaves something out.
+func MergeWithout(ctx context.Context, inputs []Current, omit Omission, places ...blockfile.Place) (merged []Current, err error) {
 	defer blockfile.Catch(&err, &inputs)
-	m := &merger{inputs: inputs, omit: omit, targets: make(map[Span]target), unfolded: make([][]target, len(inputs))}
+	m := &merger{inputs: inputs, omit: omit.Documents, targets: make(map[Span]target), unfolded: make([][]target, len(inputs))}
 	segments := make([]*Segment, len(inputs))
 	for i, input := range inputs {
 		segments[i], m.unfolded[i] = input.Segment, make([]target, input.Spans())
@@ -46,7 +52,7 @@ func MergeWithout(ctx context.Context, inputs []Current, omit map[index.ID]bool,
 			if !ok {
 				break
 			}
-			if !omit[version.Document] {
+			if !omit.Documents[version.Document] && !omit.Captures[version.Capture] {
 				w.addVersion(&version)
 				empty = false
 			}

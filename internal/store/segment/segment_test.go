@@ -91,7 +91,7 @@ func TestMergingFoldsConsecutiveContents(t *testing.T) {
 		{"with the hidden rows apart", 2, nil, []string{"[7 1 7] 1-3, [8 1 8] 3-3", "[8 1 8] 1-1*, [9 1 9] 1-2*"}},
 		{"without the document", 2, map[index.ID]bool{document: true}, nil},
 	} {
-		merged, err := segment.MergeWithout(t.Context(), inputs, c.omit, make([]blockfile.Place, c.places)...)
+		merged, err := segment.MergeWithout(t.Context(), inputs, segment.Omission{Documents: c.omit}, make([]blockfile.Place, c.places)...)
 		check(t, err)
 		var got []string
 		for _, output := range merged {

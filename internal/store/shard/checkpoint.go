@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -103,7 +102,7 @@ func (s *Shard) RemoveStrays() error {
 	}
 	used := s.manifest().files()
 	for _, name := range names {
-		if (strings.HasSuffix(name, segmentSuffix) || strings.HasSuffix(name, dictionarySuffix)) && !slices.Contains(used, name) {
+		if IsImmutable(name) && !slices.Contains(used, name) {
 			s.obsolete = append(s.obsolete, filepath.Join(s.dir, name))
 		}
 	}

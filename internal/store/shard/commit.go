@@ -106,6 +106,9 @@ func (c *commit) addVersion(position uint64, v *wire.Version) error {
 		if v.Capture != 0 && earlier.Capture == v.Capture && earlier.Run == v.Run {
 			return nil // delivered again
 		}
+		if v.UnchangedSince != nil && earlier.Commit > *v.UnchangedSince {
+			return nil // another write came first; its writer will see that it took no effect
+		}
 		if earlier.Digest == added.Digest {
 			added.Content, added.Quads = earlier.Content, earlier.Quads
 		}

@@ -35,7 +35,7 @@ func (s *Shard) Forget(position uint64, picked func(document string) bool) (err 
 	s.epoch, s.dirty = position, true
 	for _, c := range s.segmentsWhere(func(c segment.Current) bool { return mentions(c, omit) }) {
 		input := []segment.Current{c}
-		outputs, err := segment.MergeWithout(context.Background(), input, omit, s.placesFor(input)...)
+		outputs, err := segment.MergeWithout(context.Background(), input, segment.Omission{Documents: omit}, s.placesFor(input)...)
 		if err != nil {
 			return err
 		}

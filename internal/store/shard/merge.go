@@ -48,7 +48,7 @@ type Merge struct {
 	mergedTerms *dictionary.File
 
 	err      error
-	outdated bool // a Forget came after it was planned, so its result would bring back erased data
+	outdated bool // something has been erased since it was planned, which its result would bring back
 }
 
 func weight(c segment.Current) int { return c.Rows() + c.Versions() }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/internal/base/vfs"
@@ -85,6 +86,11 @@ const (
 	segmentSuffix    = ".segment"
 	dictionarySuffix = ".terms"
 )
+
+// IsImmutable reports whether a name is that of a segment or a dictionary file.
+func IsImmutable(name string) bool {
+	return strings.HasSuffix(name, segmentSuffix) || strings.HasSuffix(name, dictionarySuffix)
+}
 
 func (s *Shard) newFile(suffix string) blockfile.Place {
 	s.lastFile++

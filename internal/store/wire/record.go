@@ -7,12 +7,18 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/lodestone/lodestone/internal/base/weburl"
 )
 
-// formatVersion is the first byte of every part and record.
-const formatVersion = 1
+// The first byte of an entry is the lowest format version that can express it, so
+// an older replica refuses exactly the records that it would apply wrongly.
+const (
+	formatVersion = 1
+	// conditionalVersion adds Version.UnchangedSince and Record.Remove.
+	conditionalVersion = 2
+)
 
 // An Attempt names one try at writing some parts.
 type Attempt string
@@ -47,6 +53,8 @@ type Record struct {
 	Versions []Version `json:"versions,omitempty"`
 	// Forget, in a record with nothing else, erases documents with all their history.
 	Forget *weburl.Selection `json:"forget,omitempty"`
+	// Remove, in a record with nothing else, drops the versions of these captures. Their contents stay.
+	Remove []int64 `json:"remove,omitempty"`
 }
 
 // Abort returns a record that discards what some attempts staged. With none, it only marks a place in the log.
@@ -70,12 +78,18 @@ type Version struct {
 	// digest is zero or names a content that the document had before.
 	Attempt Attempt `json:"attempt,omitempty"`
 	Slot    int     `json:"slot,omitempty"`
+	// UnchangedSince, if set, has the version ignored if its document has one from a later position.
+	UnchangedSince *uint64 `json:"unchangedSince,omitempty"`
 }
 
 // Encode returns the record's bytes.
 func (r *Record) Encode() ([]byte, error) {
 	body, err := json.Marshal(r)
-	return append([]byte{formatVersion}, body...), err
+	version := byte(formatVersion)
+	if r.Remove != nil || slices.ContainsFunc(r.Versions, func(v Version) bool { return v.UnchangedSince != nil }) {
+		version = conditionalVersion
+	}
+	return append([]byte{version}, body...), err
 }
 
 // DecodeRecord reads what Encode wrote.
@@ -95,9 +109,9 @@ func cutVersion(data []byte) ([]byte, error) {
 	if len(data) == 0 {
 		return nil, errMalformed
 	}
-	if data[0] != formatVersion {
-		return nil, fmt.Errorf("the commit log has an entry of format version %d, and this program reads version %d: use a newer Lodestone",
-			data[0], formatVersion)
+	if data[0] < formatVersion || data[0] > conditionalVersion {
+		return nil, fmt.Errorf("the commit log has an entry of format version %d, and this program reads up to version %d: use a newer Lodestone",
+			data[0], conditionalVersion)
 	}
 	return data[1:], nil
 }

@@ -7,7 +7,7 @@ import (
 )
 
 func TestEntriesOfANewerFormatAreRefused(t *testing.T) {
-	entry := []byte{formatVersion + 1, '{', '}'}
+	entry := []byte{conditionalVersion + 1, '{', '}'}
 	_, recordErr := DecodeRecord(entry)
 	_, partErr := DecodePart(entry)
 	for _, err := range []error{recordErr, partErr} {

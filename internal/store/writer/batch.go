@@ -67,6 +67,9 @@ func (b *batch) add(v Version, history []segment.Version) error {
 		Document: v.Document, Time: v.Time.UnixMicro(), Capture: v.Capture, Run: uint32(v.Run),
 		Digest: wire.Digest(v.Content.Digest), Quads: v.Content.Quads,
 	}
+	if v.UnchangedSince != (snapshot.Epoch{}) {
+		logged.UnchangedSince = &v.UnchangedSince.Position
+	}
 	_, stored := withDigest(history, v.Content.Digest)
 	key, draft := contentKey{v.Document, v.Content.Digest}, v.Content.draft
 	if draft != nil && draft.attempt != "" && !draft.ended {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/store/remote"
+	"github.com/lodestone/lodestone/internal/store/segment"
 	"github.com/lodestone/lodestone/internal/store/snapshot"
 	"github.com/lodestone/lodestone/internal/store/wire"
 )
@@ -27,6 +28,9 @@ type Version struct {
 	Capture int64
 	Run     int
 	Content Content
+	// UnchangedSince, unless it is zero, has the version refused if the document
+	// has gained another since that epoch, from whichever process.
+	UnchangedSince snapshot.Epoch
 }
 
 // A Receipt says what a commit did.
@@ -35,11 +39,13 @@ type Receipt struct {
 	Versions []Outcome // parallel to the commit's
 }
 
-// An Outcome describes a version that is in the store.
+// An Outcome says what a commit did with a version.
 type Outcome struct {
 	// Changed reports whether it differs from the version before it in event time.
 	Changed bool
 	Quads   int64
+	// Refused is set if the version was not stored, because of its UnchangedSince.
+	Refused bool
 }
 
 // Commit adds versions, all or none, and uses up their contents.
@@ -108,6 +114,10 @@ func (w *Writer) receipt(ctx context.Context, position uint64, documents []strin
 			if h := &history[at]; h.Capture == v.Capture && h.Run == v.Run && (v.Capture != 0 || h.Commit <= position && h.Time == v.Time && h.Digest == v.Digest) {
 				break
 			}
+		}
+		if at < 0 && v.UnchangedSince != nil && slices.ContainsFunc(history, func(h segment.Version) bool { return h.Commit > *v.UnchangedSince }) {
+			receipt.Versions[i].Refused = true
+			continue
 		}
 		if at < 0 && v.Attempt != "" {
 			return Receipt{}, fmt.Errorf("storing %s: the commit took so long that it was aborted", v.Document)

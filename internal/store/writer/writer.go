@@ -106,6 +106,16 @@ func (w *Writer) Forget(ctx context.Context, selection *weburl.Selection) error 
 	})
 }
 
+// RemoveVersions drops the versions of some captures from every shard.
+func (w *Writer) RemoveVersions(ctx context.Context, captures []int64) error {
+	return w.Do(func(s Store) error {
+		if _, err := s.Record(ctx, &wire.Record{Remove: captures}); err != nil {
+			return err
+		}
+		return s.Flush(ctx)
+	})
+}
+
 // AwaitChange returns when the epoch may have moved on from a position. It does not hold up Close.
 func (w *Writer) AwaitChange(ctx context.Context, position uint64) error {
 	if w == nil {

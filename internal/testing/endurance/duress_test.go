@@ -208,10 +208,10 @@ func TestAReadOnlyFolder(t *testing.T) {
 	defer chmod("u+w")
 	w.mustLoad(t, w.pushed[0])
 	chmod("a+rX,a-w")
-	err := w.judge("", func(query string) (string, error) {
+	query := func(query string) (string, error) {
 		return user.start(t, nil, "query", query, "--format", "csv", "--data", w.data).succeeds(t), nil
-	})
-	if err != nil {
+	}
+	if err := w.judge("", query); err != nil {
 		t.Error(err)
 	}
 	p, _ := w.load(t, user, w.pushed[0])
@@ -226,7 +226,9 @@ func TestAReadOnlyFolder(t *testing.T) {
 	}
 	s.kill()
 	chmod("a+rX,a-w") // its last write is only in the log, and an answer without it would be wrong
-	user.start(t, nil, "query", "ASK {}", "--data", w.data).fails(t, "read-only")
+	if err := w.judge("", query); err != nil {
+		t.Error(err)
+	}
 	chmod("u+w")
 	w.verifyFolder(t)
 }

@@ -51,7 +51,8 @@ func killRepeatedly(t *testing.T, random *rand.Rand, rounds, shards int) {
 				w.acknowledge(w.large, version, "")
 			}
 		default:
-			killAfter(t, confines{}.start(t, nil, "compact", "--data", w.data), within(0.4))
+			upkeep := [][]string{{"compact"}, {"expire", "--older-than", "1ms", "--bodies"}, {"check", "--repair"}}[random.IntN(3)]
+			killAfter(t, confines{}.start(t, nil, append(upkeep, "--data", w.data)...), within(0.4))
 		}
 		if random.IntN(3) == 0 { // and once more, while it recovers
 			killAfter(t, confines{}.start(t, nil, "status", "--data", w.data), within(0.3))
@@ -102,6 +103,10 @@ func killServer(t *testing.T, w *world, after time.Duration) {
 	repeat(20*time.Millisecond, func() error { return w.verify(ctx, s, "") })
 	repeat(50*time.Millisecond, func() error {
 		_, _, err := s.do(ctx, "POST", "/api/compact", "")
+		return err
+	})
+	repeat(100*time.Millisecond, func() error {
+		_, _, err := s.do(ctx, "POST", "/api/expire", `{"older_than":"300ms"}`)
 		return err
 	})
 	time.Sleep(after)

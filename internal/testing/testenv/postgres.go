@@ -22,33 +22,64 @@ func PostgresProgram(t testing.TB, name string) string {
 	return Program(t, name)
 }
 
-// Postgres runs a server for the length of a test, and returns the URL of an
-// empty database. It listens on a socket in a folder of its own, and on no port.
-func Postgres(t testing.TB) string {
+// Postgres runs a server for the length of a test, and returns the URL of an empty database.
+func Postgres(t testing.TB) string { return StartPostgres(t).URL }
+
+// A PostgresServer listens on a socket in a folder of its own, and on no port.
+type PostgresServer struct {
+	URL string
+
+	t    testing.TB
+	dir  string
+	data string // the folder of the running server
+	as   *syscall.SysProcAttr
+}
+
+// StartPostgres runs a server for the length of a test.
+func StartPostgres(t testing.TB) *PostgresServer {
 	t.Helper()
-	initdb, control := PostgresProgram(t, "initdb"), PostgresProgram(t, "pg_ctl")
+	PostgresProgram(t, "initdb")
 	dir, err := os.MkdirTemp("/tmp", "pg") // short, for the socket's sake
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { os.RemoveAll(dir) })
-	as := &syscall.SysProcAttr{}
+	s := &PostgresServer{URL: "postgres://test@/postgres?port=5432&host=" + url.QueryEscape(dir), t: t, dir: dir, data: "data", as: &syscall.SysProcAttr{}}
 	if os.Geteuid() == 0 { // Postgres refuses to run as root
-		if as.Credential, err = giveToNobody(dir); err != nil {
+		if s.as.Credential, err = giveToNobody(dir); err != nil {
 			t.Fatal(err)
 		}
 	}
-	run := func(path string, args ...string) {
-		cmd := exec.Command(path, append(args, "-D", filepath.Join(dir, "data"))...)
-		cmd.Dir, cmd.SysProcAttr = dir, as
-		if out, err := cmd.CombinedOutput(); err != nil {
-			t.Fatalf("%s: %v\n%s", path, err, out)
-		}
+	s.run("initdb", s.data, "-U", "test", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+	s.start()
+	t.Cleanup(s.stop)
+	return s
+}
+
+func (s *PostgresServer) run(program, data string, args ...string) {
+	cmd := exec.Command(PostgresProgram(s.t, program), append(args, "-D", filepath.Join(s.dir, data))...)
+	cmd.Dir, cmd.SysProcAttr = s.dir, s.as
+	if out, err := cmd.CombinedOutput(); err != nil {
+		s.t.Fatalf("%s: %v\n%s", program, err, out)
 	}
-	run(initdb, "-U", "test", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
-	run(control, "start", "-w", "-t", "120", "-l", filepath.Join(dir, "log"), "-o", "-F -h '' -p 5432 -k "+dir)
-	t.Cleanup(func() { run(control, "stop", "-m", "immediate") })
-	return "postgres://test@/postgres?port=5432&host=" + url.QueryEscape(dir)
+}
+
+func (s *PostgresServer) start() {
+	s.run("pg_ctl", s.data, "start", "-w", "-t", "120", "-l", filepath.Join(s.dir, "log"), "-o", "-F -h '' -p 5432 -k "+s.dir)
+}
+
+func (s *PostgresServer) stop() { s.run("pg_ctl", s.data, "stop", "-m", "immediate") }
+
+// Standby makes a standby that has all that is committed now, and gets nothing later.
+// failOver kills the server, and promotes the standby at its address.
+func (s *PostgresServer) Standby() (failOver func()) {
+	s.run("pg_basebackup", "standby", "-h", s.dir, "-p", "5432", "-U", "test", "-c", "fast", "--no-sync", "-R")
+	return func() {
+		s.stop()
+		s.data = "standby"
+		s.start()
+		s.run("pg_ctl", s.data, "promote", "-w")
+	}
 }
 
 func giveToNobody(dir string) (*syscall.Credential, error) {

@@ -51,3 +51,17 @@ func (r Reader) EachWARC(ctx context.Context, visit func(file string, captures [
 	}
 	return visit(file[0].File, file)
 }
+
+// LastCommitted returns the committed result of the latest capture that has one, or the zero value.
+func (r Reader) LastCommitted(ctx context.Context) (c CommittedResult, err error) {
+	err = r.db.One(ctx, `SELECT r.capture, r.run, c.document FROM readings r JOIN captures c ON c.id = r.capture
+		WHERE r.committed <> 0 ORDER BY r.capture DESC, r.run DESC LIMIT 1`, nil, &c.Capture, &c.Run, &c.Document)
+	return c, sqldb.IgnoreNotFound(err)
+}
+
+// OnlyInStore returns a document that has a version whose bytes were not kept, or "".
+func (r Reader) OnlyInStore(ctx context.Context) (document string, err error) {
+	err = r.db.One(ctx, `SELECT c.document FROM readings r JOIN captures c ON c.id = r.capture
+		WHERE r.committed <> 0 AND r.content IS NOT NULL AND c.warc_file = '' AND c.kind <> 'derive' LIMIT 1`, nil, &document)
+	return document, sqldb.IgnoreNotFound(err)
+}

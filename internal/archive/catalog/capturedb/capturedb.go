@@ -13,8 +13,9 @@ func NewReader(db *sqldb.Reader) Reader { return Reader{db} }
 // A Tx has the writes, as part of a transaction of the catalog.
 type Tx struct {
 	Reader
-	db *sqldb.Tx
+	db           *sqldb.Tx
+	checkedFiles map[string]bool
 }
 
 // NewTx returns a Tx.
-func NewTx(db *sqldb.Tx) *Tx { return &Tx{Reader{&db.Reader}, db} }
+func NewTx(db *sqldb.Tx) *Tx { return &Tx{Reader{&db.Reader}, db, map[string]bool{}} }

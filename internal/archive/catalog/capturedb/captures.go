@@ -85,7 +85,7 @@ func (d *Digest) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-// A Capture is one HTTP exchange, loaded file or pushed graph. It never changes.
+// A Capture is one HTTP exchange, loaded file or pushed graph.
 type Capture struct {
 	ID       int64       `json:"id"`
 	Kind     CaptureKind `json:"kind"`
@@ -108,17 +108,21 @@ type Capture struct {
 	// Time is the event time, and Ingested when the catalog recorded the capture.
 	Time     time.Time `json:"time"`
 	Ingested time.Time `json:"ingested"`
+	// ExpiredVisits counts the visits just after this one that found the same, and have expired.
+	ExpiredVisits int64 `json:"expired_visits,omitempty"`
+	// BodyExpired is set if its WARC record has expired.
+	BodyExpired bool `json:"body_expired,omitempty"`
 }
 
 // IsOf reports whether the capture is of a document, whose name the catalog may have had to clean.
 func (c *Capture) IsOf(document string) bool { return c.Document == sqldb.Clean(document) }
 
 const selectCaptures = `SELECT id, kind, document, job, url, status, media_type, size, digest, warc_file, warc_offset,
-	original, note, event_time, ingested FROM captures `
+	original, note, event_time, ingested, expired_visits, body_expired FROM captures `
 
 func (c *Capture) fields() []any {
 	return []any{&c.ID, &c.Kind, &c.Document, &c.Job, &c.URL, &c.Status, &c.MediaType, &c.Size, (*[]byte)(&c.Digest),
-		&c.File, &c.Offset, &c.Original, &c.Note, sqldb.Time(&c.Time), sqldb.Time(&c.Ingested)}
+		&c.File, &c.Offset, &c.Original, &c.Note, sqldb.Time(&c.Time), sqldb.Time(&c.Ingested), &c.ExpiredVisits, &c.BodyExpired}
 }
 
 // NewCaptureID sets a number aside for a capture that is still being read.
@@ -142,14 +146,20 @@ func (tx *Tx) AddCaptures(captures []*Capture, now time.Time) error {
 			next++
 		}
 		c.Ingested = now
-		err := tx.db.Exec(`INSERT INTO captures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-			c.ID, string(c.Kind), sqldb.Clean(c.Document), rowid.Hash(c.Document), int64(c.Job), int64(c.URL), c.Status, sqldb.Clean(c.MediaType), c.Size,
-			[]byte(c.Digest), c.File, c.Offset, c.Original, sqldb.Clean(c.Note), sqldb.Micros(c.Time), sqldb.Micros(now))
-		if err != nil {
+		if err := tx.insert(c, ""); err != nil {
 			return err
 		}
 	}
-	return nil
+	return tx.checkFilesInUse(captures)
+}
+
+// RestoreCapture records a capture under its own ID, unless the catalog has that.
+func (tx *Tx) RestoreCapture(c *Capture) error { return tx.insert(c, ` ON CONFLICT DO NOTHING`) }
+
+func (tx *Tx) insert(c *Capture, onConflict string) error {
+	return tx.db.Exec(`INSERT INTO captures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0)`+onConflict,
+		c.ID, string(c.Kind), sqldb.Clean(c.Document), rowid.Hash(c.Document), int64(c.Job), int64(c.URL), c.Status, sqldb.Clean(c.MediaType), c.Size,
+		[]byte(c.Digest), c.File, c.Offset, c.Original, sqldb.Clean(c.Note), sqldb.Micros(c.Time), sqldb.Micros(c.Ingested))
 }
 
 // Capture returns a capture by its id.

@@ -131,7 +131,7 @@ func (tx *Tx) Advance(from, to Progress, events [][]byte) error {
 		return ErrStaleProgress
 	}
 	for i := 0; err == nil && i < len(events); i++ {
-		err = tx.db.Exec(`INSERT INTO watch_events VALUES (?, ?, ?)`, from.Watch, from.Events+1+int64(i), string(events[i]))
+		err = tx.db.Exec(`INSERT INTO watch_events VALUES (?, ?, ?, ?)`, from.Watch, from.Events+1+int64(i), string(events[i]), sqldb.Micros(time.Now()))
 	}
 	return err
 }
@@ -169,4 +169,22 @@ func (r Reader) WatchEvents(ctx context.Context, id WatchID, after int64, n int)
 // RewriteWatchEvent gives a kept event another body.
 func (tx *Tx) RewriteWatchEvent(id WatchID, e WatchEvent) error {
 	return tx.db.Exec(`UPDATE watch_events SET body = ? WHERE watch = ? AND id = ?`, string(e.Body), id, e.ID)
+}
+
+const deliveredBefore = ` FROM watch_events WHERE created <> 0 AND created < ?
+	AND id <= (SELECT delivered FROM watch_progress p WHERE p.watch = watch_events.watch)`
+
+// CountExpirableEvents returns how many events ExpireEvents would delete.
+func (r Reader) CountExpirableEvents(ctx context.Context, before time.Time) (n int64, err error) {
+	err = r.db.One(ctx, `SELECT COUNT(*)`+deliveredBefore, []any{sqldb.Micros(before)}, &n)
+	return n, err
+}
+
+// ExpireEvents deletes the events from before a time that their receivers have
+// taken, and returns their number. An event that has no date is dated now.
+func (tx *Tx) ExpireEvents(before, now time.Time) (int64, error) {
+	if err := tx.db.Exec(`UPDATE watch_events SET created = ? WHERE created = 0`, sqldb.Micros(now)); err != nil {
+		return 0, err
+	}
+	return tx.db.Affect(`DELETE`+deliveredBefore, sqldb.Micros(before))
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/api/route"
 	"github.com/lodestone/lodestone/internal/service/backup"
+	"github.com/lodestone/lodestone/internal/service/expire"
 	"github.com/lodestone/lodestone/internal/service/upkeep"
 )
 
@@ -68,6 +69,16 @@ func (c Client) Reshard(ctx context.Context, shards int, visit func(api.Reshardi
 // Check verifies every stored file.
 func (c Client) Check(ctx context.Context, visit func(upkeep.Event) error) error {
 	return api.Each(ctx, c.HTTP, request(route.Check, nil), visit)
+}
+
+// Repair mends the catalog and the store from each other and the WARC files.
+func (c Client) Repair(ctx context.Context) (api.Repair, error) {
+	return api.Call[api.Repair](ctx, c.HTTP, request(route.Repair, nil))
+}
+
+// Expire drops what is old and changes no answer.
+func (c Client) Expire(ctx context.Context, r expire.Request) (expire.Result, error) {
+	return api.Call[expire.Result](ctx, c.HTTP, withJSON(request(route.Expire, nil), r))
 }
 
 // Backup brings a backup folder up to date.

@@ -5,6 +5,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/backup"
+	"github.com/lodestone/lodestone/internal/service/expire"
 	"github.com/lodestone/lodestone/internal/service/replay"
 	"github.com/lodestone/lodestone/internal/service/upkeep"
 	"github.com/lodestone/lodestone/internal/service/watch"
@@ -88,6 +89,8 @@ var (
 	Compact     = add(Writer, "POST /api/compact", Doc{Summary: "Merge the store's files as far as they go", Reply: of[api.Status]()})
 	Reshard     = add(Writer, "POST /api/reshard", Doc{Summary: "Switch a cluster to another number of shards", Params: "shards", Reply: of[api.Resharding](), Lines: true})
 	Check       = add(Writer, "POST /api/check", Doc{Summary: "Verify every stored file, and that they all agree", Reply: of[upkeep.Event](), Lines: true})
+	Repair      = add(Writer, "POST /api/repair", Doc{Summary: "Mend the catalog and the store from each other and the WARC files", Reply: of[api.Repair]()})
+	Expire      = add(Writer, "POST /api/expire", Doc{Summary: "Drop what is old and changes no answer", Request: of[expire.Request](), Reply: of[expire.Result]()})
 	Backup      = add(Writer, "POST /api/backup", Doc{Summary: "The archive's files at one moment, as multipart/mixed", Request: of[backup.Request]()})
 	Forget      = add(Writer, "POST /api/forgettings", Doc{Summary: "Erase documents or hosts for good", Request: of[upkeep.Request](), Reply: of[upkeep.Forgotten]()})
 	Forgettings = add(Writer, "GET /api/forgettings", Doc{Summary: "The record of what was forgotten", Reply: of[[]capturedb.Forgetting]()}) // it names what was to be forgotten

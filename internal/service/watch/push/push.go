@@ -5,8 +5,10 @@ package push
 import (
 	"context"
 	"errors"
-	"strconv"
+	"fmt"
 	"time"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
@@ -59,6 +61,11 @@ func (c *Sender) Run(ctx context.Context) {
 	}
 }
 
+// idOf has a hash of the event, because after a restore its number is given to another.
+func (c *Sender) idOf(event watchdb.WatchEvent) string {
+	return fmt.Sprintf("%s%016x_%d", c.IDPrefix, xxh3.Hash(event.Body), event.ID)
+}
+
 // deliver sends the next few events, and records how that went.
 func (c *Sender) deliver(ctx context.Context) (sent int64, err error) {
 	progress, err := c.Catalog.Watches.Progress(ctx, c.Watch)
@@ -72,7 +79,7 @@ func (c *Sender) deliver(ctx context.Context) (sent int64, err error) {
 	fault := ""
 	for _, event := range events {
 		sending, cancel := context.WithTimeout(ctx, sendTimeout)
-		err = c.Receiver.Send(sending, c.IDPrefix+strconv.FormatInt(event.ID, 10), event.Body)
+		err = c.Receiver.Send(sending, c.idOf(event), event.Body)
 		cancel()
 		if err != nil {
 			break

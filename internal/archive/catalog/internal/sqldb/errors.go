@@ -24,6 +24,18 @@ func WithLikelyCause(err error) error {
 // ErrDatabase is wrapped by every error that comes from the database, such as a lost connection.
 var ErrDatabase = errors.New("catalog")
 
+// IsDamaged reports whether SQLite has found its file to be corrupt.
+func IsDamaged(err error) bool {
+	fault, ok := errors.AsType[*driver.Error](err)
+	return ok && (fault.Code()&0xff == codes.SQLITE_CORRUPT || fault.Code()&0xff == codes.SQLITE_NOTADB)
+}
+
+// IsOutOfRoom reports whether SQLite has failed to write, as it does on a full disk.
+func IsOutOfRoom(err error) bool {
+	fault, ok := errors.AsType[*driver.Error](err)
+	return ok && (fault.Code()&0xff == codes.SQLITE_FULL || fault.Code()&0xff == codes.SQLITE_IOERR)
+}
+
 // Failed marks an error as the database's.
 func Failed(err error) error { return fmt.Errorf("%w: %w", ErrDatabase, WithLikelyCause(err)) }
 

@@ -1,0 +1,7 @@
+//go:build !unix
+
+package memory
+
+import "math"
+
+func processLimit() uint64 { return math.MaxInt64 }
