@@ -17,7 +17,7 @@ func Connect(ctx context.Context, conn *nats.Conn) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{reader: c, writer: writer.New(c, c.Log, writer.DefaultHeldBytes), cluster: c}, nil
+	return &Store{reader: c, writer: writer.New(c, writer.DefaultHeldBytes), cluster: c}, nil
 }
 
 // Replicas lists a cluster's replicas, by shard. On one machine there are none.

@@ -1,18 +1,25 @@
 package rdfstore_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lodestone/lodestone/internal/store/replicated"
 	"github.com/lodestone/lodestone/internal/testing/storetest"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
 	"github.com/lodestone/lodestone/sparql"
+	"github.com/lodestone/lodestone/sparql/results"
 )
 
 // play makes some commits and checks each against the model.
@@ -107,6 +114,63 @@ func TestRemoteRequestsAndRepliesMayBeLargerThanAMessage(t *testing.T) {
 		}
 		if rows != want {
 			t.Errorf("%s: %d rows, want %d", text, rows, want)
+		}
+	}
+}
+
+func TestADamagedReplicaPassesQueriesOnAndStartsAgainFromItsPeer(t *testing.T) {
+	t.Parallel()
+	cluster := storetest.NewCluster(t, replicated.ClusterOptions{Shards: 1})
+	dir := t.TempDir()
+	stop := cluster.Replica(replicated.ReplicaOptions{Dir: dir})
+	cluster.Replica(replicated.ReplicaOptions{Dir: t.TempDir()})
+	var quads []rdf.Quad
+	for i := range 40_000 {
+		quads = append(quads, rdf.Quad{Subject: iri("s", i), Predicate: iri("n", 0), Object: rdf.String(fmt.Sprint(i * i))})
+	}
+	store := cluster.Store()
+	storetest.Put(t, store, page, day(0), quads)
+	stop()
+	files, _ := filepath.Glob(filepath.Join(dir, "*", "*"))
+	damaged := make(map[string][]byte)
+	for _, file := range files {
+		if data, _ := os.ReadFile(file); len(data) > 100<<10 {
+			data[len(data)/2] ^= 1
+			damaged[file] = data
+			if err := os.WriteFile(file, data, 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	if len(damaged) == 0 {
+		t.Fatal("no file to damage among", files)
+	}
+	cluster.Replica(replicated.ReplicaOptions{Dir: dir})
+	query, _ := sparql.Parse(`SELECT (SUM(STRLEN(STR(?s)) + STRLEN(?o)) AS ?n) { ?s ?p ?o }`, "")
+	for start := time.Now(); len(damaged) > 0; {
+		result, err := query.Run(t.Context(), store.Now(), sparql.Options{})
+		if err == nil {
+			err = results.Write(io.Discard, result, results.JSON)
+		}
+		if err != nil || time.Since(start) > time.Minute {
+			t.Fatalf("with %d files still damaged: %v", len(damaged), err)
+		}
+		maps.DeleteFunc(damaged, func(file string, data []byte) bool {
+			now, _ := os.ReadFile(file)
+			return !bytes.Equal(now, data)
+		})
+	}
+	for start := time.Now(); ; time.Sleep(100 * time.Millisecond) {
+		verified := make(map[string]bool)
+		err := store.Verify(t.Context(), func(v rdfstore.Verdict) error {
+			verified[v.Replica] = true
+			return v.Damage
+		})
+		if delete(verified, ""); err != nil || time.Since(start) > time.Minute {
+			t.Fatal(len(verified), "replicas are verified:", err)
+		}
+		if len(verified) == 2 {
+			return
 		}
 	}
 }

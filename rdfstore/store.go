@@ -9,6 +9,7 @@ package rdfstore
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/lodestone/lodestone/internal/base/vfs"
@@ -41,6 +42,7 @@ type Store struct {
 	reader  reader
 	writer  *writer.Writer     // nil if the store is read-only
 	cluster *replicated.Client // nil on one machine
+	local   *local.Reader      // nil in a cluster
 }
 
 // A reader is a local.Reader, a local.Store or a replicated.Client.
@@ -62,13 +64,13 @@ func Open(ctx context.Context, dir string, opts Options) (*Store, error) {
 		if err != nil {
 			return nil, err
 		}
-		return &Store{reader: r}, nil
+		return &Store{reader: r, local: r}, nil
 	}
 	s, err := local.Open(ctx, dir, where, opts.limits)
 	if err != nil {
 		return nil, err
 	}
-	return &Store{reader: s, writer: writer.New(s, s.Log, cmp.Or(opts.heldBytes, writer.DefaultHeldBytes))}, nil
+	return &Store{reader: s, local: s.Reader, writer: writer.New(s, cmp.Or(opts.heldBytes, writer.DefaultHeldBytes))}, nil
 }
 
 // Reshard writes the store in dir anew with another number of shards, its history
@@ -172,6 +174,15 @@ func (s *Store) Image(ctx context.Context) (image *Image, err error) {
 	return image, err
 }
 
+// ImageWithoutWriting is Image for a store on one machine that is read-only, or whose disk
+// is full. What the store has not yet saved goes to the system's temporary folder.
+func (s *Store) ImageWithoutWriting() (*Image, error) {
+	if s.local == nil {
+		return nil, errors.New("a cluster's replicas must write to make an image")
+	}
+	return s.local.ImageWithoutWriting()
+}
+
 // Verify reads every file of the store, in a cluster on every replica, and
 // compares the shards' versions. Its error is a failure to look, not damage.
 func (s *Store) Verify(ctx context.Context, report func(Verdict) error) error {
@@ -187,8 +198,16 @@ func (s *Store) Verify(ctx context.Context, report func(Verdict) error) error {
 }
 
 // Err returns why the store can take no more writes, such as a full disk, or nil.
-// What was acknowledged is safe, and opening the store again clears the error.
+// What was acknowledged is safe, and Resume clears the error once its cause has gone.
 func (s *Store) Err() error { return s.writer.Err() }
+
+// Resume has a store whose Err is set recover from its log, and take writes again. Queries go on meanwhile.
+func (s *Store) Resume(ctx context.Context) error {
+	if store, isLocal := s.reader.(*local.Store); isLocal {
+		return s.writer.Restart(func() error { return store.Resume(ctx) })
+	}
+	return nil
+}
 
 // Close waits for the commits under way, and writes out what is in memory so
 // that the next Open has nothing to replay. Snapshots stay usable.

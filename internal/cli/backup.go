@@ -33,7 +33,7 @@ The earlier backup stays whole until the new one is.`,
 				return err
 			}
 			defer folder.Close()
-			return a.writing(ctx, func(c client.Client) error {
+			return a.holdingIfPossible(ctx, func(c client.Client) error {
 				stop := a.backupMeter(folder, "verified or copied")
 				report, err := c.Backup(ctx, folder)
 				stop()

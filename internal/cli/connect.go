@@ -33,6 +33,9 @@ func (a *app) connect(ctx context.Context, opts node.Options) (*connection, erro
 		if opts.Repaired == nil {
 			opts.Repaired = a.noteRepair
 		}
+		if opts.Archive.ToRead && !datafolder.Exists(a.data) {
+			a.note("There is no archive at %s.", a.data)
+		}
 		link, err := node.Connect(ctx, a.data, opts)
 		if err != nil {
 			return nil, err
@@ -68,6 +71,22 @@ func (a *app) reading(ctx context.Context, use func(client.Client) error) error 
 // writing runs a command that may change the archive.
 func (a *app) writing(ctx context.Context, use func(client.Client) error) error {
 	return a.using(ctx, node.Options{}, use)
+}
+
+// holdingIfPossible runs a command that changes nothing, but keeps other writers out unless the folder cannot be written.
+func (a *app) holdingIfPossible(ctx context.Context, use func(client.Client) error) error {
+	c, err := a.connect(ctx, node.Options{})
+	if datafolder.IsOutOfRoom(err) || errors.Is(err, datafolder.ErrReadOnly) {
+		return a.reading(ctx, use)
+	}
+	if err != nil {
+		return err
+	}
+	err, closing := use(c.Client), c.Close(ctx)
+	if datafolder.IsOutOfRoom(closing) {
+		return err
+	}
+	return errors.Join(err, closing)
 }
 
 // networkFlags say how requests reach the web.

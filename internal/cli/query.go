@@ -55,7 +55,7 @@ skos, dcterms, foaf, schema, dcat and prov need no declaration.`,
 	flags.Var(sizeFlag(&f.Memory), "memory", "give up if the query needs more memory (default 1 GiB)")
 	whyFlags(flags, &f.Why)
 	momentFlags(flags, &f.At)
-	f.serviceFlags.register(flags)
+	f.register(flags)
 	return cmd
 }
 

@@ -27,17 +27,24 @@ func (c *Catalog) Copy(ctx context.Context, path string, meanwhile func() error)
 	if c.dialect == sqldb.Postgres {
 		begin = `SET idle_in_transaction_session_timeout = 0; BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1`
 	}
-	err = c.Update(ctx, func(tx *Tx) error {
-		if err := tx.db.Flush(); err != nil { // which takes the lock
-			return err
-		}
+	snapshot := func() error {
 		for statement := range strings.SplitSeq(begin, "; ") {
 			if _, err := conn.ExecContext(ctx, statement); err != nil {
 				return sqldb.Failed(err)
 			}
 		}
 		return meanwhile()
-	})
+	}
+	if c.writer == nil {
+		err = snapshot()
+	} else {
+		err = c.Update(ctx, func(tx *Tx) error {
+			if err := tx.db.Flush(); err != nil { // which takes the lock
+				return err
+			}
+			return snapshot()
+		})
+	}
 	if err != nil {
 		return err
 	}

@@ -43,6 +43,7 @@ func DialPostgres(url string, opts PostgresOptions) (*sql.DB, error) {
 	// a table was small must not go on scanning it.
 	config.RuntimeParams["enable_seqscan"] = "off"
 	config.RuntimeParams["jit"] = "off"
+	failIfSilent(&config.Config)
 	db := stdlib.OpenDB(*config)
 	db.SetMaxOpenConns(opts.Connections)
 	db.SetMaxIdleConns(opts.Connections)

@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/internal/sqldb"
 	"github.com/lodestone/lodestone/internal/testing/testenv"
 )
 
@@ -100,4 +102,21 @@ func TestPostgres(t *testing.T) {
 		_, err := to.Import(t.Context(), from)
 		equal(t, "a second import", ErrNotEmpty.Error(), err)
 	})
+}
+
+func TestAFrozenPostgresFailsACallAndASlowStatementDoesNot(t *testing.T) {
+	t.Parallel()
+	server := testenv.StartPostgres(t)
+	db := must(DialPostgres(server.URL+"&connect_timeout=2", PostgresOptions{Connections: 1}))
+	defer db.Close()
+	must(db.Exec(`SELECT pg_sleep(2.5)`))
+	conn := must(db.Conn(t.Context()))
+	thaw := server.Freeze()
+	_, err := conn.ExecContext(t.Context(), `SELECT 1`)
+	thaw()
+	if err == nil || !strings.Contains(sqldb.Failed(err).Error(), "stopped answering") {
+		t.Errorf("got %v", err)
+	}
+	conn.Close()
+	must(db.Exec(`SELECT 1`))
 }

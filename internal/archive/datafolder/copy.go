@@ -15,7 +15,8 @@ import (
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
-func isOutOfRoom(err error) bool {
+// IsOutOfRoom reports whether an error comes of a full disk or a quota.
+func IsOutOfRoom(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG) || catalog.IsOutOfRoom(err)
 }
 
@@ -57,4 +58,19 @@ func (f *Folder) openCopy(ctx context.Context, opts Options) (err error) {
 	}
 	f.Store, f.Catalog, f.TempDir, f.Held = recovered.Store, recovered.Catalog, "", false
 	return nil
+}
+
+// openEmpty opens an empty archive in the system's temporary folder, in place of one that does not exist.
+func openEmpty(ctx context.Context, dir string, opts Options) (*Folder, error) {
+	scratch, err := os.MkdirTemp("", "lodestone-")
+	if err != nil {
+		return nil, err
+	}
+	opts.ToRead = false
+	f, err := Open(ctx, scratch, opts)
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(scratch))
+	}
+	f.Dir, f.scratch, f.Held = dir, scratch, false
+	return f, nil
 }

@@ -45,9 +45,15 @@ type Folder struct {
 	scratch string // the temporary copy that is open in its place, if any
 }
 
-// Open opens the archive in dir. A missing or empty folder becomes a new one.
-// If another process holds it, the error is rdfstore.ErrInUse.
+// ErrReadOnly is wrapped by the error for a folder that cannot be opened for writing.
+var ErrReadOnly = errors.New("the folder is read-only to this user, and must be written to")
+
+// Open opens the archive in dir. A missing or empty folder becomes a new one, unless it is
+// only to be read. If another process holds it, the error is rdfstore.ErrInUse.
 func Open(ctx context.Context, dir string, opts Options) (*Folder, error) {
+	if opts.ToRead && !Exists(dir) {
+		return openEmpty(ctx, dir, opts)
+	}
 	if err := checkOrCreate(dir); err != nil {
 		return nil, err
 	}
@@ -58,20 +64,21 @@ func Open(ctx context.Context, dir string, opts Options) (*Folder, error) {
 		if err == nil {
 			return f, nil
 		}
-		if !errors.Is(err, rdfstore.ErrNeedsRecovery) && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, catalog.ErrOutdated) {
+		// SQLite needs room for its shared memory, even to read.
+		if !IsOutOfRoom(err) && !errors.Is(err, rdfstore.ErrNeedsRecovery) && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, catalog.ErrOutdated) {
 			return nil, f.openError(err)
 		}
 	}
 	if err := f.openToWrite(ctx, opts); err != nil {
 		readOnly := f.isReadOnly()
-		if opts.ToRead && (readOnly || isOutOfRoom(err)) {
+		if opts.ToRead && (readOnly || IsOutOfRoom(err)) {
 			if copyErr := f.openCopy(ctx, opts); copyErr != nil {
 				return nil, f.openError(fmt.Errorf("%w; nor can it be recovered in the temporary folder: %w", err, copyErr))
 			}
 			return f, nil
 		}
 		if readOnly {
-			err = fmt.Errorf("the folder is read-only to this user, and must be written to: %w", err)
+			err = fmt.Errorf("%w: %w", ErrReadOnly, err)
 		}
 		return nil, f.openError(err)
 	}

@@ -55,6 +55,9 @@ func OpenBucket(location, temporaryFolder string) (*Bucket, error) {
 	if err != nil || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
 		return nil, fmt.Errorf("a bucket's endpoint is an http or https URL, not %q", address)
 	}
+	if strings.Trim(endpoint.Path, "/") != "" {
+		return nil, fmt.Errorf("a bucket's endpoint is a host with no path, not %q: put a folder's name after the bucket's", address)
+	}
 	client, err := minio.NewCore(endpoint.Host, &minio.Options{
 		Creds: credentials.NewChainCredentials(keys), Secure: endpoint.Scheme == "https", Region: region,
 	})

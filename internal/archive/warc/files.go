@@ -21,8 +21,9 @@ const (
 	// ownFileFrom is the size from which a body gets a file to itself, so that
 	// writing it holds up no other capture.
 	ownFileFrom = 8 << 20
-	// A file also ends when it is maxAge old, or has had no capture for MaxIdle, so that it can be repacked.
-	maxAge  = time.Hour
+	// A file also ends when it is maxAge old, so that it can be repacked.
+	maxAge = time.Hour
+	// MaxIdle is how long a file may have had no capture, and still take another.
 	MaxIdle = 10 * time.Minute
 )
 
@@ -39,7 +40,7 @@ type Files struct {
 
 	mu      sync.Mutex
 	current *output
-	// err is the first failure to write or sync. Captures that were appended
+	// err is the first failure to sync. Captures that were appended
 	// before it may be lost, so no later Sync may succeed.
 	err error
 }
@@ -124,8 +125,11 @@ func (a *Files) appendShared(c *Capture) (Place, error) {
 	}
 	place := Place{a.current.name, a.current.size}
 	// One call, so that a killed process leaves whole records.
-	_, a.err = a.current.Write(records.Bytes())
-	return place, a.err
+	if _, err := a.current.Write(records.Bytes()); err != nil {
+		a.closeCurrent() // so that half a record is its last, and the next capture starts another
+		return Place{}, err
+	}
+	return place, nil
 }
 
 func (a *Files) appendAlone(c *Capture) (Place, error) {

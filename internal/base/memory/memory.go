@@ -41,7 +41,7 @@ var (
 // it, that is the least of the machine's, the container's, the process's limit and GOMEMLIMIT.
 func Budget() int64 { return cmp.Or(given.Load(), available()) }
 
-// SetBudget sets the budget, or with 0 confirms the default, and has the collector keep to it. It is for programs, not libraries.
+// SetBudget sets the budget, or with 0 confirms the default, and has the collector keep to it. It is for servers.
 func SetBudget(bytes int64) {
 	given.Store(cmp.Or(bytes, available()))
 	if os.Getenv("GOMEMLIMIT") == "" {
@@ -49,8 +49,13 @@ func SetBudget(bytes int64) {
 	}
 }
 
-// Pool returns the size of the pool.
-func Pool() int64 { return Budget() / poolShare }
+// Pool returns the size of the pool. A program that has set no budget serves nobody else, so its queries may take all.
+func Pool() int64 {
+	if budget := given.Load(); budget != 0 {
+		return budget / poolShare
+	}
+	return available()
+}
 
 // ForCache returns the most that cached answers should take.
 func ForCache() int64 { return Budget() / cacheShare }

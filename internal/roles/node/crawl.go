@@ -1,10 +1,10 @@
 package node
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
@@ -14,7 +14,7 @@ import (
 
 // keepCrawling runs every job, and starts again after a failure that may pass, such as a full disk.
 func (n *Node) keepCrawling() {
-	backoff := retry.Backoff{First: time.Second, Max: time.Minute}
+	backoff := retry.Backoff{First: time.Second, Max: 15 * time.Second}
 	for {
 		start := time.Now()
 		worker, err := crawler.NewWorker(&n.Folder.Archive, n.opts.Crawl)
@@ -24,7 +24,7 @@ func (n *Node) keepCrawling() {
 		if n.ctx.Err() != nil {
 			return
 		}
-		if lasting := cmp.Or(n.Folder.Store.Err(), n.Folder.Captures.Sync()); lasting != nil {
+		if lasting := n.Folder.Captures.Sync(); lasting != nil {
 			n.warn(fmt.Errorf("crawling has stopped: %w; nothing is lost: mend that, and start the server again", lasting))
 			return
 		}
@@ -36,6 +36,21 @@ func (n *Node) keepCrawling() {
 		if retry.Sleep(n.ctx, pause) != nil {
 			return
 		}
+	}
+}
+
+// keepWritable has the store take writes again whenever what stopped it, such as a full disk, has passed.
+func (n *Node) keepWritable() {
+	backoff := retry.Backoff{First: time.Second, Max: 10 * time.Second}
+	for backoff.Wait(n.ctx) == nil {
+		stopped := n.Folder.Store.Err()
+		if stopped != nil && n.Folder.Store.Resume(n.ctx) != nil {
+			continue
+		}
+		if stopped != nil {
+			n.warn(fmt.Errorf("the store takes writes again, after this: %s", strings.ReplaceAll(stopped.Error(), "\n", "; ")))
+		}
+		backoff.Reset()
 	}
 }
 

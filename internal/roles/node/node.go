@@ -104,6 +104,7 @@ func (n *Node) start() (err error) {
 	}
 	if n.opts.Serving {
 		n.running.Go(n.keepCrawling)
+		n.running.Go(n.keepWritable)
 	}
 	if n.opts.Expire.OlderThan > 0 {
 		n.running.Go(func() { expire.Keep(n.ctx, &n.Folder.Archive, n.opts.Expire, n.warn) })

@@ -23,6 +23,21 @@ type Access struct {
 	Public bool
 	// Hosts are names that a loopback server answers to, besides localhost.
 	Hosts []string
+	// Origins, if not nil, are the only ones whose pages may read replies, and those may read every route. "*" is all.
+	Origins []string
+}
+
+// shareWith returns the Access-Control-Allow-Origin of a reply to a page of some origin, or "" for none.
+func (a *Access) shareWith(origin string, needs route.Role) string {
+	switch {
+	case origin == "" || needs == route.Writer:
+		return ""
+	case a.Origins == nil && needs == route.SharedReader, slices.Contains(a.Origins, "*"):
+		return "*"
+	case slices.Contains(a.Origins, origin):
+		return origin
+	}
+	return ""
 }
 
 // A handler serves a request, or returns why it could not before it wrote anything.
@@ -48,8 +63,11 @@ func (v *Viewer) mount(needs route.Role, pattern string, serve handler) {
 	v.patterns = append(v.patterns, pattern)
 	v.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		if needs == route.SharedReader && r.Header.Get("Origin") != "" {
-			w.Header().Set("Access-Control-Allow-Origin", "*")
+		if len(v.Access.Origins) > 0 {
+			w.Header().Add("Vary", "Origin")
+		}
+		if origin := v.Access.shareWith(r.Header.Get("Origin"), needs); origin != "" {
+			w.Header().Set("Access-Control-Allow-Origin", origin)
 			w.Header().Set("Access-Control-Expose-Headers", "ETag, Cache-Status, Memento-Datetime, "+api.EpochHeader)
 		}
 		err := v.authorize(needs, w, r)
@@ -119,10 +137,12 @@ func (a *Access) isToken(given string) bool {
 }
 
 // preflight lets pages of other origins use the methods that only read.
-func preflight(methods string) handler {
+func (v *Viewer) preflight(methods string) handler {
 	return func(w http.ResponseWriter, _ *http.Request) error {
 		h := w.Header()
-		h.Set("Access-Control-Allow-Origin", "*")
+		if v.Access.Origins == nil {
+			h.Set("Access-Control-Allow-Origin", "*")
+		}
 		h.Set("Access-Control-Allow-Methods", methods)
 		h.Set("Access-Control-Allow-Headers", "Accept, Accept-Datetime, Authorization, Content-Type, If-None-Match")
 		h.Set("Access-Control-Max-Age", "86400")

@@ -59,3 +59,24 @@ func TestRequestsFromTheNetworkCannotLiftLimits(t *testing.T) {
 	s.expect(s.do("PUT", graphPath("d"), strings.Repeat(triple+"\n", 100)), 413, "1000 bytes")
 	s.expect(s.do("GET", graphPath("d"), ""), 404, "")
 }
+
+func TestTheOriginsThatMayRead(t *testing.T) {
+	t.Parallel()
+	const friend, other = "http://friend.test", "http://other.test"
+	for _, c := range []struct {
+		origins            []string
+		from, shared, rest string
+	}{
+		{nil, other, "*", ""}, {[]string{}, other, "", ""}, {[]string{friend}, other, "", ""}, {[]string{friend}, friend, friend, friend}, {[]string{"*"}, other, "*", "*"},
+	} {
+		s := newSite(t, viewer.Config{Access: viewer.Access{Origins: c.origins}})
+		for request, want := range map[string]string{
+			"GET /sparql?query=ASK%7B%7D": c.shared, "OPTIONS /sparql": c.shared, "GET /api/jobs": c.rest, "POST /api/compact": "",
+		} {
+			method, path, _ := strings.Cut(request, " ")
+			if got := s.do(method, path, "", "Origin", c.from).header.Get("Access-Control-Allow-Origin"); got != want {
+				t.Errorf("with origins %q, %s from %s is shared with %q, want %q", c.origins, request, c.from, got, want)
+			}
+		}
+	}
+}

@@ -77,7 +77,7 @@ func (v *Viewer) diff(w http.ResponseWriter, r *http.Request) error {
 	}
 	defer v.queries.Reads.Leave()
 	out := newStream(w, r, "application/rdf-patch")
-	return out.end(writePatch(out, changes))
+	return out.end(writePatch(v.queries.Reads.Yielding(r.Context(), out), changes))
 }
 
 // writePatch writes one transaction, which is committed only if it is whole.

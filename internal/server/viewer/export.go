@@ -56,7 +56,7 @@ func (v *Viewer) sendQuads(w http.ResponseWriter, r *http.Request, name string, 
 // writeQuads answers with what read emits, once it has a turn among the reads.
 func (v *Viewer) writeQuads(w http.ResponseWriter, r *http.Request, syntax rdf.Syntax, withGraphs bool, read func(rdf.Handler) error) error {
 	out := newStream(w, r, contentType(syntax.MediaType()))
-	writer, err := rdfio.NewWriter(syntax, out)
+	writer, err := rdfio.NewWriter(syntax, v.queries.Reads.Yielding(r.Context(), out))
 	if err != nil || r.Method == http.MethodHead {
 		return badRequest(err)
 	}

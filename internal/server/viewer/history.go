@@ -1,6 +1,7 @@
 package viewer
 
 import (
+	"bufio"
 	"cmp"
 	"encoding/json"
 	"net/http"
@@ -16,7 +17,9 @@ func (v *Viewer) sendLines(w http.ResponseWriter, r *http.Request, write func(*j
 	}
 	defer v.queries.Reads.Leave()
 	out := newStream(w, r, jsonLines)
-	return out.end(write(api.NewEncoder(out)))
+	batches := bufio.NewWriterSize(v.queries.Reads.Yielding(r.Context(), out), 32<<10)
+	err := write(api.NewEncoder(batches))
+	return out.end(cmp.Or(err, batches.Flush()))
 }
 
 // tracer returns a Tracer at the moment that a request asks for.

@@ -2,8 +2,10 @@ package viewer_test
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync"
 	"testing"
@@ -45,5 +47,43 @@ func TestOverloadIsA503WithRetryAfter(t *testing.T) {
 		s.expect(s.do("GET", "/healthz", ""), 200, "ok")
 		leave()
 		clients.Wait()
+	}
+}
+
+func TestLookupsAreAnsweredBesideStalledReadersAndLongQueries(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, viewer.Config{MaxQueries: 1})
+	s.put("d", numbers(10_001))
+	const pairs = prefix + `SELECT * { ?a :n ?b . ?c :n ?d }`
+	var stalled []*http.Response
+	for range 4 { // each begins only if those before it have given up the one turn
+		r, err := s.Client().Get(s.URL + "/sparql?query=" + url.QueryEscape(pairs))
+		if err != nil || r.StatusCode != http.StatusOK {
+			t.Fatal(r, err)
+		}
+		defer r.Body.Close()
+		stalled = append(stalled, r)
+	}
+	if _, err := io.CopyN(io.Discard, stalled[0].Body, 64<<20); err != nil {
+		t.Errorf("a reader that had stalled could not go on: %v", err)
+	}
+	for _, r := range stalled {
+		r.Body.Close()
+	}
+
+	ctx, leave := context.WithCancel(t.Context())
+	var client sync.WaitGroup
+	defer client.Wait()
+	defer leave()
+	client.Go(func() {
+		const endless = prefix + `SELECT (SUM(?b*?d*?f) AS ?n) { ?a :n ?b . ?c :n ?d . ?e :n ?f }`
+		request, _ := http.NewRequestWithContext(ctx, "GET", s.URL+"/sparql?query="+url.QueryEscape(endless), nil)
+		if r, err := s.Client().Do(request); err == nil {
+			t.Errorf("the long query ended: %s", r.Status)
+			r.Body.Close()
+		}
+	})
+	for i := range 200 {
+		s.expect(s.do("GET", "/sparql?query="+url.QueryEscape(fmt.Sprintf("%sASK { ?a :n %d }", prefix, i+1)), ""), 200, "true")
 	}
 }

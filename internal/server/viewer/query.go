@@ -74,6 +74,7 @@ func (q *queryReply) evaluate(e *query.Evaluation) error {
 	}
 	out := newStream(q.w, q.r, mediaType)
 	out.bufferSize, out.onBegin = max(out.bufferSize, e.CacheRoom()), e.SkipCache
+	defer out.account.Close()
 	if err := e.Write(q.r.Context(), out, format); err != nil {
 		return out.end(err)
 	}

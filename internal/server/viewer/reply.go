@@ -13,6 +13,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/lodestone/lodestone/internal/base/memory"
 	"github.com/lodestone/lodestone/internal/service/api"
 )
 
@@ -43,7 +44,8 @@ type stream struct {
 	r          *http.Request
 	bufferSize int
 	buffer     []byte
-	out        io.Writer // nil until the reply has begun
+	account    memory.Account // for a buffer above the default size; whoever allows that closes it
+	out        io.Writer      // nil until the reply has begun
 	zip        *gzip.Writer
 	onBegin    func() // if set, called when the buffer overflows or is flushed
 }
@@ -65,7 +67,7 @@ func newGzipWriter(w io.Writer) *gzip.Writer {
 }
 
 func (s *stream) Write(p []byte) (int, error) {
-	if s.out == nil && len(s.buffer)+len(p) <= s.bufferSize {
+	if s.out == nil && s.hasRoom(len(p)) {
 		s.buffer = append(s.buffer, p...)
 		return len(p), nil
 	}
@@ -79,6 +81,12 @@ func (s *stream) Write(p []byte) (int, error) {
 		defer func() { _ = http.NewResponseController(s.w).SetWriteDeadline(time.Time{}) }()
 	}
 	return s.out.Write(p)
+}
+
+// hasRoom reports whether the buffer may take more bytes. It is copied as it grows, so it counts twice.
+func (s *stream) hasRoom(more int) bool {
+	size := len(s.buffer) + more
+	return size <= s.bufferSize && (size <= defaultBufferSize || s.account.Resize(2*int64(size)))
 }
 
 func (s *stream) begin() error {
@@ -97,6 +105,7 @@ func (s *stream) begin() error {
 	buffered := s.buffer
 	s.buffer = nil
 	_, err := s.Write(buffered)
+	s.account.Close()
 	return err
 }
 

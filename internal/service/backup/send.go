@@ -109,23 +109,17 @@ func (s *sender) begin(name, stamp string) (io.Writer, error) {
 // storeAndCatalog takes the store's image while the catalog stands still. So each
 // version has its capture, and each committed reading its version.
 func (s *sender) storeAndCatalog(ctx context.Context) error {
-	image, err := s.Store.Image(ctx) // this checkpoint leaves little for the one that holds up writers
+	if _, err := s.image(ctx); err != nil { // this checkpoint leaves little for the one that holds up writers
+		return err
+	}
+	image, copied, err := s.freeze(ctx, s.TempDir)
+	if datafolder.IsOutOfRoom(err) {
+		image, copied, err = s.freeze(ctx, os.TempDir())
+	}
 	if err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp(s.TempDir, "backup-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	copied := filepath.Join(dir, datafolder.CatalogName)
-	err = s.Catalog.Copy(ctx, copied, func() (err error) {
-		image, err = s.Store.Image(ctx)
-		return err
-	})
-	if err != nil {
-		return err
-	}
+	defer os.RemoveAll(filepath.Dir(copied))
 	if _, err := s.parts.CreatePart(textproto.MIMEHeader{archiveHeader: {s.Store.ID()}, epochHeader: {image.Epoch().String()}}); err != nil {
 		return err
 	}
@@ -142,6 +136,31 @@ func (s *sender) storeAndCatalog(ctx context.Context) error {
 		_, err = io.Copy(body, file)
 	}
 	return err
+}
+
+func (s *sender) image(ctx context.Context) (*rdfstore.Image, error) {
+	image, err := s.Store.Image(ctx)
+	if errors.Is(err, rdfstore.ErrReadOnly) || datafolder.IsOutOfRoom(err) || err != nil && s.Store.Err() != nil {
+		return s.Store.ImageWithoutWriting()
+	}
+	return image, err
+}
+
+// freeze returns an image of the store, and a copy of the catalog at the same moment, in a new folder within temp.
+func (s *sender) freeze(ctx context.Context, temp string) (image *rdfstore.Image, copied string, err error) {
+	dir, err := os.MkdirTemp(temp, "backup-")
+	if err != nil {
+		return nil, "", err
+	}
+	copied = filepath.Join(dir, datafolder.CatalogName)
+	err = s.Catalog.Copy(ctx, copied, func() (err error) {
+		image, err = s.image(ctx)
+		return err
+	})
+	if err != nil {
+		return nil, "", errors.Join(err, os.RemoveAll(dir))
+	}
+	return image, copied, nil
 }
 
 func (s *sender) store(ctx context.Context, image *rdfstore.Image) error {

@@ -2,7 +2,6 @@ package query
 
 import (
 	"context"
-	"io"
 	"net/http"
 	"slices"
 	"strconv"
@@ -14,7 +13,6 @@ import (
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
 	"github.com/lodestone/lodestone/sparql"
-	"github.com/lodestone/lodestone/sparql/results"
 )
 
 // A Request is a query, and what to evaluate it on.
@@ -72,21 +70,22 @@ func (s *Service) Prepare(r Request) (*Evaluation, error) {
 	return e, err
 }
 
-// run starts the query within its limits, and has read consume the result.
+// run waits for a turn, starts the query within its limits, and has read consume the result.
 func (e *Evaluation) run(ctx context.Context, read func(context.Context, *sparql.Result) error) error {
-	e.err = e.service.Limit(ctx, e.request.Limits, func(ctx context.Context) error {
-		options := e.options(ctx)
-		dataset, err := e.dataset(ctx, e.Snapshot, e.request.At, &options)
-		if err != nil {
-			return err
-		}
-		result, err := e.Query.Run(ctx, dataset, options)
-		if err != nil {
-			return err
-		}
-		return read(ctx, result)
-	})
+	e.err = e.service.Limit(ctx, e.request.Limits, func(ctx context.Context) error { return e.start(ctx, e.options(ctx), read) })
 	return e.err
+}
+
+func (e *Evaluation) start(ctx context.Context, options sparql.Options, read func(context.Context, *sparql.Result) error) error {
+	dataset, err := e.dataset(ctx, e.Snapshot, e.request.At, &options)
+	if err != nil {
+		return err
+	}
+	result, err := e.Query.Run(ctx, dataset, options)
+	if err != nil {
+		return err
+	}
+	return read(ctx, result)
 }
 
 func (e *Evaluation) options(ctx context.Context) sparql.Options {
@@ -102,24 +101,6 @@ func (e *Evaluation) dataset(ctx context.Context, snapshot *rdfstore.Snapshot, a
 		return snapshot, nil
 	}
 	return e.service.LineageGraph(snapshot, at).Dataset(ctx, e.Query, options)
-}
-
-// Write evaluates the query, and writes what the request asks for: the answer in
-// a format, the plan as text, or an api.Answer with each row's sources.
-func (e *Evaluation) Write(ctx context.Context, w io.Writer, format results.Format) error {
-	return e.run(ctx, func(ctx context.Context, result *sparql.Result) error {
-		switch {
-		case e.request.Explain:
-			if err := results.Write(io.Discard, result, format); err != nil {
-				return err
-			}
-			_, err := io.WriteString(w, result.Explain())
-			return err
-		case e.request.Why != nil:
-			return e.writeWhy(ctx, w, result)
-		}
-		return results.Write(w, result, format)
-	})
 }
 
 // DiffRows compares the query's rows at two event times, both at the evaluation's epoch.

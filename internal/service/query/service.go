@@ -14,6 +14,7 @@ import (
 	"github.com/lodestone/lodestone/cache"
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/base/memory"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/lineage"
 	"github.com/lodestone/lodestone/internal/service/watch/trend"
@@ -61,7 +62,7 @@ type Service struct {
 func New(config Config) *Service {
 	s := &Service{Reads: NewGate(config.MaxReads), config: config, endpoints: newEndpointClient(config.Network)}
 	if config.CacheSize > 0 {
-		s.cache = cache.New(config.Archive.Store, config.CacheSize)
+		s.cache = cache.New(config.Archive.Store, min(config.CacheSize, memory.ForCache()))
 	}
 	return s
 }
@@ -114,6 +115,11 @@ func (s *Service) Limit(ctx context.Context, asked Limits, read func(context.Con
 		return err
 	}
 	defer s.Reads.Leave()
+	return s.timed(ctx, asked, read)
+}
+
+// timed runs read under a query's time limit.
+func (s *Service) timed(ctx context.Context, asked Limits, read func(context.Context) error) error {
 	if timeout := s.limitsFor(ctx, asked).Timeout; timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, timeout,

@@ -136,7 +136,7 @@ func (r *replay) begin(ctx context.Context) error {
 			return err
 		}
 	}
-	source := *cmp.Or(r.Request.Recipe, new(""))
+	source := *cmp.Or(r.Recipe, new(""))
 	if source != "" {
 		if err := recipe.Check(ctx, source); err != nil {
 			return fmt.Errorf("the recipe: %w", err)
@@ -178,7 +178,7 @@ func (r *replay) options(ctx context.Context, id rowid.Job) (opts ingest.ParseOp
 		}
 	}
 	version := job.Recipe
-	if r.Request.Recipe != nil {
+	if r.Recipe != nil {
 		version = r.result.Recipe
 	}
 	if err == nil && r.recipes[version] == nil {

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"runtime"
+	"runtime/debug"
 	"sync/atomic"
 
 	"github.com/lodestone/lodestone/internal/base/vfs"
@@ -44,22 +45,30 @@ func (d *Damage) Error() string { return fmt.Sprintf("%s is damaged: %s", d.File
 // owner alive until then, and with it the mapping of every file that it refers to.
 func Catch[T any](err *error, owner *T) {
 	if cause := recover(); cause != nil {
-		damage, ok := cause.(*Damage)
-		if !ok {
+		switch cause := cause.(type) {
+		case *Damage:
+			*err = cause
+		case interface{ Addr() uintptr }:
+			name, mapped := mappedAt(cause.Addr())
+			if !mapped {
+				panic(cause)
+			}
+			*err = &Damage{name, "it has shrunk since it was opened, or its disk cannot be read"}
+		default:
 			panic(cause)
 		}
-		*err = damage
 	}
 	runtime.KeepAlive(owner)
 }
 
-// A File is an open container. It is unmapped once nothing refers to it.
+// A File is an open container. It is unmapped by Close, or once nothing refers to it.
 type File struct {
 	name     string
 	data     []byte
 	ends     []int // of the sections
 	sums     []byte
 	verified []atomic.Bool // by block; nil if the file never left memory
+	unmap    func()        // nil likewise
 }
 
 // Open maps a file.
@@ -74,8 +83,16 @@ func Open(fs vfs.FS, name string, format Format) (*File, error) {
 		return nil, err
 	}
 	f.verified = make([]atomic.Bool, len(f.sums)/4)
-	runtime.AddCleanup(f, func(unmap func()) { unmap() }, unmap)
+	f.unmap = register(name, data, unmap)
+	runtime.AddCleanup(f, func(unmap func()) { unmap() }, f.unmap)
 	return f, nil
+}
+
+// Close unmaps the file at once. Nothing may read it, or bytes from it, again.
+func (f *File) Close() {
+	if f.unmap != nil {
+		f.unmap()
+	}
 }
 
 // readFrame checks the header and finds the sections and checksums.
@@ -135,6 +152,7 @@ func (f *File) Raw() []byte { return f.data }
 // Verify checks every block, whether or not it was checked before.
 func (f *File) Verify() (err error) {
 	defer Catch(&err, f)
+	debug.SetPanicOnFault(true)
 	for block := range f.verified {
 		f.verify(block)
 	}
@@ -166,6 +184,7 @@ func (s Section) Bytes(from, to int) []byte {
 	f := s.file
 	from, to = from+s.start, to+s.start
 	if f.verified != nil {
+		debug.SetPanicOnFault(true) // for this goroutine, so that Catch sees a file that has shrunk
 		for block := from >> blockBits; block<<blockBits < to; block++ {
 			if !f.verified[block].Load() {
 				f.verify(block)

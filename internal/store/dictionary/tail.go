@@ -90,7 +90,7 @@ func (t *tail) grow() {
 func (t *tail) sortedEntries() []uint64 {
 	entries := make([]uint64, 0, len(t.ends))
 	for i := range t.slots {
-		if slot := t.slots[i].Load(); slot != 0 {
+		if slot := t.slots[i].Load(); slot != 0 && int(uint32(slot)) <= len(t.ends) {
 			// The slots are nearly in order already, so insertion takes a step or two.
 			at := len(entries)
 			entries = append(entries, 0)

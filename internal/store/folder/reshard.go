@@ -36,7 +36,13 @@ func (f *Folder) rebuild(ctx context.Context, next *Folder, old []*shard.Shard, 
 	}
 	next.Build++
 	for i := 0; err == nil && i < next.Shards; i++ {
-		_, err = next.ImportShard(ctx, i, from)
+		var built *shard.Shard
+		if built, err = next.ImportShard(ctx, i, from); built != nil {
+			built.Close()
+		}
+	}
+	for _, sh := range old {
+		sh.Close()
 	}
 	if err == nil {
 		err = f.FS.SyncDir(f.Dir)

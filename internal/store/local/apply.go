@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lodestone/lodestone/internal/base/memory"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 	"github.com/lodestone/lodestone/internal/store/commitlog"
 	"github.com/lodestone/lodestone/internal/store/folder"
@@ -23,9 +24,14 @@ type Limits struct {
 	LogBytes int
 }
 
-var defaultLimits = Limits{
-	Backlog:  shard.Backlog{StagedRows: 3_500_000, CommittedRows: 500_000, TermBytes: 160 << 20},
-	LogBytes: 128 << 20,
+// defaultLimits are those that load fastest, or less if the process has not the memory for them.
+func defaultLimits() Limits {
+	const fastest = 640 << 20 // about what these take
+	scaled := func(n int64) int { return int(n * min(memory.ForWrites(), fastest) / fastest) }
+	return Limits{
+		Backlog:  shard.Backlog{StagedRows: scaled(3_500_000), CommittedRows: scaled(500_000), TermBytes: scaled(160 << 20)},
+		LogBytes: 128 << 20,
+	}
 }
 
 // An Owner is what an Applier works for: a Store, or a replica in a cluster.
@@ -73,7 +79,7 @@ type Applier struct {
 func NewApplier(owner Owner, reader *Reader, shards []*shard.Shard, limits Limits) *Applier {
 	oldest, newest := folder.Positions(shards)
 	a := &Applier{
-		owner: owner, reader: reader, shards: shards, limits: cmp.Or(limits, defaultLimits), aligned: newest, position: oldest,
+		owner: owner, reader: reader, shards: shards, limits: cmp.Or(limits, defaultLimits()), aligned: newest, position: oldest,
 		entries:  make(chan commitlog.Entry, 16),
 		tasks:    make(chan func() error, queuedTasks),
 		merged:   make(chan finishedMerge, maxMerges),
@@ -86,7 +92,7 @@ func NewApplier(owner Owner, reader *Reader, shards []*shard.Shard, limits Limit
 // Start publishes what the shards hold, and then follows the log.
 func (a *Applier) Start() {
 	after := a.position
-	a.reader.changes.reset(after)
+	a.reader.changes.reset(max(after, a.aligned))
 	a.publishAt(after)
 	a.running.Go(func() { a.fail(a.run()) })
 	a.running.Go(func() {

@@ -3,6 +3,7 @@ package local
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -100,4 +101,30 @@ func (r *Reader) Unchanged(since uint64, read snapshot.ReadSet) bool {
 // VerifyFiles reads every file of the store, and returns the shards that they hold.
 func (r *Reader) VerifyFiles(ctx context.Context, report func(folder.Verdict) error) ([]shard.Reader, error) {
 	return snapshot.Readers(r.Now()), folder.VerifyFiles(ctx, r.Folder.Dir, report)
+}
+
+// ImageWithoutWriting returns the present as files, and writes only to the system's temporary folder.
+func (r *Reader) ImageWithoutWriting() (*folder.Image, error) {
+	p := r.present.Load()
+	images := make([]*shard.Image, len(p.views))
+	for i, view := range p.views {
+		dir, err := os.MkdirTemp("", "lodestone-")
+		if err != nil {
+			return nil, err
+		}
+		images[i], err = shard.ImageOf(view, dir)
+		_ = os.RemoveAll(dir) // its files stay readable while they are mapped
+		if err != nil {
+			return nil, err
+		}
+	}
+	return r.newImage(p.now.Epoch(), images), nil
+}
+
+func (r *Reader) newImage(epoch snapshot.Epoch, images []*shard.Image) *folder.Image {
+	shards := make([]folder.ShardFiles, len(images))
+	for i, image := range images {
+		shards[i] = func(_ context.Context, send func(shard.Piece) error) error { return image.Send(send) }
+	}
+	return folder.NewImage(r.Layout(), epoch, shards)
 }

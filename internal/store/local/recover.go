@@ -18,11 +18,10 @@ func Open(ctx context.Context, dir string, opts folder.Options, limits Limits) (
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{Reader: &Reader{Folder: f}}
-	if err := s.start(ctx, limits); err != nil {
+	s := &Store{Reader: &Reader{Folder: f}, limits: limits}
+	if err := s.start(ctx, 0); err != nil {
 		return nil, errors.Join(err, f.Unlock())
 	}
-	s.changes.reset(s.Now().Epoch().Position)
 	return s, nil
 }
 
@@ -38,12 +37,15 @@ func Reshard(ctx context.Context, dir string, shards int) error {
 	if err := s.Close(); err != nil {
 		return fmt.Errorf("closing the store: %w", err)
 	}
+	for _, sh := range s.running.Load().applier.shards {
+		sh.Close()
+	}
 	return folder.Reshard(ctx, dir, shards)
 }
 
 // start opens the log, applies what the shards lack, and aborts the attempts of
-// the last process that had the store, since no other can finish them.
-func (s *Store) start(ctx context.Context, limits Limits) error {
+// the last process that had the store, since no other can finish them. It publishes nothing from before the position published.
+func (s *Store) start(ctx context.Context, published uint64) error {
 	shards, err := s.Folder.OpenShards()
 	if err != nil {
 		return err
@@ -58,33 +60,44 @@ func (s *Store) start(ctx context.Context, limits Limits) error {
 	if _, err := os.Stat(dir); err != nil && !s.Folder.Closed {
 		return fmt.Errorf("%w: the archive was not closed cleanly, and its last commits are in a log that is missing: %w", commitlog.ErrDamaged, err)
 	}
-	if s.Log, err = commitlog.Embedded(ctx, dir, oldest, newest); err != nil {
+	r := new(run)
+	if r.log, err = commitlog.Embedded(ctx, dir, oldest, newest); err != nil {
 		return err
 	}
 	if err = s.Folder.MarkOpen(); err == nil {
 		err = s.Folder.RemoveOtherBuilds()
 	}
 	if err != nil {
-		s.Log.Close()
+		r.log.Close()
 		return err
 	}
-	s.applier = NewApplier(s, s.Reader, shards, limits)
-	s.applier.Start()
-	if err := s.catchUp(ctx); err != nil {
-		s.Stop()
-		return errors.Join(err, s.applier.failure())
+	r.applier = NewApplier(r, s.Reader, shards, s.limits)
+	r.applier.aligned = max(r.applier.aligned, published)
+	r.applier.Start()
+	if err := r.catchUp(ctx); err != nil {
+		r.stop()
+		return errors.Join(err, r.applier.failure())
 	}
+	s.changes.reset(s.Now().Epoch().Position)
+	s.running.Store(r)
 	return nil
 }
 
-func (s *Store) catchUp(ctx context.Context) error {
+// Resume starts a store again that has stopped taking writes, as after a crash. Snapshots stay as they are.
+func (s *Store) Resume(ctx context.Context) error {
+	s.Stop()
+	s.Folder.Closed = false
+	return s.start(ctx, s.Now().Epoch().Position)
+}
+
+func (r *run) catchUp(ctx context.Context) error {
 	// A record without versions changes nothing. Once it is applied, so is all before it.
-	if _, err := s.Record(ctx, wire.Abort()); err != nil {
+	if _, err := r.record(ctx, wire.Abort()); err != nil {
 		return err
 	}
 	var orphans []wire.Attempt
-	err := s.applier.Do(ctx, func() error {
-		for _, sh := range s.applier.shards {
+	err := r.applier.Do(ctx, func() error {
+		for _, sh := range r.applier.shards {
 			orphans = append(orphans, sh.Attempts(0)...)
 		}
 		return nil
@@ -92,6 +105,6 @@ func (s *Store) catchUp(ctx context.Context) error {
 	if err != nil || len(orphans) == 0 {
 		return err
 	}
-	_, err = s.Record(ctx, wire.Abort(orphans...))
+	_, err = r.record(ctx, wire.Abort(orphans...))
 	return err
 }

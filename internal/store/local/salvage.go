@@ -64,8 +64,7 @@ func applySoundEntries(ctx context.Context, f *folder.Folder, shards []*shard.Sh
 	if err != nil {
 		return err
 	}
-	s := &Store{Reader: &Reader{Folder: f}, Log: log}
-	applier := NewApplier(s, s.Reader, shards, Limits{})
+	applier := NewApplier(&run{log: log}, &Reader{Folder: f}, shards, Limits{})
 	following, stop := context.WithCancel(ctx)
 	defer stop()
 	var applyErr error

@@ -6,7 +6,12 @@ package local
 import (
 	"context"
 	"errors"
+	"fmt"
+	"runtime"
+	"sync/atomic"
+	"time"
 
+	"github.com/lodestone/lodestone/internal/base/retry"
 	"github.com/lodestone/lodestone/internal/store/commitlog"
 	"github.com/lodestone/lodestone/internal/store/folder"
 	"github.com/lodestone/lodestone/internal/store/shard"
@@ -20,61 +25,46 @@ var ErrClosed = errors.New("the archive is closed")
 // A Store is a store on one machine that is open for writing. It implements writer.Store.
 type Store struct {
 	*Reader
-	Log     *commitlog.Log
-	applier *Applier
-	trimmed uint64 // the position up to which the log was dropped
+	limits  Limits
+	running atomic.Pointer[run]
 }
 
-// Follow implements Owner, with every entry of the log.
-func (s *Store) Follow(ctx context.Context, after uint64, deliver func(commitlog.Entry)) error {
-	return s.Log.Follow(ctx, after, nil, deliver)
-}
+// Log returns the embedded log.
+func (s *Store) Log() *commitlog.Log { return s.running.Load().log }
 
-// Published implements Owner. A Store needs only the latest present, which its Reader has.
-func (s *Store) Published(*snapshot.Snapshot) {}
-
-// Saved implements Owner. Nobody else reads the log, so it is trimmed at once.
-func (s *Store) Saved(position uint64) error {
-	if s.trimmed == position {
-		return nil
-	}
-	s.trimmed = position
-	return s.Log.Trim(context.Background(), position)
-}
+func (s *Store) applier() *Applier { return s.running.Load().applier }
 
 // Record appends a record, and waits until the shards have applied it.
 func (s *Store) Record(ctx context.Context, record *wire.Record) (uint64, error) {
-	position, err := s.Log.AppendRecord(ctx, record)
-	if err != nil {
-		return 0, err
-	}
-	return position, s.applier.Await(ctx, position)
+	return s.running.Load().record(ctx, record)
 }
 
 // AwaitChange waits for the next entry of the log, unless the epoch is already past position.
 func (s *Store) AwaitChange(ctx context.Context, position uint64) error {
-	s.applier.mu.Lock()
-	applied := s.applier.position
-	s.applier.mu.Unlock()
+	a := s.applier()
+	a.mu.Lock()
+	applied := a.position
+	a.mu.Unlock()
 	if s.Now().Epoch().Position > position {
 		return nil
 	}
-	return s.applier.Await(ctx, applied+1)
+	return a.Await(ctx, applied+1)
 }
 
 // StreamPart hands a part straight to its shard. That has no replicas, so the part can bypass the log.
 func (s *Store) StreamPart(ctx context.Context, to commitlog.Address, part *wire.Part) error {
-	return s.applier.enqueue(ctx, func() error { return s.applier.shards[to.Shard].Stage(shard.Place(to), part) })
+	a := s.applier()
+	return a.enqueue(ctx, func() error { return a.shards[to.Shard].Stage(shard.Place(to), part) })
 }
 
 // Drain waits until the shards have staged the parts that were streamed.
 func (s *Store) Drain(ctx context.Context) error {
-	return s.applier.Do(ctx, func() error { return nil })
+	return s.applier().Do(ctx, func() error { return nil })
 }
 
 // SaveAttempt implements writer.Store.
 func (s *Store) SaveAttempt(ctx context.Context, attempt wire.Attempt) (int64, error) {
-	return s.applier.SaveAttempt(ctx, attempt)
+	return s.applier().SaveAttempt(ctx, attempt)
 }
 
 // Abandon aborts attempts. If that fails, the next Open does it.
@@ -82,44 +72,61 @@ func (s *Store) Abandon(ctx context.Context, attempts []wire.Attempt) {
 	_, _ = s.Record(ctx, wire.Abort(attempts...))
 }
 
-// Flush saves the shards.
-func (s *Store) Flush(ctx context.Context) error { return s.applier.Do(ctx, s.applier.save) }
+// Flush saves the shards, and waits until the files that they no longer need are gone.
+// Windows removes none that is mapped, as it is until no snapshot refers to it.
+func (s *Store) Flush(ctx context.Context) error {
+	const patience = time.Minute
+	a := s.applier()
+	backoff := retry.Backoff{First: 10 * time.Millisecond, Max: 2 * time.Second}
+	for start := time.Now(); ; runtime.GC() {
+		var lingering []string
+		err := a.Do(ctx, func() error {
+			err := a.save()
+			for _, sh := range a.shards {
+				lingering = append(lingering, sh.Lingering()...)
+			}
+			return err
+		})
+		if err != nil || len(lingering) == 0 {
+			return err
+		}
+		if time.Since(start) > patience {
+			return fmt.Errorf("%s cannot be removed, perhaps because a query is still reading it", lingering[0])
+		}
+		if err := backoff.Wait(ctx); err != nil {
+			return err
+		}
+	}
+}
 
 // Compact merges the shards' files as far as they go.
-func (s *Store) Compact(ctx context.Context) error { return s.applier.Compact(ctx) }
+func (s *Store) Compact(ctx context.Context) error { return s.applier().Compact(ctx) }
 
 // Image makes a checkpoint, and returns its files.
 func (s *Store) Image(ctx context.Context) (*folder.Image, error) {
-	epoch, images, err := s.applier.Images(ctx)
+	epoch, images, err := s.applier().Images(ctx)
 	if err != nil {
 		return nil, err
 	}
-	shards := make([]folder.ShardFiles, len(images))
-	for i, image := range images {
-		shards[i] = func(_ context.Context, send func(shard.Piece) error) error { return image.Send(send) }
-	}
-	return folder.NewImage(s.Layout(), epoch, shards), nil
+	return s.newImage(epoch, images), nil
 }
 
 // VerifyFiles reads every file of the store, and returns the shards that they hold.
 func (s *Store) VerifyFiles(ctx context.Context, report func(folder.Verdict) error) ([]shard.Reader, error) {
-	return snapshot.Readers(s.Now()), s.applier.VerifyFiles(ctx, report)
+	return snapshot.Readers(s.Now()), s.applier().VerifyFiles(ctx, report)
 }
 
 // Err returns what stopped the applier, unless that was Close.
-func (s *Store) Err() error { return s.applier.failure() }
+func (s *Store) Err() error { return s.applier().failure() }
 
 // Stop ends the applier and the log, and saves nothing. The folder stays locked.
-func (s *Store) Stop() {
-	s.applier.stop()
-	s.Log.Close()
-}
+func (s *Store) Stop() { s.running.Load().stop() }
 
 // Close saves the shards, so that the next Open has nothing to replay.
 func (s *Store) Close() error {
 	_, err := s.Record(context.Background(), wire.Abort()) // to wait for all that is in the log
 	if err == nil {
-		err = s.applier.Finish()
+		err = s.applier().Finish()
 	}
 	s.Stop()
 	if err == nil {

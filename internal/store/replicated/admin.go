@@ -13,6 +13,7 @@ import (
 	"github.com/lodestone/lodestone/internal/base/retry"
 	"github.com/lodestone/lodestone/internal/store/folder"
 	"github.com/lodestone/lodestone/internal/store/remote"
+	"github.com/lodestone/lodestone/internal/store/rpc"
 	"github.com/lodestone/lodestone/internal/store/shard"
 	"github.com/lodestone/lodestone/internal/store/snapshot"
 )
@@ -28,6 +29,9 @@ func (c *Client) Compact(ctx context.Context) error {
 		if r.State == ReplicaServing {
 			replica := c.replicaAt(r, c.Now().Epoch())
 			group.Go(func() error {
+				if !isAlive(ctx, replica) {
+					return ctx.Err()
+				}
 				_, err := replica.Ask(ctx, remote.Request{Method: remote.Compact})
 				return err
 			})
@@ -36,34 +40,56 @@ func (c *Client) Compact(ctx context.Context) error {
 	return group.Wait()
 }
 
+// isAlive reports whether a replica answers. One that has just died is on the roster as serving for some seconds more.
+func isAlive(ctx context.Context, replica remote.Shard) bool {
+	_, err := replica.Ask(ctx, remote.Request{Method: remote.Attempts})
+	return !errors.Is(err, rpc.ErrUnavailable)
+}
+
+// liveReplicas returns those of the serving shards that answer. It waits a little for a shard that has none, since one may be joining.
+func (c *Client) liveReplicas(ctx context.Context) ([]remote.Shard, error) {
+	for start := time.Now(); ; {
+		replicas, err := c.Replicas(ctx)
+		if err != nil {
+			return nil, err
+		}
+		var live []remote.Shard
+		epoch, served := c.Now().Epoch(), make([]bool, c.Shards())
+		for _, r := range replicas {
+			if replica := c.replicaAt(r, epoch); r.State == ReplicaServing && r.Shards == len(served) && isAlive(ctx, replica) {
+				live, served[r.Shard] = append(live, replica), true
+			}
+		}
+		missing := slices.Index(served, false)
+		if missing < 0 {
+			return live, nil
+		}
+		if time.Since(start) > 5*heartbeat {
+			return nil, fmt.Errorf("shard %d has no live replica", missing)
+		}
+		if err := retry.Sleep(ctx, heartbeat/2); err != nil {
+			return nil, err
+		}
+	}
+}
+
 // VerifyFiles has each serving replica verify its files, and returns them all as readers.
 func (c *Client) VerifyFiles(ctx context.Context, report func(folder.Verdict) error) (readers []shard.Reader, err error) {
-	replicas, err := c.Replicas(ctx)
+	replicas, err := c.liveReplicas(ctx)
 	if err != nil {
 		return nil, err
 	}
-	epoch := c.Now().Epoch()
-	served := make([]bool, c.Shards())
-	for _, r := range replicas {
-		if r.State != ReplicaServing || r.Shards != len(served) {
-			continue
-		}
-		replica := c.replicaAt(r, epoch)
-		readers, served[r.Shard] = append(readers, replica), true
+	for _, replica := range replicas {
+		readers = append(readers, replica)
 		err := replica.Each(ctx, remote.Request{Method: remote.Verify}, func(reply *remote.Reply) error {
-			v := folder.Verdict{File: reply.Name, Replica: r.Name, Size: reply.Counts[0]}
+			v := folder.Verdict{File: reply.Name, Replica: replica.Replica, Size: reply.Counts[0]}
 			if reply.Fault != "" {
 				v.Damage = errors.New(reply.Fault)
 			}
 			return report(v)
 		})
 		if err != nil {
-			return nil, fmt.Errorf("replica %s: %w", r.Name, err)
-		}
-	}
-	for i := range served {
-		if !served[i] {
-			return nil, fmt.Errorf("shard %d has no live replica", i)
+			return nil, fmt.Errorf("replica %s: %w", replica.Replica, err)
 		}
 	}
 	return readers, nil

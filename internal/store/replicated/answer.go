@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/lodestone/lodestone/internal/store/folder"
 	"github.com/lodestone/lodestone/internal/store/remote"
@@ -73,7 +74,7 @@ func (r *replica) answer(ctx context.Context, request *remote.Request, answer re
 	case remote.Compact:
 		return a.Compact(ctx)
 	case remote.Verify:
-		return a.VerifyFiles(ctx, func(v folder.Verdict) error { return answer.Send(verdictReply(v)) })
+		return r.verify(ctx, answer)
 	case remote.Copy:
 		_, images, err := a.Images(ctx)
 		if err != nil {
@@ -82,6 +83,16 @@ func (r *replica) answer(ctx context.Context, request *remote.Request, answer re
 		return sendImage(images[0], answer)
 	}
 	return answer.Read(ctx, request, r.source(request.At, request.From))
+}
+
+func (r *replica) verify(ctx context.Context, answer remote.Answer) error {
+	return r.applier.VerifyFiles(ctx, func(v folder.Verdict) error {
+		if v.Damage != nil {
+			// Later, so that the check which found it can end first.
+			time.AfterFunc(mendAfterCheck, func() { r.noteDamage(v.Damage) })
+		}
+		return answer.Send(verdictReply(v))
+	})
 }
 
 func sendImage(image *shard.Image, answer remote.Answer) error {

@@ -26,7 +26,7 @@ const mapLifetime = time.Second
 
 // A Client reads and writes a store whose shards are in other processes. It implements writer.Store.
 type Client struct {
-	Log     *commitlog.Log
+	log     *commitlog.Log
 	conn    *nats.Conn
 	roster  *roster.Roster
 	layout  folder.Layout
@@ -47,7 +47,7 @@ func Connect(ctx context.Context, conn *nats.Conn) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{Log: log, conn: conn, roster: list, layout: layoutOf(m), shards: m.Shards, mapRead: time.Now()}
+	c := &Client{log: log, conn: conn, roster: list, layout: layoutOf(m), shards: m.Shards, mapRead: time.Now()}
 	c.advance(m.Start)
 	if err := c.Sync(ctx); err != nil {
 		return nil, errors.Join(err, c.Close())
@@ -58,6 +58,9 @@ func Connect(ctx context.Context, conn *nats.Conn) (*Client, error) {
 func layoutOf(m roster.Map) folder.Layout {
 	return folder.Layout{ID: m.ID, Shards: m.Shards, Generation: m.Generation, Ancestors: m.Ancestors}
 }
+
+// Log returns the cluster's log.
+func (c *Client) Log() *commitlog.Log { return c.log }
 
 // Layout returns the store's identity and ancestry.
 func (c *Client) Layout() folder.Layout { return c.layout }
@@ -70,7 +73,7 @@ func (c *Client) Shards() int { return len(snapshot.Readers(c.Now())) }
 
 // Sync asks the log's leader for its last record, which no acknowledged commit can follow.
 func (c *Client) Sync(ctx context.Context) error {
-	position, err := c.Log.LastRecord(ctx)
+	position, err := c.log.LastRecord(ctx)
 	if err == nil {
 		err = c.readMap(ctx)
 	}
@@ -164,6 +167,6 @@ var errChanged = errors.New("changed")
 
 // Close lets go of the log.
 func (c *Client) Close() error {
-	c.Log.Close()
+	c.log.Close()
 	return nil
 }

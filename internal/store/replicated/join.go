@@ -35,7 +35,10 @@ func (r *replica) enrol(ctx context.Context) (*shard.Shard, error) {
 		var sh *shard.Shard
 		if found.Revision != 0 && !found.Evicted {
 			if sh, err = r.open(); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return nil, fmt.Errorf("%w: remove %s, and the replica will start again from a peer's files", err, r.dir())
+				if errors.Is(err, fs.ErrPermission) || !r.hasSoundPeer(ctx) {
+					return nil, fmt.Errorf("%w: remove %s, and the replica will start again from a peer's files", err, r.dir())
+				}
+				r.Logger.Warn("starting again from a peer's files", "cause", err)
 			}
 		}
 		if sh != nil && sh.Saved() >= max(found.Saved, 1) {

@@ -56,7 +56,7 @@ func (m *maintainer) round(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	extent, err := m.client.Log.Extent(ctx)
+	extent, err := m.client.log.Extent(ctx)
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (m *maintainer) round(ctx context.Context) error {
 		err = errors.Join(err, abortErr)
 	}
 	if keepAfter >= extent.First && !slices.Contains(covered, false) {
-		err = errors.Join(err, m.client.Log.Trim(ctx, keepAfter))
+		err = errors.Join(err, m.client.log.Trim(ctx, keepAfter))
 	}
 	return err
 }

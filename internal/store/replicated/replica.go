@@ -1,9 +1,11 @@
 package replicated
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,6 +36,8 @@ const (
 	attemptTimeout = 30 * time.Minute
 	// maxLag is how long a request waits for its epoch before another replica is tried.
 	maxLag = 20 * time.Second
+	// mendAfterCheck is how long a replica goes on after a check has found it damaged.
+	mendAfterCheck = 10 * time.Second
 )
 
 // ReplicaOptions say which replica to run.
@@ -51,7 +55,7 @@ type ReplicaOptions struct {
 var errEvicted = errors.New("the replica fell too far behind and was evicted")
 
 // RunReplica keeps one replica of one shard of a cluster, and answers for it,
-// until ctx ends. A new or evicted replica starts from a peer's files.
+// until ctx ends. A new, evicted or damaged replica starts from a peer's files.
 func RunReplica(ctx context.Context, conn *nats.Conn, opts ReplicaOptions) error {
 	if opts.Logger == nil {
 		opts.Logger = slog.New(slog.DiscardHandler)
@@ -61,7 +65,7 @@ func RunReplica(ctx context.Context, conn *nats.Conn, opts ReplicaOptions) error
 		if ctx.Err() != nil && errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx)) {
 			return nil
 		}
-		if !errors.Is(err, errEvicted) {
+		if !errors.Is(err, errEvicted) && !errors.Is(err, errReplaceable) {
 			return err
 		}
 		opts.Logger.Warn("starting again from a peer's files", "cause", err)
@@ -80,6 +84,7 @@ type replica struct {
 	shard   *shard.Shard // for tasks of the applier only
 	address commitlog.Address
 
+	damage  chan error                // the first that was met
 	renewed atomic.Pointer[time.Time] // when the last heartbeat that succeeded began
 
 	mu     sync.Mutex
@@ -98,6 +103,7 @@ func runReplica(ctx context.Context, conn *nats.Conn, opts ReplicaOptions) (err 
 	}
 	defer func() { err = errors.Join(err, f.Unlock()) }()
 	r := &replica{ReplicaOptions: opts, conn: conn, roster: list, folder: f, reader: &local.Reader{Folder: f}, address: commitlog.Address{Shard: opts.Shard, Of: f.Shards}}
+	r.damage = make(chan error, 1)
 	if r.log, err = commitlog.Join(ctx, conn); err != nil {
 		return err
 	}
@@ -108,6 +114,7 @@ func runReplica(ctx context.Context, conn *nats.Conn, opts ReplicaOptions) (err 
 	}
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return r.sendHeartbeats(running) })
+	group.Go(func() error { return r.awaitDamage(running) })
 	group.Go(func() (err error) {
 		if sh == nil {
 			if sh, err = r.fetchShard(running); err != nil {
@@ -122,6 +129,12 @@ func runReplica(ctx context.Context, conn *nats.Conn, opts ReplicaOptions) (err 
 		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
 		_ = r.renew(last)
+	}
+	if isDamage(err) && r.hasSoundPeer(ctx) { // the applier met it
+		err = errors.Join(errReplaceable, err)
+	}
+	if errors.Is(err, errReplaceable) {
+		return cmp.Or(os.RemoveAll(r.dir()), err)
 	}
 	return err
 }
@@ -147,9 +160,9 @@ func (r *replica) run(ctx context.Context, sh *shard.Shard) (err error) {
 			return err
 		}
 		for _, subject := range []string{remote.CopySubject(r.address), remote.ReplicaSubject(r.folder.Replica)} {
-			group.Go(func() error { return rpc.Serve(ctx, r.conn, subject, remote.Handler(r.answer), func() {}) })
+			group.Go(func() error { return rpc.Serve(ctx, r.conn, subject, remote.Handler(r.answerOrPassOn), func() {}) })
 		}
-		return rpc.Serve(ctx, r.conn, remote.Subject(r.address), remote.Handler(r.answer), func() {
+		return rpc.Serve(ctx, r.conn, remote.Subject(r.address), remote.Handler(r.answerOrPassOn), func() {
 			r.Logger.Info("serving", "shard", r.Shard, "shards", r.address.Of, "position", last)
 			r.update(func(entry *roster.Replica) { entry.Serving = true })
 		})

@@ -13,7 +13,7 @@ import (
 
 // Record appends a record, and makes it the present.
 func (c *Client) Record(ctx context.Context, record *wire.Record) (uint64, error) {
-	position, err := c.Log.AppendRecord(ctx, record)
+	position, err := c.log.AppendRecord(ctx, record)
 	if err == nil {
 		c.advance(position)
 	}
@@ -30,7 +30,7 @@ func (c *Client) AwaitChange(ctx context.Context, position uint64) error {
 
 // StreamPart appends a part to the log.
 func (c *Client) StreamPart(ctx context.Context, to commitlog.Address, part *wire.Part) error {
-	_, err := c.Log.Append(ctx, commitlog.Entry{To: to, Data: part.Encode()})
+	_, err := c.log.Append(ctx, commitlog.Entry{To: to, Data: part.Encode()})
 	return err
 }
 

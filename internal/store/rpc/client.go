@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -25,10 +26,11 @@ import (
 const (
 	pieceSize = 512 << 10
 
-	callHeader  = "Lodestone-Call"
-	turnHeader  = "Lodestone-Turn"
-	moreHeader  = "Lodestone-More"  // further pieces follow; from a server, the subject to ask for them on
-	errorHeader = "Lodestone-Error" // the data is a message, and the header says whether another server may do better
+	callHeader   = "Lodestone-Call"
+	turnHeader   = "Lodestone-Turn"
+	moreHeader   = "Lodestone-More"   // further pieces follow; from a server, the subject to ask for them on
+	serverHeader = "Lodestone-Server" // the subject of the answering server alone
+	errorHeader  = "Lodestone-Error"  // the data is a message, and the header says whether another server may do better
 
 	// A server answers each exchange within keepAlive, if only to say that it is still working.
 	keepAlive    = 500 * time.Millisecond
@@ -37,7 +39,18 @@ const (
 	// readAhead is how much of a reply is fetched before any is used. A server
 	// that fails within it is replaced with nothing lost.
 	readAhead = 2 << 20
+	// preferFor is how long calls go straight to the server that answered when another had failed.
+	preferFor = time.Minute
 )
+
+// A destination is a subject, as one connection reaches it.
+type destination struct {
+	conn    *nats.Conn
+	subject string
+}
+
+// preferred maps a destination to the subject of the one server that its calls should go to.
+var preferred sync.Map
 
 // ErrUnavailable is wrapped by the error for a call that no server could answer.
 // A server's handler returns it to send the client to another.
@@ -47,15 +60,27 @@ var ErrUnavailable = errors.New("unavailable")
 // has passed, and returns the reply, which the caller must close.
 // Requests must be safe to repeat.
 func Call(ctx context.Context, conn *nats.Conn, subject string, request []byte, retryFor time.Duration) (io.ReadCloser, error) {
+	to := destination{conn, subject}
 	var failedAt time.Time
 	backoff := retry.Backoff{First: 10 * time.Millisecond, Max: 500 * time.Millisecond}
 	for tries := 1; ; tries++ {
 		c := &call{ctx: ctx, conn: conn, subject: subject, id: rand.Text()}
+		server, isPreferred := preferred.Load(to)
+		if isPreferred {
+			c.subject = server.(string)
+		}
 		err := c.begin(request)
 		if err == nil {
+			if tries > 1 && c.server != "" {
+				preferred.Store(to, c.server)
+				time.AfterFunc(preferFor, func() { preferred.CompareAndDelete(to, c.server) })
+			}
 			return c, nil
 		}
 		_ = c.Close()
+		if isPreferred && errors.Is(err, ErrUnavailable) {
+			preferred.CompareAndDelete(to, server)
+		}
 		if failedAt.IsZero() {
 			failedAt = time.Now()
 		}
@@ -73,6 +98,7 @@ type call struct {
 	ctx     context.Context
 	conn    *nats.Conn
 	subject string // of all servers at first, and then of the one that answered
+	server  string // the subject of the one that answered
 	id      string
 	turn    int
 	reply   bytes.Buffer
@@ -124,6 +150,7 @@ func (c *call) exchange(piece []byte, more bool) error {
 		}
 	}
 	c.turn++
+	c.server = answer.Header.Get(serverHeader)
 	if next := answer.Header.Get(moreHeader); next != "" {
 		c.subject = next
 	} else {

@@ -105,3 +105,22 @@ func TestClosingAReplyEndsItsHandler(t *testing.T) {
 		t.Error("the handler goes on")
 	}
 }
+
+func TestAServerThatFailedIsLeftAloneForAWhile(t *testing.T) {
+	var refused atomic.Int32
+	conn := serve(t, echo, func(context.Context, []byte, io.Writer) error {
+		refused.Add(1)
+		return rpc.ErrUnavailable
+	})
+	for refused.Load() == 0 {
+		if _, err := call(t, conn, nil, time.Minute); err != nil {
+			t.Fatal(err)
+		}
+	}
+	before := refused.Load()
+	for range 50 {
+		if _, err := call(t, conn, nil, time.Minute); err != nil || refused.Load() != before {
+			t.Fatalf("the failing server was asked again: %v", err)
+		}
+	}
+}

@@ -137,7 +137,7 @@ func (c *session) run() {
 }
 
 func (c *session) answer(msg *nats.Msg) *nats.Msg {
-	more := &nats.Msg{Header: nats.Header{moreHeader: {c.server.own}}}
+	more := &nats.Msg{Header: nats.Header{moreHeader: {c.server.own}, serverHeader: {c.server.own}}}
 	if !c.started {
 		c.request = append(c.request, msg.Data...)
 		if msg.Header.Get(moreHeader) != "" {
@@ -161,7 +161,7 @@ func (c *session) answer(msg *nats.Msg) *nats.Msg {
 		if c.err != nil {
 			return failure(c.err)
 		}
-		return &nats.Msg{Data: c.last}
+		return &nats.Msg{Data: c.last, Header: nats.Header{serverHeader: {c.server.own}}}
 	case <-time.After(keepAlive):
 		return more
 	}

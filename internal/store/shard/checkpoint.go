@@ -157,6 +157,21 @@ func (s *Shard) flushCommitted() error {
 	return err
 }
 
+// Close unmaps the shard's files, so that Windows lets them be removed. No View of it may be read again.
+func (s *Shard) Close() {
+	for _, file := range s.View().Files() {
+		file.Close()
+	}
+}
+
+// Lingering tries again to remove the files that the last checkpoint left out, and returns those that are still there.
+func (s *Shard) Lingering() []string {
+	if !s.dirty {
+		s.removeObsolete()
+	}
+	return s.obsolete
+}
+
 // removeObsolete keeps for the next time what cannot be removed now:
 // Windows refuses while a file is mapped.
 func (s *Shard) removeObsolete() {
@@ -164,6 +179,10 @@ func (s *Shard) removeObsolete() {
 		err := s.fs.Remove(name)
 		return err == nil || errors.Is(err, fs.ErrNotExist)
 	})
+}
+
+func (s *Shard) encodeManifest() ([]byte, error) {
+	return atomicfile.Encode(manifestVersion, s.manifest())
 }
 
 func (s *Shard) manifest() *manifest {

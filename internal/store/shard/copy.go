@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 
@@ -29,6 +31,22 @@ func (s *Shard) Image() (*Image, error) {
 		}
 	}
 	return image, err
+}
+
+// ImageOf returns a view as files, with no help from its shard, whose disk may be
+// full. What the view has only in memory is written into dir.
+func ImageOf(v *View, dir string) (_ *Image, err error) {
+	s := &Shard{fs: vfs.Disk(), dir: dir, position: v.epoch, epoch: v.epoch, terms: v.terms, segments: slices.Clone(v.segments)}
+	defer blockfile.Catch(&err, s)
+	for _, file := range v.Files() {
+		number, _ := strconv.Atoi(strings.TrimSuffix(filepath.Base(file.Name()), filepath.Ext(file.Name())))
+		s.lastFile = max(s.lastFile, number)
+	}
+	if err := errors.Join(s.terms.Flush(s.newFile(dictionarySuffix)), s.flushCommitted()); err != nil {
+		return nil, err
+	}
+	manifest, err := s.encodeManifest()
+	return &Image{files: s.View().Files(), manifest: manifest}, err
 }
 
 // A Piece is some bytes of a file. A file's pieces come in order and together.

@@ -76,6 +76,9 @@ func (w *Writer) Commit(ctx context.Context, versions []Version) (Receipt, error
 		return Receipt{}, err
 	}
 	for i, v := range versions {
+		if d := v.Content.draft; d != nil && d.attempt != "" && !d.ended && d.restarts != w.restarts.Load() {
+			return Receipt{}, fmt.Errorf("storing %s: the store had to start again while it was being read", v.Document)
+		}
 		if err := b.add(v, histories[i]); err != nil {
 			return Receipt{}, fmt.Errorf("storing %s: %w", v.Document, err)
 		}
@@ -86,7 +89,7 @@ func (w *Writer) Commit(ctx context.Context, versions []Version) (Receipt, error
 		}
 	}
 
-	_, err = w.log.Append(ctx, b.entries()...)
+	_, err = w.store.Log().Append(ctx, b.entries()...)
 	var position uint64
 	if err == nil {
 		position, err = w.store.Record(context.WithoutCancel(ctx), &b.record)

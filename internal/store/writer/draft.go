@@ -60,6 +60,7 @@ type Draft struct {
 	parts     []int
 	heldBytes int
 	attempt   wire.Attempt // set once parts are streamed
+	restarts  int64        // the writer's, at that time
 	finished  bool
 	ended     bool // it was committed or discarded
 }
@@ -189,6 +190,7 @@ func (d *Draft) stream() error {
 	}
 	if d.attempt == "" {
 		d.attempt, d.parts = wire.NewAttempt(), make([]int, len(d.held))
+		d.restarts = d.writer.restarts.Load()
 	}
 	for i, held := range d.held {
 		for _, quads := range held {

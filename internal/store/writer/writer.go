@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/lodestone/lodestone/internal/base/weburl"
 	"github.com/lodestone/lodestone/internal/store/commitlog"
@@ -29,6 +30,7 @@ type Reader interface{ Now() *snapshot.Snapshot }
 // A Store is the shards that a Writer writes to, in this process or in others.
 type Store interface {
 	Reader
+	Log() *commitlog.Log
 	// Sync makes Now hold every commit that was acknowledged.
 	Sync(ctx context.Context) error
 	// Record appends a record to the log, and returns its position once Now holds it.
@@ -57,16 +59,17 @@ type Store interface {
 // A Writer makes the changes to a store, and closes it once they have ended. Goroutines may share it.
 type Writer struct {
 	store     Store
-	log       *commitlog.Log
 	heldBytes int
 
 	writing sync.RWMutex // held for reading by each write, and for writing by Close
 	closed  bool
+	// restarts counts the times that the store was resumed. Each aborts what drafts have streamed.
+	restarts atomic.Int64
 }
 
-// New returns a writer for a store and its log. Its drafts hold up to heldBytes in memory.
-func New(store Store, log *commitlog.Log, heldBytes int) *Writer {
-	return &Writer{store: store, log: log, heldBytes: heldBytes}
+// New returns a writer for a store. Its drafts hold up to heldBytes in memory.
+func New(store Store, heldBytes int) *Writer {
+	return &Writer{store: store, heldBytes: heldBytes}
 }
 
 // begin keeps the store open until end is called. A nil Writer is that of a read-only store.
@@ -130,6 +133,17 @@ func (w *Writer) Err() error {
 		return nil
 	}
 	return w.store.Err()
+}
+
+// Restart runs start, while no write is under way, if the store has stopped taking writes.
+func (w *Writer) Restart(start func() error) error {
+	w.writing.Lock()
+	defer w.writing.Unlock()
+	if w.closed || w.store.Err() == nil {
+		return nil
+	}
+	w.restarts.Add(1)
+	return start()
 }
 
 // Close waits for the writes under way, and closes the store.

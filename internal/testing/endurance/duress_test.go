@@ -8,6 +8,7 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,6 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lodestone/lodestone/internal/store/shard"
 	"github.com/lodestone/lodestone/internal/testing/testenv"
 )
 
@@ -88,7 +90,7 @@ func TestAServerWhoseDiskFills(t *testing.T) {
 				t.Error(err)
 			}
 			s.limit(t, unix.RLIMIT_FSIZE, math.MaxUint64)
-			w.worksOrSaysWhyNot(t, s, noRoom)
+			w.resumes(t, s, noRoom)
 			w.recovers(t, s)
 		})
 	}
@@ -106,16 +108,49 @@ func expectRefusal(t *testing.T, err error, pattern string) {
 	}
 }
 
-// worksOrSaysWhyNot checks a server whose trouble is over. If it takes no writes, it must not pass for healthy.
-func (w *world) worksOrSaysWhyNot(t *testing.T, s *server, pattern string) {
+// resumes checks that a server whose trouble is over soon takes writes again, and is healthy.
+func (w *world) resumes(t *testing.T, s *server, pattern string) {
 	t.Helper()
-	if err := w.push(t.Context(), s, w.pushed[0]); err != nil {
-		expectRefusal(t, err, pattern)
-		_, _, err = s.do(t.Context(), "GET", "/healthz", "")
-		expectRefusal(t, err, pattern)
-		return
-	}
+	eventually(t, "a write", func() error {
+		err := w.push(t.Context(), s, w.pushed[0])
+		if err != nil {
+			expectRefusal(t, err, pattern)
+		}
+		return err
+	})
 	w.carriesOn(t, s)
+	s.must(t, "GET", "/healthz", "")
+}
+
+// restoresWhole checks that a backup has all that was acknowledged.
+func (w *world) restoresWhole(t *testing.T, backup string) {
+	t.Helper()
+	restored := filepath.Join(t.TempDir(), "restored")
+	confines{}.start(t, nil, "restore", backup, "--data", restored).succeeds(t)
+	if err := w.judge("", func(query string) (string, error) {
+		return confines{}.start(t, nil, "query", query, "--format", "csv", "--data", restored).succeeds(t), nil
+	}); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAFileThatShrinksUnderAServer(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.mustLoad(t, document{"urn:wide", 20_000, 100})
+	s := confines{}.serve(t, w.flags()...)
+	everything := "/sparql?query=" + url.QueryEscape("SELECT (SUM(STRLEN(STR(?o))) AS ?n) (RAND() AS ?uncached) { ?s ?p ?o }")
+	s.must(t, "GET", everything, "")
+	files, _ := filepath.Glob(filepath.Join(w.data, "store", "*", "*"))
+	for _, file := range files {
+		if shard.IsImmutable(filepath.Base(file)) {
+			if err := os.Truncate(file, 0); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	expectRefusal(t, errorOf(s.do(t.Context(), "GET", everything, "")), "is damaged: it has shrunk")
+	s.must(t, "GET", "/sparql?query=ASK%7B%7D", "")
 }
 
 func TestCommandsWithNoRoomOrTooFewFiles(t *testing.T) {
@@ -157,7 +192,7 @@ func TestAServerThatRunsOutOfFiles(t *testing.T) {
 		}
 	}
 	s.limit(t, unix.RLIMIT_NOFILE, math.MaxUint64)
-	w.worksOrSaysWhyNot(t, s, noFiles)
+	w.resumes(t, s, noFiles)
 	w.recovers(t, s)
 }
 
@@ -229,6 +264,13 @@ func TestAReadOnlyFolder(t *testing.T) {
 	if err := w.judge("", query); err != nil {
 		t.Error(err)
 	}
+	elsewhere, err := os.MkdirTemp("", "backup-")
+	if err != nil || os.Chmod(elsewhere, 0o777) != nil {
+		t.Fatal("no folder for the backup", err)
+	}
+	defer os.RemoveAll(elsewhere)
+	user.start(t, nil, "backup", elsewhere, "--data", w.data).succeeds(t)
+	w.restoresWhole(t, elsewhere)
 	chmod("u+w")
 	w.verifyFolder(t)
 }

@@ -40,11 +40,12 @@ func TestAFailedResultNeverLooksWhole(t *testing.T) {
 					f.Errorf("%s: %v", format, err)
 				}
 				var err error
-				if format == results.JSON || format == results.XML {
+				switch {
+				case format == results.JSON || format == results.XML:
 					_, err = results.Read(out, format)
-				} else if format.Suits(sparql.Select) {
+				case format.Suits(sparql.Select):
 					continue
-				} else {
+				default:
 					_, err = rdftest.Parse(rdf.Syntax(format), out.Bytes(), rdf.ReadOptions{Strict: true})
 				}
 				if err == nil {

@@ -9,6 +9,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 )
@@ -90,4 +91,26 @@ func giveToNobody(dir string) (*syscall.Credential, error) {
 	uid, _ := strconv.Atoi(nobody.Uid)
 	gid, _ := strconv.Atoi(nobody.Gid)
 	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}, os.Chown(dir, uid, gid)
+}
+
+// Freeze stops the server's processes where they are, until thaw is called.
+func (s *PostgresServer) Freeze() (thaw func()) {
+	text, err := os.ReadFile(filepath.Join(s.dir, s.data, "postmaster.pid"))
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	first, _, _ := strings.Cut(string(text), "\n")
+	children, err := exec.Command(Program(s.t, "pgrep"), "-P", first).Output()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	signal := func(signal syscall.Signal) {
+		for id := range strings.FieldsSeq(first + " " + string(children)) {
+			if pid, err := strconv.Atoi(id); err == nil && pid > 1 {
+				_ = syscall.Kill(pid, signal)
+			}
+		}
+	}
+	signal(syscall.SIGSTOP)
+	return func() { signal(syscall.SIGCONT) }
 }

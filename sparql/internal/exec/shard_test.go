@@ -27,7 +27,7 @@ type encodedShard struct {
 }
 
 func (s encodedShard) Do(ctx context.Context, request index.Request) error {
-	source, _ := s.Shard.Local()
+	source, _ := s.Local()
 	encoded, err := request.Encode()
 	var reply bytes.Buffer
 	if err := errors.Join(err, exec.Answer(ctx, source, encoded, &reply), request.ReadReply(&reply)); err != nil || !*s.planned {

@@ -15,8 +15,8 @@ type Role int
 // The roles, from the least to the most trusted.
 const (
 	Anyone       Role = iota
-	SharedReader      // may read; pages of any origin can see the reply
-	Reader            // may read; pages of other origins cannot see the reply
+	SharedReader      // may read; by default, pages of any origin can see the reply. No new route takes this role.
+	Reader            // may read; only pages of the origins in --cors can see the reply
 	Writer
 )
 

@@ -3,13 +3,18 @@ package sqldb
 import (
 	"errors"
 	"fmt"
+	"net"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	driver "modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 )
 
-// WithLikelyCause adds the usual causes to the errors in which SQLite does not pass on the system's.
+// WithLikelyCause adds the usual causes to the errors in which a driver does not pass on the system's.
 func WithLikelyCause(err error) error {
+	if errors.Is(err, pgconn.ErrConnClosed) || errors.Is(err, net.ErrClosed) {
+		return fmt.Errorf("%w: Postgres has ended or stopped answering", err)
+	}
 	if fault := new(driver.Error); errors.As(err, &fault) && !errors.Is(err, ErrDatabase) {
 		switch fault.Code() & 0xff {
 		case codes.SQLITE_IOERR:
