@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -92,6 +93,7 @@ func (a *app) holdingIfPossible(ctx context.Context, use func(client.Client) err
 // networkFlags say how requests reach the web.
 type networkFlags struct {
 	proxy, contact string
+	caFile         string
 	allowPrivate   bool
 	models         map[string]string
 }
@@ -100,11 +102,15 @@ func (n *networkFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&n.proxy, "proxy", "", "send every request through the proxy at this `URL`, and resolve no name locally")
 	flags.BoolVar(&n.allowPrivate, "allow-private", false, "allow requests to loopback, private and link-local addresses")
 	flags.StringVar(&n.contact, "contact", "", "a URL or e-mail `address` for the User-Agent header, so that publishers can reach you")
-	withEnvironment(flags, "proxy", "allow-private", "contact")
+	flags.Func("ca-file", "a `file` of further certificate authorities to trust", func(name string) (err error) {
+		n.caFile, err = filepath.Abs(name) // a server may be the one to read it
+		return err
+	})
+	withEnvironment(flags, "proxy", "allow-private", "contact", "ca-file")
 }
 
 func (n *networkFlags) options() crawl.Options {
-	return crawl.Options{Proxy: n.proxy, AllowPrivate: n.allowPrivate, Contact: n.contact, ModelURLs: n.models}
+	return crawl.Options{Proxy: n.proxy, AllowPrivate: n.allowPrivate, Contact: n.contact, CAFile: n.caFile, ModelURLs: n.models}
 }
 
 // shardsFlag fixes the number of shards of a new archive.

@@ -70,6 +70,8 @@ func (f *crawlFlags) register(flags *pflag.FlagSet) {
 	flags.Var(sizeFlag(&s.Bandwidth), "bandwidth", "the most to download in a second")
 	flags.StringVar(&s.Label, "label", "", "in a cluster, leave the job to the workers that carry this `label`")
 	flags.Var(sizeFlag(&s.MaxDocumentBytes), "max-document-size", "fail a document that is larger")
+	flags.Var(duration(&s.MaxDownloadTime), "max-download-time", "fail a document whose download takes longer (default 6h)")
+	flags.BoolVar(&s.Refetch, "refetch", false, "download every document, whatever validators and lastmod say")
 	for _, b := range []struct {
 		budget       *crawl.Budget
 		infix, whose string

@@ -119,5 +119,5 @@ func (n *networkFlags) registerModels(flags *pflag.FlagSet) {
 
 // access returns these flags as what the archive's owner grants to one request.
 func (n *networkFlags) access() crawl.Access {
-	return crawl.Access{AllowPrivate: n.allowPrivate, Proxy: n.proxy, Contact: n.contact, Models: n.models}
+	return crawl.Access{AllowPrivate: n.allowPrivate, Proxy: n.proxy, Contact: n.contact, CAFile: n.caFile, Models: n.models}
 }

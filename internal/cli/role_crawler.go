@@ -37,6 +37,7 @@ Dead ones are started again. On SIGTERM they record what they have, and end.`,
 				return err
 			}
 			config.Proxy, config.AllowPrivate, config.Contact, config.Models = network.proxy, network.allowPrivate, network.contact, network.models
+			config.CAFile = network.caFile
 			if err := completeCrawler(&config); err != nil {
 				return err
 			}

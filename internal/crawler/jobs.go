@@ -41,7 +41,7 @@ func (js *Jobs) SubmitList(ctx context.Context, spec Spec, more iter.Seq2[string
 	if spec, err = spec.normalize(); err != nil {
 		return 0, false, err
 	}
-	if err := cmp.Or(checkAccess(access.Proxy, access.Contact), checkGrants(spec, access), checkRecipe(ctx, spec.Recipe)); err != nil {
+	if err := cmp.Or(checkAccess(access.Proxy, access.Contact), checkAuthorities(access.CAFile), checkGrants(spec, access), checkRecipe(ctx, spec.Recipe)); err != nil {
 		return 0, false, err
 	}
 	list, err := listSeeds(&spec, more)

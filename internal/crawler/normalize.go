@@ -66,7 +66,7 @@ func (s *Spec) checkChoices() error {
 	}{
 		{"the depth", int64(s.Depth)}, {"the delay", int64(s.Delay)}, {"the timeout", int64(s.Timeout)}, {"the longest wait", int64(s.MaxWait)},
 		{"the page size", int64(s.PageSize)}, {"the interval", int64(s.Every)}, {"the bandwidth", s.Bandwidth},
-		{"the largest document", s.MaxDocumentBytes}, {"a budget", min(s.least(), s.HostBudget.least(), s.DomainBudget.least())},
+		{"the longest download", int64(s.MaxDownloadTime)}, {"the largest document", s.MaxDocumentBytes}, {"a budget", min(s.least(), s.HostBudget.least(), s.DomainBudget.least())},
 	} {
 		if field.value < 0 {
 			return fmt.Errorf("%s cannot be negative", field.name)
@@ -190,6 +190,7 @@ func (s Spec) keys(seeds string) (key, series string) {
 	}
 	s.Seeds, s.Endpoints = []string{seeds}, slices.Sorted(slices.Values(s.Endpoints))
 	s.Delay, s.Timeout, s.MaxWait, s.Bandwidth, s.Headers, s.Recipe, s.Destinations = 0, 0, 0, 0, nil, "", nil
+	s.MaxDownloadTime = 0
 	return digest(s), digest(Spec{
 		Seeds: s.Seeds, Endpoints: s.Endpoints, FollowEndpoints: s.FollowEndpoints, Depth: s.Depth, Scope: s.Scope,
 		Follow: s.Follow, NoFollow: s.NoFollow, Include: s.Include, Exclude: s.Exclude, Sitemaps: s.Sitemaps,

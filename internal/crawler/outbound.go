@@ -10,15 +10,19 @@ import (
 
 // Transport returns a way to make requests that are no part of a crawl, such as
 // those to a webhook, behind the crawl's address guard and through its proxy.
-// Of an Access it heeds AllowPrivate, Proxy and Contact.
+// Of an Access it heeds AllowPrivate, Proxy, CAFile and Contact.
 func (o Options) Transport(access Access) (http.RoundTripper, error) {
 	address, contact := cmp.Or(access.Proxy, o.Proxy), cmp.Or(access.Contact, o.Contact)
 	if err := checkAccess(address, contact); err != nil {
 		return nil, err
 	}
 	proxy, _ := parseProxy(address)
+	authorities, err := fetch.Authorities(cmp.Or(access.CAFile, o.CAFile))
+	if err != nil {
+		return nil, invalidError{err}
+	}
 	exempt := o.AllowPrivate || access.AllowPrivate
-	transport := fetch.Options{Proxy: proxy, Resolver: o.Resolver, Dial: o.Dial}.Transport(exempt)
+	transport := fetch.Options{Proxy: proxy, Authorities: authorities, Resolver: o.Resolver, Dial: o.Dial}.Transport(exempt)
 	return outbound{transport, exempt, userAgent(contact)}, nil
 }
 

@@ -56,7 +56,9 @@ func (w *Worker) plan(ctx context.Context, job frontierdb.Job) (*worker.Plan, er
 			ReadsEndpoints: len(spec.Endpoints) > 0 || spec.FollowEndpoints, Destinations: parse.Destinations,
 		},
 		Fetch:   w.policy(spec, access, trusted),
-		Process: process.Plan{Rules: spec.rules(), Parse: parse, MaxBytes: spec.MaxDocumentBytes, FixedInterval: spec.FixedInterval},
+		Process: process.Plan{Rules: spec.rules(), Parse: parse, MaxBytes: spec.MaxDocumentBytes, FixedInterval: spec.FixedInterval, Refetch: spec.Refetch},
+
+		MaxDownloadTime: cmp.Or(time.Duration(spec.MaxDownloadTime), 6*time.Hour),
 	}
 	p.Process.Rules.Round = job.Round
 	if job.Round == 1 || spec.Every == 0 {
@@ -95,8 +97,9 @@ func (s *Spec) rules() discover.Rules {
 
 func (w *Worker) policy(spec Spec, access Access, trusted map[rowid.Host]bool) polite.Policy {
 	p := polite.Policy{
-		Client: w.client(cmp.Or(access.Proxy, w.opts.Proxy)), UserAgent: userAgent(cmp.Or(access.Contact, w.opts.Contact)),
-		Delay: time.Duration(spec.Delay), Timeout: time.Duration(spec.Timeout), MaxWait: time.Duration(spec.MaxWait),
+		Client:    w.client(route{cmp.Or(access.Proxy, w.opts.Proxy), cmp.Or(access.CAFile, w.opts.CAFile)}),
+		UserAgent: userAgent(cmp.Or(access.Contact, w.opts.Contact)),
+		Delay:     time.Duration(spec.Delay), Timeout: time.Duration(spec.Timeout), MaxWait: time.Duration(spec.MaxWait),
 		Secrets: map[string]http.Header{}, Cookies: new(fetch.Cookies),
 		Exempt: func(host string) bool {
 			return w.opts.AllowPrivate || access.AllowPrivate || trusted[rowid.HostOf(host)]

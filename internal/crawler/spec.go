@@ -48,6 +48,10 @@ type Spec struct {
 	DomainBudget Budget `json:"domain_budget,omitzero"`
 	// MaxDocumentBytes, if not 0, fails a larger document.
 	MaxDocumentBytes int64 `json:"max_document_bytes,omitempty"`
+	// MaxDownloadTime fails a document whose body takes longer. The default is 6 hours.
+	MaxDownloadTime Duration `json:"max_download_time,omitempty"`
+	// Refetch downloads every document, whatever validators and lastmod say.
+	Refetch bool `json:"refetch,omitempty"`
 	// Bandwidth, if not 0, caps the job's downloads in each worker, in bytes a second.
 	Bandwidth int64 `json:"bandwidth,omitempty"`
 
@@ -79,7 +83,8 @@ type Spec struct {
 type Budget struct {
 	// MaxPages counts URLs that are fetched. A chain of redirects is one.
 	MaxPages int64 `json:"max_pages,omitempty"`
-	// MaxBytes counts bodies as they are sent. The download that passes it is finished.
+	// MaxBytes counts bodies as they are sent. The download that passes it, or MaxTime,
+	// goes on for up to 10 seconds or 16 MiB.
 	MaxBytes int64 `json:"max_bytes,omitempty"`
 	// MaxTime is, for a job, the time since it was started or resumed; for a host
 	// or a domain, the time of its requests and the delays between them.
@@ -152,6 +157,8 @@ type Access struct {
 	// Proxy and Contact, if set, are used in place of the worker's.
 	Proxy   string `json:"proxy,omitempty"`
 	Contact string `json:"contact,omitempty"`
+	// CAFile, if set, is used in place of the worker's.
+	CAFile string `json:"ca_file,omitempty"`
 	// Models holds the URLs of models that its recipe may call, by name, besides the worker's.
 	Models map[string]string `json:"models,omitempty"`
 	// WriteFiles allows destinations on the worker's own disk.

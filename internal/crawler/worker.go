@@ -30,6 +30,8 @@ type Options struct {
 	AllowPrivate bool
 	// Contact is a URL or an e-mail address for the User-Agent header.
 	Contact string
+	// CAFile names a file of further certificate authorities.
+	CAFile string
 	// ModelURLs holds the HTTP services that recipes may call, by name.
 	ModelURLs map[string]string
 	// Connections bounds the requests in flight. The default is 256. It is lowered
@@ -58,19 +60,19 @@ type Worker struct {
 	cluster *frontier.Membership // nil on one machine
 
 	mu      sync.Mutex
-	clients map[string]*fetch.Client // by proxy
+	clients map[route]*fetch.Client
 }
 
 // NewWorker returns a Worker that stores in an archive. It starts nothing.
 func NewWorker(a *archive.Archive, opts Options) (*Worker, error) {
-	if err := cmp.Or(checkAccess(opts.Proxy, opts.Contact), checkTargets("model", opts.ModelURLs, httpcall.CheckURL)); err != nil {
+	if err := cmp.Or(checkAccess(opts.Proxy, opts.Contact), checkAuthorities(opts.CAFile), checkTargets("model", opts.ModelURLs, httpcall.CheckURL)); err != nil {
 		return nil, err
 	}
 	opts.Connections, opts.Hosts = cmp.Or(max(opts.Connections, 0), 256), cmp.Or(max(opts.Hosts, 0), 4096)
 	// For each request in flight there may be two idle connections, and a large body's file.
 	opts.Connections = max(openfiles.Quarter(4*opts.Connections)/4, 1)
 	opts.LeaseTerm = cmp.Or(max(opts.LeaseTerm, 0), 20*time.Second)
-	return &Worker{archive: a, opts: opts, clients: map[string]*fetch.Client{}}, nil
+	return &Worker{archive: a, opts: opts, clients: map[route]*fetch.Client{}}, nil
 }
 
 // Join makes w one of several workers that share a cluster's jobs. Its labels let
@@ -123,16 +125,27 @@ func (w *Worker) ContextFetcher() ingest.ContextFetcher {
 	}
 }
 
-func (w *Worker) client(proxy string) *fetch.Client {
+// A route is what makes two jobs' connections differ.
+type route struct{ proxy, caFile string }
+
+func (w *Worker) client(r route) *fetch.Client {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.clients[proxy] == nil {
-		proxyURL, _ := parseProxy(proxy) // it has been checked
-		w.clients[proxy] = fetch.New(fetch.Options{
-			Proxy: proxyURL, Resolver: w.opts.Resolver, Dial: w.opts.Dial, TempDir: w.archive.TempDir, IdleConnections: 2 * w.opts.Connections,
+	if w.clients[r] == nil {
+		proxy, _ := parseProxy(r.proxy) // both have been checked
+		authorities, _ := fetch.Authorities(r.caFile)
+		w.clients[r] = fetch.New(fetch.Options{
+			Proxy: proxy, Authorities: authorities, Resolver: w.opts.Resolver, Dial: w.opts.Dial, TempDir: w.archive.TempDir, IdleConnections: 2 * w.opts.Connections,
 		})
 	}
-	return w.clients[proxy]
+	return w.clients[r]
+}
+
+func checkAuthorities(file string) error {
+	if _, err := fetch.Authorities(file); err != nil {
+		return invalidError{err}
+	}
+	return nil
 }
 
 const module = "github.com/lodestone/lodestone"

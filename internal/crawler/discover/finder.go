@@ -25,6 +25,8 @@ type Finder struct {
 	HasFreeLinks bool
 	// Lists is set if it lists documents, as a sitemap or a catalogue does.
 	Lists bool
+	// Refresh is where the page sends a browser at once, if it does.
+	Refresh string
 
 	scout *Scout
 	from  frontierdb.Task
@@ -81,7 +83,8 @@ func (f *Finder) add(l frontierdb.Link, iri, declaredType string) {
 		return
 	}
 	l.Via = f.from.ID
-	if l.Relation != frontierdb.BySitemap { // sites keep them on other hosts
+	// Sites keep their sitemaps on other hosts, and a user who gives one as a seed wants what it lists.
+	if l.Relation != frontierdb.BySitemap && (l.Relation != frontierdb.BySitemapEntry || !f.isUnderSeed()) {
 		l.Scope = f.scout.ScopeOf(l.URL)
 	}
 	if l.Refusal == "" {
@@ -149,21 +152,34 @@ func (f *Finder) Entry(e sitemap.Entry) error {
 	if err != nil {
 		return nil
 	}
-	l := f.nextPart(frontierdb.BySitemap, frontierdb.IsSitemap)
-	if !e.Nested && !namesSitemap(url) {
-		l = frontierdb.Link{Relation: frontierdb.BySitemapEntry, Depth: f.from.Depth, Listed: f.scout.Round}
-		if !e.Modified.IsZero() {
-			l.Hint = e.Modified.UnixMicro()
+	l := frontierdb.Link{Relation: frontierdb.BySitemapEntry, Depth: f.from.Depth}
+	if !e.Modified.IsZero() {
+		l.Hint = e.Modified.UnixMicro()
+	}
+	switch {
+	case e.Nested || namesSitemap(url):
+		l = f.nextPart(frontierdb.BySitemap, frontierdb.IsSitemap)
+		if f.isUnderSeed() {
+			l.Flags |= frontierdb.UnderSeed
 		}
+	case !e.Recent:
+		f.HasFreeLinks, f.Lists, l.Listed = true, true, f.scout.Round
 	}
 	f.add(l, url, "")
 	return f.err
 }
 
+func (f *Finder) isUnderSeed() bool { return f.from.Flags&(frontierdb.Seed|frontierdb.UnderSeed) != 0 }
+
 // Headers takes the values of a reply's Link headers.
 func (f *Finder) Headers(values []string) {
-	for _, l := range weburl.Links(f.from.URL, values) {
-		if l.HasRel("next") {
+	f.Typed(weburl.Links(f.from.URL, values))
+}
+
+// Typed takes the links of a Link header or a link set.
+func (f *Finder) Typed(links []weburl.Link) {
+	for _, l := range links {
+		if l.HasRel("next") || l.HasRel("first") {
 			f.nextPage(l.URL, "")
 		} else {
 			f.HTML(filters.Link{URL: l.URL, Element: "link", Rel: strings.Join(strings.Fields(l.Rel), " "), Type: l.Type})
@@ -175,6 +191,10 @@ func (f *Finder) Headers(values []string) {
 func (f *Finder) HTML(l filters.Link) {
 	describes := l.HasRel("describedby") || l.HasRel("meta")
 	switch isRDF := l.Type != "" && rdfFormat.MatchString(l.Type); {
+	case l.Element == "meta" && l.HasRel("refresh") && f.Refresh == "":
+		f.Refresh = l.URL
+	case l.HasRel("linkset") && f.from.Relation != frontierdb.ByLinkset:
+		f.add(f.sameDepth(frontierdb.ByLinkset, 0), l.URL, "")
 	case describes && (isRDF || l.Type == "" || vagueFormat.MatchString(l.Type)),
 		l.HasRel("alternate") && (isRDF || l.Type == "" && HasRDFExtension(l.URL)):
 		f.HasFreeLinks = true
@@ -214,6 +234,9 @@ func (f *Finder) Finish(hasData bool) error {
 			l = f.sameDepth(frontierdb.ByAlternate, 0)
 		}
 		f.add(l, alternate.URL, alternate.Type)
+	}
+	if hasData && f.Refresh != "" {
+		f.add(f.deeper(frontierdb.ByAnchor), f.Refresh, "")
 	}
 	f.finishDistributions()
 	if f.from.Flags&frontierdb.IsEndpoint != 0 {

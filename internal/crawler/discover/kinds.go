@@ -79,3 +79,9 @@ func IsMedia(contentType string) bool {
 	return major == "image" || major == "video" || major == "audio" || major == "font" || t == "application/pdf" ||
 		strings.HasPrefix(t, "application/vnd.openxmlformats") || strings.HasPrefix(t, "application/vnd.ms-")
 }
+
+// IsEndless reports whether a Content-Type is that of a stream, which has no end.
+func IsEndless(contentType string) bool {
+	t := weburl.MediaType(contentType)
+	return t == "text/event-stream" || t == "multipart/x-mixed-replace"
+}

@@ -23,7 +23,7 @@ const (
 
 var byRelation = map[frontierdb.Relation]int{
 	frontierdb.ByDump: 950, frontierdb.ByAlternate: 900, frontierdb.ByNextPage: 900, frontierdb.ByEndpoint: 900,
-	frontierdb.BySitemap: 800, frontierdb.BySeeAlso: 750, frontierdb.ByVocabulary: 500, frontierdb.ByTerm: 500,
+	frontierdb.ByLinkset: 800, frontierdb.BySitemap: 800, frontierdb.BySeeAlso: 750, frontierdb.ByVocabulary: 500, frontierdb.ByTerm: 500,
 	frontierdb.BySitemapEntry: 300, frontierdb.ByAnchor: 100,
 }
 

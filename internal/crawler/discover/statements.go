@@ -28,11 +28,16 @@ const (
 )
 
 const (
-	hydra = "http://www.w3.org/ns/hydra/core#"
-	dcat  = "http://www.w3.org/ns/dcat#"
-	void  = "http://rdfs.org/ns/void#"
-	rdfs  = "http://www.w3.org/2000/01/rdf-schema#"
-	owl   = "http://www.w3.org/2002/07/owl#"
+	hydra    = "http://www.w3.org/ns/hydra/core#"
+	dcat     = "http://www.w3.org/ns/dcat#"
+	void     = "http://rdfs.org/ns/void#"
+	rdfs     = "http://www.w3.org/2000/01/rdf-schema#"
+	owl      = "http://www.w3.org/2002/07/owl#"
+	ldp      = "http://www.w3.org/ns/ldp#"
+	tree     = "https://w3id.org/tree#"
+	xhv      = "http://www.w3.org/1999/xhtml/vocab#"
+	iana     = "http://www.iana.org/assignments/relation/"
+	activity = "www.w3.org/ns/activitystreams#" // it is found under both schemes
 )
 
 var meanings = map[string]meaning{
@@ -44,9 +49,12 @@ var meanings = map[string]meaning{
 	void + "dataDump": dump, void + "sparqlEndpoint": endpoint,
 
 	hydra + "next": next, hydra + "nextPage": next, hydra + "first": next, hydra + "firstPage": next,
-	"http://www.w3.org/ns/ldp#nextPage": next, "https://www.w3.org/ns/activitystreams#next": next,
+	ldp + "nextPage": next, ldp + "firstPage": next, tree + "node": next, tree + "view": next,
+	"https://" + activity + "next": next, "https://" + activity + "first": next, "http://" + activity + "next": next, "http://" + activity + "first": next,
+	xhv + "next": next, xhv + "first": next, iana + "next": next, iana + "first": next,
+	"http://open-services.net/ns/core#nextPage": next,
 
-	dcat + "dataset": member, dcat + "record": member, hydra + "member": member, "http://www.w3.org/ns/ldp#contains": member,
+	dcat + "dataset": member, dcat + "record": member, hydra + "member": member, ldp + "contains": member,
 	"http://schema.org/dataset": member, "https://schema.org/dataset": member,
 
 	dcat + "downloadURL": download, dcat + "accessURL": download,

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -30,6 +31,7 @@ type exchange struct {
 	req     Request
 	earlier *Response // the reply to go on from, if any
 
+	tempDir     string
 	transport   *http.Transport
 	watchdog    *time.Timer // ends the exchange when the server has been silent too long
 	badLocation []string    // a Location header that net/http cannot parse
@@ -42,7 +44,7 @@ func (c *Client) run(ctx context.Context, x *exchange) (*Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	x.transport = c.guarded
+	x.transport, x.tempDir = c.guarded, c.tempDir
 	if x.req.Private {
 		x.transport = c.open
 	} else if err := guard.CheckName(spelled.Hostname()); err != nil {
@@ -77,6 +79,9 @@ func (c *Client) run(ctx context.Context, x *exchange) (*Response, error) {
 		return nil, err
 	}
 	x.response.Cut = err
+	if errors.As(err, new(Stop)) {
+		x.response.keepStart(c.tempDir)
+	}
 	return x.response, nil
 }
 
@@ -156,6 +161,9 @@ func (x *exchange) download(ctx context.Context, body io.Reader) error {
 		if _, err := r.Body.Write(buf[:n]); err != nil {
 			return err
 		}
+		if err := checkRoom(x.tempDir, r.Body.Size(), n); err != nil {
+			return err
+		}
 		if x.req.Received != nil && n > 0 {
 			if err := x.req.Received(ctx, n); err != nil {
 				return err
@@ -173,10 +181,18 @@ func (r *Response) Resumable() bool {
 		r.Body.Size() > 0 && r.validator() != "" && r.Header.Get("Accept-Ranges") != "none"
 }
 
-// validator returns what If-Range may carry, which a weak ETag is not.
+// validator returns what If-Range may carry: a strong ETag or, if there is no ETag, a date so far
+// before the reply that the file cannot have changed twice within it (RFC 9110, 13.1.5 and 8.8.2.2).
 func (r *Response) validator() string {
-	if tag := r.Header.Get("ETag"); tag != "" && !strings.HasPrefix(tag, "W/") {
+	if tag := r.Header.Get("ETag"); strings.HasPrefix(tag, "W/") {
+		return ""
+	} else if tag != "" {
 		return tag
+	}
+	modified, err := http.ParseTime(r.Header.Get("Last-Modified"))
+	sent, dateErr := http.ParseTime(r.Header.Get("Date"))
+	if err != nil || dateErr != nil || sent.Sub(modified) < time.Minute {
+		return ""
 	}
 	return r.Header.Get("Last-Modified")
 }
@@ -185,7 +201,9 @@ func (r *Response) validator() string {
 func (r *Response) continuesIn(status int, header http.Header) bool {
 	var first, last, size int64
 	_, err := fmt.Sscanf(header.Get("Content-Range"), "bytes %d-%d/%d", &first, &last, &size)
-	tag := header.Get("ETag")
+	agrees := func(name string) bool { return header.Get(name) == "" || header.Get(name) == r.Header.Get(name) }
+	length := r.Header.Get("Content-Length")
 	return status == http.StatusPartialContent && err == nil && first == r.Body.Size() && last == size-1 &&
-		header.Get("Content-Encoding") == r.Header.Get("Content-Encoding") && (tag == "" || tag == r.Header.Get("ETag"))
+		header.Get("Content-Encoding") == r.Header.Get("Content-Encoding") && agrees("ETag") && agrees("Last-Modified") &&
+		(length == "" || length == strconv.FormatInt(size, 10))
 }

@@ -4,6 +4,7 @@ package fetch
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"net"
 	"net/http"
@@ -20,6 +21,8 @@ type Options struct {
 	Proxy    *url.URL
 	Resolver guard.Resolver
 	Dial     guard.DialFunc
+	// Authorities, if set, are trusted in place of the system's.
+	Authorities *x509.CertPool
 	// TempDir is where large bodies are kept.
 	TempDir string
 	// IdleConnections is how many connections are kept open for later.
@@ -36,9 +39,7 @@ type Client struct {
 
 // New returns a Client. The environment's proxy settings are ignored.
 func New(opts Options) *Client {
-	c := &Client{tempDir: opts.TempDir, guarded: opts.Transport(false), open: opts.Transport(true)}
-	c.guarded.DisableCompression, c.open.DisableCompression = true, true
-	return c
+	return &Client{tempDir: opts.TempDir, guarded: opts.crawlTransport(false), open: opts.crawlTransport(true)}
 }
 
 // Transport returns a transport that dials only public addresses or the proxy, unless private is set.
@@ -53,16 +54,18 @@ func (o Options) Transport(private bool) *http.Transport {
 	return &http.Transport{
 		Proxy: http.ProxyURL(o.Proxy),
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			// net/http lets a dial outlive its request.
-			ctx, cancel := context.WithTimeout(ctx, time.Minute)
+			ctx, cancel := context.WithTimeout(ctx, connectTime)
 			defer cancel()
 			return dialer.DialContext(ctx, network, address)
 		},
-		TLSHandshakeTimeout:    time.Minute,
+		TLSClientConfig:        o.tlsConfig(),
+		TLSHandshakeTimeout:    connectTime,
+		ForceAttemptHTTP2:      true,
+		HTTP2:                  &http.HTTP2Config{SendPingTimeout: 15 * time.Second}, // a request that times out leaves its connection in use
 		MaxIdleConns:           o.IdleConnections,
 		MaxIdleConnsPerHost:    o.IdleConnections, // a proxy is one host to the pool
 		IdleConnTimeout:        30 * time.Second,
-		MaxResponseHeaderBytes: 256 << 10,
+		MaxResponseHeaderBytes: maxHead,
 	}
 }
 
@@ -88,7 +91,7 @@ type Request struct {
 	MaxBytes int64
 	// Unwanted, if set, says from a reply's head that its body is not to be downloaded.
 	Unwanted func(status int, h http.Header) bool
-	// Received, if set, hears of each piece of the body, and may hold up the next.
+	// Received, if set, hears of each piece of the body, and may hold up the next, or end it with a Stop.
 	Received func(ctx context.Context, n int) error
 }
 

@@ -1,6 +1,7 @@
 package frontier
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -105,18 +106,7 @@ func (l *ledger) admit(ctx context.Context, host string, pages int64) (refusal s
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	err = l.each(ctx, host, func(kind string, limit Budget, spent *Budget) {
-		elapsed := spent.Time
-		if kind == "job" {
-			elapsed = time.Since(l.since)
-		}
-		switch {
-		case limit.Pages > 0 && spent.Pages >= limit.Pages:
-			refusal = fmt.Sprintf("the %s's budget of %d pages is spent", kind, limit.Pages)
-		case limit.Bytes > 0 && spent.Bytes >= limit.Bytes:
-			refusal = fmt.Sprintf("the %s's budget of %d bytes is spent", kind, limit.Bytes)
-		case limit.Time > 0 && elapsed >= limit.Time:
-			refusal = fmt.Sprintf("the %s's budget of %v is spent", kind, limit.Time)
-		}
+		refusal = cmp.Or(l.refusal(kind, limit, *spent), refusal)
 	})
 	if err != nil || refusal != "" {
 		return refusal, err
@@ -131,4 +121,20 @@ func (l *ledger) charge(ctx context.Context, host string, cost Budget) error {
 	return l.each(ctx, host, func(_ string, _ Budget, spent *Budget) {
 		spent.Bytes, spent.Time = spent.Bytes+cost.Bytes, spent.Time+cost.Time
 	})
+}
+
+// refusal says which part of an account's budget is spent, or returns "".
+func (l *ledger) refusal(kind string, limit, spent Budget) string {
+	if kind == "job" {
+		spent.Time = time.Since(l.since)
+	}
+	switch {
+	case limit.Pages > 0 && spent.Pages >= limit.Pages:
+		return fmt.Sprintf("the %s's budget of %d pages is spent", kind, limit.Pages)
+	case limit.Bytes > 0 && spent.Bytes >= limit.Bytes:
+		return fmt.Sprintf("the %s's budget of %d bytes is spent", kind, limit.Bytes)
+	case limit.Time > 0 && spent.Time >= limit.Time:
+		return fmt.Sprintf("the %s's budget of %v is spent", kind, limit.Time)
+	}
+	return ""
 }

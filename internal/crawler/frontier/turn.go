@@ -1,6 +1,7 @@
 package frontier
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -106,4 +107,26 @@ func (t *Turn) AwaitGate(priority int) (bool, error) {
 	case <-time.After(pollInterval):
 	}
 	return false, nil
+}
+
+// ChargeNow is Charge for a download that is still going on. It adds to the job's counts too.
+func (t *Turn) ChargeNow(cost Budget) {
+	t.Charge(cost)
+	t.host.frontier.Writer.UpdateSoon(func(tx *catalog.Tx) error {
+		tx.Frontier.AddToSum(t.Task.Queue, frontierdb.SumBytes, cost.Bytes)
+		tx.Frontier.AddToSum(t.Task.Queue, frontierdb.SumMillis, cost.Time.Milliseconds())
+		return nil
+	})
+}
+
+// SpentBytesOrTime is SpentBudget for a URL that has its page already.
+func (t *Turn) SpentBytesOrTime() (refusal string, err error) {
+	l := &t.Job.ledger
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	err = l.each(t.host.frontier.Ctx, t.host.lease.Name, func(kind string, limit Budget, spent *Budget) {
+		limit.Pages = 0
+		refusal = cmp.Or(l.refusal(kind, limit, *spent), refusal)
+	})
+	return refusal, err
 }

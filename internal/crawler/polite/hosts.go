@@ -16,7 +16,7 @@ import (
 )
 
 // Hosts holds the clock and the robots.txt of each host that a process talks
-// to. Every request goes through it, whichever job it isValidFor.
+// to. Every request goes through it, whichever job it is for.
 type Hosts struct {
 	// LoadRobots and SaveRobots, if set, keep robots.txt files beyond this process.
 	LoadRobots func(ctx context.Context, origin string) (frontierdb.RobotsFile, error)
@@ -59,9 +59,13 @@ type savedState struct {
 	Penalty time.Duration `json:"penalty,omitempty"`
 	// Narrow is set if the host fails on an Accept header with several types.
 	Narrow bool `json:"narrow,omitempty"`
+	// Wildcard is set if it fails on any type at all, and NeedsHTML if its pages come only when HTML is asked for.
+	Wildcard  bool `json:"wildcard,omitempty"`
+	NeedsHTML bool `json:"needs_html,omitempty"`
 	// Each counts the times in a row that asking again that way did not help.
 	NarrowMisses int `json:"narrow_misses,omitempty"`
 	RDFMisses    int `json:"rdf_misses,omitempty"`
+	HTMLMisses   int `json:"html_misses,omitempty"`
 	// HidesRDF is set once the host has sent RDF only when asked for nothing else.
 	HidesRDF bool `json:"hides_rdf,omitempty"`
 }

@@ -60,7 +60,7 @@ func (r *Reply) Capture() *warc.Capture {
 	case r.Cut == nil:
 	case errors.Is(r.Cut, fetch.ErrUnwanted):
 		c.Truncated = Unwanted
-	case errors.Is(r.Cut, fetch.ErrTooLarge):
+	case errors.Is(r.Cut, fetch.ErrTooLarge), errors.As(r.Cut, new(fetch.Stop)):
 		c.Truncated = "length"
 	case errors.As(r.Cut, new(*fetch.Timeout)):
 		c.Truncated = "time"
@@ -126,16 +126,21 @@ func (h *Host) send(ctx context.Context, p *Policy, req request, cut *fetch.Resp
 	return r, err
 }
 
-// withConfirm has net/http call confirm between writing a request to its buffer and flushing that.
+// withConfirm has net/http call confirm when it has a connection, and in HTTP/1 again
+// between writing a request to its buffer and flushing that.
 func withConfirm(ctx context.Context, confirm func(context.Context) error) context.Context {
 	var conn atomic.Pointer[net.Conn]
+	check := func() {
+		if c := conn.Load(); c != nil && confirm(ctx) != nil {
+			(*c).Close()
+		}
+	}
 	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		GotConn: func(got httptrace.GotConnInfo) { conn.Store(&got.Conn) },
-		WroteHeaders: func() {
-			if c := conn.Load(); c != nil && confirm(ctx) != nil {
-				(*c).Close()
-			}
+		GotConn: func(got httptrace.GotConnInfo) {
+			conn.Store(&got.Conn)
+			check()
 		},
+		WroteHeaders: check,
 	})
 }
 

@@ -230,6 +230,8 @@ func (it *Item) note(a *polite.Answer) string {
 	case a.Cut == nil || a.Status >= http.StatusMultipleChoices:
 	case errors.Is(a.Cut, fetch.ErrUnwanted):
 		notes = append(notes, "not downloaded: its type is "+weburl.MediaType(a.Header.Get("Content-Type")))
+	case errors.As(a.Cut, new(fetch.Stop)):
+		notes = append(notes, "the download was stopped: "+a.Cut.Error())
 	case errors.Is(a.Cut, fetch.ErrTooLarge):
 		notes = append(notes, fmt.Sprintf("the body is larger than the job's limit of %d bytes", it.job.plan.MaxBytes))
 	default:

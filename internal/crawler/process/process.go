@@ -58,6 +58,8 @@ type Plan struct {
 	MaxBytes int64
 	// FixedInterval visits every URL in every round, even if it never changes.
 	FixedInterval bool
+	// Refetch takes no validator and no lastmod at its word.
+	Refetch bool
 }
 
 // A Job is what the items of one job share, for one round.

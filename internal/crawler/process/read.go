@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/lodestone/lodestone/filters"
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
@@ -47,6 +48,9 @@ func (it *Item) read(r reply, mayRepeat bool) error {
 	case r.truncated != "":
 		it.doc.Decline(outcome.Failed, it.doc.Capture.Note)
 		return nil
+	case cutShort(r.header) != "":
+		it.doc.Decline(outcome.Failed, cutShort(r.header))
+		return nil
 	}
 
 	header, why := r.header, "the same bytes"
@@ -81,6 +85,9 @@ func (it *Item) read(r reply, mayRepeat bool) error {
 func (it *Item) noteBody(r reply) {
 	d, c := &it.doc.Document, &it.doc.Capture
 	d.Checked, d.Capture, d.Digest = c.Time, cmp.Or(c.Original, c.ID), c.Digest
+	if it.task.Relation == frontierdb.BySitemapEntry {
+		d.Lastmod = it.task.Hint
+	}
 	if c.Status != http.StatusNotModified {
 		d.ETag, d.Modified = r.header.Get("ETag"), reliableDate(r.header)
 	}
@@ -127,6 +134,9 @@ func (it *Item) parse(r reply) error {
 		if it.task.Flags&frontierdb.IsSitemap != 0 && it.doc.Result.Outcome == outcome.NotRDF {
 			it.doc.Decline(outcome.Failed, "not a sitemap: "+it.doc.Result.Reason)
 		}
+		if it.doc.Result.Outcome == outcome.NotRDF && it.refresh(r) {
+			it.doc.Decline(outcome.Redirect, "a refresh to "+it.target)
+		}
 		return it.finder.Finish(it.doc.Result.Outcome.HasData())
 	})
 }
@@ -154,6 +164,9 @@ func (it *Item) scan(r reply) error {
 			hasData, err = ingest.Scan(it.proc.ctx, it.proc.archive, src, opts)
 			return err
 		})
+		if !hasData {
+			it.refresh(r)
+		}
 		return cmp.Or(err, it.finder.Finish(hasData))
 	})
 }
@@ -190,4 +203,12 @@ func (it *Item) withSource(r reply, f func(ingest.Source) error) error {
 	defer body.Close()
 	it.finder.Headers(r.header.Values("Link"))
 	return f(ingest.Source{Input: ingest.Reply(it.task.URL, r.header, body), Base: it.task.URL, Quad: it.finder.Quad, Link: it.finder.HTML})
+}
+
+// cutShort returns the words with which Virtuoso marks a reply that it gave up on, or "".
+func cutShort(h http.Header) string {
+	if state := h.Get("X-SQL-State"); state != "" {
+		return strings.TrimSpace("the endpoint says that its reply is cut short: " + state + " " + h.Get("X-SQL-Message"))
+	}
+	return ""
 }

@@ -3,6 +3,7 @@ package process
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -79,4 +80,20 @@ func (it *Item) requeueWithCookies(tx *catalog.Tx, id rowid.URL) error {
 	}
 	return errors.Join(tx.Frontier.Refetch(task), tx.Frontier.ClearMoved(id),
 		tx.Frontier.Postpone(task, time.Now(), 0, "to be tried again with the cookie that its redirect set"))
+}
+
+// instantRefresh matches a Refresh header that waits for less than a second.
+var instantRefresh = regexp.MustCompile(`(?i)^\s*0*(?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)`)
+
+// refresh follows a refresh with no wait as a redirect, and reports whether there is one.
+func (it *Item) refresh(r reply) bool {
+	location := it.finder.Refresh
+	if match := instantRefresh.FindStringSubmatch(r.header.Get("Refresh")); match != nil {
+		location = match[1]
+	}
+	if target, err := weburl.Resolve(it.task.URL, location); err != nil || target == it.task.URL {
+		return false
+	}
+	it.target, _ = it.finder.Redirect(location) // at the end of too long a chain it is a page with no data
+	return it.target != ""
 }

@@ -15,7 +15,7 @@ const trustLastmod = 30 * 24 * time.Hour
 // IsUnmodified reports whether a sitemap says that a page has not changed since it
 // was last read, and the recipe is sure to make the same of it again.
 func (j *Job) IsUnmodified(t frontierdb.Task, recipe int64) bool {
-	if t.Relation != frontierdb.BySitemapEntry || t.Hint == 0 || t.Before.Capture == 0 ||
+	if t.Relation != frontierdb.BySitemapEntry || t.Hint == 0 || t.Hint != t.Before.Lastmod || t.Before.Capture == 0 || j.plan.Refetch ||
 		!t.Before.Checked.After(time.UnixMicro(t.Hint)) || time.Since(t.Before.Checked) >= trustLastmod {
 		return false
 	}

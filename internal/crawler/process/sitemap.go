@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/lodestone/lodestone/filters"
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/base/weburl"
+	"github.com/lodestone/lodestone/internal/crawler/linkset"
 	"github.com/lodestone/lodestone/internal/crawler/sitemap"
 )
 
@@ -18,11 +20,15 @@ var (
 	errBadSitemap = errors.New("a sitemap that cannot be read")
 )
 
-// readSitemap reads the body as a sitemap. Errors other than the two above are not the body's fault.
+var sitemapTypes = []string{"application/xml", "text/xml", "application/rss+xml", "application/atom+xml"}
+
+// readSitemap reads the body as a sitemap, a feed or a link set. Errors other than the two above are not the body's fault.
 func (it *Item) readSitemap(r reply) (entries int, err error) {
 	expected := it.task.Flags&frontierdb.IsSitemap != 0
 	named := it.task.Flags&frontierdb.Seed != 0 || strings.Contains(strings.ToLower(it.task.URL), "sitemap")
-	if t := weburl.MediaType(r.header.Get("Content-Type")); !expected && !named && t != "application/xml" && t != "text/xml" {
+	t := weburl.MediaType(r.header.Get("Content-Type"))
+	isLinkset := strings.HasPrefix(t, "application/linkset") || it.task.Relation == frontierdb.ByLinkset
+	if !expected && !named && !isLinkset && !slices.Contains(sitemapTypes, t) {
 		return 0, errNoSitemap
 	}
 	body, err := r.open()
@@ -38,6 +44,11 @@ func (it *Item) readSitemap(r reply) (entries int, err error) {
 	found := false
 	fault := filters.Unpack(it.proc.ctx, ingest.Reply(it.task.URL, r.header, body), filters.Options{TempDir: it.proc.archive.TempDir}, func(f filters.File) error {
 		switch {
+		case isLinkset && f.Kind != filters.KindHTML:
+			links, err := linkset.Read(it.task.URL, f.Body)
+			found, entries = true, len(links)
+			it.finder.Typed(links)
+			return cmp.Or(err, it.finder.Finish(false))
 		case f.Kind == filters.KindXML && sitemap.IsRoot(f.Root):
 			found = true
 			return sitemap.ReadXML(f.Body, each)

@@ -1,8 +1,9 @@
-// Package sitemap reads sitemaps and their indexes, as XML or as text.
+// Package sitemap reads sitemaps and their indexes, as XML or as text, and RSS and Atom feeds, which may stand in for them.
 package sitemap
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -19,22 +20,28 @@ type Entry struct {
 	URL string
 	// Nested is set if the URL is another sitemap.
 	Nested bool
+	// Recent is set in a feed, which lists only its latest pages, so that one that leaves it is not gone.
+	Recent bool
 	// Modified is the latest time that lastmod can mean, or zero.
 	Modified time.Time
 }
 
 // IsRoot reports whether an XML document with this root element is a sitemap.
-func IsRoot(local string) bool { return local == "urlset" || local == "sitemapindex" }
+func IsRoot(local string) bool {
+	return local == "urlset" || local == "sitemapindex" || local == "rss" || local == "feed"
+}
 
-// ReadXML reads a sitemap or an index in UTF-8. Prefixes and namespaces are
-// ignored, as are a bare ampersand and space before the declaration.
+// ReadXML reads a sitemap, an index or a feed in UTF-8. Prefixes and namespaces are ignored,
+// as are a bare ampersand and space before the declaration. HTML's entities are undone.
 func ReadXML(r io.Reader, each func(Entry) error) error {
 	d := xml.NewDecoder(r)
-	d.Strict = false
+	d.Strict, d.Entity = false, xml.HTMLEntity
 	d.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
 	var e Entry
 	var text []byte
-	for depth := 0; ; {
+	var open []xml.StartElement
+	entryDepth := 2
+	for {
 		token, err := d.Token()
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -44,27 +51,54 @@ func ReadXML(r io.Reader, each func(Entry) error) error {
 		}
 		switch t := token.(type) {
 		case xml.StartElement:
-			depth, text = depth+1, text[:0]
+			open, text = append(open, t.Copy()), text[:0]
+			if len(open) == 1 && t.Name.Local == "rss" {
+				entryDepth = 3 // within the channel
+			}
 		case xml.CharData:
 			text = append(text, t...)
 		case xml.EndElement:
 			// An image or a video has a loc of its own, one level further down.
-			switch name := strings.ToLower(t.Name.Local); {
-			case depth == 3 && name == "loc":
-				e.URL = strings.TrimSpace(string(text))
-			case depth == 3 && name == "lastmod":
-				e.Modified = parseLastmod(strings.TrimSpace(string(text)))
-			case depth == 2:
-				e.Nested = name == "sitemap"
-				if e.URL != "" {
+			switch name := strings.ToLower(t.Name.Local); len(open) {
+			case entryDepth + 1:
+				e.set(open[entryDepth], strings.TrimSpace(string(text)))
+			case entryDepth:
+				e.Nested, e.Recent = name == "sitemap", name == "item" || name == "entry"
+				if isFeed := open[0].Name.Local == "rss" || open[0].Name.Local == "feed"; e.URL != "" && e.Recent == isFeed {
 					if err := each(e); err != nil {
 						return err
 					}
 				}
 				e = Entry{}
 			}
-			depth--
+			open = open[:len(open)-1]
 		}
+	}
+}
+
+// set takes one element of an entry. RSS's pubDate is not among them, since an edit does not move it.
+func (e *Entry) set(element xml.StartElement, text string) {
+	attribute := func(name string) string {
+		for _, a := range element.Attr {
+			if a.Name.Local == name {
+				return strings.TrimSpace(a.Value)
+			}
+		}
+		return ""
+	}
+	switch strings.ToLower(element.Name.Local) {
+	case "loc":
+		e.URL = text
+	case "link":
+		if rel := attribute("rel"); text != "" || e.URL == "" && (rel == "" || rel == "alternate") {
+			e.URL = cmp.Or(text, attribute("href"))
+		}
+	case "guid":
+		if e.URL == "" && attribute("isPermaLink") != "false" && strings.HasPrefix(text, "http") {
+			e.URL = text
+		}
+	case "lastmod", "updated":
+		e.Modified = parseLastmod(text)
 	}
 }
 

@@ -17,11 +17,11 @@ import (
 
 // A fetcher is one job's frontier.Handler. It makes the requests, and hands every URL on to be processed.
 type fetcher struct {
-	worker   *worker
-	policy   *polite.Policy
-	maxBytes int64
-	share    share
-	process  *process.Job
+	worker  *worker
+	policy  *polite.Policy
+	plan    *Plan
+	share   share
+	process *process.Job
 }
 
 // Visit deals with a turn's URL. If the host is not ready for a request it
@@ -92,7 +92,9 @@ func (f *fetcher) handOn(turn *frontier.Turn, finish func(*process.Item) error) 
 func (f *fetcher) fetch(turn *frontier.Turn, permit polite.Permit, cost frontier.Budget) error {
 	front, job, task := f.worker.frontier, turn.Job, turn.Task
 	endFetch, start := front.BeginFetch(), time.Now()
-	answer, failure := front.Polite.Fetch(job.Ctx, f.policy, f.ask(task, permit))
+	ask, download := f.ask(task, permit), &download{turn: turn, longest: f.plan.MaxDownloadTime}
+	ask.Received = download.received
+	answer, failure := front.Polite.Fetch(job.Ctx, f.policy, ask)
 	if answer == nil && (job.Ctx.Err() != nil || front.StalledSince(start)) {
 		endFetch()
 		return job.Ctx.Err() // the failure may be the worker's own, so the URL stays in its queue
@@ -107,6 +109,8 @@ func (f *fetcher) fetch(turn *frontier.Turn, permit polite.Permit, cost frontier
 		reply, cost.Bytes = answer.Reply, answer.Body.Size()
 	}
 	cost.Time = time.Since(start) + permit.Delay
+	size := cost.Bytes
+	cost = download.uncharged(cost)
 	turn.Charge(cost)
 	it := f.process.NewItem(task, job.Recipe.Load())
 	it.Sitemaps, it.Cost = permit.Sitemaps, cost
@@ -119,18 +123,19 @@ func (f *fetcher) fetch(turn *frontier.Turn, permit polite.Permit, cost frontier
 	} else if failure != nil {
 		finish = func() error { return it.End(outcome.Failed, failure.Error()) }
 	}
-	return front.Go(job, task.Priority, cost.Bytes, release, finish)
+	return front.Go(job, task.Priority, size, release, finish)
 }
 
 func (f *fetcher) ask(t frontierdb.Task, permit polite.Permit) polite.Ask {
 	ask := polite.Ask{
-		URL: t.URL, Permit: permit, Priority: f.process.Scout.Adjust(t.URL, t.Priority), Before: t.Before, MaxBytes: f.maxBytes,
+		URL: t.URL, Permit: permit, Priority: f.process.Scout.Adjust(t.URL, t.Priority), Before: t.Before,
+		MaxBytes: f.plan.Process.MaxBytes, Refetch: f.plan.Process.Refetch,
 		Seed: t.Flags&frontierdb.Seed != 0, Likely: t.Relation != frontierdb.ByAnchor && t.Relation != frontierdb.BySitemapEntry, Retry: t.Attempts > 0,
 	}
-	if !ask.Seed && !discover.HasRDFExtension(t.URL) {
-		ask.Unwanted = func(status int, h http.Header) bool {
-			return status == http.StatusOK && discover.IsMedia(h.Get("Content-Type"))
-		}
+	anyType := ask.Seed || discover.HasRDFExtension(t.URL)
+	ask.Unwanted = func(status int, h http.Header) bool {
+		contentType := h.Get("Content-Type")
+		return discover.IsEndless(contentType) || status == http.StatusOK && !anyType && discover.IsMedia(contentType)
 	}
 	return ask
 }

@@ -31,6 +31,8 @@ type Plan struct {
 	Frontier frontier.Plan
 	Fetch    polite.Policy
 	Process  process.Plan
+	// MaxDownloadTime bounds the time that one body may take.
+	MaxDownloadTime time.Duration
 }
 
 // Run serves jobs until ctx ends, and then returns nil once all that was
@@ -65,7 +67,7 @@ func (w *worker) planJob(j *frontier.Job) (frontier.Plan, frontier.Handler, erro
 	if err != nil {
 		return frontier.Plan{}, nil, err
 	}
-	f := &fetcher{worker: w, policy: &plan.Fetch, maxBytes: plan.Process.MaxBytes}
+	f := &fetcher{worker: w, policy: &plan.Fetch, plan: plan}
 	if pages := plan.Frontier.Budgets.Job.Pages; pages > 0 && plan.Frontier.Focused {
 		f.share.window = int(min(max(pages/200, 4), int64(w.cfg.Connections)))
 	}

@@ -29,6 +29,7 @@ type WorkerConfig struct {
 	Proxy        string            `json:"proxy"`
 	AllowPrivate bool              `json:"allow_private"`
 	Contact      string            `json:"contact"`
+	CAFile       string            `json:"ca_file"`
 	Models       map[string]string `json:"models"`
 }
 
@@ -41,6 +42,7 @@ func (o WorkerConfig) Check() error {
 func (o WorkerConfig) worker(p *archive.Archive, joined func(id int64)) (*crawler.Worker, error) {
 	w, err := crawler.NewWorker(p, crawl.Options{
 		Proxy: o.Proxy, AllowPrivate: o.AllowPrivate, Contact: o.Contact, Connections: o.Connections, LeaseTerm: o.LeaseTerm, ModelURLs: o.Models,
+		CAFile: o.CAFile,
 	})
 	if err != nil {
 		return nil, err

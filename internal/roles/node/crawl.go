@@ -104,7 +104,7 @@ func (n *Node) Crawl(ctx context.Context, spec crawl.Spec, opts crawl.Options) (
 	jobs := crawler.NewJobs(n.Folder.Catalog)
 	// The job carries its way to the web, so that it is the same whoever resumes it.
 	job, _, err := jobs.Submit(ctx, spec, crawl.Access{
-		TrustSeeds: true, WriteFiles: true, AllowPrivate: opts.AllowPrivate, Proxy: opts.Proxy, Contact: opts.Contact, Models: opts.ModelURLs,
+		TrustSeeds: true, WriteFiles: true, AllowPrivate: opts.AllowPrivate, Proxy: opts.Proxy, Contact: opts.Contact, CAFile: opts.CAFile, Models: opts.ModelURLs,
 	})
 	if err == nil {
 		err = n.claim(job)

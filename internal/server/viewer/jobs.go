@@ -64,6 +64,7 @@ func (v *Viewer) submitJob(w http.ResponseWriter, r *http.Request) error {
 func accessFor(r *http.Request) (access crawl.Access, err error) {
 	params := r.URL.Query()
 	access = crawl.Access{TrustSeeds: params.Has("trust-seeds"), AllowPrivate: params.Has("allow-private"), Proxy: params.Get("proxy"), Contact: params.Get("contact")}
+	access.CAFile = params.Get("ca-file")
 	for _, model := range params["model"] {
 		if access.Models == nil {
 			access.Models = map[string]string{}
@@ -75,8 +76,8 @@ func accessFor(r *http.Request) (access crawl.Access, err error) {
 		access.WriteFiles = true
 		return access, nil
 	}
-	if access.AllowPrivate || access.Proxy != "" || access.Contact != "" || access.Models != nil {
-		err = api.Errorf(http.StatusForbidden, "--allow-private, --proxy, --contact and --model are the operator's: give them to the server when it starts")
+	if access.AllowPrivate || access.Proxy != "" || access.Contact != "" || access.CAFile != "" || access.Models != nil {
+		err = api.Errorf(http.StatusForbidden, "--allow-private, --proxy, --contact, --ca-file and --model are the operator's: give them to the server when it starts")
 	}
 	return crawl.Access{}, err
 }

@@ -29,15 +29,17 @@ type Document struct {
 	ParseFingerprint int64
 	// HasFreeLinks is set if the body has links that cost no depth.
 	HasFreeLinks bool
+	// Lastmod is what a sitemap gave as the time of the last change when the body was fetched, in microseconds, or 0.
+	Lastmod int64
 }
 
 // DocumentColumns are those of a Document, in the table documents under the alias d.
-const DocumentColumns = `d.checked, d.standing, d.capture, d.digest, d.etag, d.modified, d.accept, d.method, d.leads, d.rejected`
+const DocumentColumns = `d.checked, d.standing, d.capture, d.digest, d.etag, d.modified, d.accept, d.method, d.leads, d.rejected, d.lastmod`
 
 // Fields returns where the DocumentColumns are scanned to.
 func (d *Document) Fields() []any {
 	return []any{sqldb.Time(&d.Checked), &d.CurrentDigest, sqldb.Optional(&d.Capture), &d.Digest, sqldb.Optional(&d.ETag), sqldb.Optional(&d.Modified),
-		sqldb.Optional(&d.Accept), sqldb.Optional(&d.ParseFingerprint), sqldb.Optional(&d.HasFreeLinks), sqldb.Optional(&d.Rejected)}
+		sqldb.Optional(&d.Accept), sqldb.Optional(&d.ParseFingerprint), sqldb.Optional(&d.HasFreeLinks), sqldb.Optional(&d.Rejected), sqldb.Optional(&d.Lastmod)}
 }
 
 // Document returns what is known of a document, which may be nothing.
@@ -55,11 +57,11 @@ func (tx *Tx) SaveDocument(name string, d Document) error {
 	if d.HasFreeLinks {
 		leads = 1
 	}
-	return tx.db.Exec(`INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (host, hash) DO UPDATE SET
+	return tx.db.Exec(`INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (host, hash) DO UPDATE SET
 		checked = excluded.checked, standing = excluded.standing, capture = excluded.capture, digest = excluded.digest, etag = excluded.etag,
-		modified = excluded.modified, accept = excluded.accept, method = excluded.method, leads = excluded.leads, rejected = excluded.rejected
+		modified = excluded.modified, accept = excluded.accept, method = excluded.method, leads = excluded.leads, rejected = excluded.rejected, lastmod = excluded.lastmod
 		WHERE excluded.checked >= documents.checked`,
-		int64(host), hash, sqldb.Micros(d.Checked), d.CurrentDigest, d.Capture, d.Digest, sqldb.Clean(d.ETag), sqldb.Clean(d.Modified), d.Accept, d.ParseFingerprint, leads, d.Rejected)
+		int64(host), hash, sqldb.Micros(d.Checked), d.CurrentDigest, d.Capture, d.Digest, sqldb.Clean(d.ETag), sqldb.Clean(d.Modified), d.Accept, d.ParseFingerprint, leads, d.Rejected, d.Lastmod)
 }
 
 // RemoveDocuments makes the next visit to each captured document a first one.

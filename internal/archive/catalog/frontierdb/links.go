@@ -36,8 +36,11 @@ const (
 	// it only if it is led to again.
 	Chained
 
+	// UnderSeed marks a sitemap that a seed's index leads to.
+	UnderSeed Flags = 1 << 12
+
 	// KeptByRedirects are the flags that a URL hands on to the target of its redirect.
-	KeptByRedirects = Seed | IsSitemap | IsEndpoint | IsListing | Chained
+	KeptByRedirects = Seed | IsSitemap | IsEndpoint | IsListing | Chained | UnderSeed
 )
 
 // The values of urls.state. Statements spell them out, so that partial indexes apply.
@@ -238,7 +241,7 @@ func (a *incomingLink) merged() urlRow {
 	if was.state == stateQueued || barred {
 		now.priority = max(was.priority, l.Priority)
 	}
-	modified := l.Relation == BySitemapEntry && now.hint != was.hint && now.hint > sqldb.Micros(a.visited)
+	modified := l.Relation == BySitemapEntry && now.hint != was.hint && (now.hint > sqldb.Micros(a.visited) || l.Listed != was.listed || l.Listed == 0)
 	relisted := was.flags&Unlisted != 0 && l.Listed > 0 || was.flags&Chained != 0 && l.Listed > was.listed
 	switch {
 	case was.state != stateDone || !admitted:

@@ -17,10 +17,13 @@ const (
 	BySitemap               // a sitemap that robots.txt, an index or a page names
 	BySitemapEntry          // a page that a sitemap lists
 	ByEndpoint              // a page of a SPARQL endpoint
+	ByLinkset               // a link set that a page names
+	ByHarvest               // a further request to a service that is harvested
+	ByRecord                // a record in such a service's reply
 )
 
 var relationNames = [...]string{"seed", "redirect", "anchor", "alternate", "term", "vocabulary", "see-also",
-	"dump", "next-page", "sitemap", "sitemap-entry", "endpoint"}
+	"dump", "next-page", "sitemap", "sitemap-entry", "endpoint", "linkset", "harvest", "record"}
 
 func (r Relation) String() string {
 	if r < 0 || int(r) >= len(relationNames) {

@@ -84,7 +84,7 @@ func momentParams(at api.Moment) params {
 
 // accessParams grants one request what only the archive's owner may grant.
 func accessParams(a crawl.Access) params {
-	p := params{}.flag("trust-seeds", a.TrustSeeds).flag("allow-private", a.AllowPrivate).text("proxy", a.Proxy).text("contact", a.Contact)
+	p := params{}.flag("trust-seeds", a.TrustSeeds).flag("allow-private", a.AllowPrivate).text("proxy", a.Proxy).text("contact", a.Contact).text("ca-file", a.CAFile)
 	for name, address := range a.Models {
 		p.text("model", name+"="+address)
 	}
