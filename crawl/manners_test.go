@@ -97,7 +97,7 @@ func TestRetryAfterPausesTheWholeHost(t *testing.T) {
 		a.crawl(spec(0, "a.test/1", "a.test/2", "b.test/broken"))
 		a.expect("http://a.test/1 stored", "http://a.test/2 stored", "http://b.test/broken failed HTTP 500")
 		spaced(t, a.asked("http://a.test/")[1:3], 2, time.Second)
-		equal(t, "three attempts, and one with a plain Accept", a.hits("http://b.test/broken"), 4)
+		equal(t, "three attempts, and two with plainer Accept headers", a.hits("http://b.test/broken"), 5)
 	})
 }
 

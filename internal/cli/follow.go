@@ -85,7 +85,7 @@ func jobProgress(s *crawl.Status) progress.State {
 	case !s.NextRound.IsZero():
 		state.Text, state.Resting = fmt.Sprintf("job %d rests until %s", s.ID, s.NextRound.UTC().Format(time.RFC3339)), true
 	default:
-		state.Text = fmt.Sprintf("%s fetched, %s queued, %s failed; %s, %s", units.Number(s.Fetched), units.Number(s.Queued),
+		state.Text = fmt.Sprintf("%s fetched (%s), %s queued, %s failed; %s, %s", units.Number(s.Fetched), units.Bytes(s.Bytes), units.Number(s.Queued),
 			units.Number(s.Failed), units.Count(s.Documents, "document"), units.Count(s.Quads, "quad"))
 	}
 	return state
