@@ -1,7 +1,9 @@
 package filters
 
 import (
+	"bytes"
 	"cmp"
+	"fmt"
 	"io"
 
 	"github.com/lodestone/lodestone/filters/internal/charset"
@@ -14,48 +16,77 @@ import (
 	"github.com/lodestone/lodestone/rdf/jsonld"
 )
 
-// document reads one unpacked file.
-func (r *readState) document(body *peek.Reader) (fileResult, error) {
-	if sniff.IsWARC(body.Head()) {
-		return r.warc(body)
-	}
-	hint := r.hint()
-	text := charset.Unicode(body, r.recordCharset)
-	if text != body {
-		defer text.Release()
-	}
-	found := sniff.Stream(text, hint)
-	if err := text.Err(); err != nil {
-		return fileResult{}, err
-	}
-	forced := r.opts.Syntax != "" && (r.member == "" || found.Syntax != "" || hint.Syntax != "")
-	if forced {
-		found.Syntax, found.Reason = r.opts.Syntax, "the syntax was given"
-	}
-	if found.Syntax == "" {
-		if r.member == "" {
-			r.recordDecision("syntax", hint.String(), string(NotRDF), found.Reason)
-		}
-		return fileResult{outcome: NotRDF, reason: found.Reason}, nil
-	}
-	if r.member != "" {
-		r.rewriter.enter(r.member)
-		if r.sink.Member != nil {
-			r.sink.Member(r.member)
-		}
-	}
-	var utf8 io.Reader = text
-	if text == body {
-		utf8 = charset.Legacy(text, hint.Charset, found.Charset, r.opts.Strict, r.recordCharset)
-	}
+// A sniffed is a file's text, and what its start suggests.
+type sniffed struct {
+	text       *peek.Reader
+	transcoded bool // it was UTF-16 or UTF-32, or had a byte order mark
+	hint       sniff.Hint
+	found      sniff.Result
+	forced     bool // the user gave the syntax
+	preamble   []byte
+}
 
+func (r *readState) sniff(text *peek.Reader, transcoded bool) sniffed {
+	s := sniffed{text: text, transcoded: transcoded, hint: r.hint()}
+	s.found = sniff.Stream(text, s.hint)
+	if !r.opts.Strict {
+		s.found, s.preamble = skipPreamble(text, s.found, s.hint)
+	}
+	if s.found.Kind == sniff.JSON && s.found.Syntax == "" && len(r.opts.Context) > 0 {
+		s.found.Syntax, s.found.Reason = rdf.JSONLD, "JSON, for which a context was given"
+	}
+	s.forced = r.opts.Syntax != "" && (r.member == "" || s.found.Syntax != "" || s.hint.Syntax != "")
+	if s.forced {
+		s.found.Syntax, s.found.Reason = r.opts.Syntax, "the syntax was given"
+	}
+	return s
+}
+
+// skipPreamble moves past what stands before an XML document by mistake, and sniffs again.
+func skipPreamble(text *peek.Reader, found sniff.Result, hint sniff.Hint) (_ sniff.Result, preamble []byte) {
+	n := sniff.Preamble(text.Head(), found)
+	if n == 0 {
+		return found, nil
+	}
+	preamble = bytes.Clone(text.Head()[:n])
+	_, _ = text.Discard(n) // it is buffered
+	return sniff.Stream(text, hint), preamble
+}
+
+// readText reads a file whose syntax is known.
+func (r *readState) readText(s sniffed) (fileResult, error) {
+	var utf8 io.Reader = s.text
+	if !s.transcoded {
+		utf8 = charset.Legacy(s.text, s.hint.Charset, s.found.Charset, r.opts.Strict, r.recordCharset)
+	}
+	opts := r.opts.ReadOptions
+	opts.Base, opts.Report, opts.Untidy = r.base(), r.problem, r.countUntidy
+	if s.preamble != nil {
+		reason := fmt.Sprintf("%.80q stands before the XML, and is left out", bytes.TrimSpace(s.preamble))
+		r.problem(rdf.Problem{Position: rdf.Position{Line: 1, Column: 1}, Repair: "preamble", Reason: reason})
+		opts.LinesBefore += bytes.Count(s.preamble, []byte("\n"))
+	}
 	before := r.sum.Quads
-	syntax, err := r.parse(utf8, found, hint, forced)
-	if err = cmp.Or(text.Err(), err); err != nil {
+	syntax, err := r.parse(utf8, s, opts)
+	if err = cmp.Or(s.text.Err(), err); err != nil {
 		return fileResult{syntax: syntax}, err
 	}
-	r.recordDecision("syntax", hint.String(), string(syntax), found.Reason)
+	r.recordDecision("syntax", s.hint.String(), string(syntax), s.found.Reason)
 	return r.classify(syntax, r.sum.Quads-before), nil
+}
+
+func (r *readState) countUntidy() {
+	r.sum.Untidy++
+	if r.opts.Untidy != nil {
+		r.opts.Untidy()
+	}
+}
+
+func (r *readState) notePlainJSON() {
+	if !r.plainJSON {
+		r.plainJSON = true
+		r.recordDecision("skip", "JSON", string(NotRDF), sniff.PlainJSON)
+	}
 }
 
 func (r *readState) hint() sniff.Hint {
@@ -79,10 +110,9 @@ func (r *readState) warc(body *peek.Reader) (fileResult, error) {
 }
 
 // parse reads UTF-8 text, and returns the syntax that it proved to be in.
-func (r *readState) parse(text io.Reader, found sniff.Result, hint sniff.Hint, forced bool) (rdf.Syntax, error) {
-	opts := r.opts.ReadOptions
-	opts.Report = r.problem
-	scripts := jsonld.Reader{Loader: r.opts.Contexts, TempDir: r.opts.TempDir}
+func (r *readState) parse(text io.Reader, s sniffed, opts rdf.ReadOptions) (rdf.Syntax, error) {
+	found, hint := s.found, s.hint
+	scripts := jsonld.Reader{Loader: r.opts.Contexts, Local: r.localContext, Default: r.opts.Context, PlainJSON: r.notePlainJSON, TempDir: r.opts.TempDir}
 	if r.sink.Decision != nil {
 		scripts.Used = r.recordContext
 	}
@@ -98,7 +128,7 @@ func (r *readState) parse(text io.Reader, found sniff.Result, hint sniff.Hint, f
 			scripts.Context = r.in.Context
 		}
 		return rdf.JSONLD, scripts.Read(r.ctx, text, opts, r.quad)
-	case forced || found.Syntax == rdf.RDFXML:
+	case s.forced || found.Syntax == rdf.RDFXML:
 		return found.Syntax, rdfio.Read(found.Syntax, text, opts, r.quad)
 	case opts.Strict && hint.TurtleFamily():
 		return hint.Syntax, rdfio.Read(hint.Syntax, text, opts, r.quad)
@@ -127,8 +157,13 @@ func (r *readState) recordCharset(c charset.Choice) {
 
 func (r *readState) recordContext(c jsonld.ContextUse) {
 	reason := "a remote JSON-LD context, fetched from " + c.Source
-	if c.Source == "" {
-		reason = "the built-in schema.org context"
+	switch _, isLocal := r.localContext(c.URL); {
+	case c.URL == "":
+		reason = "the context that was given for JSON that has none"
+	case isLocal:
+		reason = "a context that was given, or that came with the document"
+	case c.Source == "":
+		reason = "the built-in context"
 	}
 	r.recordDecision("context", c.URL, c.Digest, reason)
 }

@@ -20,6 +20,8 @@ type Input struct {
 	Name string
 	// MediaType is a Content-Type, parameters and all. It is a hint.
 	MediaType string
+	// Encoding is a Content-Encoding. Only br and deflate need it, since they have no signature.
+	Encoding string
 	// Context is the URL of a JSON-LD context that a Link header attached to plain JSON.
 	Context string
 }
@@ -32,8 +34,13 @@ type Options struct {
 	// Contexts fetches remote JSON-LD contexts. If it is nil, only the built-in
 	// schema.org context is known.
 	Contexts jsonld.Loader
-	// FoldSchema rewrites https://schema.org/ IRIs as http://schema.org/.
-	FoldSchema bool
+	// Context is the text of a JSON-LD context document, for JSON that has no context.
+	Context []byte
+	// ContextFor holds the text of context documents by their URLs. They are used in place of any other.
+	ContextFor map[string][]byte
+	// FoldSchema gives all schema.org IRIs one spelling: http://schema.org/, or
+	// https://schema.org/ if FoldToHTTPS is set too.
+	FoldSchema, FoldToHTTPS bool
 	// Unpacking bounds what packed input may grow to.
 	Unpacking UnpackLimits
 	// TempDir is where a large zip archive is kept while it is read, unless Body
@@ -78,7 +85,13 @@ type Sink struct {
 	// WARC receives the unpacked stream when the bytes, or a member, are a WARC
 	// file. If it is nil, WARC is not RDF.
 	WARC func(io.Reader) error
+	// GzipMember hears of the end of each member of an input that is gzip, once its checksum has been checked.
+	GzipMember func(GzipMember)
 }
+
+// A GzipMember is one of the joined streams of a gzip file: where it lies in the
+// file, and where its bytes lie among the unpacked ones.
+type GzipMember struct{ PackedStart, PackedEnd, Start, End int64 }
 
 // A Link is a link of an HTML page.
 type Link = html.Link
@@ -127,6 +140,8 @@ type Summary struct {
 	Incidental bool
 	// Rejected and Repaired count the problems.
 	Rejected, Repaired int64
+	// Untidy counts the repairs that were not made because the option Tidy is off.
+	Untidy int64
 	// Members counts the files in archives, and Skipped those that were not RDF.
 	Members, Skipped int
 }

@@ -2,10 +2,11 @@ package filters
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/lodestone/lodestone/filters/internal/charset"
+	"github.com/lodestone/lodestone/filters/internal/sniff"
 	"github.com/lodestone/lodestone/filters/internal/unpack"
 	"github.com/lodestone/lodestone/rdf"
 )
@@ -18,8 +19,16 @@ import (
 func Read(ctx context.Context, in Input, opts Options, sink Sink) (Summary, error) {
 	opts.Limits = opts.Limits.WithDefaults()
 	r := &readState{ctx: ctx, in: in, opts: opts, sink: sink}
-	r.rewriter = rewriter{fold: opts.FoldSchema, scopes: map[string]int{}}
-	err := unpack.Walk(ctx, in.Body, opts.unpacking(r.recordUnpacking), r.file)
+	r.rewriter = rewriter{foldTo: opts.schemaNamespace(), scopes: map[string]int{}}
+	defer func() { r.members.held.Release() }()
+	unpacking := opts.unpacking(in, r.recordUnpacking)
+	if sink.GzipMember != nil {
+		unpacking.GzipMember = func(m unpack.GzipMember) { sink.GzipMember(GzipMember(m)) }
+	}
+	err := unpack.Walk(ctx, in.Body, unpacking, r.file)
+	if err == nil {
+		err = r.finishMembers()
+	}
 	if err == nil && r.sum.Members-r.sum.Skipped == 1 { // an archive of one document fails as that document would
 		err = r.brokenMember
 	}
@@ -35,13 +44,13 @@ func Read(ctx context.Context, in Input, opts Options, sink Sink) (Summary, erro
 	}
 	r.sum.Incidental = r.sum.Syntax == rdf.HTML && r.sum.Quads > 0 && !r.hasData
 	if n := r.rewriter.folded; n > 0 {
-		r.recordDecision("fold", secureSchema, plainSchema, fmt.Sprintf("schema.org folding is on; IRIs rewritten: %d", n))
+		r.recordDecision("fold", "other spellings of schema.org", r.rewriter.foldTo, fmt.Sprintf("schema.org folding is on; IRIs rewritten: %d", n))
 	}
 	return r.sum, nil
 }
 
-func (o Options) unpacking(layer func(member, packing string)) unpack.Options {
-	return unpack.Options{Limits: unpack.Limits(o.Unpacking), TempDir: o.TempDir, Layer: layer}
+func (o Options) unpacking(in Input, layer func(member, packing string)) unpack.Options {
+	return unpack.Options{Limits: unpack.Limits(o.Unpacking), TempDir: o.TempDir, Encoding: in.Encoding, Layer: layer}
 }
 
 // readState is the state of one call of Read.
@@ -52,6 +61,7 @@ type readState struct {
 	sink     Sink
 	sum      Summary
 	rewriter rewriter
+	members  members
 	hasData  bool // some statement is not incidental
 	// brokenMember is the latest fault that ended a member early.
 	brokenMember error
@@ -60,6 +70,7 @@ type readState struct {
 	member         string
 	firstRejection string
 	namedGraphs    bool
+	plainJSON      bool // some JSON was left out for want of a context
 }
 
 // A fileResult is what one file turned out to be.
@@ -71,30 +82,45 @@ type fileResult struct {
 
 // file reads the input's one unpacked file, or one member.
 func (r *readState) file(f unpack.File) error {
-	r.member, r.firstRejection, r.namedGraphs = f.Member, "", false
-	if f.Member == "" {
-		v, err := r.document(f.Body)
-		r.recordResult(v)
-		return err
+	r.enter(f.Member)
+	if f.Member != "" {
+		r.sum.Members++
 	}
-	r.sum.Members++
-	before := r.sum.Quads
-	v, err := r.document(f.Body)
-	if fault, ok := errors.AsType[*rdf.SyntaxError](err); ok && !r.opts.Strict && f.Body.Err() == nil {
-		// The archive is whole, so one broken file does not cost the others.
-		r.brokenMember = fmt.Errorf("%s: %w", f.Member, err)
-		r.problem(rdf.Problem{Position: fault.Position, Reason: fault.Reason + "; the rest of this member was not read"})
-		v, err = r.classify(v.syntax, r.sum.Quads-before), nil
+	if sniff.IsWARC(f.Body.Head()) {
+		return r.end(r.warc(f.Body))
 	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", f.Member, err)
+	text := charset.Unicode(f.Body, r.recordCharset)
+	if text != f.Body {
+		defer text.Release()
 	}
-	if v.outcome == NotRDF {
-		r.sum.Skipped++
-		r.recordDecision("skip", "", string(NotRDF), v.reason)
+	s := r.sniff(text, text != f.Body)
+	switch {
+	case text.Err() != nil:
+		return r.end(fileResult{}, text.Err())
+	case s.found.Syntax == "":
+		if r.member == "" {
+			r.recordDecision("syntax", s.hint.String(), string(NotRDF), s.found.Reason)
+		}
+		return r.end(fileResult{outcome: NotRDF, reason: s.found.Reason}, nil)
+	case f.Member != "":
+		return r.offer(f.Member, s)
+	default:
+		return r.end(r.readText(s))
+	}
+}
+
+// enter starts a file.
+func (r *readState) enter(member string) {
+	r.member, r.firstRejection, r.namedGraphs, r.plainJSON = member, "", false, false
+}
+
+// end records what a file turned out to be.
+func (r *readState) end(v fileResult, err error) error {
+	if r.member != "" {
+		return r.endMember(v, err)
 	}
 	r.recordResult(v)
-	return nil
+	return err
 }
 
 // classify returns the result of a file that was read as RDF.
@@ -103,6 +129,10 @@ func (r *readState) classify(syntax rdf.Syntax, quads int64) fileResult {
 	case quads > 0:
 	case r.firstRejection != "" && !r.opts.Strict: // strict reading rejects only what a specification leaves out
 		return fileResult{Unreadable, "no statement could be recovered: " + r.firstRejection, syntax}
+	case r.plainJSON && syntax == rdf.HTML:
+		return fileResult{NotRDF, "HTML, no data found: a script has no JSON-LD context", syntax}
+	case r.plainJSON:
+		return fileResult{NotRDF, sniff.PlainJSON, ""}
 	case syntax == rdf.HTML:
 		return fileResult{NotRDF, "HTML, no data found", syntax}
 	}
@@ -152,7 +182,11 @@ func (r *readState) problem(p rdf.Problem) {
 
 func (r *readState) recordUnpacking(member, packing string) {
 	r.member = member
-	r.recordDecision("unpack", packing, "unpacked bytes", "the bytes start with the signature of "+packing)
+	reason := "the bytes start with the signature of " + packing
+	if unpack.IsDeclared(packing) {
+		reason = "the Content-Encoding says so"
+	}
+	r.recordDecision("unpack", packing, "unpacked bytes", reason)
 }
 
 // recordDecision records a decision about the file that is being read.

@@ -5,25 +5,38 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"strconv"
+	"strings"
 
 	"github.com/lodestone/lodestone/rdf"
 )
 
-const (
-	secureSchema = "https://schema.org/"
-	plainSchema  = "http://schema.org/"
-)
+// schemaSpellings are the ways in which schema.org's namespace is written. Those with no slash come last.
+var schemaSpellings = []string{
+	"http://schema.org/", "https://schema.org/", "http://www.schema.org/", "https://www.schema.org/", "http://schema.org", "https://schema.org",
+}
+
+// schemaNamespace returns the spelling that IRIs are folded to, or "".
+func (o Options) schemaNamespace() string {
+	switch {
+	case !o.FoldSchema:
+		return ""
+	case o.FoldToHTTPS:
+		return "https://schema.org/"
+	default:
+		return "http://schema.org/"
+	}
+}
 
 // A rewriter keeps the blank nodes of archive members apart, and folds schema.org IRIs.
 type rewriter struct {
-	fold   bool
+	foldTo string // schema.org's namespace, or "" to leave it
 	folded int64
 	scope  string         // what the member's blank node labels start with
 	scopes map[string]int // how often each was given out: an archive may repeat a name
 	buf    []byte
 }
 
-func (w *rewriter) active() bool { return w.fold || w.scope != "" }
+func (w *rewriter) active() bool { return w.foldTo != "" || w.scope != "" }
 
 // enter starts a member. Its scope comes from its name, so that labels do not
 // change when other members come and go.
@@ -55,13 +68,13 @@ func (w *rewriter) term(t rdf.Term) rdf.Term {
 		if !ok {
 			return t
 		}
-		w.buf = append(rdf.AppendIRI(w.buf, plainSchema), name...)
+		w.buf = append(rdf.AppendIRI(w.buf, w.foldTo), name...)
 	case rdf.KindLiteral:
 		name, ok := w.schemaName(t.Datatype())
 		if !ok {
 			return t
 		}
-		w.buf = rdf.AppendTyped(w.buf, t.Value(), plainSchema+string(name))
+		w.buf = rdf.AppendTyped(w.buf, t.Value(), w.foldTo+string(name))
 	case rdf.KindTriple:
 		s, p, o := t.Triple()
 		s, p, o = w.term(s), w.term(p), w.term(o)
@@ -75,12 +88,21 @@ func (w *rewriter) term(t rdf.Term) rdf.Term {
 
 // schemaName returns what follows the namespace in an IRI that is to be folded.
 func (w *rewriter) schemaName(iri []byte) ([]byte, bool) {
-	if !w.fold {
+	const longestSpelling = len("https://www.schema.org/")
+	if w.foldTo == "" || !bytes.Contains(iri[:min(len(iri), longestSpelling)], []byte("schema.org")) {
 		return nil, false
 	}
-	name, ok := bytes.CutPrefix(iri, []byte(secureSchema))
-	if ok {
+	for _, spelling := range schemaSpellings {
+		name, ok := bytes.CutPrefix(iri, []byte(spelling))
+		if !ok {
+			continue
+		}
+		// With no slash, the rest must be a plain name: http://schema.org.example/ is another host.
+		if spelling == w.foldTo || !strings.HasSuffix(spelling, "/") && (len(name) == 0 || bytes.ContainsAny(name, "./:#?@-")) {
+			return nil, false
+		}
 		w.folded++
+		return name, true
 	}
-	return name, ok
+	return nil, false
 }

@@ -45,7 +45,7 @@ type File struct {
 // each for every file in it. A caller that only wants to know what a file is need
 // not read its Body. Of opts, it uses Unpacking and TempDir.
 func Unpack(ctx context.Context, in Input, opts Options, each func(File) error) error {
-	return unpack.Walk(ctx, in.Body, opts.unpacking(nil), func(f unpack.File) error {
+	return unpack.Walk(ctx, in.Body, opts.unpacking(in, nil), func(f unpack.File) error {
 		hint := sniff.NewHint(in.Name, in.MediaType, false)
 		if f.Member != "" {
 			hint = sniff.NewHint(f.Member, "", true)
@@ -54,7 +54,7 @@ func Unpack(ctx context.Context, in Input, opts Options, each func(File) error) 
 		if text != f.Body {
 			defer text.Release()
 		}
-		found := sniff.Stream(text, hint)
+		found, _ := skipPreamble(text, sniff.Stream(text, hint), hint)
 		if err := text.Err(); err != nil {
 			return err
 		}

@@ -9,10 +9,19 @@ import (
 type ReadOptions struct {
 	// Base is the IRI that relative references are resolved against.
 	Base string
+	// BaseIsExplicit says that a user gave Base. Lenient reading then applies it to
+	// N-Triples and N-Quads too, which have no relative references of their own.
+	BaseIsExplicit bool
 	// Strict stops at the first departure from the syntax's specification and
 	// returns it as a *SyntaxError. Otherwise a reader repairs what it can,
 	// rejects each statement that it cannot, and reads on.
 	Strict bool
+	// Tidy has lenient reading also make the repairs that go against a specification,
+	// to get what the publisher meant. Without it, Untidy, if set, is called for each.
+	Tidy   bool
+	Untidy func()
+	// LinesBefore is added to every line number, for text that is a part of a file.
+	LinesBefore int
 	// Report, if set, is called for every rejection and repair.
 	Report func(Problem)
 	// Limits bound what one document can make a reader hold.

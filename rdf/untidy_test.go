@@ -84,7 +84,7 @@ var untidyTurtle = []untidy{
 	{"bad object in a list", rdf.Turtle, turtleHead + ":s :p 1,\n  <a,\n  2 ; :q ? ; :r 3,\n  4 .", ":s :p 1, 2 .", "3:3 rejected, 4:10 rejected", ""},
 	{"version number", rdf.Turtle, turtleHead + ":s :p 1.2.3 .\n:t :q 1 .", ":t :q 1 .", "2:10 rejected", ""},
 	{"quotes in a string", rdf.Turtle, turtleHead + ":s :p [ :q \"a \"b\" c\" ;\n  :r 1 ] .", ":s :p [ :r 1 ] .", "2:16 rejected", ""},
-	{"brackets in a name", rdf.Turtle, turtleHead + ":s :p :a_(b) ;\n  :q 1 .", ":s :q 1 .", "2:10 rejected", ""},
+	{"brackets in a name", rdf.Turtle, turtleHead + ":s :p :a_(b) ;\n  :q 1 .", ":s :p <a_(b)> ; :q 1 .", "2:7 prefixed-name", ""},
 	{"wide characters in a fault", rdf.Turtle, turtleHead + ":s ?€€€€€€€€€€€€€€€€€€€€ . :s no:p 1 .", "", "2:4 rejected, 2:31 rejected", ""},
 	{"unclosed string", rdf.Turtle, turtleHead + " :s :p \"a .\n :t :q 1 .", ":t :q 1 .", "2:8 rejected", ""},
 	{"line end in a string", rdf.Turtle, turtleHead + ":s :p \"a\nb\" .\n:t :q 1 .", ":t :q 1 .", "2:7 rejected", ""},

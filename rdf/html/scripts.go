@@ -36,6 +36,7 @@ type scripts struct {
 }
 
 func newScripts(ctx context.Context, reader jsonld.Reader, page *dom.Page, emit rdf.Handler) *scripts {
+	reader.InPage = true
 	if reader.Loader != nil {
 		reader.Loader = memoize(reader.Loader)
 	}
@@ -136,6 +137,7 @@ func (s *scripts) read(text string) error {
 		return rdf.Position{Line: start.Line + at.Line - 1, Column: at.Column}
 	}
 	opts := s.page.ReadOptions
+	opts.LinesBefore = 0
 	opts.Report = func(p rdf.Problem) {
 		p.Position = inPage(p.Position)
 		s.page.Report(p)

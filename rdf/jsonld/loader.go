@@ -18,6 +18,9 @@ import (
 // keep what it has fetched. It should ask for application/ld+json.
 type Loader func(ctx context.Context, url string) (Remote, error)
 
+// MaxContextBytes is the size of the largest context.
+const MaxContextBytes = contexts.MaxBytes
+
 // Remote is a Loader's answer.
 type Remote struct {
 	// URL is where the redirects ended; "" means the URL that was asked for.
@@ -33,9 +36,9 @@ type Remote struct {
 
 // A ContextUse records a remote context that a document was read with.
 type ContextUse struct {
-	// URL is the context's address as the document gave it, resolved.
+	// URL is the context's address as the document gave it, resolved; "" for the Reader's Default.
 	URL string
-	// Source is where its bytes came from; "" for the built-in schema.org context.
+	// Source is where its bytes came from; "" for a built-in context.
 	Source string
 	// Digest is "sha256:" and the hash of those bytes.
 	Digest string

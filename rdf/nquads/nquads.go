@@ -9,7 +9,8 @@ import (
 )
 
 // Read passes each statement of a document to emit. The syntax has no relative
-// IRIs, so opts.Base plays no part. An error from r or emit is returned as it is.
+// IRIs, so opts.Base plays no part unless it is explicit.
+// An error from r or emit is returned as it is.
 func Read(r io.Reader, opts rdf.ReadOptions, emit rdf.Handler) error {
 	return lines.Read(r, opts, true, emit)
 }

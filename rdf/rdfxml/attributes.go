@@ -2,6 +2,7 @@ package rdfxml
 
 import (
 	"bytes"
+	"fmt"
 
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdf/internal/scan"
@@ -176,6 +177,7 @@ func (r *reader) nameIRI(s *scope, n *xmlscan.Name) term {
 	if len(n.Space) == 0 {
 		return term{fault: r.in.Faultf(0, "the name %s has no namespace", scan.Quote(n.Qualified))}
 	}
+	r.warnOfUnknownName(n)
 	if !rdf.IsAbsolute(n.Space) {
 		if fault := r.in.Repair(0, scan.RepairRDFXML, "the namespace "+scan.Quote(n.Space)+" is relative"); fault != nil {
 			return term{fault: fault}
@@ -214,6 +216,9 @@ func (r *reader) blank(label []byte) term {
 		fault = r.in.Faultf(0, "an rdf:nodeID is empty")
 	case !scan.IsNCName(label):
 		fault = r.in.Repair(0, scan.RepairLabel, "the rdf:nodeID "+scan.Quote(label)+" is not an XML name")
+	}
+	if r.documents > 1 {
+		label = fmt.Appendf(nil, "%d %s", r.documents, label)
 	}
 	start := len(r.terms)
 	r.terms = scan.AppendBlank(r.terms, label, true)

@@ -228,6 +228,8 @@ func (r *reader) emptyProperty(s *scope, a *attributes) (term, error) {
 	switch {
 	case !ok:
 		return term{}, err
+	case r.xml.Kind == xmlscan.End && len(scan.TrimSpace(r.text)) > 0 && a.present&(nameResource|nameNodeID) != 0:
+		return object, r.repair(scan.RepairRDFXML, reason+"; its text "+scan.Quote(scan.TrimSpace(r.text))+" is left out")
 	case r.xml.Kind == xmlscan.Start || len(scan.TrimSpace(r.text)) > 0:
 		return term{}, r.rejectRest(depth, r.in.Faultf(0, reason))
 	case len(r.text) > 0:

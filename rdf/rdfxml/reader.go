@@ -36,6 +36,8 @@ type reader struct {
 	terms []byte // a stack of the terms in use; a production pops what it pushed
 	text  []byte
 	ids   map[string]bool // strict mode only
+	// documents counts those that the file has begun. They share no blank nodes.
+	documents int
 	// quoted collects the triples inside rdf:parseType="Triple", which are not emitted.
 	quoted *quotedTriples
 }
@@ -66,6 +68,8 @@ func (r *reader) document(outer scope) error {
 			err = r.rejectElement(r.in.Faultf(0, "the element %s comes after the root element", scan.Quote(r.xml.Name.Qualified)))
 		case r.xml.Fault != nil:
 			err = r.xml.Fault
+		case !r.in.Strict && IsEnvelope(string(r.xml.Name.Local)):
+			err = r.envelope(outer)
 		case len(r.xml.Name.Space) == 0:
 			err = r.in.Faultf(0, "the root element %s has no namespace, so this is not RDF/XML", scan.Quote(r.xml.Name.Qualified))
 		case wrapper:
@@ -81,6 +85,7 @@ func (r *reader) document(outer scope) error {
 }
 
 func (r *reader) nodeElementList(s scope) error {
+	r.documents++
 	var a attributes
 	if err := r.readAttributes(&s, &a); err != nil {
 		return err

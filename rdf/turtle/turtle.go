@@ -16,4 +16,10 @@ func Read(r io.Reader, opts rdf.ReadOptions, emit rdf.Handler) error {
 
 // NewWriter returns a writer of Turtle. It abbreviates with rdf.CommonPrefixes, and
 // groups neighbouring statements by subject and predicate. It drops graph names.
-func NewWriter(w io.Writer) rdf.Writer { return terse.NewWriter(w, false) }
+func NewWriter(w io.Writer) rdf.Writer { return terse.NewWriter(w, false, nil) }
+
+// NewWriterWithPrefixes is NewWriter with further prefixes, each of which must pass
+// rdf.Prefix.Validate. Either writer declares only the prefixes that it uses.
+func NewWriterWithPrefixes(w io.Writer, prefixes []rdf.Prefix) rdf.Writer {
+	return terse.NewWriter(w, false, prefixes)
+}

@@ -31,7 +31,11 @@ func (r *reader) declaredLineBased() bool {
 
 func (r *reader) try(syntax rdf.Syntax, sample []byte) (s score) {
 	opts := rdf.ReadOptions{Base: r.opts.Base, Limits: r.opts.Limits}
-	if r.declaredLineBased() {
+	switch {
+	case !r.declaredLineBased():
+	case r.opts.BaseIsExplicit:
+		opts.BaseIsExplicit = true
+	default:
 		opts.Base = "" // there a relative IRI is a mistake, not a sign of Turtle
 	}
 	opts.Report = func(p rdf.Problem) {
@@ -82,9 +86,24 @@ func (r *reader) choose(sample []byte) choice {
 
 func startsWithDirective(text []byte) bool {
 	text = bytes.TrimLeft(text, " \t\r\n")
-	return slices.ContainsFunc([]string{"@prefix", "@base", "prefix ", "base "}, func(word string) bool {
+	return slices.ContainsFunc([]string{"@prefix", "@base", "prefix ", "prefix\t", "prefix:", "base ", "base\t", "base<"}, func(word string) bool {
 		return len(text) >= len(word) && bytes.EqualFold(text[:len(word)], []byte(word))
 	})
+}
+
+var fourTerms = regexp.MustCompile(`^(?:[^\s"]*[^\s",;.]\s+){2}(?:"(?:[^"\\]|\\.)*"\S*|[^\s"]*[^\s",;.])\s+(?:<[^\s<>]*>|[\w-]*:[^\s,;]*[^\s,;.])\s*\.\s*$`)
+
+// hasPrefixedQuads reports whether text that starts with directives goes on with N-Quads.
+func (r *reader) hasPrefixedQuads(text []byte) bool {
+	if r.opts.Strict || r.declared == rdf.Turtle || r.declared == rdf.TriG {
+		return false
+	}
+	for line := range bytes.Lines(text[:min(len(text), sampleBytes)]) {
+		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' && !startsWithDirective(line) {
+			return r.declared == rdf.NQuads && !bytes.ContainsRune(line, '{') || fourTerms.Match(line)
+		}
+	}
+	return false
 }
 
 func hasDirective(text []byte) bool {

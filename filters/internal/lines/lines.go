@@ -40,6 +40,8 @@ func (r *reader) run() error {
 		switch {
 		case r.sawGraph || len(whole) == 0 && r.declaredLineBased():
 			return r.read(rdf.NQuads, r.remaining())
+		case !r.mixed && startsWithDirective(whole) && r.hasPrefixedQuads(whole):
+			return r.read(rdf.NQuads, r.remaining())
 		case len(whole) == 0 || startsWithDirective(whole): // Turtle may be one line of any length
 			return r.read(rdf.TriG, r.remaining())
 		}
@@ -180,15 +182,8 @@ func (r *reader) read(syntax rdf.Syntax, text io.Reader) error {
 			emit = reconcileLabels(r.line, emit)
 		}
 	}
-	opts.Report = func(p rdf.Problem) {
-		p.Line += r.line
-		r.opts.Report(p)
-	}
-	err := rdfio.Read(syntax, text, opts, emit)
-	if fault, ok := errors.AsType[*rdf.SyntaxError](err); ok && fault.Line > 0 {
-		fault.Line += r.line
-	}
-	return err
+	opts.LinesBefore += r.line
+	return rdfio.Read(syntax, text, opts, emit)
 }
 
 // countLines counts line ends: LF, CR LF, and CR alone.

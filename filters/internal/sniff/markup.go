@@ -9,6 +9,7 @@ import (
 	"golang.org/x/net/html/atom"
 
 	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdf/rdfxml"
 )
 
 // isMarkup tells a tag from an IRI in angle brackets.
@@ -64,6 +65,8 @@ func markup(text []byte, hint Hint) Result {
 	switch {
 	case root.isRDF(text[:len(text)-len(rest)], rest, hint):
 		found.Syntax, found.Reason = rdf.RDFXML, "XML with the root element <"+root.name+">"
+	case rdfxml.IsEnvelope(root.local()) && (bytes.Contains(rest, []byte(":RDF")) || bytes.Contains(rest, []byte(":about="))) && bytes.Contains(text, []byte(rdf.NS)):
+		found.Syntax, found.Reason = rdf.RDFXML, "RDF/XML inside the element <"+root.name+">"
 	case htmlDoctype, strings.EqualFold(root.name, "html"):
 		return htmlPage(text, charset, xhtml)
 	case !declared && root.attribute("xmlns") == "" && (isHTMLElement(root.name) || hint.Syntax == rdf.HTML && !strings.Contains(root.name, ":") && !isFeed(root.name)):

@@ -40,6 +40,9 @@ const (
 	maxHeadBytes = 16 << 20
 )
 
+// PlainJSON is the reason why JSON whose keys mean nothing is not RDF.
+const PlainJSON = "JSON with no JSON-LD context; --context gives it one"
+
 // Stream sniffs text in an ASCII-compatible charset, without consuming any.
 func Stream(r *peek.Reader, hint Hint) Result {
 	for {
@@ -51,9 +54,9 @@ func Stream(r *peek.Reader, hint Hint) Result {
 	}
 }
 
-// IsWARC reports whether head starts a WARC file.
+// IsWARC reports whether head starts a WARC file, or a file of ARC, the format before it.
 func IsWARC(head []byte) bool {
-	return bytes.HasPrefix(head, []byte("WARC/1.")) || bytes.HasPrefix(head, []byte("WARC/0."))
+	return bytes.HasPrefix(head, []byte("WARC/1.")) || bytes.HasPrefix(head, []byte("WARC/0.")) || bytes.HasPrefix(head, []byte("filedesc://"))
 }
 
 func sniff(head []byte, whole bool, hint Hint) Result {
@@ -136,5 +139,8 @@ func json(text []byte, hint Hint) Result {
 	if bytes.Contains(text, []byte(`"@value"`)) || bytes.Contains(text, []byte(`"@type"`)) && bytes.Contains(text, []byte(`"http`)) && text[0] == '[' {
 		return Result{Kind: JSON, Syntax: rdf.JSONLD, Reason: "JSON in the shape of expanded JSON-LD"}
 	}
-	return Result{Kind: JSON, Reason: "JSON with no JSON-LD context or keyword", needsMore: true}
+	if bytes.Contains(text, []byte("project-open-data")) || bytes.Contains(text, []byte(`"accessLevel"`)) && bytes.Contains(text, []byte(`"identifier"`)) {
+		return Result{Kind: JSON, Syntax: rdf.JSONLD, Reason: "JSON with the fields of a DCAT-US data.json"}
+	}
+	return Result{Kind: JSON, Reason: PlainJSON, needsMore: true}
 }

@@ -47,6 +47,8 @@ func decompress(packing string, r *bufio.Reader) (io.ReadCloser, error) {
 		return g, g.next()
 	case "bzip2":
 		return io.NopCloser(bzip2.NewReader(r)), nil
+	case brotliCoding, deflateCoding:
+		return decode(packing, r)
 	case "xz":
 		return openXZ(r), nil
 	default:
@@ -67,6 +69,10 @@ var (
 type gzipStreams struct {
 	source *bufio.Reader
 	stream gzip.Reader
+	// If ended is set, it hears of each stream, and offset tells how far source has been read.
+	ended  func(GzipMember)
+	offset func() int64
+	member GzipMember
 }
 
 func (g *gzipStreams) next() error {
@@ -81,11 +87,19 @@ func (g *gzipStreams) next() error {
 func (g *gzipStreams) Read(p []byte) (int, error) {
 	for {
 		n, err := g.stream.Read(p)
+		g.member.End += int64(n)
 		if !errors.Is(err, io.EOF) {
 			return n, err
 		}
+		if g.ended != nil {
+			g.member.PackedEnd = g.offset()
+			g.ended(g.member)
+		}
 		if err := skipPadding(g.source); err != nil {
 			return n, err
+		}
+		if g.ended != nil {
+			g.member.PackedStart, g.member.Start = g.offset(), g.member.End
 		}
 		if err := g.next(); err != nil || n > 0 {
 			return n, err
@@ -106,7 +120,7 @@ func skipPadding(r *bufio.Reader) error {
 }
 
 func (g *gzipStreams) Close() error {
-	g.source = nil
+	g.source, g.ended, g.offset, g.member = nil, nil, nil, GzipMember{}
 	gzipPool.Put(g)
 	return nil
 }

@@ -33,9 +33,16 @@ const ratioCheckedAbove = 64 << 20
 type Options struct {
 	Limits
 	TempDir string
+	// Encoding is the input's Content-Encoding.
+	Encoding string
 	// Layer, if set, is called for each layer of packing.
 	Layer func(member, packing string)
+	// GzipMember, if set, is called at the end of each member of an input that is gzip.
+	GzipMember func(GzipMember)
 }
+
+// A GzipMember is documented as filters.GzipMember.
+type GzipMember struct{ PackedStart, PackedEnd, Start, End int64 }
 
 // A File is bytes that are not packed.
 type File struct {
@@ -51,7 +58,7 @@ func Walk(ctx context.Context, body io.Reader, opts Options, visit func(File) er
 		Members: cmp.Or(opts.Members, 1_000_000),
 		Layers:  cmp.Or(opts.Layers, 8),
 	}
-	w := &walker{ctx: ctx, opts: opts, visit: visit}
+	w := &walker{ctx: ctx, opts: opts, visit: visit, codings: unsignedCodings(opts.Encoding)}
 	if file, ok := body.(*os.File); ok {
 		w.file = section(file)
 	}
@@ -65,6 +72,7 @@ type walker struct {
 	file             *io.SectionReader // the input, if it can be read at any place
 	packed, unpacked int64
 	members          int
+	codings          []string // those of the input that are still to be undone
 }
 
 func (w *walker) walk(source io.Reader, member string, depth int) error {
@@ -73,6 +81,9 @@ func (w *walker) walk(source io.Reader, member string, depth int) error {
 	packing := detect(r.Head())
 	if err := r.Err(); err != nil {
 		return err
+	}
+	if packing == "" && member == "" {
+		packing = w.nextCoding(r.Head())
 	}
 	if packing == "" {
 		return w.visit(File{member, r})
@@ -90,6 +101,10 @@ func (w *walker) walk(source io.Reader, member string, depth int) error {
 		return w.tar(r, member, depth)
 	}
 	plain, err := decompress(packing, r.Reader)
+	if streams, ok := plain.(*gzipStreams); ok && depth == 0 {
+		streams.offset = func() int64 { return w.packed - int64(r.Buffered()) }
+		streams.ended = w.opts.GzipMember
+	}
 	if err != nil {
 		return explain(packing, err)
 	}

@@ -74,6 +74,19 @@ func (b *Buffer) Reader() io.Reader {
 	return bytes.NewReader(b.memory)
 }
 
+// ReaderAt returns a reader of any part of what has been written so far.
+func (b *Buffer) ReaderAt() io.ReaderAt { return readerAt{b} }
+
+// readerAt follows the body to disk, should a later write move it there.
+type readerAt struct{ *Buffer }
+
+func (r readerAt) ReadAt(p []byte, offset int64) (int, error) {
+	if r.file != nil {
+		return r.file.ReadAt(p, offset)
+	}
+	return bytes.NewReader(r.memory).ReadAt(p, offset)
+}
+
 // Head returns up to the first n bytes, which the caller must not change.
 func (b *Buffer) Head(n int) []byte {
 	if b.file == nil {

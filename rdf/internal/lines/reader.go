@@ -5,9 +5,11 @@ package lines
 import (
 	"bytes"
 	"io"
+	"regexp"
 
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdf/internal/scan"
+	"github.com/lodestone/lodestone/rdf/internal/terse"
 )
 
 // lineSlack is how much longer than the longest term a line may be.
@@ -17,6 +19,7 @@ type reader struct {
 	in     *scan.Input // Pos stays at the start of the line
 	emit   rdf.Handler
 	graphs bool
+	base   []byte // nil unless the user gave one
 
 	line       []byte
 	at         int    // the place in line
@@ -33,6 +36,13 @@ type reader struct {
 // Read reads N-Quads, or N-Triples if graphs is false.
 func Read(source io.Reader, opts rdf.ReadOptions, graphs bool, emit rdf.Handler) error {
 	r := reader{in: scan.NewInput(source, opts), emit: emit, graphs: graphs}
+	if opts.BaseIsExplicit && !opts.Strict {
+		r.base = scan.Base(opts.Base)
+	}
+	if graphs && !opts.Strict && r.startsWithDirective() {
+		r.in.Report(rdf.Problem{Position: r.in.Position(0), Repair: scan.RepairDirective, Reason: "N-Quads has no directives"})
+		return terse.ReadQuads(r.in, opts.Base, emit)
+	}
 	for {
 		if err := r.readCompleteLines(); err != nil {
 			return err
@@ -45,6 +55,17 @@ func Read(source io.Reader, opts rdf.ReadOptions, graphs bool, emit rdf.Handler)
 			return r.finish()
 		}
 	}
+}
+
+var leadingDirective = regexp.MustCompile(`^(?:\s|#.*)*(?i:@?prefix\s+[^\s:]*:|@?base)\s*<`)
+
+func (r *reader) startsWithDirective() bool {
+	const headBytes = 4096
+	if head := r.in.Need(1); len(head) == 0 || head[0] == '<' || head[0] == '_' {
+		return false
+	}
+	head := r.in.Need(headBytes)
+	return leadingDirective.Match(head[:min(len(head), headBytes)])
 }
 
 // readCompleteLines reads every line whose end is in the window.

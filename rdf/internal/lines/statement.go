@@ -123,7 +123,7 @@ func (r *reader) iri(role string) (rdf.Term, *scan.Fault) {
 	var fault *scan.Fault
 	start := len(r.terms)
 	if r.text, fault = r.in.AppendUnescaped(r.text[:0], ref, at+1, true); fault == nil {
-		r.terms, fault = r.in.AppendIRI(r.terms, r.text, nil, at)
+		r.terms, fault = r.in.AppendIRI(r.terms, r.text, r.base, at)
 	}
 	return r.termSince(start), fault
 }

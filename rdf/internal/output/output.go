@@ -13,9 +13,12 @@ type Buffer struct {
 	err error
 }
 
+// IsFull reports whether the buffer is due to be written out.
+func (b *Buffer) IsFull() bool { return len(b.Buf) >= flushSize }
+
 // FlushIfFull writes the buffer out if it is full.
 func (b *Buffer) FlushIfFull() error {
-	if len(b.Buf) < flushSize {
+	if !b.IsFull() {
 		return b.err
 	}
 	return b.Flush()

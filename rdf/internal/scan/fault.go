@@ -21,6 +21,9 @@ const (
 	RepairDirective       = "directive"
 	RepairXML             = "xml"
 	RepairRDFXML          = "rdfxml"
+	RepairRDFName         = "rdf-name"
+	RepairName            = "prefixed-name"
+	RepairN3              = "n3"
 )
 
 // A Fault is something wrong at a place in the document. It costs a statement
@@ -40,6 +43,20 @@ func (in *Input) Repair(at int, name, reason string) *Fault {
 	}
 	in.Report(rdf.Problem{Position: in.Position(at), Repair: name, Reason: reason})
 	return nil
+}
+
+// Tidy reports whether to make a repair that goes against a specification. If so it
+// reports the problem, and if not it has the repair counted. opts has its Report set.
+func Tidy(opts *rdf.ReadOptions, problem func() rdf.Problem) bool {
+	switch {
+	case opts.Strict:
+	case opts.Tidy:
+		opts.Report(problem())
+		return true
+	case opts.Untidy != nil:
+		opts.Untidy()
+	}
+	return false
 }
 
 // Reject reports that a fault has cost a statement. In strict mode it returns

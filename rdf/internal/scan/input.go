@@ -65,7 +65,7 @@ func NewInput(r io.Reader, opts rdf.ReadOptions) *Input {
 	return &Input{
 		Strict: opts.Strict, Limits: opts.Limits,
 		source: r, report: opts.Report, readSize: firstReadSize,
-		cursor: cursor{Position: rdf.Position{Line: 1, Column: 1}},
+		cursor: cursor{Position: rdf.Position{Line: 1 + opts.LinesBefore, Column: 1}},
 	}
 }
 

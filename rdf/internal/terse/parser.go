@@ -30,9 +30,10 @@ var (
 )
 
 type parser struct {
-	in   *scan.Input // Pos stays at the start of the token being read
-	emit rdf.Handler
-	trig bool
+	in    *scan.Input // Pos stays at the start of the token being read
+	emit  rdf.Handler
+	trig  bool
+	quads bool // a graph name may follow an object
 
 	base        []byte
 	prefixes    map[string][]byte
@@ -43,6 +44,8 @@ type parser struct {
 	terms []byte // a stack of the terms in use; a production pops what it pushed
 	text  []byte
 	depth int
+	// subjectInDoubt is set until a predicate shows that the subject was not the first part of a broken name.
+	subjectInDoubt bool
 
 	// Offsets in the document: where the statement starts, and where the latest
 	// white space and the latest line end stop.
@@ -51,9 +54,16 @@ type parser struct {
 
 // Read reads Turtle, or TriG if trig is true.
 func Read(r io.Reader, opts rdf.ReadOptions, trig bool, emit rdf.Handler) error {
-	p := parser{in: scan.NewInput(r, opts), emit: emit, trig: trig, base: scan.Base(opts.Base), prefixes: map[string][]byte{}}
+	return newParser(scan.NewInput(r, opts), opts.Base, trig, emit).document()
+}
+
+func newParser(in *scan.Input, base string, trig bool, emit rdf.Handler) *parser {
+	return &parser{in: in, emit: emit, trig: trig, base: scan.Base(base), prefixes: map[string][]byte{}}
+}
+
+func (p *parser) document() error {
 	for p.peek() != endOfInput {
-		p.terms, p.depth, p.statementStart = p.terms[:0], 0, p.in.Offset()
+		p.terms, p.depth, p.statementStart, p.subjectInDoubt = p.terms[:0], 0, p.in.Offset(), false
 		err := p.statement()
 		if recoverable, ok := errors.AsType[*recoverableError](err); ok {
 			err = p.skipStatement(recoverable.fault)
@@ -90,7 +100,7 @@ func (p *parser) statement() error {
 	case p.acceptKeyword("version", anyCase):
 		return p.directive((*parser).version, false)
 	case p.trig && p.acceptKeyword("graph", anyCase):
-		name, _, err := p.node(formIRI|formBlank, "a graph name")
+		name, _, err := p.node(formIRI|formBlank, asGraphName)
 		if err != nil {
 			return err
 		}
@@ -115,11 +125,14 @@ func (p *parser) openGraph(name term) error {
 }
 
 func (p *parser) triples() error {
-	subject, form, err := p.node(formIRI|formBlank|formProperties|formCollection|formReified, "a subject")
+	delimited := p.peek() == '<'
+	subject, form, err := p.node(formIRI|formBlank|formProperties|formCollection|formReified, asSubject)
 	if err != nil {
 		return err
 	}
+	end := p.in.Offset()
 	c := p.peek()
+	p.subjectInDoubt = form&(formIRI|formBlank) != 0 && (!delimited || end == p.in.Offset())
 	if c == '{' && p.trig && form&(formIRI|formBlank) != 0 {
 		return p.openGraph(subject)
 	}
@@ -149,7 +162,7 @@ func (p *parser) mayEndHere() bool {
 func (p *parser) predicateObjectList(subject term) error {
 	for top, depth := len(p.terms), p.depth; ; p.terms = p.terms[:top] {
 		if err := p.objectList(subject); err != nil {
-			if !p.skipLine(err, ";") {
+			if p.subjectInDoubt || !p.skipLine(err, ";") {
 				return err
 			}
 			p.depth = depth
@@ -168,12 +181,22 @@ func (p *parser) predicateObjectList(subject term) error {
 
 // objectList reads a verb and its objects.
 func (p *parser) objectList(subject term) error {
-	predicate, err := p.verb()
+	predicate, reverse, err := p.n3Verb()
+	if err == nil && predicate.Term == nil && predicate.fault == nil {
+		predicate, err = p.verb()
+	}
 	if err != nil {
 		return err
 	}
-	for top, depth := len(p.terms), p.depth; ; p.terms = p.terms[:top] {
-		if err := p.object(subject, predicate); err != nil && (p.depth > depth || !p.skipLine(err, ",")) {
+	p.subjectInDoubt = false
+	for top, depth, first := len(p.terms), p.depth, true; ; p.terms, first = p.terms[:top], false {
+		// A first object that is no term may be the rest of the predicate, so the later ones go with it.
+		end := p.in.Offset()
+		c := p.peek()
+		predicateInDoubt := first && (end == p.in.Offset() || c != '"' && c != '<')
+		start := p.in.Offset()
+		err := p.object(subject, predicate, reverse)
+		if err != nil && (p.depth > depth || predicateInDoubt && (start == p.in.Offset() || start == end) || !p.skipLine(err, ",")) {
 			return err
 		}
 		if p.peek() != ',' {
@@ -184,13 +207,22 @@ func (p *parser) objectList(subject term) error {
 }
 
 // object reads an object and its annotation.
-func (p *parser) object(subject, predicate term) error {
-	object, _, err := p.node(anyForm, "an object")
+func (p *parser) object(subject, predicate term, reverse bool) error {
+	object, _, err := p.node(anyForm, asObject)
 	if err != nil {
 		return err
 	}
+	if p.atFourthTerm() {
+		return p.quad(subject, predicate, object)
+	}
 	if err := p.checkObjectEnds(); err != nil {
 		return err
+	}
+	if reverse {
+		subject, object = object, subject
+		if kind := subject.Kind(); subject.fault == nil && kind != rdf.KindIRI && kind != rdf.KindBlank {
+			subject.fault = p.in.Faultf(0, "a reversed predicate makes a value its subject, which RDF does not allow")
+		}
 	}
 	if err := p.triple(subject, predicate, object); err != nil {
 		return err
@@ -210,7 +242,7 @@ func (p *parser) checkObjectEnds() error {
 		ends = true
 	case '.':
 		rest := p.in.Need(2)
-		ends = len(rest) < 2 || !scan.IsDigit(rest[1])
+		ends = len(rest) < 2 || scan.IsSpace(rest[1]) || !scan.IsDigit(rest[1]) && (p.in.Strict || p.afterSpace == p.in.Offset() || startsStatement(p.ahead()[1:]))
 	case ']', '|':
 		ends = p.depth > 0
 	case '}':
@@ -231,7 +263,7 @@ func (p *parser) verb() (term, error) {
 	if p.acceptKeyword("a", lowerCase) {
 		return rdfType, nil
 	}
-	predicate, _, err := p.node(formIRI, "a predicate")
+	predicate, _, err := p.node(formIRI, asPredicate)
 	return predicate, err
 }
 
@@ -270,7 +302,7 @@ func (p *parser) reifier(triple term) (reifier term, err error) {
 	case ',', ';', '.', ']', '}', '{', '|', '~', '>':
 		reifier = p.newBlank()
 	default:
-		if reifier, _, err = p.node(formIRI|formBlank, "a reifier"); err != nil {
+		if reifier, _, err = p.node(formIRI|formBlank, asReifier); err != nil {
 			return reifier, err
 		}
 	}

@@ -23,10 +23,15 @@ func (d *recoverableError) Error() string { return d.fault.Error() }
 // lookahead is how far along a line recovery looks.
 const lookahead = 4096
 
+// ahead returns the next lookahead bytes.
+func (p *parser) ahead() []byte {
+	rest := p.in.Need(lookahead)
+	return rest[:min(len(rest), lookahead)]
+}
+
 // restOfLine returns the text up to the next line end, and whether it found one.
 func (p *parser) restOfLine() ([]byte, bool) {
-	rest := p.in.Need(lookahead)
-	rest = rest[:min(len(rest), lookahead)]
+	rest := p.ahead()
 	if i := bytes.IndexAny(rest, "\r\n"); i >= 0 {
 		return rest[:i], true
 	}

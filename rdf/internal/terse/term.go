@@ -56,19 +56,19 @@ func (p *parser) nextForm() form {
 	return formIRI
 }
 
-// node reads a term in one of the allowed forms; role names it in messages.
-func (p *parser) node(allowed form, role string) (t term, found form, err error) {
+// node reads a term in one of the allowed forms.
+func (p *parser) node(allowed form, at role) (t term, found form, err error) {
 	found = p.nextForm()
 	switch found & allowed {
 	case formIRI:
 		if p.peek() == '<' {
 			t, err = p.iriRef()
 		} else {
-			t, err = p.prefixedName(role)
+			t, err = p.prefixedName(at)
 		}
 	case formBlank:
 		if !p.accept("[") {
-			t, err = p.labelledBlank(role)
+			t, err = p.labelledBlank(at.name)
 			break
 		}
 		t = p.newBlank()
@@ -80,7 +80,7 @@ func (p *parser) node(allowed form, role string) (t term, found form, err error)
 			err = p.bracketedProperties(t, "]")
 		}
 	case formLiteral:
-		t, err = p.literal(role)
+		t, err = p.literal(at.name)
 	case formCollection:
 		t, err = p.collection()
 	case formTripleTerm:
@@ -88,7 +88,7 @@ func (p *parser) node(allowed form, role string) (t term, found form, err error)
 	case formReified:
 		t, err = p.reifiedTriple()
 	default:
-		err = p.expected(role)
+		err = p.expected(at.name)
 	}
 	return t, found, err
 }
@@ -144,19 +144,26 @@ func (p *parser) iriRef() (term, error) {
 	return p.finishTerm(start, n, fault)
 }
 
-func (p *parser) prefixedName(role string) (term, error) {
+func (p *parser) prefixedName(at role) (term, error) {
 	n, err := p.measure(nameLength)
 	if err != nil {
 		return term{}, err
 	}
 	if n == 0 {
-		return term{}, p.expected(role)
+		return term{}, p.expected(at.name)
+	}
+	valid := n
+	if !p.in.Strict {
+		n = p.wholeName(n, at)
 	}
 	start, name := len(p.terms), p.in.Rest()[:n]
 	colon := bytes.IndexByte(name, ':')
 	namespace, ok := p.prefixes[string(name[:colon])]
 	if !ok {
 		return p.finishTerm(start, n, p.in.Faultf(0, "the prefix %s is not declared", scan.Quote(name[:colon+1])))
+	}
+	if n > valid {
+		p.in.Report(rdf.Problem{Position: p.in.Position(0), Repair: scan.RepairName, Reason: "the name " + scan.Quote(name) + " may not hold " + scan.QuoteFirst(name[valid:])})
 	}
 	p.terms = rdf.AppendIRI(p.terms, namespace)
 	local := name[colon+1:]
@@ -234,7 +241,7 @@ func (p *parser) rdfLiteral() (term, error) {
 		p.text, fault = p.in.AppendTagged(p.text[:0], plain.Value(), rest[1:n], 0)
 		return p.replaceTerms(start, n, cmp.Or(plain.fault, fault))
 	case p.accept("^^"):
-		datatype, _, err := p.node(formIRI, "a datatype IRI")
+		datatype, _, err := p.node(formIRI, asDatatype)
 		if err != nil {
 			return term{}, err
 		}
@@ -286,9 +293,12 @@ func (p *parser) collection() (term, error) {
 	}
 	head := p.newBlank()
 	for cell, top := head, len(p.terms); ; {
-		item, _, err := p.node(anyForm, `an item or ")"`)
+		item, _, err := p.node(anyForm, asItem)
 		if err != nil {
 			return term{}, err
+		}
+		if !p.in.Strict && !isBreak(p.in.Need(1)) && p.in.Rest()[0] != ')' && !startsTerm(p.ahead()) {
+			return term{}, p.expected(asItem.name) // what was read is the first part of a broken item
 		}
 		if err := p.triple(cell, rdfFirst, item); err != nil {
 			return term{}, err
@@ -340,7 +350,7 @@ func (p *parser) innerTriple(also form) (term, error) {
 		return term{}, err
 	}
 	start := len(p.terms)
-	subject, _, err := p.node(formIRI|formBlank|also, "a subject")
+	subject, _, err := p.node(formIRI|formBlank|also, asSubject)
 	if err != nil {
 		return term{}, err
 	}
@@ -348,7 +358,7 @@ func (p *parser) innerTriple(also form) (term, error) {
 	if err != nil {
 		return term{}, err
 	}
-	object, _, err := p.node(formIRI|formBlank|formLiteral|formTripleTerm|also, "an object")
+	object, _, err := p.node(formIRI|formBlank|formLiteral|formTripleTerm|also, asObject)
 	if err != nil {
 		return term{}, err
 	}

@@ -1,26 +1,24 @@
 package terse
 
 import (
-	"fmt"
 	"io"
 
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdf/internal/output"
-	"github.com/lodestone/lodestone/rdf/internal/scan"
 )
 
 type writer struct {
 	out      output.Buffer
 	trig     bool
-	prefixes []rdf.Prefix
-	started  bool
+	prefixes prefixes
+	flushed  bool     // the start of the document has been written
 	last     rdf.Quad // without its object; it has no subject between statements
 	scratch  rdf.Term
 }
 
 // NewWriter returns a writer of Turtle, or of TriG if trig is true.
-func NewWriter(w io.Writer, trig bool) rdf.Writer {
-	return &writer{out: output.Buffer{To: w}, trig: trig, prefixes: rdf.CommonPrefixes()}
+func NewWriter(w io.Writer, trig bool, own []rdf.Prefix) rdf.Writer {
+	return &writer{out: output.Buffer{To: w}, trig: trig, prefixes: newPrefixes(own)}
 }
 
 func (w *writer) Write(q rdf.Quad) error {
@@ -31,11 +29,10 @@ func (w *writer) Write(q rdf.Quad) error {
 		return err
 	}
 	b := w.out.Buf
-	if !w.started {
-		w.started = true
-		for _, prefix := range w.prefixes {
-			b = fmt.Appendf(b, "@prefix %s: <%s> .\n", prefix.Name, prefix.Namespace)
-		}
+	w.prefixes.use(q.Graph)
+	w.prefixes.useFor(q.Subject, q.Predicate, q.Object)
+	if w.flushed && !w.prefixes.allDeclared() {
+		b = w.prefixes.declare(append(w.endGraph(b), '\n'))
 	}
 	if !q.Graph.Equal(w.last.Graph) {
 		b = w.endGraph(b)
@@ -56,11 +53,22 @@ func (w *writer) Write(q rdf.Quad) error {
 	}
 	w.last.Predicate = append(w.last.Predicate[:0], q.Predicate...)
 	w.out.Buf = w.term(b, q.Object)
+	if w.out.IsFull() {
+		w.declareAtTop()
+	}
 	return w.out.FlushIfFull()
+}
+
+// declareAtTop puts the prefixes that the first statements use before them.
+func (w *writer) declareAtTop() {
+	if !w.flushed {
+		w.out.Buf, w.flushed = append(w.prefixes.declare(nil), w.out.Buf...), true
+	}
 }
 
 func (w *writer) Close() error {
 	w.out.Buf = w.endGraph(w.out.Buf)
+	w.declareAtTop()
 	return w.out.Flush()
 }
 
@@ -98,10 +106,9 @@ func (w *writer) term(b []byte, t rdf.Term) []byte {
 	switch kind := t.Kind(); {
 	case kind == rdf.KindIRI:
 		iri := t.Value()
-		for _, prefix := range w.prefixes {
-			if n := len(prefix.Namespace); len(iri) >= n && string(iri[:n]) == prefix.Namespace && scan.LabelLength(iri[n:]) == len(iri)-n {
-				return append(append(append(b, prefix.Name...), ':'), iri[n:]...)
-			}
+		if i := abbreviating(w.prefixes.used, iri); i >= 0 {
+			prefix := &w.prefixes.used[i]
+			return append(append(append(b, prefix.Name...), ':'), iri[len(prefix.Namespace):]...)
 		}
 	case kind == rdf.KindTriple:
 		s, p, o := t.Triple()

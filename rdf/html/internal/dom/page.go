@@ -2,6 +2,7 @@ package dom
 
 import (
 	"bytes"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -29,7 +30,7 @@ type Page struct {
 
 // NewPage parses source, whose lines end in LF. opts has its Report set.
 func NewPage(source []byte, xhtml bool, opts rdf.ReadOptions) *Page {
-	p := &Page{ReadOptions: opts, Address: opts.Base, source: source, position: rdf.Position{Line: 1, Column: 1}}
+	p := &Page{ReadOptions: opts, Address: opts.Base, source: source, position: rdf.Position{Line: 1 + opts.LinesBefore, Column: 1}}
 	p.Root, p.XHTML = parse(source, xhtml)
 	p.Terms = lenient.New(opts.Strict, opts.Limits, func(repair, reason string) {
 		p.Report(rdf.Problem{Position: p.Locate(p.SourceText), Repair: repair, Reason: reason})
@@ -57,7 +58,7 @@ func (p *Page) Locate(text string) rdf.Position {
 		if at < 0 {
 			return p.position
 		}
-		p.offset, p.position = 0, rdf.Position{Line: 1, Column: 1}
+		p.offset, p.position = 0, rdf.Position{Line: 1 + p.LinesBefore, Column: 1}
 	}
 	p.position, p.offset = Advance(p.position, p.source[p.offset:at]), at
 	return p.position
@@ -77,6 +78,16 @@ func Advance(at rdf.Position, text []byte) rdf.Position {
 func (p *Page) IRI(base, reference string) rdf.Term {
 	p.SourceText = reference
 	return p.Terms.IRI(rdf.Resolve(base, URL(reference)))
+}
+
+// Vocabulary returns a namespace or a class as it is written, unless it misspells schema.org.
+func (p *Page) Vocabulary(iri string) string {
+	right, misspelt := lenient.RespellSchema(iri)
+	if !misspelt || p.Strict {
+		return iri
+	}
+	p.Report(rdf.Problem{Position: p.Locate(iri), Repair: lenient.RepairSchema, Reason: strconv.Quote(iri) + " is read as " + right})
+	return right
 }
 
 // String returns a string with its language, if it has one.

@@ -92,6 +92,7 @@ func (r *reader) item(n *html.Node, vocabulary string, depth int) (rdf.Term, err
 		if strings.HasPrefix(class, "//") && !r.Strict {
 			class = rdf.Resolve(r.Base, class)
 		}
+		class = r.Vocabulary(class)
 		if !rdf.IsAbsolute(class) {
 			continue
 		}
@@ -245,7 +246,7 @@ func (r *reader) value(n *html.Node) rdf.Term {
 		}
 		return r.Time(value, language(n))
 	default:
-		return r.String(dom.Text(n), language(n))
+		return r.String(r.Value(n), language(n))
 	}
 }
 

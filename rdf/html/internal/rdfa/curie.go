@@ -18,7 +18,7 @@ type prefixes struct {
 }
 
 // with adds the declarations of an element.
-func (p *prefixes) with(n *html.Node) *prefixes {
+func (p *prefixes) with(n *html.Node, page *dom.Page) *prefixes {
 	result := p
 	declare := func(name, iri string) {
 		if name == "_" || !scan.IsNCName([]byte(name)) || iri == "" {
@@ -27,7 +27,7 @@ func (p *prefixes) with(n *html.Node) *prefixes {
 		if result == p {
 			result = &prefixes{own: map[string]string{}, outer: p}
 		}
-		result.own[strings.ToLower(name)] = iri
+		result.own[strings.ToLower(name)] = page.Vocabulary(iri)
 	}
 	for _, a := range n.Attr {
 		if name, ok := strings.CutPrefix(a.Key, "xmlns:"); ok {

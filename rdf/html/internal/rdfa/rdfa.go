@@ -200,13 +200,13 @@ func (p *processor) declarations(e *element) {
 		e.base, _, _ = strings.Cut(rdf.Resolve(e.base, dom.URL(base)), "#")
 	}
 	if e.vocab.set {
-		e.vocabulary = dom.URL(e.vocab.text)
+		e.vocabulary = p.Vocabulary(dom.URL(e.vocab.text))
 		if e.vocabulary != "" {
 			e.vocabulary = rdf.Resolve(e.base, e.vocabulary)
 			p.emit(p.IRI(e.base, ""), usesVocabulary, p.IRI("", e.vocabulary))
 		}
 	}
-	e.prefixes = e.prefixes.with(e.Node)
+	e.prefixes = e.prefixes.with(e.Node, p.Page)
 	if language, ok := dom.OwnLanguage(e.Node); ok {
 		e.language = language
 	}
@@ -336,7 +336,7 @@ func (p *processor) value(e *element) rdf.Term {
 		if given := cmp.Or(e.content, e.datetime); given.set {
 			return given.text
 		}
-		return dom.Text(e.Node)
+		return p.Value(e.Node)
 	}
 	datatype, typed := p.expand(e, strings.Trim(e.datatype.text, dom.Space))
 	typed = typed && rdf.IsAbsolute(datatype)

@@ -81,6 +81,9 @@ func (c *Context) Term(name string) *Term {
 	return nil
 }
 
+// HasOwnBase reports whether a context has set @base.
+func (c *Context) HasOwnBase() bool { return c.ownBase }
+
 // maxLayers bounds the cost of looking a term up.
 const maxLayers = 8
 

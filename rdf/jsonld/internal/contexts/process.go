@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdf/internal/lenient"
 	"github.com/lodestone/lodestone/rdf/internal/scan"
 	"github.com/lodestone/lodestone/rdf/jsonld/internal/tree"
 )
@@ -23,6 +24,10 @@ type Processor struct {
 	rdf.ReadOptions // with its Report and its Limits set
 	// Fetch gets a remote context. It is nil when offline.
 	Fetch func(url string) (source string, body []byte, err error)
+	// Local, if set, gives the contexts that are at hand. They come before built-in and fetched ones.
+	Local func(url string) ([]byte, bool)
+	// UsesDCATUS is set once the document has named the built-in context of data.json.
+	UsesDCATUS bool
 	// Stopped returns an error once the caller has given up.
 	Stopped func() error
 	// Used is called once for each remote context.
@@ -53,7 +58,23 @@ type options struct {
 // Embedded applies the value of a @context member.
 func (p *Processor) Embedded(active *Context, local *tree.Value) (*Context, error) {
 	p.steps, p.dependencies = 0, p.dependencies[:0]
+	if !p.Strict {
+		p.respellSchema(local)
+	}
 	return p.process(active, local, options{})
+}
+
+// respellSchema mends schema.org's namespace where a document's own context gives it as @vocab or a prefix.
+func (p *Processor) respellSchema(local *tree.Value) {
+	for _, context := range local.List() {
+		for i := range context.Items {
+			m := &context.Items[i]
+			if right, misspelt := lenient.RespellSchema(m.Text); misspelt && (m.Key == "@vocab" || !isReserved(m.Key)) {
+				p.Report(rdf.Problem{Position: m.At, Repair: lenient.RepairSchema, Reason: scan.Quote(m.Text) + " is read as " + right})
+				m.Text = right
+			}
+		}
+	}
 }
 
 type scopedKey struct {

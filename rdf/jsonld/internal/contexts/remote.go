@@ -10,14 +10,15 @@ import (
 	"strings"
 
 	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdf/internal/scan"
 	"github.com/lodestone/lodestone/rdf/jsonld/internal/tree"
 )
 
 const (
 	// maxLoads is how many remote contexts one document may use.
 	maxLoads = 32
-	// maxContextBytes is the size of the largest remote context.
-	maxContextBytes = 8 << 20
+	// MaxBytes is the size of the largest remote context.
+	MaxBytes = 8 << 20
 )
 
 // RepairContextURL names the repair of "@context": "schema.org".
@@ -46,8 +47,8 @@ type dependency struct {
 }
 
 func parseDocument(source string, body []byte) (*Document, error) {
-	if len(body) > maxContextBytes {
-		return nil, fmt.Errorf("it is larger than the limit of %d bytes", maxContextBytes)
+	if len(body) > MaxBytes {
+		return nil, fmt.Errorf("it is larger than the limit of %d bytes", MaxBytes)
 	}
 	sum := sha256.Sum256(body)
 	d := &Document{Source: source, Digest: "sha256:" + hex.EncodeToString(sum[:]), body: body}
@@ -64,6 +65,20 @@ func parseDocument(source string, body []byte) (*Document, error) {
 		return nil, fmt.Errorf("%w: it has no @context", errInvalid)
 	}
 	return d, nil
+}
+
+// Given applies a context that the user gave. It is processed as if the document held it, so it may set @base.
+func (p *Processor) Given(body []byte) (*Context, error) {
+	const name = "the given context"
+	d, err := shared.document(name, body)
+	if err != nil {
+		return nil, &rdf.SyntaxError{Reason: name + ": " + err.Error()}
+	}
+	if p.Used != nil {
+		p.Used("", d)
+	}
+	p.steps, p.dependencies = 0, p.dependencies[:0]
+	return p.process(Initial, d.context, options{})
 }
 
 // load returns a remote context, which it asks for once in each document.
@@ -89,11 +104,19 @@ func (p *Processor) load(url string) (*Document, error) {
 }
 
 func (p *Processor) fetch(url string) (*Document, error) {
+	if p.Local != nil {
+		if body, ok := p.Local(url); ok {
+			return shared.document(url, body)
+		}
+	}
 	switch {
 	case isSchemaOrg(url):
 		return schemaOrg()
+	case dcatUSAddress.MatchString(url):
+		p.UsesDCATUS = true
+		return dcatUS()
 	case !IsWebURL(url):
-		return nil, errors.New("only http and https URLs are fetched")
+		return nil, errors.New("only http and https URLs are fetched; --context-for gives a file for any other")
 	case p.Fetch == nil:
 		return nil, errors.New("fetching remote contexts is turned off; --fetch-contexts turns it on")
 	}
@@ -102,6 +125,13 @@ func (p *Processor) fetch(url string) (*Document, error) {
 		return nil, err
 	}
 	return shared.document(source, body)
+}
+
+func (p *Processor) isLocal(url string) (found bool) {
+	if p.Local != nil {
+		_, found = p.Local(url)
+	}
+	return found
 }
 
 // IsWebURL reports whether url is one that a loader may be asked for.
@@ -116,12 +146,12 @@ func (p *Processor) address(ref *tree.Value, opts options) string {
 		p.referencedAt = ref.At
 	}
 	switch {
+	case !p.Strict && !isSchemaOrg(ref.Text) && schemaOrgAlias.MatchString(ref.Text) && !p.isLocal(ref.Text):
+		p.documentSpecific++
+		p.Report(rdf.Problem{Position: p.referencedAt, Repair: RepairContextURL, Reason: scan.Quote(ref.Text) + " is not the URL of the schema.org context"})
+		return SchemaOrgURL
 	case rdf.IsAbsolute(ref.Text):
 		return ref.Text
-	case !p.Strict && isSchemaOrg("https://"+strings.TrimPrefix(ref.Text, "//")):
-		p.documentSpecific++
-		p.Report(rdf.Problem{Position: p.referencedAt, Repair: RepairContextURL, Reason: "the URL of the schema.org context has no scheme"})
-		return "https://schema.org/"
 	case opts.url != "":
 		return rdf.Resolve(opts.url, ref.Text)
 	default:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdf/internal/scan"
@@ -70,7 +71,9 @@ func (e *Expander) expand(out []*Item, at place, v *tree.Value) ([]*Item, error)
 		var c *contexts.Context
 		if c, err = e.Scoped(at.context, at.context.Term(at.key), contexts.PropertyScope); err == nil {
 			it := e.scalar(c, at.key, v)
-			out, err = append(out, it), e.countIRI(it.ID, v)
+			if it.Kind == Node || it.Datatype != "" || strings.TrimSpace(v.Text) != "" || termOf(c, at.key).Type != "@id" { // an empty link is dropped
+				out, err = append(out, it), e.countIRI(it.ID, v)
+			}
 		}
 	}
 	return out, e.rejectIfLenient(err)
@@ -114,7 +117,10 @@ func (e *Expander) scalar(c *contexts.Context, key string, v *tree.Value) *Item 
 	term := termOf(c, key)
 	it := &Item{Kind: Value, At: v.At, Value: v}
 	switch coerced := term.Type == "@id" || term.Type == "@vocab"; {
-	case coerced && v.Kind == tree.String:
+	case e.UsesDCATUS && key == "isPartOf" && strings.TrimSpace(v.Text) != "": // it holds a dataset's identifier
+		it.Kind = Node
+		it.setID(e.datasetName(v.Text), true)
+	case coerced && v.Kind == tree.String && (term.Type == "@vocab" || !e.keepsAsText(c, v)):
 		it.Kind = Node
 		it.setID(c.Resolve(v.Text, term.Type == "@vocab", e.Base))
 	case !coerced && term.Type != "" && term.Type != "@none":
@@ -155,6 +161,9 @@ func (e *Expander) object(out []*Item, at place, v *tree.Value) ([]*Item, error)
 	}
 	if err := e.members(&o, o.at.context, v); err != nil {
 		return out, err
+	}
+	if e.UsesDCATUS && len(o.Properties) > 0 {
+		e.completeDCATUS(&o, v)
 	}
 	switch plain := len(o.Properties) == 0; {
 	case o.has&hasValue != 0 && o.lostQualifier:

@@ -25,6 +25,9 @@ func (e *Emitter) literal(it *expand.Item) rdf.Term {
 		if digits, ok := integer(v.Text, e.opts.Strict); ok && it.Datatype != rdf.XSD+"double" {
 			return e.terms.Typed(digits, cmp.Or(it.Datatype, rdf.XSD+"integer"))
 		}
+		if !e.opts.Strict && it.Datatype == rdf.XSD+"decimal" { // the specification's form has an exponent, which no decimal may
+			return e.terms.Typed(decimal(v.Text), it.Datatype)
+		}
 		return e.terms.Typed(double(v.Text), cmp.Or(it.Datatype, rdf.XSD+"double"))
 	case it.Datatype != "":
 		return e.terms.Typed(v.Text, it.Datatype)
@@ -54,6 +57,15 @@ func integer(number string, strict bool) (string, bool) {
 		return "0", true
 	}
 	return strconv.FormatFloat(f, 'f', -1, 64), f == math.Trunc(f) && math.Abs(f) < 1e21
+}
+
+// decimal returns a JSON number with no exponent. Digits that are written out stay as they are.
+func decimal(number string) string {
+	f, err := strconv.ParseFloat(number, 64)
+	if err != nil || !strings.ContainsAny(number, "eE") {
+		return number
+	}
+	return strconv.FormatFloat(f, 'f', -1, 64)
 }
 
 // double returns the canonical xsd:double for a JSON number.

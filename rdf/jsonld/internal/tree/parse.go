@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdf/internal/scan"
@@ -29,6 +31,8 @@ type Parser struct {
 	// TempDir is where long arrays are kept, if Spills is set.
 	TempDir string
 	Spills  bool
+	// EditString, if set, may change each string that is a value.
+	EditString func(text string, at rdf.Position) string
 
 	in      *scan.Input
 	stack   []Value
@@ -97,8 +101,6 @@ func (p *Parser) skipToText(text int) (int, error) {
 		case c == 0x1e && !p.in.Strict: // RFC 7464
 		case text > 0 && (c == ';' || c == ',' || c == '}' || c == ']'):
 			p.repair(scan.QuoteFirst(p.in.Rest()) + " follows the JSON")
-		case c == 0xef && !p.in.Strict && bytes.HasPrefix(p.in.Need(3), []byte(scan.BOM)):
-			p.in.Pos += 2
 		default:
 			return c, nil
 		}
@@ -123,7 +125,7 @@ func (p *Parser) peek() int {
 			switch c := in.Buf[in.Pos]; {
 			case scan.IsSpace(c):
 				in.Pos++
-			case c != '/' && c != 0xc2 || in.Strict || !p.skipLenientSpace():
+			case c != '/' && c != '\f' && c != '\v' && c < 0xc2 || in.Strict || !p.skipLenientSpace():
 				return int(c)
 			}
 		}
@@ -133,12 +135,15 @@ func (p *Parser) peek() int {
 	}
 }
 
-// skipLenientSpace skips a comment or a no-break space.
+// skipLenientSpace skips a comment, or a space or an invisible character that JSON does not have.
 func (p *Parser) skipLenientSpace() bool {
-	switch rest := p.in.Need(2); string(rest[:min(2, len(rest))]) {
-	case "\u00a0":
-		p.repair("a no-break space stands between values")
-		p.in.Pos += 2
+	rest := p.in.Need(2)
+	if r, size := utf8.DecodeRune(rest); unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) {
+		p.repair(fmt.Sprintf("the character %U stands between values", r))
+		p.in.Pos += size
+		return true
+	}
+	switch string(rest[:min(2, len(rest))]) {
 	case "//":
 		p.repair("JSON has no comments")
 		p.in.SkipLine()
@@ -167,6 +172,9 @@ func (p *Parser) value(depth int) (v Value, err error) {
 	case '"', '\'':
 		v.Kind = String
 		v.Text, err = p.string()
+		if err == nil && p.EditString != nil {
+			v.Text = p.EditString(v.Text, v.At)
+		}
 	case '[':
 		v.Kind = Array
 		err = p.container(&v, depth+1)
