@@ -51,6 +51,9 @@ func (w *Write) Version() rdfstore.Version {
 	return rdfstore.Version{Document: c.Document, Time: c.Time, Capture: c.ID, Run: w.Result.Run, Content: w.content, UnchangedSince: w.UnchangedSince}
 }
 
+// Discard frees what the store has staged for a write that will not be committed.
+func (w *Write) Discard() { w.content.Discard() }
+
 // SetContent makes the write a version with a new content, which may be empty.
 func (w *Write) SetContent(content rdfstore.Content, operator, reason string) {
 	var digest []byte

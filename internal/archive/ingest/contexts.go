@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/lodestone/lodestone/filters"
 	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
@@ -23,7 +24,7 @@ import (
 
 const (
 	// MaxContextBytes is the size of the largest remote context.
-	MaxContextBytes = 8 << 20
+	MaxContextBytes = jsonld.MaxContextBytes
 	// The contexts in memory are dropped when they pass this size.
 	contextMemory = 32 << 20
 	// A context is used for a day, and a failure to get one stands for a minute.
@@ -114,16 +115,21 @@ func (c *contexts) download(ctx context.Context, url string) (jsonld.Remote, err
 	}
 	defer reply.Body.Release()
 	if c.archive.Catalog != nil {
-		capture, err := c.archive.Keep(capturedb.Context, reply)
-		capture.Document = url // the record has the URL at which the redirects ended
-		if err = cmp.Or(err, c.archive.Captures.Sync()); err == nil {
-			err = c.archive.Catalog.Update(ctx, func(tx *catalog.Tx) error { return tx.Captures.AddCaptures([]*capturedb.Capture{&capture}, time.Now()) })
-		}
-		if err != nil {
+		if err := keepContext(ctx, c.archive, url, reply); err != nil {
 			return jsonld.Remote{}, err
 		}
 	}
-	return remote(reply.URL, reply.Header, reply.Body.Reader())
+	return remote(ctx, reply.URL, reply.Header, reply.Body.Reader())
+}
+
+// keepContext archives a context under the URL that was asked for. Its record has the one at which the redirects ended.
+func keepContext(ctx context.Context, a *archive.Archive, url string, reply *warc.Capture) error {
+	capture, err := a.Keep(capturedb.Context, reply)
+	if err = cmp.Or(err, a.Captures.Sync()); err != nil {
+		return err
+	}
+	capture.Document = url
+	return a.Catalog.Update(ctx, func(tx *catalog.Tx) error { return tx.Captures.AddCaptures([]*capturedb.Capture{&capture}, time.Now()) })
 }
 
 func (c *contexts) recall(ctx context.Context, url string) (jsonld.Remote, error) {
@@ -134,16 +140,25 @@ func (c *contexts) recall(ctx context.Context, url string) (jsonld.Remote, error
 	if err != nil {
 		return jsonld.Remote{}, err
 	}
-	record, err := c.archive.Original(ctx, capture)
+	return keptContext(ctx, c.archive, capture)
+}
+
+func keptContext(ctx context.Context, a *archive.Archive, capture capturedb.Capture) (jsonld.Remote, error) {
+	record, err := a.Original(ctx, capture)
 	if err != nil {
 		return jsonld.Remote{}, err
 	}
 	defer record.Close()
-	return remote(record.URL, record.Header, record.Body)
+	return remote(ctx, record.URL, record.Header, record.Body)
 }
 
-func remote(url string, header http.Header, body io.Reader) (jsonld.Remote, error) {
-	text, err := warc.Decode(body, MaxContextBytes+1)
+func remote(ctx context.Context, url string, header http.Header, body io.Reader) (jsonld.Remote, error) {
+	var text []byte
+	limits := filters.UnpackLimits{Bytes: 2 * MaxContextBytes, Members: 1}
+	err := filters.Unpack(ctx, Reply(url, header, body), filters.Options{Unpacking: limits}, func(f filters.File) (err error) {
+		text, err = io.ReadAll(io.LimitReader(f.Body, MaxContextBytes+1))
+		return err
+	})
 	if err == nil && len(text) > MaxContextBytes {
 		err = fmt.Errorf("it is larger than %d bytes", MaxContextBytes)
 	}

@@ -2,29 +2,30 @@ package ingest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 
 	"github.com/lodestone/lodestone/filters"
-	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/rdf"
 )
 
 // Convert reads a file as a Loader does, and passes its statements to emit instead
 // of storing them. Those of a WARC record are in the graph of the record's URL,
-// which report is given too.
-func Convert(ctx context.Context, in filters.Input, base string, opts ParseOptions, emit rdf.Handler, report func(url string, p filters.Problem)) (filters.Summary, error) {
+// which report is given too. Of the Source, it uses the Input and the base.
+func Convert(ctx context.Context, src Source, opts ParseOptions, emit rdf.Handler, report func(url string, p filters.Problem)) (filters.Summary, error) {
 	c := &conversion{opts: opts, emit: emit, report: report}
-	summary, err := filters.Read(ctx, in, c.options(base), filters.Sink{
+	options := opts.Filters(src.Base)
+	options.BaseIsExplicit = src.BaseIsExplicit
+	summary, err := filters.Read(ctx, src.Input, options, filters.Sink{
 		Quad:    emit,
 		Problem: func(p filters.Problem) { report("", p) },
-		WARC:    func(r io.Reader) error { return c.records(ctx, warc.NewReader(r)) },
+		WARC:    func(r io.Reader) error { return eachEntry(r, "", func(e *entry) error { return c.record(ctx, e) }) },
 	})
 	summary.Quads += c.total.Quads
 	summary.Rejected += c.total.Rejected
 	summary.Repaired += c.total.Repaired
+	summary.Untidy += c.total.Untidy
 	return summary, err
 }
 
@@ -36,37 +37,20 @@ type conversion struct {
 	total  filters.Summary
 }
 
-func (c *conversion) options(base string) filters.Options {
-	o := c.opts
-	return filters.Options{
-		ReadOptions: rdf.ReadOptions{Base: base, Strict: o.Strict, Limits: o.Limits},
-		Syntax:      o.Syntax, Contexts: o.Contexts, FoldSchema: o.FoldSchema, Unpacking: o.Unpacking,
-	}
-}
-
-func (c *conversion) records(ctx context.Context, records *warc.Reader) error {
-	for {
-		record, err := records.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		if rdf.IsAbsolute(record.URL) && (record.Type == "resource" || record.Type == "response" && record.Status == http.StatusOK) {
-			if err := c.record(ctx, record); err != nil {
-				return err
-			}
-		}
-	}
-}
-
 // record converts one record. Its fault costs the others nothing, unless reading is strict.
-func (c *conversion) record(ctx context.Context, record *warc.Record) error {
+func (c *conversion) record(ctx context.Context, record *entry) error {
+	body := record.takeBody()
+	defer body.Release()
+	if !rdf.IsAbsolute(record.URL) || record.Type != "resource" && (record.Type != "response" || record.Status != http.StatusOK) {
+		return nil
+	}
+	if record.cut {
+		record.Truncated = "unspecified"
+	}
 	c.read++
 	graph, prefix := rdf.IRI(record.URL), fmt.Sprintf("r%d.", c.read)
 	var ours error
-	summary, fault := filters.Read(ctx, Reply(record.URL, record.Header, record.Body), c.options(record.URL), filters.Sink{
+	summary, fault := filters.Read(ctx, Reply(record.URL, record.Header, body.Reader()), c.opts.Filters(record.URL), filters.Sink{
 		Quad: func(q rdf.Quad) error {
 			ours = c.emit(rdf.Quad{Subject: PrefixBlanks(prefix, q.Subject), Predicate: q.Predicate, Object: PrefixBlanks(prefix, q.Object), Graph: graph})
 			return ours
@@ -76,6 +60,7 @@ func (c *conversion) record(ctx context.Context, record *warc.Record) error {
 	c.total.Quads += summary.Quads
 	c.total.Rejected += summary.Rejected
 	c.total.Repaired += summary.Repaired
+	c.total.Untidy += summary.Untidy
 	if fault == nil && record.Truncated != "" && summary.Quads > 0 {
 		fault = fmt.Errorf("the record was truncated (%s)", record.Truncated)
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 
@@ -25,8 +26,10 @@ type ParseOptions struct {
 	Strict bool
 	// KeepGraphs keeps declared graph names. Otherwise every statement goes into the document's graph.
 	KeepGraphs bool
-	// FoldSchema rewrites https://schema.org/ as http://schema.org/.
-	FoldSchema bool
+	// These are as in filters.Options. Choose sets them from what a user said.
+	Tidy, FoldSchema, FoldToHTTPS bool
+	Context                       []byte
+	ContextFor                    map[string][]byte
 	// Contexts, if set, loads remote JSON-LD contexts; see Contexts.
 	Contexts  jsonld.Loader
 	Limits    rdf.Limits
@@ -43,12 +46,13 @@ type ParseOptions struct {
 
 // readerVersion must go up with any change that makes the same bytes give other
 // quads, so that unchanged documents are read again.
-const readerVersion = 1
+const readerVersion = 2
 
 // fingerprint fingerprints a way of reading: the options in the upper half, and the
 // declared media type in the lower.
 func (o ParseOptions) fingerprint(mediaType string) int64 {
-	options := fmt.Append(nil, readerVersion, o.Syntax, o.Strict, o.KeepGraphs, o.FoldSchema, o.Limits, o.Unpacking, o.Recipe.Version(), o.Destinations.Key)
+	options := fmt.Append(nil, readerVersion, o.Syntax, o.Strict, o.KeepGraphs, o.Tidy, o.FoldSchema, o.FoldToHTTPS, o.contextsHash(),
+		o.Limits, o.Unpacking, o.Recipe.Version(), o.Destinations.Key)
 	return int64((xxh3.Hash(options)|1)<<32 | xxh3.HashString(mediaType)>>32)
 }
 
@@ -61,5 +65,17 @@ func (o ParseOptions) Repeats(d capturedb.Document, reply http.Header) bool {
 
 // Reply returns the input for the body of an HTTP reply.
 func Reply(url string, header http.Header, body io.Reader) filters.Input {
-	return filters.Input{Body: body, Name: url, MediaType: header.Get("Content-Type"), Context: linkedContext(url, header)}
+	return filters.Input{
+		Body: body, Name: url, MediaType: header.Get("Content-Type"),
+		Encoding: strings.Join(header.Values("Content-Encoding"), ","), Context: linkedContext(url, header),
+	}
+}
+
+// Filters returns the options for package filters, with a base IRI.
+func (o ParseOptions) Filters(base string) filters.Options {
+	return filters.Options{
+		ReadOptions: rdf.ReadOptions{Base: base, Strict: o.Strict, Tidy: o.Tidy, Limits: o.Limits},
+		Syntax:      o.Syntax, Contexts: o.Contexts, Context: o.Context, ContextFor: o.ContextFor,
+		FoldSchema: o.FoldSchema, FoldToHTTPS: o.FoldToHTTPS, Unpacking: o.Unpacking,
+	}
 }

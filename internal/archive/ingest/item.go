@@ -16,6 +16,8 @@ type Item struct {
 	Fault error
 	// Holding is set by Read for a page with only incidental statements, which was not let replace real data.
 	Holding bool
+	// Untidy counts the repairs that Read would have made with the option Tidy.
+	Untidy int64
 
 	delivery     *delivery // nil unless there are destinations
 	routed       bool      // the recipe chose among them

@@ -65,6 +65,8 @@ type Result struct {
 	// Rejected and Repaired count statements.
 	Rejected int64 `json:"rejected"`
 	Repaired int64 `json:"repaired"`
+	// Untidy counts the further repairs that the option Tidy would have made.
+	Untidy int64 `json:"untidy,omitempty"`
 	// NotRDF and Failed count the files, and the records of WARC files, that gave no version.
 	NotRDF int64 `json:"not_rdf"`
 	Failed int64 `json:"failed"`
@@ -101,6 +103,10 @@ type Loader struct {
 	archive *archive.Archive
 	writer  *archive.Writer
 	opts    LoadOptions
+	files   *sequence       // those of Start
+	started map[string]bool // their documents
+	// keptOptions archives how records of WARC files are read, once.
+	keptOptions func() ([]capturedb.Decision, error)
 
 	mu          sync.Mutex
 	uncommitted map[string]int // the writes of each document that the writer has
@@ -109,7 +115,8 @@ type Loader struct {
 
 // NewLoader returns a Loader, which must be closed. It commits nothing once ctx has ended.
 func NewLoader(ctx context.Context, a *archive.Archive, opts LoadOptions) *Loader {
-	l := &Loader{archive: a, opts: opts, uncommitted: map[string]int{}}
+	l := &Loader{archive: a, opts: opts, files: newSequence(), started: map[string]bool{}, uncommitted: map[string]int{}}
+	l.keptOptions = sync.OnceValues(func() ([]capturedb.Decision, error) { return keepChoices(ctx, a, opts.ParseOptions) })
 	l.writer = a.NewWriter(ctx, archive.WriterOptions{Committed: l.count})
 	return l
 }
@@ -153,7 +160,31 @@ func timeFor(ctx context.Context, a *archive.Archive, document string, given tim
 // Add reads a file to its end. A WARC file gives a document for each record,
 // under that record's URL and date. If the file is at fault, the error is an
 // *InputError; after any other, only Close may be called.
-func (l *Loader) Add(ctx context.Context, f File) error {
+func (l *Loader) Add(ctx context.Context, f File) error { return l.add(ctx, f, atOnce) }
+
+// Start is Add on another core, for a file that is in memory. Files take effect in the order
+// in which they were started, and done, which is given what Add would return, is called in that
+// order. If it returns an error, no later file is stored. Only one goroutine may call Start and Wait.
+func (l *Loader) Start(ctx context.Context, f File, done func(error) error) error {
+	const remembered = 4096
+	if l.started[f.Document] || len(l.started) == remembered { // a second version must get a later time than the first
+		_ = l.files.wait() // start has the error
+		clear(l.started)
+	}
+	l.started[f.Document] = true
+	return l.files.start(func(await turn) error {
+		err := l.add(ctx, f, await)
+		if earlier := await(); earlier != nil {
+			return earlier
+		}
+		return done(err)
+	})
+}
+
+// Wait returns once the files that were started have been read, with the first error of their done.
+func (l *Loader) Wait() error { return l.files.wait() }
+
+func (l *Loader) add(ctx context.Context, f File, await turn) error {
 	if !rdf.IsAbsolute(f.Document) || !utf8.ValidString(f.Document) {
 		return &InputError{Document: f.Document, Err: fmt.Errorf("the document's name %q is not an absolute IRI", f.Document)}
 	}
@@ -171,15 +202,19 @@ func (l *Loader) Add(ctx context.Context, f File) error {
 		body.kept = spool.New(l.archive.TempDir)
 		defer body.kept.Release()
 	}
+	members, problems := &gzipMembers{source: body}, &problemQueue{loader: l, document: f.Document, await: await}
 	src := Source{
-		Input: filters.Input{Body: body, Name: cmp.Or(f.Name, f.Document), MediaType: f.MediaType},
-		Base:  f.Base, MayBeEmpty: true, Problem: l.reporter(f.Document),
+		Input: filters.Input{Body: members, Name: cmp.Or(f.Name, f.Document), MediaType: f.MediaType},
+		Base:  f.Base, BaseIsExplicit: f.Base != "", MayBeEmpty: true, Problem: problems.add, GzipMember: members.ended,
 	}
 	isWARC, ours := false, error(nil)
 	if !l.opts.Push { // a push writes to its own document alone
 		src.WARC = func(r io.Reader) error {
-			isWARC = true
-			err := l.addWARC(ctx, r)
+			isWARC, members.wanted = true, isPackedOnce(it)
+			err := await()
+			if err == nil {
+				err = l.addWARC(ctx, r, members)
+			}
 			if fault, ok := errors.AsType[warcFault](err); ok {
 				return fault.error
 			}
@@ -188,7 +223,9 @@ func (l *Loader) Add(ctx context.Context, f File) error {
 		}
 	}
 	err = Read(ctx, l.archive, it, src, l.opts.ParseOptions)
-	if err = cmp.Or(ours, body.diskErr, err); err != nil {
+	problems.flush()
+	if err = cmp.Or(ours, body.diskErr, err, await()); err != nil {
+		it.Discard()
 		return err
 	}
 	if it.HasVersion() {
@@ -226,18 +263,15 @@ func (l *Loader) describe(it *Item, body *hashingReader, isWARC bool) error {
 	return err
 }
 
-func (l *Loader) reporter(document string) func(capturedb.Problem) {
-	return func(found capturedb.Problem) {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		p := Problem{document, found}
-		if len(l.result.Problems) < resultProblems {
-			l.result.Problems = append(l.result.Problems, p)
-		}
-		if l.opts.Report != nil {
-			l.opts.Report(p)
+// isPackedOnce reports whether the bytes being read come straight out of the file's outermost packing.
+func isPackedOnce(it *Item) bool {
+	layers := 0
+	for _, d := range it.Result.Decisions {
+		if d.Operator == "unpack" {
+			layers++
 		}
 	}
+	return layers == 1
 }
 
 // enqueue hands an item to the writer. A container is recorded, but not counted.
@@ -250,6 +284,7 @@ func (l *Loader) enqueue(it *Item, isContainer bool) error {
 	case it.Result.Outcome == outcome.NotRDF:
 		l.result.NotRDF++
 	}
+	l.result.Untidy += it.Untidy
 	l.uncommitted[it.Capture.Document]++
 	l.mu.Unlock()
 	return l.writer.Add(&it.Write)
@@ -290,6 +325,7 @@ func (l *Loader) commitDocument(name string) error {
 
 // Close commits what is left, and returns the sum of all that was committed.
 func (l *Loader) Close() (Result, error) {
+	_ = l.files.wait() // Wait has the error
 	err := l.writer.Close()
 	return l.result, err
 }

@@ -29,6 +29,8 @@ type Source struct {
 	filters.Input
 	// Base is what relative references are resolved against. The default is the document.
 	Base string
+	// BaseIsExplicit says that a user gave Base.
+	BaseIsExplicit bool
 	// MayBeEmpty makes sound RDF with no statement an empty version. Otherwise
 	// the last good version stands.
 	MayBeEmpty bool
@@ -37,10 +39,11 @@ type Source struct {
 	// Reopen gives a recipe the same bytes.
 	Reopen Opener
 
-	Quad    rdf.Handler
-	Link    func(filters.Link)
-	Problem func(capturedb.Problem)
-	WARC    func(io.Reader) error
+	Quad       rdf.Handler
+	Link       func(filters.Link)
+	Problem    func(capturedb.Problem)
+	WARC       func(io.Reader) error
+	GzipMember func(filters.GzipMember)
 }
 
 // Read parses a capture, applies the recipe, and gives the item its Result.
@@ -67,11 +70,14 @@ func Read(ctx context.Context, a *archive.Archive, it *Item, src Source, opts Pa
 			return remote, err
 		}
 	}
-	summary, fault := filters.Read(ctx, src.Input, filterOptions(a, cmp.Or(src.Base, it.Capture.Document), opts), filters.Sink{
-		Member: r.member, Quad: r.quad, Link: src.Link, Problem: r.problem, Decision: r.decision, WARC: src.WARC,
+	options := filterOptions(a, cmp.Or(src.Base, it.Capture.Document), opts)
+	options.BaseIsExplicit = src.BaseIsExplicit
+	summary, fault := filters.Read(ctx, src.Input, options, filters.Sink{
+		Member: r.member, Quad: r.quad, Link: src.Link, Problem: r.problem, Decision: r.decision, WARC: src.WARC, GzipMember: src.GzipMember,
 	})
 	fault = cmp.Or(fault, missed)
 	it.Result.Syntax, it.Result.Rejected, it.Result.Repaired = summary.Syntax, summary.Rejected, summary.Repaired
+	it.Untidy = summary.Untidy
 	if n := r.decisions - listedDecisions; n > 0 {
 		it.Decide(capturedb.Decision{Operator: "unpack", Input: "further members", Output: "not listed", Reason: fmt.Sprintf("%d more decisions were made", n)})
 	}
@@ -119,10 +125,9 @@ func Scan(ctx context.Context, a *archive.Archive, src Source, opts ParseOptions
 }
 
 func filterOptions(a *archive.Archive, base string, o ParseOptions) filters.Options {
-	return filters.Options{
-		ReadOptions: rdf.ReadOptions{Base: base, Strict: o.Strict, Limits: o.Limits},
-		Syntax:      o.Syntax, Contexts: o.Contexts, FoldSchema: o.FoldSchema, Unpacking: o.Unpacking, TempDir: a.TempDir,
-	}
+	opts := o.Filters(base)
+	opts.TempDir = a.TempDir
+	return opts
 }
 
 // A reader is the state of one call of Read.

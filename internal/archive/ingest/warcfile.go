@@ -4,92 +4,86 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strconv"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
 	"github.com/lodestone/lodestone/internal/archive/warc"
-	"github.com/lodestone/lodestone/internal/base/spool"
-	"github.com/lodestone/lodestone/internal/base/weburl"
 	"github.com/lodestone/lodestone/rdf"
 )
 
-// A warcFault is a fault of a WARC file, and not of the archive that it is loaded into.
-type warcFault struct{ error }
-
-// addWARC loads the records of a WARC file, and keeps each in our own files.
-// The records before a fault stay loaded: each is a document of its own.
-func (l *Loader) addWARC(ctx context.Context, stream io.Reader) error {
-	records := warc.NewReader(stream)
-	for n := 1; ; n++ {
-		record, err := records.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return warcFault{err}
-		}
-		url, bad := weburl.Normalize(record.URL)
-		switch {
-		case bad == nil:
-			record.URL = url
-		case record.Type == "resource" && rdf.IsAbsolute(record.URL) && utf8.ValidString(record.URL) && !isToolLog(record.URL):
-		default:
-			continue // such as Heritrix's dns: records
-		}
-		if record.Type != "response" && record.Type != "resource" && record.Type != "revisit" {
-			continue
-		}
-		err = l.addRecord(ctx, record)
-		if fault, ok := errors.AsType[warcFault](err); ok {
-			return warcFault{fmt.Errorf("record %d, %s: %w", n, record.URL, fault.error)}
-		} else if err != nil {
-			return err
-		}
-	}
-}
-
-// isToolLog recognises the manifest, arguments and log that wget adds to its files.
-func isToolLog(url string) bool { return strings.HasPrefix(url, "metadata:") }
-
-func (l *Loader) addRecord(ctx context.Context, record *warc.Record) error {
-	if record.Time.IsZero() {
-		return l.skipRecord(record.URL, "the record has no WARC-Date that can be read")
-	}
-	if record.Fault != "" {
-		return l.skipRecord(record.URL, record.Fault)
-	}
-	c := &warc.Capture{URL: record.URL, Time: record.Time, Status: record.Status, Header: record.Header, Body: spool.New(l.archive.TempDir), Truncated: record.Truncated}
-	defer c.Body.Release()
-	_, cut := io.Copy(c.Body, record.Body)
-	if disk := (*spool.Error)(nil); errors.As(cut, &disk) {
-		return cut
-	}
-	if cut != nil || record.Repeats == nil && isShort(c) {
-		c.Truncated = "unspecified"
-	}
-	it := &Item{}
-	var err, fault error
-	if record.Repeats != nil {
-		err = l.readRevisit(ctx, it, c, *record.Repeats)
-	} else if it.Capture, err = l.archive.Keep(capturedb.Imported, c); err == nil {
-		err = l.readRecord(ctx, it, c)
-	}
+// addWARC loads the records of a WARC file on all cores, and keeps each in our own files.
+// They take effect in the file's order. Those before a fault stay loaded: each is a document of its own.
+func (l *Loader) addWARC(ctx context.Context, stream io.Reader, members *gzipMembers) error {
+	options, err := l.keptOptions()
 	if err != nil {
 		return err
 	}
-	it.Document.ParseFingerprint = 0
-	if it.Result.Outcome == outcome.Failed && c.Status < http.StatusMultipleChoices {
-		fault = l.reportRecord(record.URL, it.Result.Reason)
+	records := newSequence()
+	err = eachEntry(stream, l.archive.TempDir, func(e *entry) error {
+		packed := members.take(e.Offset, e.end)
+		return records.start(func(await turn) error {
+			r := recordLoad{Loader: l, ctx: ctx, entry: e, await: await, problems: &problemQueue{loader: l, document: e.document, await: await}}
+			return r.run(packed, options)
+		})
+	})
+	return cmp.Or(records.wait(), err)
+}
+
+// A recordLoad is one record on its way into the archive.
+type recordLoad struct {
+	*Loader
+	ctx      context.Context
+	entry    *entry
+	await    turn
+	problems *problemQueue
+	capture  *warc.Capture
+	item     *Item
+}
+
+// run loads the record. packed is its gzip member, if it has one to itself.
+func (r *recordLoad) run(packed []byte, options []capturedb.Decision) error {
+	e, body := r.entry, r.entry.takeBody()
+	defer body.Release()
+	if e.Time.IsZero() {
+		return r.skip("the record has no WARC-Date that can be read")
 	}
-	return cmp.Or(l.enqueue(it, false), fault)
+	if e.Fault != "" {
+		return r.skip(e.Fault)
+	}
+	c := &warc.Capture{
+		URL: e.document, Time: e.Time, Status: e.Status, Header: e.Header, Body: body, Truncated: e.Truncated, SourceID: e.ID, SourceDigest: e.PayloadDigest,
+	}
+	if e.cut || e.Repeats == nil && isShort(c) {
+		c.Truncated = "unspecified"
+	}
+	// A member is copied if, read again, it says just what the catalog will.
+	if e.Type == "response" && !e.FromARC && c.Truncated == "" && e.URL == e.document && archive.EventTime(e.Time).Equal(e.Time) {
+		c.Packed = packed
+	}
+	r.capture = c
+	r.item = NewItem(capturedb.Capture{Kind: capturedb.Imported, Document: c.URL, Time: archive.EventTime(c.Time), Status: c.Status})
+	for _, d := range options {
+		r.item.Decide(d)
+	}
+	read := r.readRecord
+	if e.Repeats != nil {
+		read = r.readRevisit
+	}
+	if err := cmp.Or(read(), r.await()); err != nil {
+		r.item.Discard()
+		return err
+	}
+	r.problems.flush()
+	r.item.Document.ParseFingerprint = 0
+	var fault error
+	if r.item.Result.Outcome == outcome.Failed && c.Status < http.StatusMultipleChoices {
+		fault = r.report(r.item.Result.Reason)
+	}
+	return cmp.Or(r.enqueue(r.item, false), fault)
 }
 
 // isShort reports whether a body ends before its Content-Length.
@@ -98,90 +92,63 @@ func isShort(c *warc.Capture) bool {
 	return err == nil && c.Body.Size() < declared && c.Header.Get("Transfer-Encoding") == "" && c.Header.Get("Content-Encoding") == ""
 }
 
-func (l *Loader) skipRecord(url, reason string) error {
-	l.mu.Lock()
-	l.result.Failed++
-	l.mu.Unlock()
-	return l.reportRecord(url, reason)
+func (r *recordLoad) skip(reason string) error {
+	if err := r.await(); err != nil {
+		return err
+	}
+	r.mu.Lock()
+	r.result.Failed++
+	r.mu.Unlock()
+	return r.report(reason)
 }
 
-// reportRecord reports a record that cannot be read. In a strict load, that is a fault of the file.
-func (l *Loader) reportRecord(url, reason string) error {
-	if l.opts.Strict {
-		return warcFault{errors.New(reason)}
+// report reports a record that cannot be read. In a strict load, that is a fault of the file.
+func (r *recordLoad) report(reason string) error {
+	if r.opts.Strict {
+		return r.entry.fault(errors.New(reason))
 	}
-	l.reporter(url)(capturedb.Problem{Problem: rdf.Problem{Reason: reason}})
+	r.reportProblem(r.entry.document, capturedb.Problem{Problem: rdf.Problem{Reason: reason}})
 	return nil
 }
 
 // readRecord judges a record as a crawl would have judged the reply.
-func (l *Loader) readRecord(ctx context.Context, it *Item, c *warc.Capture) error {
-	if c.Status != 0 && it.JudgeStatus(c.Status) {
-		return nil
+func (r *recordLoad) readRecord() (err error) {
+	switch c := r.capture; {
+	case c.Status != 0 && r.item.JudgeStatus(c.Status):
+	case c.Truncated != "":
+		r.item.Decline(outcome.Failed, "the record's body is cut off ("+c.Truncated+")")
+	default:
+		err = r.parse(c.Header, c.Body.Reader())
 	}
-	if c.Truncated != "" {
-		it.Decline(outcome.Failed, "the record's body is cut off ("+c.Truncated+")")
-		return nil
+	if err != nil {
+		return err
 	}
-	opts := l.opts.ParseOptions
+	return cmp.Or(r.capture.Pack(), r.keep())
+}
+
+func (r *recordLoad) parse(header http.Header, body io.Reader) error {
+	opts := r.opts.ParseOptions
 	// No site writes into another's graph, whoever fetched it.
-	opts.KeepGraphs = opts.KeepGraphs && c.Status == 0
-	return Read(ctx, l.archive, it, l.recordSource(c.URL, c.Header, c.Body.Reader()), opts)
+	opts.KeepGraphs = opts.KeepGraphs && r.capture.Status == 0
+	src := Source{Input: Reply(r.capture.URL, header, body), Problem: r.problems.add, AwaitEarlier: func() error { return r.awaitCommitted(r.capture.URL) }}
+	return Read(r.ctx, r.archive, r.item, src, opts)
 }
 
-func (l *Loader) recordSource(url string, header http.Header, body io.Reader) Source {
-	return Source{Input: Reply(url, header, body), Problem: l.reporter(url), AwaitEarlier: func() error { return l.commitDocument(url) }}
+// awaitCommitted returns once the archive has every record of a document that comes before this one.
+func (r *recordLoad) awaitCommitted(document string) error {
+	if err := r.await(); err != nil {
+		return err
+	}
+	return r.commitDocument(document)
 }
 
-// readRevisit reads, for a revisit record, the body that it points at.
-func (l *Loader) readRevisit(ctx context.Context, it *Item, c *warc.Capture, of warc.Original) error {
-	original, err := l.findOriginal(ctx, c, of)
-	if err != nil {
+// keep writes the record to our own files, in its turn.
+func (r *recordLoad) keep() error {
+	if err := r.await(); err != nil {
 		return err
 	}
-	if c.Status == 0 {
-		c.Status = http.StatusOK
-	}
-	c.Repeats = &warc.Original{URL: original.Document, Time: original.Time, Digest: original.Digest}
-	if original.ID == 0 {
-		it.Capture = capturedb.Capture{Kind: capturedb.Imported, Document: c.URL, Time: archive.EventTime(c.Time), Status: c.Status}
-		if c.Status == http.StatusNotModified || !it.JudgeStatus(c.Status) {
-			it.Decline(outcome.Failed, "a revisit record whose original has not been loaded")
-		}
-		return nil
-	}
-	if it.Capture, err = l.archive.Keep(capturedb.Imported, c); err != nil {
-		return err
-	}
-	it.Capture.Original, it.Capture.Size, it.Capture.Digest = original.ID, original.Size, original.Digest
-	if c.Status != http.StatusNotModified && it.JudgeStatus(c.Status) {
-		return nil
-	}
-	record, err := l.archive.Original(ctx, original)
-	if err != nil {
-		return err
-	}
-	defer record.Close()
-	opts := l.opts.ParseOptions
-	opts.KeepGraphs = false
-	return Read(ctx, l.archive, it, l.recordSource(c.URL, record.Header, record.Body), opts)
-}
-
-// findOriginal returns the capture that a revisit record repeats, or the zero Capture.
-func (l *Loader) findOriginal(ctx context.Context, c *warc.Capture, of warc.Original) (capturedb.Capture, error) {
-	url, bad := weburl.Normalize(of.URL)
-	if bad != nil {
-		url = c.URL
-	}
-	if err := l.commitDocument(url); err != nil {
-		return capturedb.Capture{}, err
-	}
-	captures, err := l.archive.Catalog.Captures.CapturesOf(ctx, url)
-	for _, earlier := range slices.Backward(captures) {
-		named := earlier.Time.Unix() == of.Time.Unix() || of.Time.IsZero() && !earlier.Time.After(c.Time)
-		if named && earlier.File != "" && earlier.Original == 0 && earlier.Status == http.StatusOK {
-			return earlier, nil
-		}
-	}
-	return capturedb.Capture{}, err
+	kept, err := r.archive.Keep(capturedb.Imported, r.capture)
+	kept.ID = r.item.Capture.ID // it has one already if it has many problems
+	r.item.Capture = kept
+	return err
 }

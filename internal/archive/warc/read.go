@@ -3,6 +3,7 @@ package warc
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -41,6 +42,17 @@ type Record struct {
 	Fault string
 	// Repeats is set in a revisit record. It has no Digest, and may have no Time.
 	Repeats *Original
+	// ID and PayloadDigest are those that the record had in the file that it first came from.
+	ID, PayloadDigest string
+	// ConcurrentTo and RefersTo hold the ids of other records.
+	ConcurrentTo []string
+	RefersTo     string
+	// Method is that of a request.
+	Method string
+	// Offset is where the record starts in its stream, and Length the size of its block.
+	Offset, Length int64
+	// FromARC is set if the file is in the older format ARC.
+	FromARC bool
 
 	file io.Closer
 }
@@ -48,34 +60,65 @@ type Record struct {
 // Close closes the file of a record that came from Files.Open.
 func (r *Record) Close() error { return r.file.Close() }
 
-// A Reader reads the records of an uncompressed WARC stream, as any tool writes
+// A Reader reads the records of an uncompressed WARC or ARC stream, as any tool writes
 // it. It hands a body on as it comes, with no copy on disk.
 type Reader struct {
 	in    *bufio.Reader
 	block block
 	http  *bufio.Reader
 	count int
+
+	source countingReader
+	offset int64 // of the latest record, or of the end
+	isARC  bool
+}
+
+type countingReader struct {
+	io.Reader
+	count int64
+}
+
+func (c *countingReader) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.count += int64(n)
+	return n, err
 }
 
 // NewReader returns a Reader of r.
 func NewReader(r io.Reader) *Reader {
-	in := bufio.NewReader(r)
-	return &Reader{in: in, block: block{in: in}, http: bufio.NewReader(nil)}
+	reader := &Reader{source: countingReader{Reader: r}, http: bufio.NewReader(nil)}
+	reader.in = bufio.NewReader(&reader.source)
+	reader.block.in = reader.in
+	return reader
 }
+
+// Offset returns where the record starts that Next last came to, or the end of the stream.
+func (r *Reader) Offset() int64 { return r.offset }
 
 // Next returns the next record, or io.EOF. The last record's Body ends with the call.
 func (r *Reader) Next() (*Record, error) {
 	if _, err := io.Copy(io.Discard, &r.block); err != nil {
 		return nil, fmt.Errorf("record %d: %w", r.count, err)
 	}
-	if err := r.skipLineEnds(); err != nil {
+	err := r.skipLineEnds()
+	r.offset = r.source.count - int64(r.in.Buffered())
+	if err != nil {
 		return nil, err
 	}
+	if r.count == 0 {
+		start, _ := r.in.Peek(len(arcStart)) // reading the record meets any error again
+		r.isARC = string(start) == arcStart
+	}
 	r.count++
-	record, err := r.record()
+	read := r.record
+	if r.isARC {
+		read = r.arcRecord
+	}
+	record, err := read()
 	if err != nil {
 		return nil, fmt.Errorf("record %d: %w", r.count, err)
 	}
+	record.Offset, record.FromARC = r.offset, r.isARC
 	return record, nil
 }
 
@@ -111,6 +154,18 @@ func (r *Reader) record() (*Record, error) {
 		Header:    http.Header{"Content-Type": fields.Values("Content-Type")},
 		Body:      &r.block,
 		Truncated: fields.Get("WARC-Truncated"),
+		Length:    r.block.left,
+
+		ID:            cmp.Or(fields.Get(sourceIDField), fields.Get("WARC-Record-ID")),
+		PayloadDigest: cmp.Or(fields.Get(sourceDigestField), fields.Get("WARC-Payload-Digest")),
+		ConcurrentTo:  fields.Values("WARC-Concurrent-To"),
+		RefersTo:      fields.Get("WARC-Refers-To"),
+	}
+	if record.Type == "request" {
+		start, _ := r.in.Peek(int(min(r.block.left, 32))) // reading the block meets any error again
+		if method, _, ok := bytes.Cut(start, []byte(" ")); ok {
+			record.Method = strings.ToUpper(string(method))
+		}
 	}
 	if fields.Get("WARC-Segment-Number") != "" {
 		record.Truncated = "segmented"

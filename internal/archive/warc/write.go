@@ -34,6 +34,28 @@ type Capture struct {
 	Truncated string
 	// Repeats, if set, is an earlier capture with the same body, which is then not written again.
 	Repeats *Original
+	// SourceID and SourceDigest are the WARC-Record-ID and WARC-Payload-Digest of a record that
+	// was loaded, by which revisit records of its tool may name it.
+	SourceID, SourceDigest string
+	// Packed, if set, is a gzip member that holds the record, and is written as it is.
+	Packed []byte
+}
+
+// The fields that hold a Capture's SourceID and SourceDigest.
+const (
+	sourceIDField     = "Lodestone-Source-Record-ID"
+	sourceDigestField = "Lodestone-Source-Payload-Digest"
+)
+
+// Pack sets Packed, unless the body is large, so that appending the capture takes no time.
+func (c *Capture) Pack() error {
+	if c.Packed != nil || c.bodySize() >= ownFileFrom {
+		return nil
+	}
+	var records bytes.Buffer
+	err := c.write(&records)
+	c.Packed = records.Bytes()
+	return err
 }
 
 // An Original is the capture that a revisit record points at.
@@ -52,6 +74,10 @@ func (c *Capture) bodySize() int64 {
 
 // write writes the capture's own record, and then that of its request.
 func (c *Capture) write(w io.Writer) error {
+	if c.Packed != nil {
+		_, err := w.Write(c.Packed)
+		return err
+	}
 	kind, mediaType := "response", "application/http;msgtype=response"
 	var head bytes.Buffer
 	if c.Status == 0 {
@@ -67,6 +93,12 @@ func (c *Capture) write(w io.Writer) error {
 	fields := newRecordHeader(kind, c.Time, mediaType)
 	fields.add("WARC-Target-URI", c.URL)
 	fields.add("WARC-Payload-Digest", "sha256:"+hex.EncodeToString(digest))
+	if c.SourceID != "" {
+		fields.add(sourceIDField, c.SourceID)
+	}
+	if c.SourceDigest != "" {
+		fields.add(sourceDigestField, c.SourceDigest)
+	}
 	if c.Truncated != "" {
 		fields.add("WARC-Truncated", c.Truncated)
 	}

@@ -28,6 +28,13 @@ type Buffer struct {
 // temporary folder if dir is empty.
 func New(dir string) *Buffer { return &Buffer{dir: dir, hash: sha256.New()} }
 
+// Of returns a Buffer that holds body, which must not change afterwards.
+func Of(body []byte) *Buffer {
+	b := &Buffer{memory: body, size: int64(len(body)), hash: sha256.New()}
+	b.hash.Write(body)
+	return b
+}
+
 // An Error is a failure of the local disk, as opposed to one of the source.
 type Error struct{ Err error }
 
