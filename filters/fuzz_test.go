@@ -19,6 +19,9 @@ func FuzzRead(f *testing.F) {
 		f.Add([]byte(body), uint16(7), uint8(0))
 		f.Add([]byte(triple+"\n"+body), uint16(50), uint8(1))
 	}
+	for _, c := range webCases {
+		f.Add([]byte(c.body), uint16(9), uint8(0))
+	}
 	for _, body := range packings() {
 		f.Add([]byte(body), uint16(3), uint8(2))
 	}

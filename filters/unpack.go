@@ -1,6 +1,7 @@
 package filters
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"io"
@@ -31,7 +32,9 @@ type File struct {
 	// Body is valid during the call. Text is UTF-8 with no byte order mark,
 	// whatever an XML declaration in it says.
 	Body io.Reader
-	Kind Kind
+	// LinesBefore counts the lines that were left out before Body, such as a server's warning before XML.
+	LinesBefore int
+	Kind        Kind
 	// Root is the local name of an XML document's root element, such as "urlset".
 	Root string
 	// Syntax is "" if the file is not RDF. Turtle stands for N-Triples, N-Quads
@@ -54,11 +57,12 @@ func Unpack(ctx context.Context, in Input, opts Options, each func(File) error) 
 		if text != f.Body {
 			defer text.Release()
 		}
-		found, _ := skipPreamble(text, sniff.Stream(text, hint), hint)
+		found, preamble := skipPreamble(text, sniff.Stream(text, hint), hint)
 		if err := text.Err(); err != nil {
 			return err
 		}
 		file := File{Member: f.Member, Body: text, Kind: Kind(found.Kind), Root: found.Root, Syntax: found.Syntax, Reason: found.Reason}
+		file.LinesBefore = bytes.Count(preamble, []byte("\n"))
 		if text == f.Body && file.Kind != KindBinary && file.Kind != KindWARC {
 			file.Body = charset.Legacy(text, hint.Charset, found.Charset, false, func(charset.Choice) {})
 		}

@@ -2,13 +2,17 @@ package rdf_test
 
 import (
 	"errors"
+	"fmt"
 	"io"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/lodestone/lodestone/internal/base/rdfio"
 	"github.com/lodestone/lodestone/internal/testing/rdftest"
 	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdf/trig"
 )
 
 func write(syntax rdf.Syntax, to io.Writer, quads ...rdf.Quad) error {
@@ -83,5 +87,21 @@ func TestWritersReturnTheErrorOfTheStream(t *testing.T) {
 		if err := write(syntax, w, rdf.Quad{Subject: iri, Predicate: iri, Object: iri}); !errors.Is(err, io.ErrClosedPipe) {
 			t.Errorf("%s: got %v", syntax, err)
 		}
+	}
+}
+
+func TestOnlyUsedPrefixesAreDeclared(t *testing.T) {
+	// The second prefix is first needed long after the start of the document has been written.
+	quads := slices.Repeat([]rdf.Quad{{Subject: rdf.IRI(base + "s"), Predicate: rdf.IRI(rdf.NS + "type"), Object: rdf.IRI("x:o"), Graph: rdf.IRI("x:g")}}, 20_000)
+	quads = append(quads, rdf.Quad{Subject: quads[0].Subject, Predicate: rdf.IRI("http://schema.org/p"), Object: rdf.IRI("x:o"), Graph: rdf.IRI("x:g")})
+	var text strings.Builder
+	if err := writeAll(trig.NewWriterWithPrefixes(&text, []rdf.Prefix{{Name: "unused", Namespace: "y:"}, {Name: "x", Namespace: base}}), quads); err != nil {
+		t.Fatal(err)
+	}
+	if got := regexp.MustCompile(`@prefix (\w+)`).FindAllString(text.String(), -1); fmt.Sprint(got) != "[@prefix x @prefix schema]" || !strings.HasPrefix(text.String(), "@prefix") {
+		t.Errorf("declared: %v", got)
+	}
+	if back, err := rdftest.Parse(rdf.TriG, []byte(text.String()), rdf.ReadOptions{Strict: true}); err != nil || !rdftest.Isomorphic(back, quads) {
+		t.Errorf("read back: %d quads, %v", len(back), err)
 	}
 }

@@ -31,23 +31,30 @@ func outputSyntax(name string) (rdf.Syntax, error) {
 	return syntax, nil
 }
 
+type convertFlags struct {
+	parseFlags
+	format   string
+	prefixes []rdf.Prefix
+}
+
 func (a *app) convertCommand() *cobra.Command {
-	f, format := new(parseFlags), ""
+	f := new(convertFlags)
 	cmd := &cobra.Command{
 		Use:   "convert FILE|-",
 		Short: "Read a file as load does, and write it in another syntax",
 		Example: `  lodestone convert ontology.owl --format turtle
   lodestone convert dump.nt.bz2 > clean.nq`,
 		Args: cobra.ExactArgs(1),
-		RunE: action(func(ctx context.Context, args []string) error { return a.convert(ctx, f, format, args) }),
+		RunE: action(func(ctx context.Context, args []string) error { return a.convert(ctx, f, args) }),
 	}
-	cmd.Flags().StringVar(&format, "format", "nquads", "the `syntax` to write: "+syntaxNames)
+	cmd.Flags().StringVar(&f.format, "format", "nquads", "the `syntax` to write: "+syntaxNames)
+	prefixFlag(cmd.Flags(), &f.prefixes, "for Turtle and TriG")
 	f.register(cmd.Flags())
 	return cmd
 }
 
-func (a *app) convert(ctx context.Context, f *parseFlags, format string, args []string) error {
-	syntax, err := outputSyntax(format)
+func (a *app) convert(ctx context.Context, f *convertFlags, args []string) error {
+	syntax, err := outputSyntax(f.format)
 	if err != nil {
 		return err
 	}
@@ -65,6 +72,13 @@ func (a *app) convert(ctx context.Context, f *parseFlags, format string, args []
 	if len(inputs) != 1 || !inputs[0].named {
 		return usagef("%s is a folder, and convert reads one file", args[0])
 	}
+	choices, err := f.readChoices(ctx, inputs)
+	if err != nil {
+		return err
+	}
+	if err := opts.Choose(choices); err != nil {
+		return usage(err)
+	}
 	if f.FetchContexts {
 		worker, err := crawler.NewWorker(new(archive.Archive), f.network.options())
 		if err != nil {
@@ -80,22 +94,25 @@ func (a *app) convert(ctx context.Context, f *parseFlags, format string, args []
 		defer held.Release()
 		out = held
 	}
-	if err := a.convertInput(ctx, inputs[0], f.Base, opts, syntax, out); err != nil {
+	err = a.convertInput(ctx, f, inputs[0], opts, syntax, out)
+	if held, ok := out.(*spool.Buffer); ok && (err == nil || errors.As(err, new(*leftOutError))) {
+		if _, err := io.Copy(a.stdout, held.Reader()); err != nil {
+			return err
+		}
+	}
+	if err != nil {
 		return fmt.Errorf("%s: %w", args[0], err)
 	}
-	if held, ok := out.(*spool.Buffer); ok {
-		_, err = io.Copy(a.stdout, held.Reader())
-	}
-	return err
+	return nil
 }
 
-func (a *app) convertInput(ctx context.Context, in input, base string, opts ingest.ParseOptions, syntax rdf.Syntax, out io.Writer) error {
+func (a *app) convertInput(ctx context.Context, f *convertFlags, in input, opts ingest.ParseOptions, syntax rdf.Syntax, out io.Writer) error {
 	file, err := a.openInput(in.path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	writer, err := rdfio.NewWriter(syntax, out)
+	saved, err := createRejectFile(f.saveRejected, []input{in})
 	if err != nil {
 		return err
 	}
@@ -108,8 +125,14 @@ func (a *app) convertInput(ctx context.Context, in input, base string, opts inge
 		display = struct{ io.Writer }{a.stderr}
 	}
 	meter := progress.Start(display, counter.state)
-	problems, named := problemList{meter: meter}, int64(0)
-	summary, err := ingest.Convert(ctx, filters.Input{Body: countingReader{file, counter}, Name: in.path}, cmp.Or(base, in.document), opts,
+	writer, err := newRDFOutput(out, syntax, f.prefixes, meter.Printf)
+	if err != nil {
+		meter.Stop()
+		return err
+	}
+	problems, named := problemList{meter: meter, saved: saved}, int64(0)
+	src := ingest.Source{Input: filters.Input{Body: countingReader{file, counter}, Name: in.path}, Base: cmp.Or(f.Base, in.document), BaseIsExplicit: f.Base != ""}
+	summary, err := ingest.Convert(ctx, src, opts,
 		func(q rdf.Quad) error {
 			if len(q.Graph) > 0 {
 				named++
@@ -118,6 +141,7 @@ func (a *app) convertInput(ctx context.Context, in input, base string, opts inge
 		},
 		func(document string, p filters.Problem) { problems.print(cmp.Or(document, in.path), p) })
 	meter.Stop()
+	err = cmp.Or(err, saved.save(ctx, []input{in}))
 	switch {
 	case err != nil && summary.Quads > 0 && !opts.Strict:
 		return fmt.Errorf("%w (the output is incomplete)", err)
@@ -128,14 +152,13 @@ func (a *app) convertInput(ctx context.Context, in input, base string, opts inge
 	case summary.Outcome == filters.Unreadable:
 		return errors.New(summary.Reason)
 	}
-	if err := writer.Close(); err != nil {
-		return err
-	}
+	err = writer.Close()
 	if named > 0 && !syntax.HoldsGraphs() {
 		a.note("%s has no graph names, so those of %s were left out.", syntax, units.Count(named, "statement"))
 	}
 	if summary.Rejected+summary.Repaired > 0 {
-		a.note("Wrote %s%s.", units.Count(summary.Quads, "statement"), problemCounts(summary.Rejected, summary.Repaired))
+		a.note("Wrote %s%s.", units.Count(summary.Quads-writer.leftOut, "statement"), problemCounts(summary.Rejected, summary.Repaired))
 	}
-	return nil
+	a.noteUntidy(summary.Untidy)
+	return err
 }

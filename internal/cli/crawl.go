@@ -17,6 +17,7 @@ import (
 	"github.com/lodestone/lodestone/internal/base/spool"
 	"github.com/lodestone/lodestone/internal/roles/node"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/rdf"
 )
 
 type crawlFlags struct {
@@ -25,6 +26,8 @@ type crawlFlags struct {
 	headers   []string
 	network   networkFlags
 	recipe    recipeFlags
+	choices   choiceFlags
+	prefixes  []rdf.Prefix
 	shards    int
 	detach    bool
 }
@@ -56,6 +59,7 @@ func (f *crawlFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar((*string)(&s.Scope), "scope", string(s.Scope), "`where` links are followed: site (the seeds' hosts), domain or any")
 	flags.StringArrayVar(&s.Follow, "follow", nil, "follow only the objects of this `predicate`; may be repeated")
 	flags.StringArrayVar(&s.NoFollow, "no-follow", nil, "never follow the objects of this `predicate`")
+	prefixFlag(flags, &f.prefixes, "for --follow and --no-follow")
 	flags.StringArrayVar(&s.Include, "include", nil, "follow only URLs that match this `regexp`")
 	flags.StringArrayVar(&s.Exclude, "exclude", nil, "never follow URLs that match this `regexp`")
 	flags.StringVar((*string)(&s.Sitemaps), "sitemaps", string(s.Sitemaps), "`when` to read the sitemaps that robots.txt names: auto (a seed is the site's root), always or never")
@@ -84,6 +88,7 @@ func (f *crawlFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&s.KeepGraphs, "keep-graphs", false, "keep the graph names that documents declare")
 	flags.BoolVar(&s.FoldSchema, "fold-schema", false, "rewrite https://schema.org/ as http://schema.org/")
 	flags.BoolVar(&s.Strict, "strict", false, "store nothing of a document that has a fault")
+	f.choices.register(flags)
 	f.recipe.register(flags)
 	destinationsFlag(flags, &s.Destinations)
 	flags.Var(duration(&s.Every), "every", "repeat the job at this interval; documents that do not change are visited less often")
@@ -130,6 +135,15 @@ func (a *app) crawl(ctx context.Context, f *crawlFlags, seeds []string) error {
 func (a *app) completeSpec(ctx context.Context, f *crawlFlags, seeds []string, moreSeeds io.Writer) (err error) {
 	if f.spec.Recipe, err = a.readRecipe(ctx, &f.recipe); err != nil {
 		return err
+	}
+	choices, err := f.choices.read(ctx)
+	if err != nil {
+		return err
+	}
+	f.spec.Tidy, f.spec.FoldSchemaTo, f.spec.Context, f.spec.ContextFor = choices.Tidy, choices.FoldSchemaTo, choices.Context, choices.ContextFor
+	f.spec.Prefixes = map[string]string{}
+	for _, prefix := range f.prefixes {
+		f.spec.Prefixes[prefix.Name] = prefix.Namespace
 	}
 	f.spec.Seeds = seeds
 	for _, name := range f.seedFiles {

@@ -2,18 +2,24 @@ package cli
 
 import (
 	"context"
+	"io"
+	"math"
 	"net/http"
+	"sync"
 
 	"github.com/spf13/cobra"
 
+	"github.com/lodestone/lodestone/internal/base/rdfio"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/api/client"
 	"github.com/lodestone/lodestone/internal/service/lineage"
+	"github.com/lodestone/lodestone/rdf"
 )
 
 func (a *app) exportCommand() *cobra.Command {
 	var at api.Moment
 	var format, graph string
+	var prefixes []rdf.Prefix
 	cmd := &cobra.Command{
 		Use:   "export",
 		Short: "Write the archive, or one graph, to standard output",
@@ -35,14 +41,43 @@ In a syntax that has no graphs, the output is the union of all graphs, without r
 						return err
 					}
 				}
-				return c.Export(ctx, a.stdout, graph, syntax, at)
+				export := func(w io.Writer, syntax rdf.Syntax) error { return c.Export(ctx, w, graph, syntax, at) }
+				if syntax == rdf.RDFXML || syntax == rdf.JSONLD || len(prefixes) > 0 {
+					return a.rewriteExport(export, syntax, prefixes)
+				}
+				return export(a.stdout, syntax)
 			})
 		}),
 	}
 	cmd.Flags().StringVar(&format, "format", "nquads", "the `syntax` to write: "+syntaxNames)
 	cmd.Flags().StringVar(&graph, "graph", "", "only the graph with this `IRI`; a crawled document's graph has its URL, and a loaded file's may be named by its path")
+	prefixFlag(cmd.Flags(), &prefixes, "for Turtle and TriG")
 	momentFlags(cmd.Flags(), &at)
 	return cmd
+}
+
+// rewriteExport takes an export as lines and writes it here, so as to use the user's
+// prefixes, and to name each statement that the syntax cannot hold.
+func (a *app) rewriteExport(export func(io.Writer, rdf.Syntax) error, syntax rdf.Syntax, prefixes []rdf.Prefix) error {
+	out, err := newRDFOutput(a.stdout, syntax, prefixes, a.note)
+	if err != nil {
+		return err
+	}
+	lines := rdf.NTriples
+	if syntax.HoldsGraphs() {
+		lines = rdf.NQuads
+	}
+	text, pipe := io.Pipe()
+	var exporting sync.WaitGroup
+	exporting.Go(func() { pipe.CloseWithError(export(pipe, lines)) })
+	const anyLength = math.MaxInt32
+	err = rdfio.Read(lines, text, rdf.ReadOptions{Strict: true, Limits: rdf.Limits{TermBytes: anyLength, Nesting: anyLength}}, out.Write)
+	text.Close()
+	exporting.Wait()
+	if err != nil {
+		return err
+	}
+	return out.Close()
 }
 
 // findGraph returns the name itself if it has statements at the moment, and

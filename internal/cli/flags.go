@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/api/client"
@@ -101,7 +103,23 @@ func momentFlags(flags *pflag.FlagSet, at *api.Moment) {
 // parseFlags say how load and convert read files.
 type parseFlags struct {
 	client.ReadOptions
-	network networkFlags
+	choices      choiceFlags
+	saveRejected string
+	network      networkFlags
+}
+
+// readChoices reads the files that the flags name, and the contexts that lie beside the inputs.
+func (r *parseFlags) readChoices(ctx context.Context, inputs []input) (ingest.Choices, error) {
+	choices, err := r.choices.read(ctx)
+	if err != nil {
+		return choices, err
+	}
+	r.Tidy, r.FoldSchemaTo = choices.Tidy, choices.FoldSchemaTo
+	if _, err := r.Parse(); err != nil {
+		return choices, usage(err)
+	}
+	contextsBeside(ctx, inputs, r.Base, &choices)
+	return choices, nil
 }
 
 func (r *parseFlags) register(flags *pflag.FlagSet) {
@@ -111,5 +129,7 @@ func (r *parseFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&r.FoldSchema, "fold-schema", false, "rewrite https://schema.org/ as http://schema.org/")
 	flags.BoolVar(&r.FetchContexts, "fetch-contexts", false, "fetch remote JSON-LD contexts; that of schema.org is built in")
 	flags.StringArrayVar(&r.Limits, "limit", nil, "change a limit, as `NAME=VALUE`: "+api.LimitNames)
+	flags.StringVar(&r.saveRejected, "save-rejected", "", "write the lines of rejected statements to this `file`, each after its place and reason")
+	r.choices.register(flags)
 	r.network.register(flags)
 }

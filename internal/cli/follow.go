@@ -168,6 +168,7 @@ func (a *app) printJobSummary(job api.Job, took time.Duration) error {
 	if job.OutOfScope > 0 {
 		a.say("%s left the scope, which --scope widens.", units.Count(job.OutOfScope, "link"))
 	}
+	a.noteUntidy(job.Untidy)
 	return nil
 }
 

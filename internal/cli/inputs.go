@@ -20,8 +20,9 @@ import (
 type input struct {
 	path     string // "-" is standard input
 	document string
-	size     int64 // -1 if it is a stream
-	named    bool  // on the command line, rather than found in a folder
+	folder   string // the one that was given, or else the file's own
+	size     int64  // -1 if it is a stream
+	named    bool   // on the command line, rather than found in a folder
 }
 
 // listInputs expands folders, and leaves out what is hidden in them and the archive itself.
@@ -39,7 +40,7 @@ func (a *app) listInputs(args []string) (inputs []input, err error) {
 			return nil, err
 		}
 		if !info.IsDir() {
-			inputs = append(inputs, fileInput(arg, info, true))
+			inputs = append(inputs, fileInput(arg, filepath.Dir(arg), info, true))
 			continue
 		}
 		root := arg + string(filepath.Separator) // so that a link to a folder is followed
@@ -55,7 +56,7 @@ func (a *app) listInputs(args []string) (inputs []input, err error) {
 			case err != nil || !info.Mode().IsRegular():
 				a.note("%s: skipped: it is not a plain file", path)
 			default:
-				inputs = append(inputs, fileInput(path, info, false))
+				inputs = append(inputs, fileInput(path, arg, info, false))
 			}
 			return nil
 		})
@@ -76,8 +77,8 @@ func fileURL(path string) string {
 	return name.String()
 }
 
-func fileInput(path string, info fs.FileInfo, named bool) input {
-	in := input{path: path, document: fileURL(path), size: info.Size(), named: named}
+func fileInput(path, folder string, info fs.FileInfo, named bool) input {
+	in := input{path: path, document: fileURL(path), folder: folder, size: info.Size(), named: named}
 	if !info.Mode().IsRegular() {
 		in.size = -1
 	}
@@ -125,6 +126,7 @@ func (r countingReader) Read(p []byte) (int, error) {
 type problemList struct {
 	meter   *progress.Meter
 	repairs map[string]int
+	saved   *rejectFile // nil unless they are to be saved
 }
 
 // placeOf says where in a file a problem is.
@@ -140,6 +142,7 @@ func placeOf(file string, p filters.Problem) string {
 
 func (l *problemList) print(file string, p filters.Problem) {
 	const shownRepairs = 3
+	l.saved.add(file, p)
 	file = placeOf(file, p)
 	if p.Rejected() {
 		l.meter.Printf("%s: rejected: %s", file, p.Reason)

@@ -10,9 +10,9 @@ import (
 	"mime"
 	"mime/multipart"
 	"net/textproto"
-	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -65,7 +65,8 @@ A bad statement is rejected alone, with its position; the rest is kept.`,
 type loadRun struct {
 	*app
 	client   client.Client
-	upload   client.Upload    // what all requests share
+	upload   client.Upload // what all requests share
+	choices  ingest.Choices
 	inputs   map[string]input // by document
 	counter  *byteCounter
 	problems problemList
@@ -81,11 +82,19 @@ func (a *app) load(ctx context.Context, f *loadFlags, args []string) error {
 	if err != nil {
 		return err
 	}
+	choices, err := f.readChoices(ctx, inputs)
+	if err != nil {
+		return err
+	}
 	start := time.Now()
 	if f.time.After(start) {
 		a.note("--time %s is in the future: this version counts as the latest, and hides any that is loaded or fetched before then.", stamp(f.time))
 	}
 	run := &loadRun{app: a, upload: client.Upload{ReadOptions: f.ReadOptions, Time: f.time, KeepRaw: f.keepRaw}, inputs: make(map[string]input), counter: newByteCounter(inputs)}
+	run.choices = choices
+	if run.problems.saved, err = createRejectFile(f.saveRejected, inputs); err != nil {
+		return err
+	}
 	run.problems.meter = progress.Start(a.meterOutput(inputs...), run.counter.state)
 	err = a.using(ctx, node.Options{Archive: datafolder.Options{Shards: f.shards}, Crawl: f.network.options()}, func(c client.Client) error {
 		if err := checkShards(ctx, c, f.shards); err != nil {
@@ -98,8 +107,11 @@ func (a *app) load(ctx context.Context, f *loadFlags, args []string) error {
 	if ctx.Err() != nil && err != nil {
 		return errors.New("interrupted: each file is stored whole or not at all, so run the same command to load the rest")
 	}
-	if err != nil {
+	if err := cmp.Or(err, run.problems.saved.save(ctx, inputs)); err != nil {
 		return err
+	}
+	if run.total.Rejected > 0 && len(args) == 1 && args[0] != "-" {
+		defer a.suggest("List the rejected statements again", "log --rejected "+quote(cmp.Or(f.document, args[0])))
 	}
 	return run.report(time.Since(start))
 }
@@ -154,6 +166,9 @@ func (r *loadRun) sendAll(ctx context.Context, inputs []input) error {
 }
 
 func (r *loadRun) sendOne(ctx context.Context, in input) error {
+	if r.choices.Context != "" || len(r.choices.ContextFor) > 0 { // contexts need parts of their own
+		return r.sendMany(ctx, []input{in})
+	}
 	file, err := r.openInput(in.path)
 	if err != nil {
 		r.fail(api.LoadFailure{Document: in.document, Reason: err.Error()})
@@ -172,25 +187,20 @@ func (r *loadRun) sendMany(ctx context.Context, inputs []input) error {
 	var unread []api.LoadFailure
 	var writing sync.WaitGroup
 	writing.Go(func() {
-		for _, in := range inputs {
-			content, err := os.ReadFile(in.path)
-			r.counter.read.Add(in.size)
-			if err != nil {
-				unread = append(unread, api.LoadFailure{Document: in.document, Reason: err.Error()})
+		err := writeContexts(parts, r.choices)
+		for i := 0; i < len(inputs) && err == nil; i++ {
+			file, failure := r.openInput(inputs[i].path)
+			if failure != nil {
+				unread = append(unread, api.LoadFailure{Document: inputs[i].document, Reason: failure.Error()})
 				continue
 			}
-			part, err := parts.CreatePart(textproto.MIMEHeader{
-				"Content-Disposition": {mime.FormatMediaType("form-data", map[string]string{"name": "file", "filename": filepath.Base(in.path)})},
-				"Content-Location":    {in.document},
-			})
-			if err == nil {
-				_, err = part.Write(content)
-			}
-			if err != nil {
-				return
-			}
+			err = writePart(parts, map[string]string{"name": "file", "filename": filepath.Base(inputs[i].path)}, inputs[i].document, countingReader{file, r.counter})
+			file.Close()
 		}
-		pipe.CloseWithError(errors.Join(parts.Close(), buffer.Flush()))
+		if err == nil {
+			err = errors.Join(parts.Close(), buffer.Flush())
+		}
+		pipe.CloseWithError(err)
 	})
 	upload := r.upload
 	upload.MediaType, upload.Body = parts.FormDataContentType(), body
@@ -199,6 +209,25 @@ func (r *loadRun) sendMany(ctx context.Context, inputs []input) error {
 	writing.Wait()
 	for _, failure := range unread {
 		r.fail(failure)
+	}
+	return err
+}
+
+func writeContexts(parts *multipart.Writer, c ingest.Choices) (err error) {
+	disposition := map[string]string{"name": api.ContextPart}
+	if c.Context != "" {
+		err = writePart(parts, disposition, "", strings.NewReader(c.Context))
+	}
+	for url, text := range c.ContextFor {
+		err = cmp.Or(err, writePart(parts, disposition, url, strings.NewReader(text)))
+	}
+	return err
+}
+
+func writePart(parts *multipart.Writer, disposition map[string]string, location string, content io.Reader) error {
+	part, err := parts.CreatePart(textproto.MIMEHeader{"Content-Disposition": {mime.FormatMediaType("form-data", disposition)}, "Content-Location": {location}})
+	if err == nil {
+		_, err = io.Copy(part, content)
 	}
 	return err
 }
@@ -217,7 +246,7 @@ func (r *loadRun) send(ctx context.Context, upload client.Upload) error {
 		case event.Result != nil:
 			more := event.Result
 			t.Documents, t.Changed, t.Quads = t.Documents+more.Documents, t.Changed+more.Changed, t.Quads+more.Quads
-			t.Rejected, t.Repaired = t.Rejected+more.Rejected, t.Repaired+more.Repaired
+			t.Rejected, t.Repaired, t.Untidy = t.Rejected+more.Rejected, t.Repaired+more.Repaired, t.Untidy+more.Untidy
 			t.NotRDF, t.Failed = t.NotRDF+more.NotRDF, t.Failed+more.Failed
 		}
 		return nil
@@ -245,6 +274,7 @@ func (r *loadRun) report(took time.Duration) error {
 	} else {
 		r.say("Loaded %s with %s in %s: %s changed%s.", units.Count(t.Documents, "document"), units.Count(t.Quads, "quad"),
 			units.Elapsed(took), units.Number(t.Changed), problemCounts(t.Rejected, t.Repaired))
+		r.noteUntidy(t.Untidy)
 	}
 	switch {
 	case r.unstored > 0:

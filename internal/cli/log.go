@@ -29,6 +29,7 @@ func (a *app) logCommand() *cobra.Command {
 		Example: `  lodestone log
   lodestone log 3 --outcome failed,robots --host example.org
   lodestone log --rejected
+  lodestone log --rejected dump.nt.gz
   lodestone log --format redirects > redirects.nx`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: action(func(ctx context.Context, args []string) error {
@@ -44,6 +45,9 @@ func (a *app) logCommand() *cobra.Command {
 			}
 			return a.reading(ctx, func(c client.Client) error {
 				out := bufio.NewWriter(a.stdout)
+				if rejected && len(args) == 1 && args[0] != "latest" && strings.Trim(args[0], "0123456789") != "" {
+					return errors.Join(a.listRejected(ctx, c, out, args[0], format == "json"), out.Flush())
+				}
 				err := c.JobLog(ctx, jobArgument(args), host, outcomes, func(e crawl.Entry) error {
 					if rejected {
 						return writeRejections(ctx, c, out, e, format == "json")
@@ -56,7 +60,7 @@ func (a *app) logCommand() *cobra.Command {
 	}
 	cmd.Flags().StringSliceVar(&outcomes, "outcome", nil, fmt.Sprintf("only these `outcomes`, of %v", crawl.Outcomes()))
 	cmd.Flags().StringVar(&host, "host", "", "only this `host`, with its port if that is not the usual one")
-	cmd.Flags().BoolVar(&rejected, "rejected", false, "list each rejected statement, with its position, in place of the URLs")
+	cmd.Flags().BoolVar(&rejected, "rejected", false, "list each rejected statement, with its position, in place of the URLs; a loaded file or folder, or a document, may stand in place of the job")
 	cmd.Flags().StringVar(&format, "format", "text", "text, json, access (an access log in Squid's `format`) or redirects (a table of them)")
 	return cmd
 }

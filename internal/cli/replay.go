@@ -16,6 +16,7 @@ func (a *app) replayCommand() *cobra.Command {
 	var f recipeFlags
 	var request replay.Request
 	var none bool
+	var choices choiceFlags
 	cmd := &cobra.Command{
 		Use:   "replay",
 		Short: "Run kept captures through a recipe again, with no network",
@@ -36,11 +37,15 @@ fetched. Unless a recipe is given, each capture gets its job's present one.`,
 			case none || source != "":
 				request.Recipe = &source
 			}
+			if request.Choices, err = choices.read(ctx); err != nil {
+				return err
+			}
 			return a.writing(ctx, func(c client.Client) error { return a.replay(ctx, c, request) })
 		}),
 	}
 	flags := cmd.Flags()
 	f.register(flags)
+	choices.register(flags)
 	flags.BoolVar(&none, "no-recipe", false, "store the documents as they were published")
 	flags.Int64Var((*int64)(&request.Job), "job", 0, "only the captures of this `job`")
 	flags.StringArrayVar(&request.Hosts, "host", nil, "only the captures from this `host`; may be repeated")
@@ -79,5 +84,6 @@ func (a *app) replay(ctx context.Context, c client.Client, request replay.Reques
 	a.say("Replayed %s in %s, as run %d: %s kept, %s filtered, %s failed, %s changed; %s.", units.Count(result.Captures, "capture"),
 		units.Elapsed(time.Since(start)), result.Run, units.Number(result.Documents), units.Number(result.Filtered), units.Number(result.Failed),
 		units.Number(result.Changed), units.Count(result.Quads, "quad"))
+	a.noteUntidy(result.Untidy)
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -17,6 +18,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/lodestone/lodestone/internal/archive/destination"
+	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 	"github.com/lodestone/lodestone/internal/crawler/seeds"
 	"github.com/lodestone/lodestone/rdf"
@@ -38,15 +40,20 @@ func (s Spec) normalize() (Spec, error) {
 	s.Headers, errs[1] = normalHeaders(s.Headers)
 	s.Seeds, errs[2] = normalSeeds("seed", s.Seeds, s.Headers)
 	s.Endpoints, errs[3] = normalSeeds("endpoint", s.Endpoints, s.Headers)
-	s.Follow, errs[4] = normalPredicates(s.Follow)
-	s.NoFollow, errs[5] = normalPredicates(s.NoFollow)
+	s.Follow, errs[4] = normalPredicates(s.Follow, s.Prefixes)
+	s.NoFollow, errs[5] = normalPredicates(s.NoFollow, s.Prefixes)
 	_, errs[6] = compilePatterns(s.Include)
 	_, errs[7] = compilePatterns(s.Exclude)
 	errs[8] = checkTargets("destination", s.Destinations, destination.CheckTarget)
-	if err := cmp.Or(errs[:]...); err != nil {
+	s.Prefixes = nil // the predicates are whole IRIs now
+	if err := cmp.Or(cmp.Or(errs[:]...), (&ingest.ParseOptions{Strict: s.Strict}).Choose(s.choices())); err != nil {
 		return s, invalidError{err}
 	}
 	return s, nil
+}
+
+func (s *Spec) choices() ingest.Choices {
+	return ingest.Choices{Tidy: s.Tidy, FoldSchemaTo: s.FoldSchemaTo, Context: s.Context, ContextFor: s.ContextFor}
 }
 
 func (s *Spec) checkChoices() error {
@@ -152,15 +159,22 @@ func normalHeaders(given map[string]map[string]string) (map[string]map[string]st
 	return headers, nil
 }
 
-func normalPredicates(given []string) (iris []string, err error) {
+func normalPredicates(given []string, prefixes map[string]string) (iris []string, err error) {
+	var known []rdf.Prefix
+	for _, name := range slices.Sorted(maps.Keys(prefixes)) {
+		known = append(known, rdf.Prefix{Name: name, Namespace: prefixes[name]})
+		if err := known[len(known)-1].Validate(); err != nil {
+			return nil, err
+		}
+	}
+	known = append(known, rdf.CommonPrefixes()...)
 	for _, p := range given {
 		iri := strings.Trim(p, "<> ")
 		prefix, local, _ := strings.Cut(iri, ":")
-		known := rdf.CommonPrefixes()
 		if i := slices.IndexFunc(known, func(k rdf.Prefix) bool { return k.Name == prefix }); i >= 0 {
 			iri = known[i].Namespace + local
 		} else if !rdf.IsAbsolute(iri) || !strings.ContainsAny(local, "/:") {
-			return nil, fmt.Errorf("the predicate %q is neither a whole IRI nor a name with a common prefix, such as rdfs:seeAlso", p)
+			return nil, fmt.Errorf("the predicate %q is neither a whole IRI nor a name with a common prefix, such as rdfs:seeAlso; --prefix adds others", p)
 		}
 		iris = append(iris, iri)
 	}

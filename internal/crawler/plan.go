@@ -69,7 +69,9 @@ func (w *Worker) plan(ctx context.Context, job frontierdb.Job) (*worker.Plan, er
 
 // ParseOptions returns how a job's captures are parsed, apart from its recipe and what needs the network.
 func ParseOptions(spec Spec) ingest.ParseOptions {
-	return ingest.ParseOptions{Strict: spec.Strict, KeepGraphs: spec.KeepGraphs, FoldSchema: spec.FoldSchema}
+	opts := ingest.ParseOptions{Strict: spec.Strict, KeepGraphs: spec.KeepGraphs, FoldSchema: spec.FoldSchema}
+	_ = opts.Choose(spec.choices()) // they were checked when the job was submitted
+	return opts
 }
 
 func (b Budget) limits() frontier.Budget {

@@ -25,6 +25,8 @@ type Spec struct {
 	// and NoFollow those whose objects are not. Common prefixes may be used.
 	Follow   []string `json:"follow,omitempty"`
 	NoFollow []string `json:"no_follow,omitempty"`
+	// Prefixes holds further namespaces for those two, by prefix.
+	Prefixes map[string]string `json:"prefixes,omitempty"`
 	// Include and Exclude are regular expressions, sought anywhere in a link's URL.
 	Include  []string `json:"include,omitempty"`
 	Exclude  []string `json:"exclude,omitempty"`
@@ -59,6 +61,14 @@ type Spec struct {
 	KeepGraphs bool `json:"keep_graphs,omitempty"`
 	// FoldSchema rewrites https://schema.org/ as http://schema.org/.
 	FoldSchema bool `json:"fold_schema,omitempty"`
+	// FoldSchemaTo is "http" or "https", to give all schema.org IRIs that spelling.
+	FoldSchemaTo string `json:"fold_schema_to,omitempty"`
+	// Tidy also makes the repairs that go against a specification to get what the publisher meant.
+	Tidy bool `json:"tidy,omitempty"`
+	// Context is the text of the JSON-LD context for JSON that has none.
+	Context string `json:"context,omitempty"`
+	// ContextFor holds the text to use for remote contexts, by their URLs.
+	ContextFor map[string]string `json:"context_for,omitempty"`
 	// Strict stores nothing of a document that has a fault.
 	Strict bool `json:"strict,omitempty"`
 

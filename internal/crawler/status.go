@@ -49,6 +49,8 @@ type Counts struct {
 	Changed int64 `json:"changed"`
 	// Rejected counts statements.
 	Rejected int64 `json:"rejected"`
+	// Untidy counts the further repairs that the option Tidy would have made.
+	Untidy int64 `json:"untidy,omitempty"`
 	// Failed, Queued and OutOfScope repeat three of the Outcomes.
 	Failed     int64 `json:"failed"`
 	Queued     int64 `json:"queued"`
@@ -66,7 +68,7 @@ func countsOf(t frontierdb.Tally, state State) Counts {
 		Fetched: t.Sums[frontierdb.SumFetched], Bytes: t.Sums[frontierdb.SumBytes], Documents: t.Sums[frontierdb.SumDocuments],
 		Quads: t.Sums[frontierdb.SumQuads], Changed: t.Sums[frontierdb.SumChanged], Rejected: t.Sums[frontierdb.SumRejected],
 		Failed: t.Outcomes[outcome.Failed], Queued: t.Outcomes[outcome.Queued], OutOfScope: t.Outcomes[outcome.OutOfScope],
-		Outcomes: t.Outcomes,
+		Untidy: t.Sums[frontierdb.SumUntidy], Outcomes: t.Outcomes,
 	}
 }
 

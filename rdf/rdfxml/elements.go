@@ -44,22 +44,33 @@ func (r *reader) nodeElement(s scope) (term, error) {
 	if subject.fault != nil && r.in.Strict {
 		return term{}, subject.fault
 	}
+	var class term
 	if kind != nameDescription {
-		if err := r.triple(subject, rdfType, r.nameIRI(&s, &r.xml.Name)); err != nil {
+		class = r.nameIRI(&s, &r.xml.Name)
+	}
+	if class.isSet() && len(r.xml.Attrs) > 0 { // an attribute shows that the name is whole
+		if err := r.triple(subject, rdfType, class); err != nil {
 			return term{}, err
 		}
+		class = term{}
 	}
 	if a.present&nameOrdinary != 0 {
 		if err := r.propertyAttributes(&s, subject); err != nil {
 			return term{}, err
 		}
 	}
-	return subject, r.propertyElementList(&s, subject)
+	return subject, r.propertyElementList(&s, subject, class)
 }
 
-func (r *reader) propertyElementList(s *scope, subject term) error {
-	for items, top := 0, len(r.terms); ; r.terms = r.terms[:top] {
-		if found, err := r.nextChild(); !found {
+// propertyElementList reads the properties of subject. If class is set, it first emits
+// that as the type, unless the element's end shows that its name was cut short by a ">".
+func (r *reader) propertyElementList(s *scope, subject, class term) error {
+	for items, top := 0, len(r.terms); ; r.terms, class = r.terms[:top], (term{}) {
+		found, err := r.nextChild()
+		if err == nil && class.isSet() && (found || r.xml.Fault == nil) {
+			err = r.triple(subject, rdfType, class)
+		}
+		if !found || err != nil {
 			return err
 		}
 		if err := r.propertyElement(*s, subject, &items); err != nil {
@@ -243,7 +254,7 @@ func (r *reader) parsedContent(s *scope, parseType []byte) (term, error) {
 	switch string(parseType) {
 	case "Resource":
 		object := r.newBlank()
-		return object, r.propertyElementList(s, object)
+		return object, r.propertyElementList(s, object, term{})
 	case "Collection":
 		return r.collection(s)
 	case "Triple":

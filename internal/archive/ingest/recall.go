@@ -2,10 +2,10 @@ package ingest
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
@@ -13,7 +13,7 @@ import (
 	"github.com/lodestone/lodestone/rdf/jsonld"
 )
 
-// PastContexts gives remote contexts as the archive had them at some time, with no network.
+// PastContexts gives remote contexts as they were when a capture was first read, with no network.
 // It is safe for concurrent use.
 type PastContexts struct {
 	Archive *archive.Archive
@@ -24,11 +24,15 @@ type PastContexts struct {
 	bytes    int
 }
 
-// At returns a loader of the last copy of each context that was fetched by a time. If there
-// was none, it takes the first after it.
-func (p *PastContexts) At(t time.Time) jsonld.Loader {
+// Of returns a loader of the contexts that a capture was first read with. Where its decisions do
+// not tell the copy, it takes the last that had been fetched by then, or else the first.
+func (p *PastContexts) Of(capture int64) jsonld.Loader {
 	return func(ctx context.Context, iri string) (jsonld.Remote, error) {
 		url, err := weburl.Normalize(iri)
+		if err != nil {
+			return jsonld.Remote{}, err
+		}
+		first, err := p.Archive.Catalog.Captures.ParseResult(ctx, capture, 0)
 		if err != nil {
 			return jsonld.Remote{}, err
 		}
@@ -41,7 +45,13 @@ func (p *PastContexts) At(t time.Time) jsonld.Loader {
 		if err != nil {
 			return jsonld.Remote{}, err
 		}
-		later := slices.IndexFunc(copies, func(c capturedb.Capture) bool { return c.Time.After(t) })
+		for _, c := range copies {
+			digest := "sha256:" + hex.EncodeToString(c.Digest)
+			if slices.ContainsFunc(first.Decisions, func(d capturedb.Decision) bool { return d.Operator == "context" && d.Output == digest }) {
+				return p.text(ctx, c)
+			}
+		}
+		later := slices.IndexFunc(copies, func(c capturedb.Capture) bool { return c.Time.After(first.Processed) })
 		if later < 0 {
 			later = len(copies)
 		}

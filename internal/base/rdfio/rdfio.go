@@ -45,12 +45,12 @@ var formats = []format{
 			"application/turtle", "application/x-turtle", "application/rdf+turtle", "text/rdf+turtle",
 			"text/n3", "text/rdf+n3", "application/n3", "application/rdf+n3",
 		},
-		read: turtle.Read, newWriter: turtle.NewWriter,
+		read: turtle.Read,
 	},
 	{
 		syntax: rdf.TriG, extensions: []string{"trig"},
 		mediaTypes: []string{"application/x-trig", "text/trig"},
-		read:       trig.Read, newWriter: trig.NewWriter,
+		read:       trig.Read,
 	},
 	{
 		syntax: rdf.RDFXML, extensions: []string{"rdf", "owl", "rdfs", "rdfxml", "xml"},
@@ -85,8 +85,14 @@ func Read(syntax rdf.Syntax, r io.Reader, opts rdf.ReadOptions, emit rdf.Handler
 	return f.read(r, opts, emit)
 }
 
-// NewWriter returns a writer of the given syntax.
-func NewWriter(syntax rdf.Syntax, w io.Writer) (rdf.Writer, error) {
+// NewWriter returns a writer of the given syntax. Turtle and TriG use the prefixes besides the common ones.
+func NewWriter(syntax rdf.Syntax, w io.Writer, prefixes ...rdf.Prefix) (rdf.Writer, error) {
+	switch syntax {
+	case rdf.Turtle:
+		return turtle.NewWriterWithPrefixes(w, prefixes), nil
+	case rdf.TriG:
+		return trig.NewWriterWithPrefixes(w, prefixes), nil
+	}
 	f, _ := find(func(f format) bool { return f.syntax == syntax })
 	if f.newWriter == nil {
 		return nil, fmt.Errorf("there is no writer for the syntax %q", syntax)

@@ -40,6 +40,7 @@ func (it *Item) conclude(tx *catalog.Tx) error {
 	v.SkipRounds = it.job.skipRounds(v.UnchangedVisits, it.task.Flags|v.Flags)
 
 	tx.Frontier.AddToSum(q, frontierdb.SumRejected, r.Rejected)
+	tx.Frontier.AddToSum(q, frontierdb.SumUntidy, it.doc.Untidy)
 	if r.Outcome.HasData() {
 		tx.Frontier.AddToSum(q, frontierdb.SumDocuments, 1)
 		tx.Frontier.AddToSum(q, frontierdb.SumQuads, r.Quads)

@@ -49,10 +49,8 @@ func (v *Viewer) mergeIntoGraph(r *http.Request, p *push) (_ *spool.Buffer, err 
 	if err := snapshot.Triples(r.Context(), rdf.IRI(p.file.Document), nextSource()); err != nil {
 		return nil, err
 	}
-	opts := filters.Options{
-		ReadOptions: rdf.ReadOptions{Base: p.file.Document, Strict: true, Limits: p.opts.Limits},
-		Syntax:      p.opts.Syntax, FoldSchema: p.opts.FoldSchema, Unpacking: p.opts.Unpacking, TempDir: v.Archive.TempDir,
-	}
+	opts := p.opts.Filters(p.file.Document)
+	opts.Strict, opts.Contexts, opts.TempDir = true, nil, v.Archive.TempDir
 	err = eachFile(r, func(body io.Reader, name string, header http.Header) error {
 		in := filters.Input{Body: body, Name: name, MediaType: header.Get("Content-Type")}
 		summary, err := filters.Read(r.Context(), in, opts, filters.Sink{Quad: nextSource()})

@@ -2,8 +2,6 @@ package viewer
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -82,27 +80,10 @@ func (v *Viewer) load(w http.ResponseWriter, r *http.Request) error {
 	out := newEventWriter[api.LoadEvent](w, r)
 	opts.Report = func(p ingest.Problem) { out.send(api.LoadEvent{Problem: &p}, false) }
 
-	loader := ingest.NewLoader(context.WithoutCancel(ctx), v.Archive, opts)
-	err = eachFile(r, func(body io.Reader, name string, header http.Header) error {
-		file := ingest.File{
-			Body: body, Document: cmp.Or(header.Get("Content-Location"), params.Get("document")),
-			Time: at, Base: params.Get("base"), Name: name, MediaType: header.Get("Content-Type"),
-		}
-		if !isIRI(file.Document) {
-			return api.Errorf(http.StatusBadRequest, "name the document with an absolute IRI, in ?document= or a part's Content-Location, not %q", file.Document)
-		}
-		if err := v.checkNotDerived(r, file.Document); err != nil {
-			return err
-		}
-		err := loader.Add(ctx, file)
-		if fault := new(ingest.InputError); errors.As(err, &fault) && ctx.Err() == nil {
-			out.send(api.LoadEvent{Failure: &api.LoadFailure{Document: fault.Document, NotRDF: fault.NotRDF, Reason: fault.Error()}}, false)
-			return nil
-		}
-		return err
-	})
+	load := &loadRequest{viewer: v, request: r, opts: opts, at: at, failed: func(f api.LoadFailure) { out.send(api.LoadEvent{Failure: &f}, false) }}
+	err = eachFile(r, load.part)
 	// The files that were read whole are kept, whatever became of the rest.
-	result, closeErr := loader.Close()
+	result, closeErr := load.close()
 	if err = cmp.Or(err, closeErr); err == nil {
 		result.Problems = nil
 		out.send(api.LoadEvent{Result: &result}, false)

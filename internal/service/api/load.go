@@ -26,6 +26,10 @@ type LoadFailure struct {
 	Reason   string `json:"reason"`
 }
 
+// ContextPart is the form name of a part of a load that is a JSON-LD context, and comes before the
+// files. With a Content-Location it is used for that URL, and without one for JSON that has no context.
+const ContextPart = "context"
+
 // LimitNames lists what the parameter "limit" can set.
 const LimitNames = "nesting, term-size, entity-size, tree-size, unpacked-size, ratio, members, layers"
 
@@ -42,7 +46,7 @@ func Flag(params url.Values, name string) (bool, error) {
 }
 
 // ParseOptions reads the parameters that say how files are read:
-// input-format, strict, fold-schema, and any number of limit=NAME=VALUE.
+// input-format, strict, tidy, fold-schema, fold-schema-to, and any number of limit=NAME=VALUE.
 func ParseOptions(params url.Values) (opts ingest.ParseOptions, err error) {
 	if name := params.Get("input-format"); name != "" {
 		if opts.Syntax, err = rdfio.ParseSyntax(name); err != nil {
@@ -53,6 +57,13 @@ func ParseOptions(params url.Values) (opts ingest.ParseOptions, err error) {
 		return opts, err
 	}
 	if opts.FoldSchema, err = Flag(params, "fold-schema"); err != nil {
+		return opts, err
+	}
+	choices := ingest.Choices{FoldSchemaTo: params.Get("fold-schema-to")}
+	if choices.Tidy, err = Flag(params, "tidy"); err != nil {
+		return opts, err
+	}
+	if err := opts.Choose(choices); err != nil {
 		return opts, err
 	}
 	for _, setting := range params["limit"] {

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -44,6 +45,8 @@ type Request struct {
 	// From and To bound the event time, and are both included.
 	From time.Time `json:"from,omitzero"`
 	To   time.Time `json:"to,omitzero"`
+	// Choices are added to those of each capture's job, or load.
+	ingest.Choices
 }
 
 func (q *Request) chooses(c capturedb.Capture) bool {
@@ -66,6 +69,8 @@ type Result struct {
 	Filtered int64 `json:"filtered"`
 	// Failed ones keep the version that they had.
 	Failed int64 `json:"failed"`
+	// Untidy counts the further repairs that the option tidy would have made.
+	Untidy int64 `json:"untidy,omitempty"`
 }
 
 // A Failure is a capture that could not be replayed.
@@ -85,12 +90,14 @@ type Event struct {
 type replay struct {
 	*archive.Archive
 	Request
-	result  Result
-	report  func(Event)
-	started time.Time
-	offline ingest.ParseOptions
-	jobs    map[rowid.Job]ingest.ParseOptions
-	recipes map[int64]*recipe.Recipe
+	result   Result
+	report   func(Event)
+	started  time.Time
+	offline  ingest.ParseOptions
+	jobs     map[rowid.Job]ingest.ParseOptions
+	recipes  map[int64]*recipe.Recipe
+	contexts ingest.PastContexts
+	loads    sync.Map // the ingest.ParseOptions of loaded WARC files, by the name of their choices
 }
 
 // Run does a replay. If it is cut short, what it has committed stays, and running it again does no harm.
@@ -101,7 +108,7 @@ func Run(ctx context.Context, p *archive.Archive, q Request, report func(Event))
 func run(ctx context.Context, p *archive.Archive, q Request, report func(Event)) error {
 	r := &replay{
 		Archive: p, Request: q, report: report, started: time.Now(), jobs: map[rowid.Job]ingest.ParseOptions{}, recipes: map[int64]*recipe.Recipe{},
-		offline: ingest.ParseOptions{Contexts: ingest.Contexts(p, nil), Models: &recipe.Models{Catalog: p.Catalog}},
+		offline: ingest.ParseOptions{Models: &recipe.Models{Catalog: p.Catalog}}, contexts: ingest.PastContexts{Archive: p},
 	}
 	defer func() {
 		for _, compiled := range r.recipes {
@@ -135,6 +142,9 @@ func (r *replay) begin(ctx context.Context) error {
 		if _, err := r.Catalog.Frontier.Job(ctx, r.Job); err != nil {
 			return err
 		}
+	}
+	if err := new(ingest.ParseOptions).Choose(r.Choices); err != nil {
+		return err
 	}
 	source := *cmp.Or(r.Recipe, new(""))
 	if source != "" {
@@ -185,9 +195,32 @@ func (r *replay) options(ctx context.Context, id rowid.Job) (opts ingest.ParseOp
 		r.recipes[version], err = ingest.CompileRecipe(ctx, r.Archive, version)
 	}
 	opts = crawler.ParseOptions(spec)
-	opts.Contexts, opts.Models, opts.Recipe = r.offline.Contexts, r.offline.Models, r.recipes[version]
+	opts.Models, opts.Recipe = r.offline.Models, r.recipes[version]
+	if err == nil {
+		opts.Strict = opts.Strict && !r.Tidy
+		err = opts.Choose(r.Choices)
+	}
 	r.jobs[id] = opts
 	return opts, err
+}
+
+// optionsFor returns how one capture is read: as its job or its load says, and with the contexts that it had.
+func (r *replay) optionsFor(ctx context.Context, it *ingest.Item, last capturedb.ParseResult) (ingest.ParseOptions, error) {
+	opts := r.jobs[it.Capture.Job]
+	if named, ok := ingest.ChoicesOf(last); ok {
+		it.Decide(named)
+		if known, ok := r.loads.Load(named.Output); ok {
+			opts = known.(ingest.ParseOptions)
+		} else {
+			choices, err := ingest.RecallChoices(ctx, r.Archive, named)
+			if err = cmp.Or(err, opts.Choose(choices), opts.Choose(r.Choices)); err != nil {
+				return opts, err
+			}
+			r.loads.Store(named.Output, opts)
+		}
+	}
+	opts.Contexts = r.contexts.Of(it.Capture.ID)
+	return opts, nil
 }
 
 // A redone is a capture's new parse result, and the content that it had.
@@ -232,6 +265,7 @@ func (r *replay) replay(ctx context.Context, wave []capturedb.Capture) error {
 func (r *replay) count(it *redone) {
 	n, reading := &r.result, &it.Result
 	n.Captures++
+	n.Untidy += it.Untidy
 	switch {
 	case reading.Outcome == outcome.Failed:
 		n.Failed++
@@ -265,6 +299,11 @@ func (r *replay) read(ctx context.Context, c capturedb.Capture) (*redone, error)
 		return nil, err
 	}
 	known := it.Document
+	opts, err := r.optionsFor(ctx, it.Item, last)
+	if err != nil {
+		it.Decline(outcome.Failed, err.Error())
+		return it, ctx.Err()
+	}
 	record, err := r.Original(ctx, c)
 	if err != nil {
 		it.Decline(outcome.Failed, err.Error())
@@ -275,7 +314,7 @@ func (r *replay) read(ctx context.Context, c capturedb.Capture) (*redone, error)
 		return nil, nil
 	}
 	source := ingest.Source{Input: ingest.Reply(c.Document, record.Header, record.Body), Reopen: ingest.OpenerOf(ctx, r.Archive, c)}
-	if err := ingest.Read(ctx, r.Archive, it.Item, source, r.jobs[c.Job]); err != nil {
+	if err := ingest.Read(ctx, r.Archive, it.Item, source, opts); err != nil {
 		return nil, err
 	}
 	if it.Holding && it.had != nil { // to retract its statements now would leave the document empty

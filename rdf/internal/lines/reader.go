@@ -145,7 +145,7 @@ func (r *reader) readLine(line []byte) error {
 			return r.emit(quad)
 		}
 		fault = r.expected("the end of the line")
-	case r.peek() == endOfLine && !r.in.Strict:
+	case r.peek() == endOfLine && !r.in.Strict && (r.at == len(line) || scan.IsSpace(line[r.at-1])): // a "#" may be inside a broken term
 		r.undotted, r.undottedFault = quad.Clone(), r.expected(`"."`)
 		return nil
 	default:

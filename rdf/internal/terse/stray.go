@@ -26,7 +26,7 @@ var (
 	asDatatype  = role{"a datatype IRI", `,;.~)](['+-@`}
 )
 
-// wholeName lengthens the prefixed name of n bytes at Pos by the characters that Turtle
+// wholeName lengthens the prefixed name or label of n bytes at Pos by the characters that Turtle
 // does not allow in it, such as the brackets of dbr:Mercury_(planet). It takes only what
 // the grammar could make nothing else of, so a valid document reads as it must.
 func (p *parser) wholeName(n int, at role) int {
@@ -34,15 +34,19 @@ func (p *parser) wholeName(n int, at role) int {
 		return n
 	}
 	text := p.in.Need(n + lookahead)
+	if startsWithAny(text[n:], ":") { // a name may follow a label at once
+		return n
+	}
 	text = text[:min(len(text), n+lookahead)]
-	for open := 0; n < len(text); {
+	// Most of what is in sight is kept for what follows the name.
+	for open, limit := 0, min(len(text), n+lookahead/4); n < limit; {
 		c, size := utf8.DecodeRune(text[n:])
 		switch {
-		case c <= ' ' || unicode.IsSpace(c) || strings.ContainsRune("<>\"{}|\\#", c):
+		case c <= ' ' || unicode.IsSpace(c) || c == '\\' || c == '#':
 			return n
 		case open > 0 && (c == ')' || c == ']'):
 			open--
-		case open == 0 && p.endsName(text[n:], at):
+		case !isInsideWord(text[n:]) && (strings.ContainsRune(`<>"{}|`, c) || open == 0 && p.endsName(text[n:], at)):
 			return n
 		case c == '(' || c == '[':
 			open++
@@ -54,6 +58,28 @@ func (p *parser) wholeName(n int, at role) int {
 		n += len(bytes.TrimRight(text[n:n+scan.NameChars(text[n:])], "."))
 	}
 	return n
+}
+
+// isInsideWord reports whether text starts with a bracket or a quote that cannot be one,
+// because a bare word follows it, and nothing closes the quote.
+func isInsideWord(text []byte) bool {
+	c, rest := text[0], text[1:]
+	if !scan.StartsName(rest) || startsName(rest) || startsWord(rest, "a", "is", "has", "true", "false", "prefix", "base", "version", "graph") {
+		return false
+	}
+	if end := bytes.IndexAny(rest, "\r\n"); end >= 0 {
+		rest = rest[:end]
+	} else if len(rest) > lookahead/2 { // it may be closed out of sight
+		return strings.IndexByte("()[]{}|>", c) >= 0
+	}
+	switch c {
+	case '"', '\'':
+		return bytes.IndexByte(rest, c) < 0
+	case '<':
+		return bytes.IndexByte(rest, '>') < 0
+	default:
+		return strings.IndexByte("()[]{}|>", c) >= 0
+	}
 }
 
 // endsName reports whether text, which comes straight after a name, is the next token.
@@ -82,11 +108,22 @@ func (p *parser) endsName(text []byte, at role) bool {
 		return !startsWithAny(spaced, ".,;") && (isBreak(rest) || startsTerm(rest))
 	case ';':
 		return isBreak(rest) || startsWithAny(rest, "<.;]}|") || startsName(rest) || startsWord(rest, "a")
+	case '+', '-':
+		return startsTerm(text)
 	case '~':
 		return isBreak(rest) || startsWithAny(rest, ",;.]}{|~>") || startsTerm(rest)
 	default:
 		return true
 	}
+}
+
+// atTerm reports whether the next token may start a term.
+func (p *parser) atTerm() bool {
+	if p.nextForm() != formIRI || p.peek() == '<' {
+		return true
+	}
+	n, err := p.measure(nameLength)
+	return n > 0 || err != nil // reading the term reports the error
 }
 
 func startsWithAny(text []byte, chars string) bool {

@@ -68,7 +68,7 @@ func (p *parser) node(allowed form, at role) (t term, found form, err error) {
 		}
 	case formBlank:
 		if !p.accept("[") {
-			t, err = p.labelledBlank(at.name)
+			t, err = p.labelledBlank(at)
 			break
 		}
 		t = p.newBlank()
@@ -175,9 +175,9 @@ func (p *parser) prefixedName(at role) (term, error) {
 	return p.finishTerm(start, n, fault)
 }
 
-func (p *parser) labelledBlank(role string) (term, error) {
+func (p *parser) labelledBlank(at role) (term, error) {
 	if !p.next("_:") {
-		return term{}, p.expected(role)
+		return term{}, p.expected(at.name)
 	}
 	n, err := p.measure(blankLength)
 	if err != nil {
@@ -185,6 +185,12 @@ func (p *parser) labelledBlank(role string) (term, error) {
 	}
 	if n == len("_:") {
 		return term{}, p.expected(`a label after "_:"`)
+	}
+	if !p.in.Strict {
+		if whole := p.wholeName(n, at); whole > n {
+			n = whole
+			p.in.Report(rdf.Problem{Position: p.in.Position(0), Repair: scan.RepairLabel, Reason: scan.Quote(p.in.Rest()[:n]) + " is not a valid blank node label"})
+		}
 	}
 	start := len(p.terms)
 	p.terms = scan.AppendBlank(p.terms, p.in.Rest()[2:n], true)
@@ -297,7 +303,7 @@ func (p *parser) collection() (term, error) {
 		if err != nil {
 			return term{}, err
 		}
-		if !p.in.Strict && !isBreak(p.in.Need(1)) && p.in.Rest()[0] != ')' && !startsTerm(p.ahead()) {
+		if !p.in.Strict && p.peek() != ')' && !p.atTerm() {
 			return term{}, p.expected(asItem.name) // what was read is the first part of a broken item
 		}
 		if err := p.triple(cell, rdfFirst, item); err != nil {

@@ -22,6 +22,7 @@ const (
 	SumDocuments Sum = "+documents" // with data
 	SumChanged   Sum = "+changed"
 	SumQuads     Sum = "+quads"
+	SumUntidy    Sum = "+untidy" // repairs that the option tidy would make
 	SumRejected  Sum = "+rejected"
 	SumSeeds     Sum = "seeds" // kept from round to round
 )

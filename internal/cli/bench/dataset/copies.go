@@ -92,7 +92,7 @@ func readDistinct(ctx context.Context, file File, room int) (quads []rdf.Quad, s
 		}
 		return nil
 	}
-	summary, err = ingest.Convert(ctx, filters.Input{Body: body, Name: file.Path}, file.Document, ingest.ParseOptions{}, keep, func(string, filters.Problem) {})
+	summary, err = ingest.Convert(ctx, ingest.Source{Input: filters.Input{Body: body, Name: file.Path}, Base: file.Document}, ingest.ParseOptions{}, keep, func(string, filters.Problem) {})
 	return quads, summary, err
 }
 

@@ -20,14 +20,14 @@ import (
 
 // ReadOptions say how files are parsed.
 type ReadOptions struct {
-	Base, Syntax                      string
-	Strict, FoldSchema, FetchContexts bool
-	Limits                            []string // each NAME=VALUE
+	Base, Syntax, FoldSchemaTo              string
+	Strict, Tidy, FoldSchema, FetchContexts bool
+	Limits                                  []string // each NAME=VALUE
 }
 
 func (o ReadOptions) params() params {
-	return params{"limit": o.Limits}.text("base", o.Base).text("input-format", o.Syntax).
-		flag("strict", o.Strict).flag("fold-schema", o.FoldSchema).flag("fetch-contexts", o.FetchContexts)
+	return params{"limit": o.Limits}.text("base", o.Base).text("input-format", o.Syntax).text("fold-schema-to", o.FoldSchemaTo).
+		flag("strict", o.Strict).flag("tidy", o.Tidy).flag("fold-schema", o.FoldSchema).flag("fetch-contexts", o.FetchContexts)
 }
 
 // Parse checks the options, and returns them as a server would take them.

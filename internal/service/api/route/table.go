@@ -84,7 +84,7 @@ var (
 
 	Load = add(Writer, "POST /api/load", Doc{
 		Summary: "Store the body as a document, or each part of a multipart body under its Content-Location",
-		Params:  "document time base input-format strict fold-schema fetch-contexts keep-raw", Reply: of[api.LoadEvent](), Lines: true,
+		Params:  "document time base input-format strict tidy fold-schema fold-schema-to fetch-contexts keep-raw", Reply: of[api.LoadEvent](), Lines: true,
 	})
 	Compact     = add(Writer, "POST /api/compact", Doc{Summary: "Merge the store's files as far as they go", Reply: of[api.Status]()})
 	Reshard     = add(Writer, "POST /api/reshard", Doc{Summary: "Switch a cluster to another number of shards", Params: "shards", Reply: of[api.Resharding](), Lines: true})
@@ -108,6 +108,7 @@ var Parameters = map[string]string{
 	"epoch":          "An epoch that a reply reported, such as 1-42",
 	"fetch-contexts": "true to fetch remote JSON-LD contexts",
 	"fold-schema":    "true to rewrite https://schema.org/ as http://schema.org/",
+	"fold-schema-to": "http or https, to give all schema.org IRIs that scheme",
 	"follow":         "true to wait for further events",
 	"format":         "nquads, ntriples, turtle, trig, rdfxml or jsonld",
 	"from":           "The earlier time",
@@ -122,6 +123,7 @@ var Parameters = map[string]string{
 	"outcome":        "Only these outcomes, with commas between them",
 	"shards":         "The new number of shards",
 	"strict":         "true to store nothing of a file that has a fault",
+	"tidy":           "true to also make the repairs that go against a specification",
 	"time":           "The version's event time",
 	"to":             "The later time",
 	"top":            "How many of the busiest hosts, classes and predicates to give series for",
