@@ -15,7 +15,7 @@ import (
 var layers = []string{
 	"rdf",
 	"internal/base",
-	"sparql", "filters",
+	"sparql", "shacl", "filters",
 	"internal/store",
 	"rdfstore", "cache",
 	"internal/archive",
