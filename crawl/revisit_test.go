@@ -129,9 +129,10 @@ func TestPruneNeedsACompleteListing(t *testing.T) {
 		s.Prune = true
 		for _, broken := range []http.HandlerFunc{page(), reply(404, ""), reply(200, "<urlset><url><loc>/d1</loc></url>")} {
 			a.handle("http://a.test/m2", broken)
-			if status := a.crawl(s); len(a.quads()) != 4 || status.Reason == "" {
-				t.Errorf("pruned on a broken sitemap, or did not say why not: %+v", status)
+			if status := a.crawl(s); len(a.quads()) != 3 || !strings.Contains(status.Reason, "http://a.test/m2") {
+				t.Errorf("pruned on a broken sitemap, or not on the sound one, or did not say why not: %+v", status)
 			}
+			a.holds("d2", false)
 		}
 		a.handle("http://a.test/m2", urlset("/d1", "/id"))
 		a.handle("http://a.test/id", reply(403, ""))
@@ -139,10 +140,10 @@ func TestPruneNeedsACompleteListing(t *testing.T) {
 		a.holds("d4", true)
 
 		a.handle("http://a.test/id", redirect(303, "d4"))
-		equal(t, "changed", a.crawl(s).Changed, 1)
-		a.expect("http://a.test/d2 gone no longer lists")
+		equal(t, "changed", a.crawl(s).Changed, 0)
 		a.handle("http://a.test/sitemap.xml", index("/m1"))
-		a.crawl(s)
+		equal(t, "changed", a.crawl(s).Changed, 2)
+		a.expect("http://a.test/d1 gone no longer lists")
 		equal(t, "after a whole sitemap was dropped", fmt.Sprint(a.quads()), `[<http://a.test/d3> <http://terms.test/name> "data" <http://a.test/d3> .]`)
 	})
 }

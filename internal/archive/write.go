@@ -85,7 +85,7 @@ func (w *Write) Retract(o outcome.Outcome, reason string) {
 // Decline ends the write with no version: whatever the store shows, stands.
 func (w *Write) Decline(o outcome.Outcome, reason string) {
 	if w.Document.CurrentDigest != nil && o != outcome.Redirect {
-		reason += "; the last good version stands"
+		reason += LastVersionStands
 	}
 	w.hasVersion = false
 	w.Conclude("filter", o, reason)

@@ -61,6 +61,13 @@ func (w *Worker) plan(ctx context.Context, job frontierdb.Job) (*worker.Plan, er
 		MaxDownloadTime: cmp.Or(time.Duration(spec.MaxDownloadTime), 6*time.Hour),
 	}
 	p.Process.Rules.Round = job.Round
+	if job.Source() != 0 {
+		run, err := w.archive.Catalog.Sources.Run(ctx, job.ID)
+		if err != nil {
+			return nil, err
+		}
+		p.Process.SourceLimits = &run.Limits
+	}
 	if job.Round == 1 || spec.Every == 0 {
 		p.Fetch.Since = job.Since // later rounds use a copy of robots.txt until it expires
 	}

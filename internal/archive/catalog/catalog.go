@@ -24,6 +24,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/internal/sqldb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/sourcedb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
 )
 
@@ -40,6 +41,7 @@ type Catalog struct {
 	Captures capturedb.Reader
 	Members  memberdb.Tables
 	Watches  watchdb.Reader
+	Sources  sourcedb.Reader
 
 	dialect sqldb.Dialect
 	db      *sqldb.Reader
@@ -157,7 +159,7 @@ func newCatalog(d sqldb.Dialect, readers, writer *sql.DB) *Catalog {
 	db := sqldb.NewReader(d, readers)
 	return &Catalog{
 		Frontier: frontierdb.NewReader(db), Captures: capturedb.NewReader(db), Watches: watchdb.NewReader(db),
-		Members: memberdb.NewTables(db, sqldb.Direct{Dialect: d, DB: writer}),
+		Sources: sourcedb.NewReader(db), Members: memberdb.NewTables(db, sqldb.Direct{Dialect: d, DB: writer}),
 		dialect: d, db: db, readers: readers, writer: writer,
 		writerLock: make(chan struct{}, 1), listeners: map[*func(frontierdb.Change)]struct{}{},
 	}

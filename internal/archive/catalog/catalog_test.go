@@ -215,20 +215,21 @@ func testCaptures(f *fixture) {
 func testListings(f *fixture) {
 	t, ctx := f.t, f.t.Context()
 	const list, kept, dropped = "http://a.test/list", "http://a.test/kept", "http://a.test/dropped"
-	f.add(frontierdb.Link{URL: list, Flags: frontierdb.IsSitemap}, frontierdb.Link{URL: kept, Listed: 1}, frontierdb.Link{URL: dropped, Listed: 1})
-	standing := capturedb.Document{Checked: f.now, CurrentDigest: []byte{1}}
-	f.update(func(tx *Tx) error {
-		return errors.Join(tx.Captures.SaveDocument(kept, standing), tx.Captures.SaveDocument(dropped, standing))
-	})
+	f.add(frontierdb.Link{URL: list, Flags: frontierdb.IsSitemap})
+	f.add(frontierdb.Link{URL: kept, Via: 1, Listed: 1}, frontierdb.Link{URL: dropped, Via: 1, Listed: 1})
 	f.newJob()
-	f.add(frontierdb.Link{URL: kept, Listed: 1})
-	unlisted := must(f.Frontier.Unlisted(ctx, f.job, 0, 10))
-	equal(t, "unlisted", "1 "+dropped+" [1]", len(unlisted), unlisted[0].URL, must(f.Frontier.ListingURLs(ctx, "series")), must(f.Frontier.UnansweredRedirect(ctx, f.job)))
+	f.add(frontierdb.Link{URL: list, Flags: frontierdb.IsSitemap})
+	f.add(frontierdb.Link{URL: kept, Via: f.task(list).ID, Listed: 1})
+	pass := must(f.Frontier.Pass(ctx, f.job.ID))
+	stale := must(f.Frontier.StaleListings(ctx, pass, 0, 10))
+	equal(t, "stale", "1 "+list+" 2", len(stale), stale[0].URL, len(must(f.Frontier.EntryGroups(ctx, pass, rowid.Hash(list), 0))))
+	f.update(func(tx *Tx) error { return tx.Frontier.DropEntries(pass, rowid.Hash(list), frontierdb.ListedEntry, 0) })
+	unlisted := must(f.Frontier.DroppedEntries(ctx, pass.Owner))
+	equal(t, "unlisted", "1 "+dropped, len(unlisted), unlisted[0].Name)
 	f.update(func(tx *Tx) error {
-		return errors.Join(tx.Frontier.RecordUnlisted(f.job.ID, unlisted[0], 1, "why", f.now), tx.Frontier.MarkListed(2, 1))
+		return errors.Join(tx.Frontier.RecordUnlisted(f.job.ID, dropped, stale[0].ID, 1, "why", f.now), tx.Frontier.RemoveEntry(pass, unlisted[0]))
 	})
-	f.add(frontierdb.Link{URL: kept, Listed: 2})
-	equal(t, "delisted", "map[gone:1 queued:1] []", f.outcomes(), must(f.Frontier.Unlisted(ctx, f.job, 0, 10)))
+	equal(t, "delisted", "map[gone:1 queued:2] []", f.outcomes(), must(f.Frontier.StaleListings(ctx, pass, 0, 10)))
 }
 
 func TestOpening(t *testing.T) {

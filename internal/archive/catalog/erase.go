@@ -33,8 +33,11 @@ func (tx *Tx) eraseCapture(c capturedb.Capture) error {
 }
 
 // EraseTraces ends the erasing of a selection: captures of other documents no
-// longer point at its bodies, and its hosts' robots.txt are dropped.
+// longer point at its bodies, its hosts' robots.txt are dropped, and no listing or source names it.
 func (tx *Tx) EraseTraces(s weburl.Selection) error {
+	if err := errors.Join(tx.Frontier.EraseEntries(s), tx.Sources.Erase(s)); err != nil {
+		return err
+	}
 	for _, host := range s.Hosts {
 		if err := tx.db.Exec(`DELETE FROM robots WHERE origin IN (?, ?)`, "http://"+host, "https://"+host); err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/internal/sqldb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/sourcedb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
 )
 
@@ -18,6 +19,7 @@ type Tx struct {
 	Captures *capturedb.Tx
 	Members  *memberdb.Tx
 	Watches  *watchdb.Tx
+	Sources  *sourcedb.Tx
 
 	db *sqldb.Tx
 }
@@ -72,7 +74,7 @@ func (c *Catalog) update(ctx context.Context, f func(*Tx) error) error {
 		return err
 	}
 	defer db.Rollback()
-	tx := &Tx{frontierdb.NewTx(db), capturedb.NewTx(db), memberdb.NewTx(db), watchdb.NewTx(db), db}
+	tx := &Tx{frontierdb.NewTx(db), capturedb.NewTx(db), memberdb.NewTx(db), watchdb.NewTx(db), sourcedb.NewTx(db), db}
 	if c.dialect == sqldb.Postgres {
 		if err := tx.db.Exec(`SELECT pg_advisory_xact_lock(?)`, writeLock); err != nil {
 			return err

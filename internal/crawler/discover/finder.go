@@ -73,6 +73,9 @@ func (f *Finder) add(l frontierdb.Link, iri, declaredType string) {
 	iri, _, _ = strings.Cut(iri, "#")
 	kind := uint64(l.Relation)<<24 | uint64(l.Flags)<<8 | uint64(min(l.Listed, 1))<<2 |
 		uint64(min(len(l.Refusal), 1))<<1 | uint64(min(len(declaredType), 1))
+	if l.Listed > 0 {
+		kind ^= uint64(f.from.ID) << 32 // each listing that names a URL must say so
+	}
 	fingerprint := xxh3.HashStringSeed(iri, kind)
 	if iri == f.from.URL || f.scout.isSettled(fingerprint, l.Depth) || !f.scout.remember(fingerprint+uint64(l.Depth)) {
 		return

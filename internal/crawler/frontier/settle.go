@@ -3,12 +3,14 @@ package frontier
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
-	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/crawler/removal"
+	"github.com/lodestone/lodestone/rdfstore"
 )
 
 // settleIfDrained ends a job's round if nothing of it is left.
@@ -31,27 +33,40 @@ func (f *Frontier) settleIfDrained(j *Job) error {
 // settle does what needs the whole round's outcomes, and reports whether it has
 // ended the round. Each step may be repeated.
 func (f *Frontier) settle(j *Job) (ended bool, err error) {
-	if err := f.retractMoved(j); err != nil {
+	if claimed, err := f.claimSettling(j); err != nil || !claimed {
 		return false, err
 	}
 	failure, err := f.seedFailure(j)
-	reason := failure
+	if err != nil {
+		return false, err
+	}
+	removals := f.removals(j, failure != "")
+	remark, err := removals.Settle(f.Ctx)
 	if err == nil && failure == "" {
-		reason, err = f.prune(j)
+		failure, err = f.harvestFailure(j)
 	}
 	if err != nil {
 		return false, err
 	}
+	reason := cmp.Or(failure, remark)
 	if j.withdrawErr != nil {
 		reason = cmp.Or(reason, j.withdrawErr.Error())
 	}
 	err = f.catalog.Update(f.Ctx, func(tx *catalog.Tx) error {
+		if f.cfg.Cluster != nil {
+			if err := cmp.Or(f.fence(tx), tx.Frontier.ReleaseSettling(j.Row.ID)); err != nil {
+				return err
+			}
+		}
 		row, err := tx.Frontier.Job(f.Ctx, j.Row.ID)
 		if err != nil || row.State != frontierdb.JobRunning || !row.Since.Equal(j.Row.Since) {
 			return err
 		}
 		ended, err = tx.Frontier.Drained(f.Ctx, j.Row.ID)
 		if err != nil || !ended {
+			return err
+		}
+		if err := removals.End(f.Ctx, tx); err != nil {
 			return err
 		}
 		row.Reason = reason
@@ -68,56 +83,6 @@ func (f *Frontier) settle(j *Job) (ended bool, err error) {
 	return ended, err
 }
 
-// lastHop returns the URL at which a visit's redirects end.
-func (f *Frontier) lastHop(v frontierdb.Visit) (frontierdb.Visit, error) {
-	chain, err := f.catalog.Frontier.Redirects(f.Ctx, v.Job, v.Target)
-	if len(chain) > 0 {
-		v = chain[len(chain)-1]
-	}
-	return v, err
-}
-
-// retractMoved retracts the documents that now redirect to something that was read as RDF.
-func (f *Frontier) retractMoved(j *Job) error {
-	var items []*ingest.Item
-	for v, err := range f.catalog.Frontier.Log(f.Ctx, j.Row.ID, frontierdb.Filter{Flags: frontierdb.Moved}) {
-		if err != nil {
-			return err
-		}
-		end, err := f.lastHop(v)
-		if err != nil {
-			return err
-		}
-		if !end.Outcome.HasData() {
-			continue
-		}
-		it := &ingest.Item{}
-		it.Capture, err = f.catalog.Captures.Capture(f.Ctx, v.Capture)
-		if err != nil {
-			return err
-		}
-		it.Result, err = f.catalog.Captures.ParseResult(f.Ctx, v.Capture, 0)
-		if err != nil {
-			return err
-		}
-		it.Retract(outcome.Redirect, "the document has moved to "+end.URL)
-		it.WithResult = func(tx *catalog.Tx) error {
-			if it.Changed {
-				tx.Frontier.AddToSum(frontierdb.QueueOf(j.Row.ID, it.Capture.Document), frontierdb.SumChanged, 1)
-			}
-			return tx.Frontier.ClearMoved(it.Capture.URL)
-		}
-		items = append(items, it)
-		if len(items) == maxBatch {
-			if err := f.commitRetractions(j, items); err != nil {
-				return err
-			}
-			items = nil
-		}
-	}
-	return f.commitRetractions(j, items)
-}
-
 // seedFailure says why, if every seed of a job has failed.
 func (f *Frontier) seedFailure(j *Job) (string, error) {
 	if err := f.cfg.Archive.Store.Sync(f.Ctx); err != nil {
@@ -132,7 +97,7 @@ func (f *Frontier) seedFailure(j *Job) (string, error) {
 		if v.ViaID != 0 {
 			continue
 		}
-		end, err := f.lastHop(v)
+		end, err := removal.LastHop(f.Ctx, f.catalog, v)
 		if err != nil {
 			return "", err
 		}
@@ -152,4 +117,38 @@ func (f *Frontier) seedFailure(j *Job) (string, error) {
 		return fmt.Sprintf("all %d seeds failed; the first, %s", seeds, first), nil
 	}
 	return first, nil
+}
+
+// claimSettling reports whether this worker is to end a job's round, rather than another of its cluster.
+func (f *Frontier) claimSettling(j *Job) (claimed bool, err error) {
+	if f.cfg.Cluster == nil {
+		return true, nil
+	}
+	err = f.catalog.Update(f.Ctx, func(tx *catalog.Tx) error {
+		row, err := tx.Frontier.Job(f.Ctx, j.Row.ID)
+		if err != nil || row.State != frontierdb.JobRunning || !row.Since.Equal(j.Row.Since) || !row.NextRound.IsZero() {
+			return err
+		}
+		if drained, err := tx.Frontier.Drained(f.Ctx, j.Row.ID); err != nil || !drained {
+			return err
+		}
+		claimed, err = tx.Frontier.ClaimSettling(j.Row.ID, f.ID)
+		return err
+	})
+	return claimed, err
+}
+
+// harvestFailure says why, if a service that lists its own records has broken off.
+func (f *Frontier) harvestFailure(j *Job) (string, error) {
+	if !j.plan.ReadsEndpoints {
+		return "", nil
+	}
+	for v, err := range f.catalog.Frontier.Log(f.Ctx, j.Row.ID, frontierdb.Filter{Flags: frontierdb.Harvested, Outcomes: []outcome.Outcome{outcome.Failed}}) {
+		return v.URL + ": " + v.Reason, err
+	}
+	return "", nil
+}
+
+func everHadData(history []rdfstore.StoredVersion) bool {
+	return slices.ContainsFunc(history, func(s rdfstore.StoredVersion) bool { return s.Quads > 0 })
 }

@@ -26,6 +26,9 @@ func (it *Item) conclude(tx *catalog.Tx) error {
 	if it.finder.Lists {
 		v.Flags |= frontierdb.IsListing
 	}
+	if it.withheld {
+		v.Flags |= frontierdb.Withheld
+	}
 	var again rowid.URL
 	if it.target != "" {
 		var err error

@@ -38,6 +38,7 @@ type Item struct {
 	finder   *discover.Finder
 	target   string // of a redirect
 	options  ingest.ParseOptions
+	withheld bool  // its version waits for the end of the run
 	visitErr error // the recipe's first failure on a link
 }
 
@@ -147,6 +148,9 @@ func (it *Item) process(r reply, mayRepeat bool) error {
 		}
 		it.park(err.Error())
 	}
+	if err := it.withhold(); err != nil {
+		return err
+	}
 	if err := it.finish(); err != nil {
 		return err
 	}
@@ -203,7 +207,7 @@ func (it *Item) loadSitemaps() {
 // archived returns a capture's reply from WARC. That of a 304 is the one that it repeats.
 func (it *Item) archived(c capturedb.Capture) (reply, error) {
 	head := c
-	if c.Status != http.StatusNotModified {
+	if c.Status != http.StatusNotModified && c.File != "" {
 		head.Original = 0
 	}
 	record, err := it.proc.archive.Original(it.proc.ctx, head)

@@ -15,6 +15,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
+	"github.com/lodestone/lodestone/internal/archive/catalog/sourcedb"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/archive/recipe"
 	"github.com/lodestone/lodestone/internal/archive/warc"
@@ -60,6 +61,8 @@ type Plan struct {
 	FixedInterval bool
 	// Refetch takes no validator and no lastmod at its word.
 	Refetch bool
+	// SourceLimits is set if the job is a run of a named source.
+	SourceLimits *sourcedb.Limits
 }
 
 // A Job is what the items of one job share, for one round.

@@ -6,6 +6,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -41,8 +42,18 @@ type Shard struct {
 }
 
 func (s Shard) call(ctx context.Context, request Request, read func(io.Reader) error) error {
-	var encoded bytes.Buffer
 	request.At = s.At
+	short := request
+	short.At, short.From = abridged(request.At), abridged(request.From)
+	err := s.send(ctx, short, read)
+	if err != nil && strings.Contains(err.Error(), errUnknownSet.Error()) {
+		return s.send(ctx, request, read)
+	}
+	return err
+}
+
+func (s Shard) send(ctx context.Context, request Request, read func(io.Reader) error) error {
+	var encoded bytes.Buffer
 	if err := gob.NewEncoder(&encoded).Encode(request); err != nil {
 		return err
 	}

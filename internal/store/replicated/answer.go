@@ -28,7 +28,7 @@ func (r *replica) Published(now *snapshot.Snapshot) {
 // source returns the shard at a moment whose epoch has been applied.
 func (r *replica) source(at, from shard.Moment) *shard.Source {
 	now := r.reader.Now()
-	if at.Time == shard.Present.Time && from.Epoch <= at.Epoch {
+	if at.Time == shard.Present.Time && at.Only == nil && from.Epoch <= at.Epoch {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		for _, s := range slices.Backward(r.recent) {
@@ -81,6 +81,9 @@ func (r *replica) answer(ctx context.Context, request *remote.Request, answer re
 			return err
 		}
 		return sendImage(images[0], answer)
+	}
+	if err := r.sets.Complete(request); err != nil {
+		return err
 	}
 	return answer.Read(ctx, request, r.source(request.At, request.From))
 }

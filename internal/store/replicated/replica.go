@@ -83,6 +83,7 @@ type replica struct {
 	applier *local.Applier
 	shard   *shard.Shard // for tasks of the applier only
 	address commitlog.Address
+	sets    remote.Sets
 
 	damage  chan error                // the first that was met
 	renewed atomic.Pointer[time.Time] // when the last heartbeat that succeeded began

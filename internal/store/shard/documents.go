@@ -21,7 +21,7 @@ func (s *Source) Versions(_ context.Context, documents []string) (all [][]segmen
 	defer blockfile.Catch(&err, s)
 	all = make([][]segment.Version, len(documents))
 	for i, document := range documents {
-		if id := s.view.terms.Lookup(rdf.IRI(document)); id != index.None {
+		if id := s.view.terms.Lookup(rdf.IRI(document)); id != index.None && s.at.Only.Has(document) {
 			all[i] = slices.DeleteFunc(appendVersions(nil, s.view.segments, id), func(v segment.Version) bool { return v.Commit > s.at.Epoch })
 			slices.SortFunc(all[i], segment.CompareVersions)
 		}
@@ -35,7 +35,7 @@ func (s *Source) Since(_ context.Context, position uint64, visit func(string, se
 	var versions []segment.Version
 	for _, c := range s.view.segments {
 		for i := 0; c.LastCommit() > position && i < c.Versions(); i++ {
-			if v := c.Version(i); position < v.Commit && v.Commit <= s.at.Epoch {
+			if v := c.Version(i); position < v.Commit && v.Commit <= s.at.Epoch && s.view.shows(s.at, v.Document) {
 				versions = append(versions, v)
 			}
 		}
@@ -58,6 +58,9 @@ func (s *Source) Histories(ctx context.Context, visit func(string, []segment.Ver
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
+		if !s.view.shows(s.at, versions[0].Document) {
+			return nil
+		}
 		return visit(s.documentName(versions[0].Document), versions)
 	})
 }
@@ -76,6 +79,9 @@ func (s *Source) Usage(ctx context.Context, countDocuments bool) (u Usage, err e
 		return u, nil
 	}
 	err = s.view.histories(s.at.Epoch, func(versions []segment.Version) error {
+		if !s.view.shows(s.at, versions[0].Document) {
+			return nil
+		}
 		for len(versions) > 0 && versions[len(versions)-1].Time > s.at.Time {
 			versions = versions[:len(versions)-1]
 		}

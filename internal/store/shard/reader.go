@@ -15,6 +15,8 @@ import (
 type Reader interface {
 	index.Shard
 
+	// Only returns the shard at the same moment, with nothing of any document outside a set.
+	Only(documents *DocumentSet) Reader
 	// Versions returns each document's versions at any event time, oldest first.
 	Versions(ctx context.Context, documents []string) ([][]segment.Version, error)
 	// Since visits the versions that were committed after a position, in the order of the log.

@@ -23,20 +23,22 @@ type View struct {
 type Moment struct {
 	Time  int64
 	Epoch uint64
+	// Only, if set, hides every other document.
+	Only *DocumentSet
 }
 
 // Present selects each document's last version.
-var Present = Moment{math.MaxInt64, math.MaxUint64}
+var Present = Moment{Time: math.MaxInt64, Epoch: math.MaxUint64}
 
 // AtEpoch selects each document's last version among those committed by a position of the log.
-func AtEpoch(position uint64) Moment { return Moment{Present.Time, position} }
+func AtEpoch(position uint64) Moment { return Moment{Time: Present.Time, Epoch: position} }
 
 // Epoch returns the log position of the last commit in the view.
 func (v *View) Epoch() uint64 { return v.epoch }
 
 // IsPresent reports whether a moment selects what Present does.
 func (v *View) IsPresent(at Moment) bool {
-	return at.Epoch >= v.epoch && !slices.ContainsFunc(v.segments, func(c segment.Current) bool { return c.Latest() > at.Time })
+	return at.Only == nil && at.Epoch >= v.epoch && !slices.ContainsFunc(v.segments, func(c segment.Current) bool { return c.Latest() > at.Time })
 }
 
 // histories calls visit with each document's versions up to an epoch, oldest

@@ -87,15 +87,15 @@ func (l *segmentView) visibleShare() float64 {
 
 // A pastContents finds, and remembers, which content each document had at a moment.
 type pastContents struct {
-	segments []segment.Current
-	at       Moment
+	view *View
+	at   Moment
 
 	mu       sync.Mutex
 	contents map[index.ID]segment.Content
 }
 
 func (v *View) pastAt(at Moment) *pastContents {
-	return &pastContents{segments: v.segments, at: at, contents: make(map[index.ID]segment.Content)}
+	return &pastContents{view: v, at: at, contents: make(map[index.ID]segment.Content)}
 }
 
 func (p *pastContents) contentOf(document index.ID) segment.Content {
@@ -107,8 +107,11 @@ func (p *pastContents) contentOf(document index.ID) segment.Content {
 		if len(p.contents) == maxRemembered {
 			clear(p.contents)
 		}
-		version, _ := versionAt(p.segments, document, p.at)
-		content, p.contents[document] = version.Content, version.Content
+		if p.view.shows(p.at, document) {
+			version, _ := versionAt(p.view.segments, document, p.at)
+			content = version.Content
+		}
+		p.contents[document] = content
 	}
 	return content
 }

@@ -26,6 +26,8 @@ type Tx struct {
 	hosts      map[rowid.Host]bool
 	predicates map[string]int64
 	scopes     map[scopeKey]bool
+	passes     map[rowid.Job]Pass
+	pages      map[rowid.URL]listingPage
 }
 
 // NewTx returns a Tx.
@@ -33,6 +35,7 @@ func NewTx(db *sqldb.Tx) *Tx {
 	return &Tx{
 		Reader: Reader{&db.Reader}, db: db, change: Change{Queues: map[Queue]int{}}, tallies: map[tallyKey]int64{},
 		hosts: map[rowid.Host]bool{}, predicates: map[string]int64{}, scopes: map[scopeKey]bool{},
+		passes: map[rowid.Job]Pass{}, pages: map[rowid.URL]listingPage{},
 	}
 }
 

@@ -97,8 +97,12 @@ func (r Reader) UnfinishedJob(ctx context.Context, key string) (Job, error) {
 func (tx *Tx) SaveJob(j *Job) error {
 	tx.change.Jobs = true
 	if j.ID == 0 {
-		err := tx.db.One(tx.db.Context(), `INSERT INTO jobs (spec, access, spec_key, series, state, created) VALUES ('', '', ?, ?, ?, ?) RETURNING id`,
-			[]any{j.Key, j.Series, j.State, sqldb.Micros(j.Created)}, &j.ID)
+		stamp, err := tx.newStamp()
+		if err != nil {
+			return err
+		}
+		err = tx.db.One(tx.db.Context(), `INSERT INTO jobs (spec, access, spec_key, series, state, created, stamp) VALUES ('', '', ?, ?, ?, ?, ?) RETURNING id`,
+			[]any{j.Key, j.Series, j.State, sqldb.Micros(j.Created), stamp}, &j.ID)
 		if err != nil {
 			return err
 		}
@@ -123,6 +127,13 @@ func (tx *Tx) RequeueFailures(job rowid.Job) (int64, error) {
 // BeginRound queues again the URLs of a repeating job whose rest is over, and
 // sets the job's sums back to zero.
 func (tx *Tx) BeginRound(job rowid.Job) error {
+	stamp, err := tx.newStamp()
+	if err != nil {
+		return err
+	}
+	if err := tx.db.Exec(`UPDATE jobs SET stamp = ? WHERE id = ?`, stamp, job); err != nil {
+		return err
+	}
 	if err := tx.db.Exec(`DELETE FROM tallies WHERE job = ? AND name LIKE '+%'`, job); err != nil {
 		return err
 	}

@@ -129,7 +129,10 @@ func (tx *Tx) AddLinks(job rowid.Job, links []Link) error {
 			return err
 		}
 	}
-	return tx.updateExisting(arrivals)
+	if err := tx.updateExisting(arrivals); err != nil {
+		return err
+	}
+	return tx.AddEntries(job, links)
 }
 
 // An incomingLink is a link on its way into the table of URLs.
@@ -242,7 +245,7 @@ func (a *incomingLink) merged() urlRow {
 		now.priority = max(was.priority, l.Priority)
 	}
 	modified := l.Relation == BySitemapEntry && now.hint != was.hint && (now.hint > sqldb.Micros(a.visited) || l.Listed != was.listed || l.Listed == 0)
-	relisted := was.flags&Unlisted != 0 && l.Listed > 0 || was.flags&Chained != 0 && l.Listed > was.listed
+	relisted := was.flags&Unlisted != 0 && (l.Listed > 0 || l.Relation == ByRedirect) || was.flags&Chained != 0 && l.Listed > was.listed
 	switch {
 	case was.state != stateDone || !admitted:
 	case barred || modified || relisted:

@@ -21,6 +21,7 @@ const (
 	SumMillis    Sum = "+millis"    // spent fetching
 	SumDocuments Sum = "+documents" // with data
 	SumChanged   Sum = "+changed"
+	SumRemoved   Sum = "+removed" // those of the changed that the end of a round retracted
 	SumQuads     Sum = "+quads"
 	SumUntidy    Sum = "+untidy" // repairs that the option tidy would make
 	SumRejected  Sum = "+rejected"

@@ -13,6 +13,7 @@ const (
 	Sitemap    Outcome = "sitemap"
 	NotRDF     Outcome = "not-rdf"
 	Filtered   Outcome = "filtered"
+	Held       Outcome = "held" // a source's document has shrunk too much
 	Robots     Outcome = "robots"
 	Gone       Outcome = "gone"
 	Failed     Outcome = "failed"
@@ -24,7 +25,7 @@ const (
 
 // All lists every outcome, the best first.
 func All() []Outcome {
-	return []Outcome{Stored, Unchanged, Redirect, Sitemap, NotRDF, Filtered, Robots, Gone, Failed,
+	return []Outcome{Stored, Unchanged, Redirect, Sitemap, NotRDF, Filtered, Held, Robots, Gone, Failed,
 		OutOfScope, Skipped, OverBudget, Cancelled, Queued}
 }
 

@@ -16,6 +16,8 @@ type (
 	URL int64
 	// A Host is a hash of a host's name.
 	Host int64
+	// A Source names a named source.
+	Source int64
 	// A Worker names one run of a worker.
 	Worker int64
 )
