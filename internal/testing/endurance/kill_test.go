@@ -26,13 +26,17 @@ func TestKills(t *testing.T) {
 		rounds, shards := min(perArchive, (*kills+1)/2, *kills-done), []int{1, 3}[i%2]
 		done += rounds
 		t.Run(fmt.Sprintf("archive %d of %d shards", i, shards), func(t *testing.T) {
-			killRepeatedly(t, rand.New(rand.NewPCG(*seed, uint64(i))), rounds, shards)
+			killRepeatedly(t, rand.New(rand.NewPCG(*seed, uint64(i))), rounds, shards, i%20 < 2)
 		})
 	}
 }
 
-func killRepeatedly(t *testing.T, random *rand.Rand, rounds, shards int) {
+// A document that is large enough to be staged makes a round several times as long, so only one archive in ten has it.
+func killRepeatedly(t *testing.T, random *rand.Rand, rounds, shards int, staged bool) {
 	w := newWorld(t)
+	if !staged {
+		w.large = document{w.large.name, 1200, 100}
+	}
 	s := confines{}.serve(t, w.flags("--shards", fmt.Sprint(shards))...)
 	w.begin(t, s)
 	s.kill()
