@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"testing"
 
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -101,5 +102,64 @@ func (t *trial) checkFacts(commits int) {
 	}))
 	if !maps.Equal(got, want) {
 		t.Fatalf("facts of %s:\n got %v\nwant %v", pattern, got, want)
+	}
+}
+
+func TestDiffsOfPagesThatAllDescribeOneSubject(t *testing.T) {
+	t.Parallel()
+	const pages = 300
+	store, err := rdfstore.Open(t.Context(), t.TempDir(), rdfstore.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer store.Close()
+	says := func(n, version int) []rdf.Quad {
+		publisher := iri("publisher", 0)
+		return []rdf.Quad{
+			{Subject: publisher, Predicate: iri("type", 0), Object: iri("Organization", 0)},
+			{Subject: publisher, Predicate: iri("name", 0), Object: iri("name", version)},
+			{Subject: publisher, Predicate: iri("owns", 0), Object: iri("page", n)},
+		}
+	}
+	for version := range 2 {
+		var batch []rdfstore.Version
+		for n := range pages {
+			name := fmt.Sprintf("http://a.test/%d", n)
+			draft := store.NewDraft(t.Context(), name)
+			for _, q := range says(n, version) {
+				_ = draft.Add(q) // Finish has the error
+			}
+			content, err := draft.Finish()
+			if err != nil {
+				t.Fatal(err)
+			}
+			batch = append(batch, rdfstore.Version{Document: name, Time: day(version), Content: content})
+		}
+		if _, err := store.Commit(t.Context(), batch); err != nil {
+			t.Fatal(err)
+		}
+	}
+	before, _ := store.At(day(0), rdfstore.Epoch{})
+	diff := func(document string) map[string]int {
+		changes := make(map[string]int)
+		err := store.Now().Diff(t.Context(), before, document, func(q rdf.Quad, added bool) error {
+			changes[fmt.Sprint(added, " ", string(q.Object.Value()))]++
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return changes
+	}
+	want := func(n int) map[string]int {
+		return map[string]int{"false " + string(iri("name", 0).Value()): n, "true " + string(iri("name", 1).Value()): n}
+	}
+	for n := range pages {
+		if got := diff(fmt.Sprintf("http://a.test/%d", n)); !maps.Equal(got, want(1)) {
+			t.Fatalf("page %d: %v", n, got)
+		}
+	}
+	if got := diff(""); !maps.Equal(got, want(pages)) {
+		t.Errorf("the whole archive: %v", got)
 	}
 }

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -44,6 +45,12 @@ func (a Answer) Read(ctx context.Context, r *Request, s *shard.Source) (err erro
 		all, err := s.Versions(ctx, r.Documents)
 		for i := 0; err == nil && i < len(all); i++ {
 			err = a.Send(Reply{Versions: all[i]})
+		}
+		return err
+	case related:
+		all, err := s.Related(ctx, r.Versions)
+		for name, versions := range all {
+			err = cmp.Or(err, a.Send(Reply{Name: name, Versions: versions}))
 		}
 		return err
 	case since:

@@ -36,6 +36,8 @@ const (
 	Compact
 	Copy   // gives the files of a checkpoint, as Name, Stamp and Data
 	Verify // gives the Name of each file, its size in Counts, and any Fault
+
+	related // of shard.Reader too; a new method goes last, so that the others keep their numbers
 )
 
 // A Request is a question for a shard at one moment.
@@ -48,6 +50,7 @@ type Request struct {
 	Terms     []rdf.Term
 	Pattern   rdf.Quad
 	Steps     []shard.Step
+	Versions  []wire.Version
 	Flag      bool
 	Data      []byte
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/lodestone/lodestone/internal/store/rpc"
 	"github.com/lodestone/lodestone/internal/store/segment"
 	"github.com/lodestone/lodestone/internal/store/shard"
+	"github.com/lodestone/lodestone/internal/store/wire"
 	"github.com/lodestone/lodestone/rdf"
 )
 
@@ -127,6 +128,15 @@ func (s Shard) Versions(ctx context.Context, documents []string) (all [][]segmen
 		return nil
 	})
 	return all, err
+}
+
+// Related implements shard.Reader.
+func (s Shard) Related(ctx context.Context, asked []wire.Version) (map[string][]segment.Version, error) {
+	all := make(map[string][]segment.Version)
+	return all, s.Each(ctx, Request{Method: related, Versions: asked}, func(r *Reply) error {
+		all[r.Name] = r.Versions
+		return nil
+	})
 }
 
 // Since implements shard.Reader.

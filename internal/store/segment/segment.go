@@ -73,6 +73,7 @@ type Segment struct {
 	latest                      int64
 	lastCommit                  uint64
 	envelope                    Span
+	crowded                     *crowdedSubjects
 	// A segment that was written before its commit has slot numbers where its
 	// spans' documents belong. owners then says what each slot became.
 	owners []Owner
@@ -92,6 +93,7 @@ func open(file *blockfile.File) (s *Segment, err error) {
 	summary := file.Section(summarySection)
 	s = &Segment{
 		File:       file,
+		crowded:    new(crowdedSubjects),
 		predicates: file.Section(predicatesSection),
 		spans:      file.Section(spansSection),
 		versions:   file.Section(versionsSection),

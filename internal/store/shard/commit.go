@@ -16,12 +16,13 @@ import (
 type commit struct {
 	*Shard
 	record    *wire.Record
+	asked     map[string][]*wire.Version // the record's, by document
 	histories map[index.ID]*history
 	versions  []segment.Version
 	owners    map[wire.Attempt][]segment.Owner
 }
 
-// A history is a document's versions, those of this record included.
+// A history is the versions of a document that bear on this record, its own included.
 type history struct {
 	versions []segment.Version
 	before   segment.Content // what the present showed before this record
@@ -36,7 +37,7 @@ type history struct {
 // versions are new and what their contents' numbers are.
 func (s *Shard) Commit(position uint64, record *wire.Record) (changed []rdf.Term, err error) {
 	defer blockfile.Catch(&err, s)
-	c := &commit{Shard: s, record: record, histories: make(map[index.ID]*history), owners: make(map[wire.Attempt][]segment.Owner)}
+	c := &commit{Shard: s, record: record, asked: byDocument(record.Versions), histories: make(map[index.ID]*history), owners: make(map[wire.Attempt][]segment.Owner)}
 	versions := record.Versions
 	if position <= s.epoch { // they were imported
 		versions = nil
@@ -74,10 +75,10 @@ func (s *Shard) Commit(position uint64, record *wire.Record) (changed []rdf.Term
 	return changed, s.mergeInMemory()
 }
 
-func (c *commit) historyOf(document index.ID) *history {
+func (c *commit) historyOf(document index.ID, name string) *history {
 	h := c.histories[document]
 	if h == nil {
-		h = &history{versions: appendVersions(nil, c.segments, document)}
+		h = &history{versions: relatedVersions(c.segments, document, Present.Epoch, c.asked[name])}
 		for _, v := range h.versions {
 			h.known = max(h.known, v.Content)
 		}
@@ -96,7 +97,7 @@ func (h *history) current() segment.Content {
 
 func (c *commit) addVersion(position uint64, v *wire.Version) error {
 	document := c.terms.Add(rdf.IRI(v.Document))
-	h := c.historyOf(document)
+	h := c.historyOf(document, v.Document)
 	added := segment.Version{
 		Document: document, Time: v.Time, Capture: v.Capture, Run: v.Run,
 		Commit: position, Committed: c.record.Committed, Digest: v.Digest, Quads: v.Quads,
@@ -240,17 +241,13 @@ func appendSpanPredicates(dst []index.ID, s *segment.Segment, spans []index.ID) 
 	for _, span := range spans {
 		subjects = s.AppendSubjects(subjects, span)
 	}
-	slices.Sort(spans)
-	union := table.NewUnion([]*table.Table{s.Table(index.SPO)})
-	defer union.Release()
+	reader := s.ReadSubjects(spans)
+	defer reader.Release()
+	var found []table.Row
 	for _, subject := range sortedSet(subjects) {
-		union.Seek(index.Prefix(subject))
-		for _, c, n := union.Next(table.GroupRows); n > 0; _, c, n = union.Next(table.GroupRows) {
-			for i, span := range c.Column(segment.SpanColumn)[:n] {
-				if _, found := slices.BinarySearch(spans, span); found {
-					dst = append(dst, c.Column(1)[i])
-				}
-			}
+		found = reader.AppendRows(found[:0], subject)
+		for _, row := range found {
+			dst = append(dst, row[1])
 		}
 	}
 	return dst

@@ -1,7 +1,9 @@
 package shard
 
 import (
+	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/internal/store/blockfile"
@@ -23,6 +25,7 @@ func (v *View) facts(order index.Order, within index.Range, visit factVisitor) e
 func (v *View) documentFacts(document index.ID, keep func(segment.Span) bool, visit factVisitor) error {
 	found := v.findSpans(document, keep)
 	w := newFactWalk(found.segments, index.SPO, func(span segment.Span) bool { return span.Document == document && keep(span) }, visit)
+	defer w.union.Release()
 	const scanAboveOneIn = 8 // as a share of the rows
 	if found.rows*scanAboveOneIn > totalWeight(found.segments) {
 		return w.walk(index.Prefix())
@@ -33,9 +36,49 @@ func (v *View) documentFacts(document index.ID, keep func(segment.Span) bool, vi
 			subjects = s.AppendSubjects(subjects, span)
 		}
 	}
+	const maxSorted = 1 << 16 // rows in memory
+	if found.rows <= maxSorted {
+		return found.visitSubjects(sortedSet(subjects), visit)
+	}
 	for _, subject := range sortedSet(subjects) {
 		if err := w.walk(index.Prefix(subject)); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// visitSubjects visits the triples of the spans, at a cost that does not grow with what other documents say of their subjects.
+func (found foundSpans) visitSubjects(subjects []index.ID, visit factVisitor) error {
+	readers := make([]segment.SubjectReader, len(found.segments))
+	for i, s := range found.segments {
+		readers[i] = s.ReadSubjects(found.spans[i])
+		defer readers[i].Release()
+	}
+	type fact struct {
+		triple index.Key
+		span   segment.Span
+	}
+	var rows []table.Row
+	var facts []fact
+	var spans []segment.Span
+	for _, subject := range subjects {
+		facts = facts[:0]
+		for i, reader := range readers {
+			rows = reader.AppendRows(rows[:0], subject)
+			for _, row := range rows {
+				facts = append(facts, fact{index.Key(row[:3]), found.segments[i].Span(row[segment.SpanColumn])})
+			}
+		}
+		slices.SortFunc(facts, func(a, b fact) int { return slices.Compare(a.triple[:], b.triple[:]) })
+		for i, f := range facts {
+			if spans = append(spans, f.span); i+1 < len(facts) && facts[i+1].triple == f.triple {
+				continue
+			}
+			if err := visit(f.triple, spans); err != nil {
+				return err
+			}
+			spans = spans[:0]
 		}
 	}
 	return nil
@@ -70,7 +113,10 @@ type foundSpans struct {
 
 func (v *View) findSpans(document index.ID, keep func(segment.Span) bool) (found foundSpans) {
 	for _, s := range v.segments {
-		spans := slices.DeleteFunc(s.AppendDocumentSpans(nil, document), func(span index.ID) bool { return !keep(s.Span(span)) })
+		spans := slices.DeleteFunc(s.AppendDocumentSpans(nil, document), func(number index.ID) bool {
+			span := s.Span(number)
+			return span.First == segment.NoContent || !keep(span)
+		})
 		for _, span := range spans {
 			found.rows += s.SpanRows(span)
 		}
@@ -130,4 +176,46 @@ func (w *factWalk) flush() error {
 		return nil
 	}
 	return w.visit(w.triple, spans)
+}
+
+// A spanFinder finds the spans that have a quad. It remembers those of triples that many documents state.
+type spanFinder struct {
+	walk       *factWalk
+	found      []segment.Span // in the order of their graphs
+	remembered map[index.Key][]segment.Span
+	size       int
+}
+
+func (v *View) newSpanFinder() *spanFinder {
+	f := &spanFinder{remembered: make(map[index.Key][]segment.Span)}
+	f.walk = newFactWalk(v.segments, index.SPO, nil, func(triple index.Key, spans []segment.Span) error {
+		const rememberFrom, maxRemembered = 16, 1 << 20
+		slices.SortFunc(spans, func(a, b segment.Span) int {
+			return cmp.Or(cmp.Compare(a.Graph, b.Graph), cmp.Compare(a.Document, b.Document))
+		})
+		if f.found = spans; len(spans) < rememberFrom {
+			return nil
+		}
+		if f.size += len(spans); f.size > maxRemembered {
+			clear(f.remembered)
+			f.size = len(spans)
+		}
+		f.remembered[triple] = slices.Clone(spans)
+		return nil
+	})
+	return f
+}
+
+// find returns spans that are valid until the next call.
+func (f *spanFinder) find(triple index.Key, graph index.ID) []segment.Span {
+	spans, known := f.remembered[triple]
+	if !known {
+		f.found = nil
+		_ = f.walk.walk(index.Prefix(triple[:]...)) // only its visitor could fail
+		spans = f.found
+	}
+	upTo := func(graph index.ID) int {
+		return sort.Search(len(spans), func(i int) bool { return spans[i].Graph >= graph })
+	}
+	return spans[upTo(graph):upTo(graph+1)]
 }

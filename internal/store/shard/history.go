@@ -119,16 +119,13 @@ func (s *Source) Diff(ctx context.Context, from Moment, document string, emit fu
 
 	// In the whole archive a quad changes only if no other document has it at the
 	// other moment, and it is reported for the first of those that changed.
-	var changed statement
-	var has, lacks *pastContents
-	var counts bool
-	others := newFactWalk(s.view.segments, index.SPO, nil, func(_ index.Key, spans []segment.Span) error {
-		counts = !slices.ContainsFunc(spans, func(span segment.Span) bool {
-			return span.Graph == changed.graph && span.Document != changed.document && (span.Holds(lacks.contentOf(span.Document)) ||
+	var finder *spanFinder
+	counts := func(changed *statement, has, lacks *pastContents) bool {
+		return !slices.ContainsFunc(finder.find(changed.triple, changed.graph), func(span segment.Span) bool {
+			return span.Document != changed.document && (span.Holds(lacks.contentOf(span.Document)) ||
 				span.Document < changed.document && span.Holds(has.contentOf(span.Document)))
 		})
-		return nil
-	})
+	}
 
 	diff := func(id index.ID) error {
 		old, next := before.contentOf(id), after.contentOf(id)
@@ -141,14 +138,12 @@ func (s *Source) Diff(ctx context.Context, from Moment, document string, emit fu
 			if added == c.runs.Hold(old) {
 				return nil
 			}
-			if document == "" {
-				changed, has, lacks = *c, before, after
-				if added {
-					has, lacks = after, before
-				}
-				if err := others.walk(index.Prefix(c.triple[:]...)); err != nil || !counts {
-					return err
-				}
+			has, lacks := before, after
+			if added {
+				has, lacks = after, before
+			}
+			if document == "" && !counts(c, has, lacks) {
+				return nil
 			}
 			q, err := text.quad(c.triple, c.graph)
 			if err != nil {
@@ -160,6 +155,7 @@ func (s *Source) Diff(ctx context.Context, from Moment, document string, emit fu
 	if document != "" {
 		return diff(s.view.terms.Lookup(rdf.IRI(document)))
 	}
+	finder = s.view.newSpanFinder()
 	return s.view.histories(max(from.Epoch, s.at.Epoch), func(versions []segment.Version) error { return diff(versions[0].Document) })
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/internal/store/segment"
+	"github.com/lodestone/lodestone/internal/store/wire"
 	"github.com/lodestone/lodestone/rdf"
 )
 
@@ -21,6 +22,10 @@ type Reader interface {
 	Versions(ctx context.Context, documents []string) ([][]segment.Version, error)
 	// Since visits the versions that were committed after a position, in the order of the log.
 	Since(ctx context.Context, position uint64, visit func(document string, version segment.Version) error) error
+	// Related returns, by document and oldest first, the few stored versions that bear on some that are
+	// being added: those versions themselves and the one before each, one with the same content, and the
+	// document's last in event time, in the log and by the number of its content.
+	Related(ctx context.Context, versions []wire.Version) (map[string][]segment.Version, error)
 	// Histories visits the Versions of every document.
 	Histories(ctx context.Context, visit func(document string, versions []segment.Version) error) error
 	// Usage measures the shard. Every shard has all documents, so one is asked to count them.

@@ -64,22 +64,22 @@ func (w *Writer) Commit(ctx context.Context, versions []Version) (Receipt, error
 		return Receipt{Epoch: w.store.Now().Epoch()}, nil
 	}
 	b := newBatch()
-	documents := make([]string, len(versions))
+	asked := make([]wire.Version, len(versions))
 	for i, v := range versions {
-		documents[i] = v.Document
+		asked[i] = wire.Version{Document: v.Document, Digest: wire.Digest(v.Content.Digest)}
 	}
 	if err := w.store.Sync(ctx); err != nil {
 		return Receipt{}, err
 	}
-	histories, err := snapshot.AnyReader(w.store.Now()).Versions(remote.ForWriter(ctx), documents)
+	histories, err := snapshot.AnyReader(w.store.Now()).Related(remote.ForWriter(ctx), asked)
 	if err != nil {
 		return Receipt{}, err
 	}
-	for i, v := range versions {
+	for _, v := range versions {
 		if d := v.Content.draft; d != nil && d.attempt != "" && !d.ended && d.restarts != w.restarts.Load() {
 			return Receipt{}, fmt.Errorf("storing %s: the store had to start again while it was being read", v.Document)
 		}
-		if err := b.add(v, histories[i]); err != nil {
+		if err := b.add(v, histories[v.Document]); err != nil {
 			return Receipt{}, fmt.Errorf("storing %s: %w", v.Document, err)
 		}
 	}
@@ -98,20 +98,20 @@ func (w *Writer) Commit(ctx context.Context, versions []Version) (Receipt, error
 		w.store.Abandon(context.WithoutCancel(ctx), slices.Collect(maps.Keys(b.record.Parts)))
 		return Receipt{}, err
 	}
-	return w.receipt(ctx, position, documents, b.record.Versions)
+	return w.receipt(ctx, position, b.record.Versions)
 }
 
 // receipt reads back what the record at a position did with its versions.
-func (w *Writer) receipt(ctx context.Context, position uint64, documents []string, versions []wire.Version) (Receipt, error) {
+func (w *Writer) receipt(ctx context.Context, position uint64, versions []wire.Version) (Receipt, error) {
 	now := w.store.Now()
-	histories, err := snapshot.AnyReader(now).Versions(remote.ForWriter(ctx), documents)
+	histories, err := snapshot.AnyReader(now).Related(remote.ForWriter(ctx), versions)
 	if err != nil {
 		return Receipt{}, err
 	}
 	receipt := Receipt{Epoch: now.Epoch(), Versions: make([]Outcome, len(versions))}
 	receipt.Epoch.Position = min(position, now.Epoch().Position)
 	for i, v := range versions {
-		history := histories[i]
+		history := histories[v.Document]
 		at, before := len(history)-1, wire.Digest{}
 		for ; at >= 0; at-- {
 			if h := &history[at]; h.Capture == v.Capture && h.Run == v.Run && (v.Capture != 0 || h.Commit <= position && h.Time == v.Time && h.Digest == v.Digest) {

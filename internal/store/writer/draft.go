@@ -230,11 +230,11 @@ func (d *Draft) finish() (content Content, err error) {
 	if d.attempt == "" && content.Quads < maxTracked {
 		return content, nil
 	}
-	histories, err := snapshot.AnyReader(d.store.Now()).Versions(d.ctx, []string{d.document})
+	histories, err := snapshot.AnyReader(d.store.Now()).Related(d.ctx, []wire.Version{{Document: d.document, Digest: wire.Digest(content.Digest)}})
 	if err != nil {
 		return Content{}, err
 	}
-	if earlier, ok := withDigest(histories[0], content.Digest); ok {
+	if earlier, ok := withDigest(histories[d.document], content.Digest); ok {
 		d.Discard()
 		return Content{Digest: content.Digest, Quads: earlier.Quads}, nil
 	}
