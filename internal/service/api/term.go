@@ -99,3 +99,11 @@ func NewEncoder(w io.Writer) *json.Encoder {
 	encoder.SetEscapeHTML(false)
 	return encoder
 }
+
+// TermText returns an IRI as it is, any other term as in N-Triples, and "" for no term.
+func TermText(t rdf.Term) string {
+	if kind := t.Kind(); kind == rdf.KindIRI || kind == rdf.KindNone {
+		return string(t.Value())
+	}
+	return t.String()
+}

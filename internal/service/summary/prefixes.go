@@ -109,3 +109,12 @@ func prefixesFor(terms []Count) Prefixes {
 func Quotable(iri string) bool {
 	return strings.Contains(iri, ":") && !strings.ContainsFunc(iri, func(c rune) bool { return c <= ' ' || strings.ContainsRune("<>\"{}|^`\\", c) })
 }
+
+// PrefixesFor names the namespaces of some IRIs.
+func PrefixesFor(iris []string) Prefixes {
+	terms := make([]Count, len(iris))
+	for i, iri := range iris {
+		terms[i].Name = iri
+	}
+	return prefixesFor(terms)
+}

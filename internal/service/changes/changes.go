@@ -1,0 +1,121 @@
+// Package changes says what changed between two snapshots in the way that people think of it:
+// by subject, with blank nodes nested under the resource that they describe.
+package changes
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/summary"
+	"github.com/lodestone/lodestone/internal/store/snapshot"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/rdfstore"
+	"github.com/lodestone/lodestone/sparql"
+)
+
+// The values of api.SubjectChange.Change.
+const (
+	created = "created"
+	changed = "changed"
+	removed = "removed"
+)
+
+// A Comparison is two snapshots of one store, and how to compare them.
+type Comparison struct {
+	Before, After *rdfstore.Snapshot
+	// Document, unless it is empty, is the only one that is compared.
+	Document string
+	// Keys are predicates. A blank node that has one is a subject, known by its value.
+	Keys []string
+	// Memory is about how many bytes the comparison of one document may hold.
+	Memory int64
+}
+
+// A budget is the memory that is left to the comparison of one document.
+type budget struct{ used, limit int64 }
+
+func (b *budget) spend(bytes int) error {
+	b.used += int64(bytes)
+	if b.used > b.limit {
+		return &sparql.MemoryError{Budget: b.limit}
+	}
+	return nil
+}
+
+// each visits the changes of each document that has any, in the order of their names.
+// If abbreviate is set, IRIs are shortened by prefixes, which the namer lists.
+func (c Comparison) each(ctx context.Context, abbreviate bool, visit func([]api.SubjectChange, *namer) error) error {
+	documents, err := c.changedDocuments(ctx)
+	if err != nil {
+		return err
+	}
+	for _, document := range documents {
+		found, names, err := c.compare(ctx, document, abbreviate)
+		if err != nil {
+			return fmt.Errorf("comparing <%s>: %w", document, err)
+		}
+		if len(found) > 0 {
+			if err := visit(found, names); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c Comparison) changedDocuments(ctx context.Context) ([]string, error) {
+	if c.Document != "" {
+		return []string{c.Document}, nil
+	}
+	differing := make(map[string]rdfstore.Digest)
+	for _, s := range []*rdfstore.Snapshot{c.Before, c.After} {
+		versions, err := snapshot.CurrentVersions(ctx, s, nil)
+		if err != nil {
+			return nil, err
+		}
+		for _, v := range versions {
+			if differing[v.Document] == v.Digest {
+				delete(differing, v.Document)
+			} else {
+				differing[v.Document] = v.Digest
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(differing)), nil
+}
+
+func (c Comparison) compare(ctx context.Context, document string, abbreviate bool) ([]api.SubjectChange, *namer, error) {
+	const subjectBytes = 64
+	memory, touched := &budget{limit: c.Memory}, make(map[string]bool)
+	err := c.After.Diff(ctx, c.Before, document, func(q rdf.Quad, _ bool) error {
+		if touched[string(q.Subject)] {
+			return nil
+		}
+		touched[string(q.Subject)] = true
+		return memory.spend(len(q.Subject) + subjectBytes)
+	})
+	if err != nil || len(touched) == 0 {
+		return nil, nil, err
+	}
+	names := new(namer)
+	before, after := newSide(c.Keys, names, memory), newSide(c.Keys, names, memory)
+	for s, from := range map[*side]*rdfstore.Snapshot{before: c.Before, after: c.After} {
+		if err := snapshot.DocumentQuads(ctx, from, document, func(q rdf.Quad) error { return s.add(q, touched) }); err != nil {
+			return nil, nil, err
+		}
+	}
+	if abbreviate {
+		names.prefixes = summary.PrefixesFor(slices.Concat(before.namespaces(), after.namespaces()))
+	}
+	var found []api.SubjectChange
+	for _, subject := range pairSubjects(before, after, slices.Sorted(maps.Keys(touched))) {
+		if change, differs := subject.compare(before, after); differs {
+			change.Document = document
+			found = append(found, change)
+		}
+	}
+	return found, names, memory.spend(0)
+}
