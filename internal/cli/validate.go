@@ -222,7 +222,8 @@ func (a *app) readStatements(ctx context.Context, in input, prefix string, emit 
 	}
 	defer file.Close()
 	prefix += "."
-	summary, err := ingest.Convert(ctx, filters.Input{Body: file, Name: in.path}, in.document, ingest.ParseOptions{},
+	source := ingest.Source{Input: filters.Input{Body: file, Name: in.path}, Base: in.document}
+	summary, err := ingest.Convert(ctx, source, ingest.ParseOptions{},
 		func(q rdf.Quad) error {
 			q.Subject, q.Object = ingest.PrefixBlanks(prefix, q.Subject), ingest.PrefixBlanks(prefix, q.Object)
 			return emit(q)

@@ -26,6 +26,8 @@ func (v *Viewer) mountAPI() {
 		route.Diff:             v.diff,
 		route.DiffRows:         v.diffRows,
 		route.PostDiffRows:     v.diffRows,
+		route.DiffSubjects:     v.diffSubjects,
+		route.Validate:         v.validate,
 		route.Why:              v.whyURL,
 		route.Capture:          asJSON(v.captureOf),
 		route.CaptureBody:      v.captureBody,

@@ -4,6 +4,7 @@ package validation
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"time"
 
 	"github.com/lodestone/lodestone/internal/base/rdfio"
 	"github.com/lodestone/lodestone/internal/service/api"

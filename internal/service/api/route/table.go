@@ -43,6 +43,15 @@ var (
 	TimeMap         = add(Reader, "GET /timemap/link/", Doc{})
 	Memento         = add(Reader, "GET /memento/{id}", Doc{})
 
+	Validate = add(Reader, "POST /api/validate", Doc{
+		Summary: "Check documents against the posted SHACL shapes. The format may also be summary, or an RDF syntax for SHACL's report",
+		Params:  "document union format memory as-of epoch", Reply: of[api.ValidationEvent](), Lines: true,
+	})
+	DiffSubjects = add(SharedReader, "GET /api/diff/subjects", Doc{
+		Summary: "What changed between two times, by subject. The format may also be text or csv",
+		Params:  "document from to keyed-by format memory epoch", Reply: of[api.SubjectChange](), Lines: true,
+	})
+
 	PutGraph       = add(Writer, "PUT /store", Doc{})
 	PostGraph      = add(Writer, "POST /store", Doc{})
 	DeleteGraph    = add(Writer, "DELETE /store", Doc{})
@@ -119,7 +128,9 @@ var Parameters = map[string]string{
 	"input-format":   "The syntax, if the bytes are not to decide",
 	"keep-raw":       "true to keep the bytes in WARC",
 	"key":            "Only this host, class or predicate",
+	"keyed-by":       "A predicate whose value identifies a blank record; may be repeated",
 	"limit":          "The most events to send",
+	"memory":         "A lower limit on memory than the server's, such as 100MiB",
 	"outcome":        "Only these outcomes, with commas between them",
 	"shards":         "The new number of shards",
 	"strict":         "true to store nothing of a file that has a fault",
@@ -127,6 +138,7 @@ var Parameters = map[string]string{
 	"time":           "The version's event time",
 	"to":             "The later time",
 	"top":            "How many of the busiest hosts, classes and predicates to give series for",
+	"union":          "true to check the documents together, as one graph",
 	"version":        "A recipe's number",
 	"wait":           "true to let the watch catch up first",
 	"why":            "true to add lineage",
