@@ -30,7 +30,7 @@ func (q *Query) Patterns() (reads, writes []rdf.Quad) {
 			}
 		case algebra.Graph:
 			graphs = named
-			if n.Pattern[algebra.G].Var == 0 {
+			if n.Pattern[algebra.G].Var == 0 && !n.Pattern[algebra.G].IsUnion() {
 				graphs = []rdf.Term{n.Pattern[algebra.G].Term}
 			}
 			if !needsTriple(n.Input()) {

@@ -37,6 +37,7 @@ func Parse(text, base string) (*Query, error) {
 	if err != nil {
 		return nil, err
 	}
+	parsed.Dataset = parsed.Dataset.ResolveUnion()
 	return &Query{parsed}, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
 	"github.com/lodestone/lodestone/sparql/internal/exec"
+	"github.com/lodestone/lodestone/sparql/internal/value"
 )
 
 // A Dataset is quads that do not change, such as a snapshot of a store.
@@ -44,6 +45,9 @@ type Options struct {
 // those that GRAPH can reach. Either list may be empty.
 type Graphs struct{ Default, Named []string }
 
+// ErrBadQuery matches the errors of a run that are the query's own fault, such as a function that is not known.
+var ErrBadQuery = value.ErrBadQuery
+
 // A MemoryError says that a query was stopped for going past its memory budget.
 type MemoryError struct{ Budget int64 }
 
@@ -57,6 +61,7 @@ func (q *Query) Run(ctx context.Context, dataset Dataset, options Options) (*Res
 	graphs := q.parsed.Dataset
 	if options.Graphs != nil {
 		graphs = &algebra.Dataset{Default: iris(options.Graphs.Default), Named: iris(options.Graphs.Named)}
+		graphs = graphs.ResolveUnion()
 	}
 	memory := cmp.Or(options.Memory, DefaultMemory)
 	if d, ok := dataset.(matcherDataset); ok {
@@ -141,6 +146,11 @@ func (r *Result) lacks(what string) error {
 // triple or true answer came from. Each has a graph if GRAPH, or a default
 // graph made of just one, fixed it.
 func (r *Result) Sources() []rdf.Quad { return r.run.Sources() }
+
+// Hints says, in sentences, why an answer that has been read may be empty or a count may be 0: the data has
+// a term only in another spelling, or a FILTER dropped rows for a type error. It may take a second, and
+// returns nothing for an answer that has rows.
+func (r *Result) Hints() []string { return r.run.Hints() }
 
 // Explain returns the plan as text, with the rows that each step was expected
 // to give and has given. Read the result first.

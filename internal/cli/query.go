@@ -52,7 +52,7 @@ skos, dcterms, foaf, schema, dcat and prov need no declaration.`,
 	flags.StringVar(&f.format, "format", "", "table, json, xml, csv, csv-safe (for spreadsheets), tsv, or an RDF `syntax` (default: table on a terminal, else tsv; turtle for a graph)")
 	flags.BoolVar(&f.Explain, "explain", false, "run the query, and show its plan with estimated and actual rows in place of the answer")
 	flags.Var(durationFlag(&f.Timeout), "timeout", "give up after this long")
-	flags.Var(sizeFlag(&f.Memory), "memory", "give up if the query needs more memory (default 1 GiB)")
+	flags.Var(sizeFlag(&f.Memory), "memory", "the most memory to use; what does not fit goes to temporary files (default 1 GiB)")
 	whyFlags(flags, &f.Why)
 	momentFlags(flags, &f.At)
 	f.register(flags)
@@ -69,7 +69,7 @@ func (a *app) query(ctx context.Context, f *queryFlags, args []string) error {
 		return err
 	}
 	q := f.Query
-	q.Text = text
+	q.Text, q.Hint = text, func(hint string) { a.note("Hint: %s", hint) }
 	q.Format, err = a.resultFormat(f.format, query.Form())
 	if q.Why.On {
 		q.Format, err = a.whyFormat(f.format)

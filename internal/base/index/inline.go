@@ -90,12 +90,15 @@ func (id ID) Integer() int64 { return int64(id.Payload()) - integerBias }
 func (id ID) Millionths() int64 { return int64(id.Payload()>>3) - decimalBias }
 
 // Time returns the value of an id with TagInstant, or the start in UTC of one with TagDate.
-func (id ID) Time() time.Time {
+func (id ID) Time() time.Time { return time.Unix(id.Unix(), 0).UTC() }
+
+// Unix returns Time in seconds since 1970.
+func (id ID) Unix() int64 {
 	seconds := int64(id.Payload())
 	if id.Tag() == TagDate {
 		seconds *= secondsPerDay
 	}
-	return time.Unix(seconds-secondsBias, 0).UTC()
+	return seconds - secondsBias
 }
 
 // AppendInline appends the term that an inline id stands for.

@@ -51,6 +51,7 @@ func checkQuery(w http.ResponseWriter, r *http.Request) error {
 
 // An answer is one page of a query's result.
 type answer struct {
+	Hints []string // why it is empty
 	Vars    []string
 	Rows    []answerRow
 	Boolean *bool
@@ -129,12 +130,13 @@ func (s *Site) answer(r *http.Request, form sparql.Form) (*answer, error) {
 	if err != nil {
 		return nil, err
 	}
+	request.Hints = true
 	start, skip := time.Now(), int64(intParam(r, "skip"))
 	table, err := s.Queries.Table(r.Context(), request, query.Range{Skip: skip, Take: size, Count: skip + counted})
 	if err != nil {
 		return nil, err
 	}
-	a := &answer{Vars: table.Vars, Uncounted: table.More, Took: time.Since(start), Cached: table.Cached, Epoch: table.Epoch.String()}
+	a := &answer{Vars: table.Vars, Uncounted: table.More, Took: time.Since(start), Cached: table.Cached, Hints: table.Hints, Epoch: table.Epoch.String()}
 	if form == sparql.Ask {
 		a.Boolean, table.Total, table.Rows = new(table.Total > 0), 0, nil
 	}

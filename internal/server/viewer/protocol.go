@@ -88,6 +88,9 @@ func parseQueryRequest(r *http.Request, params url.Values) (q query.Request, err
 	if q.Explain, err = api.Flag(params, "explain"); err != nil {
 		return q, badRequest(err)
 	}
+	if q.Hints, err = api.Flag(params, "hints"); err != nil {
+		return q, badRequest(err)
+	}
 	// A bare number is another server's timeout, in a unit that we cannot know.
 	if text := params.Get("timeout"); strings.Trim(text, "0123456789.") != "" {
 		if q.Limits.Timeout, err = units.ParseDuration(text); err != nil {

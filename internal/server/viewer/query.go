@@ -1,6 +1,8 @@
 package viewer
 
 import (
+	"fmt"
+	"mime"
 	"net/http"
 	"slices"
 	"strings"
@@ -77,6 +79,9 @@ func (q *queryReply) evaluate(e *query.Evaluation) error {
 	defer out.account.Close()
 	if err := e.Write(q.r.Context(), out, format); err != nil {
 		return out.end(err)
+	}
+	for _, hint := range e.Hints {
+		h.Add(api.HintHeader, mime.QEncoding.Encode("utf-8", fmt.Sprintf("%.1000s", hint)))
 	}
 	body, encoding, whole := out.buffered()
 	if !whole {

@@ -18,6 +18,8 @@ import (
 const (
 	// EpochHeader gives the epoch that a reply was read at.
 	EpochHeader = "Lodestone-Epoch"
+	// HintHeader gives one reason why an answer is empty. Text beyond ASCII is encoded as in RFC 2047.
+	HintHeader = "Lodestone-Hint"
 	// ErrorTrailer gives the cause of a failure in mid-reply, to a client that
 	// sent it as a header. For any other client the connection is cut.
 	ErrorTrailer = "Lodestone-Error"

@@ -78,6 +78,10 @@ func (e *Evaluation) CacheMiss() string {
 
 // Keep offers the whole answer to the cache, and reports whether it was stored.
 func (e *Evaluation) Keep(body []byte, mediaType, encoding string) bool {
+	if len(e.Hints) > 0 {
+		e.SkipCache()
+		return false
+	}
 	return e.ticket != nil && e.ticket.Keep(&cache.Answer{Body: body, MediaType: mediaType, Encoding: encoding, Epoch: e.Snapshot.Epoch(), Reading: e.Reads})
 }
 

@@ -25,13 +25,15 @@ type Request struct {
 	Limits Limits
 	// Explain asks for the plan in place of the answer.
 	Explain bool
+	// Hints asks why the answer is empty, if it is. Such an answer is then not cached.
+	Hints bool
 	// Why, if set, asks for that page of each row's sources too.
 	Why *lineage.Page
 }
 
 // Key returns all that an answer depends on, apart from the store. The variant says how the answer is written.
 func (r Request) Key(variant ...string) string {
-	fields := append([]string{r.Text, r.Base, r.At.Key()}, variant...)
+	fields := append([]string{r.Text, r.Base, r.At.Key(), strconv.FormatBool(r.Hints)}, variant...)
 	if r.Graphs != nil {
 		fields = slices.Concat(fields, r.Graphs.Default, []string{""}, r.Graphs.Named)
 	}
@@ -50,6 +52,8 @@ type Evaluation struct {
 	Reads rdfstore.ReadSet
 	// Repeatable is set if the answer stays the same while that part does.
 	Repeatable bool
+	// Hints say why the answer is empty, once it has been written, if the request asked.
+	Hints []string
 
 	service *Service
 	request Request
@@ -85,7 +89,10 @@ func (e *Evaluation) start(ctx context.Context, options sparql.Options, read fun
 	if err != nil {
 		return err
 	}
-	return read(ctx, result)
+	if err = read(ctx, result); err == nil && e.request.Hints && !e.request.Explain {
+		e.Hints = result.Hints()
+	}
+	return err
 }
 
 func (e *Evaluation) options(ctx context.Context) sparql.Options {

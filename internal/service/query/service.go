@@ -130,6 +130,8 @@ func (s *Service) timed(ctx context.Context, asked Limits, read func(context.Con
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return context.Cause(ctx)
+	case errors.Is(err, sparql.ErrBadQuery):
+		return api.Errorf(http.StatusBadRequest, "%v", err)
 	case errors.Is(err, sparql.ErrServiceNotAllowed):
 		return api.Errorf(http.StatusForbidden, "%v: add it with --allow-service", err)
 	}

@@ -22,6 +22,8 @@ type Table struct {
 	More   bool
 	Epoch  rdfstore.Epoch
 	Cached bool
+	// Hints say why the answer is empty, if the request asked.
+	Hints []string
 }
 
 // add counts a row, and keeps it if it is in the range.
@@ -42,10 +44,12 @@ func (s *Service) Table(ctx context.Context, r Request, wanted Range) (*Table, e
 	t := new(Table)
 	hit, err := s.Answer(ctx, r, r.Key("table"), func(e *Evaluation) error {
 		t.Epoch = e.Snapshot.Epoch()
-		return e.run(ctx, func(_ context.Context, result *sparql.Result) error {
+		var packed []byte
+		err := e.run(ctx, func(_ context.Context, result *sparql.Result) error {
 			vars, rows := lineage.Table(result)
 			t.Vars = vars
-			packed, room := appendRow(nil, vars), e.CacheRoom()
+			packed = appendRow(nil, vars)
+			room := e.CacheRoom()
 			for row, err := range rows {
 				if err != nil {
 					return err
@@ -57,13 +61,17 @@ func (s *Service) Table(ctx context.Context, r Request, wanted Range) (*Table, e
 					break
 				}
 			}
-			if len(packed) <= room {
-				e.Keep(packed, "", "")
-			} else {
-				e.SkipCache()
-			}
 			return nil
 		})
+		t.Hints = e.Hints
+		switch {
+		case err != nil:
+		case len(packed) <= e.CacheRoom():
+			e.Keep(packed, "", "")
+		default:
+			e.SkipCache()
+		}
+		return err
 	})
 	if hit != nil {
 		t.Epoch, t.Cached = hit.Epoch, true

@@ -41,7 +41,7 @@ func (e *Evaluation) try(ctx context.Context, answer *shortAnswer, format result
 	ctx, cancel := context.WithTimeout(ctx, tryTime)
 	defer cancel()
 	options := e.options(ctx)
-	options.Memory = min(options.Memory, tryMemory)
+	options.Memory, options.TempSpace = min(options.Memory, tryMemory), -1
 	return e.write(ctx, options, answer, format)
 }
 
@@ -52,7 +52,11 @@ func (e *Evaluation) write(ctx context.Context, options sparql.Options, w io.Wri
 			if err := results.Write(io.Discard, result, format); err != nil {
 				return err
 			}
-			_, err := io.WriteString(w, result.Explain())
+			text := result.Explain()
+			for _, hint := range result.Hints() {
+				text += "Hint: " + hint + "\n"
+			}
+			_, err := io.WriteString(w, text)
 			return err
 		case e.request.Why != nil:
 			return e.writeWhy(ctx, w, result)

@@ -3,7 +3,11 @@
 // and sent to a shard. Nothing changes a tree once it is built.
 package algebra
 
-import "github.com/lodestone/lodestone/rdf"
+import (
+	"slices"
+
+	"github.com/lodestone/lodestone/rdf"
+)
 
 // Form is the kind of answer that a query asks for.
 type Form uint8
@@ -36,6 +40,23 @@ type Query struct {
 // A Dataset names the graphs that are merged into the default graph, and those
 // that GRAPH can reach.
 type Dataset struct{ Default, Named []rdf.Term }
+
+// unionGraph is Jena's name for the union of the named graphs.
+var unionGraph = rdf.IRI("urn:x-arq:UnionGraph")
+
+// ResolveUnion returns the dataset that d stands for if its default graph includes the union. Nil stands for all graphs.
+func (d *Dataset) ResolveUnion() *Dataset {
+	switch {
+	case d == nil || !slices.ContainsFunc(d.Default, unionGraph.Equal):
+		return d
+	case len(d.Named) == 0:
+		return nil
+	}
+	return &Dataset{Default: slices.Concat(d.Default, d.Named), Named: d.Named}
+}
+
+// IsUnion reports whether the slot names the union of the named graphs.
+func (s Slot) IsUnion() bool { return s.Term.Equal(unionGraph) }
 
 // A Slot is one position of a pattern: a variable, a term, or a triple term
 // that has variables in it. The zero Slot, as a graph, is the default graph.
@@ -99,11 +120,13 @@ const (
 	Distinct           // of the input's solutions
 	Slice              // from Offset, at most Limit
 
-	// The planner's rewriting makes the rest.
+	// The planner's rewriting makes the next three.
 
 	Graphs   // matches Pattern[G] to each named graph
 	PerGraph // evaluates the input once for each named graph, which it has in Var
 	Fragment // is evaluated by each shard alone; all its patterns have the subject Pattern[S]
+
+	Lateral // evaluates the second input for each solution of the first, with its values in place
 )
 
 // NoLimit is the Limit of a Slice that has only an Offset.

@@ -53,7 +53,7 @@ func (m Scopes) derive(n *Node) Scope {
 			s.Possible = s.Possible.Union(in.Possible)
 		}
 		switch {
-		case i == 0 || n.Op == Join:
+		case i == 0 || n.Op == Join || n.Op == Lateral:
 			s.Certain = s.Certain.Union(in.Certain)
 		case n.Op == Union:
 			s.Certain = s.Certain.Intersect(in.Certain)

@@ -1,6 +1,7 @@
 package algebra
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/lodestone/lodestone/rdf"
@@ -22,6 +23,9 @@ func (n Names) Slot(s Slot) string {
 	switch string(s.Term.Datatype()) {
 	case rdf.XSD + "integer", rdf.XSD + "decimal", rdf.XSD + "boolean":
 		return string(s.Term.Value())
+	}
+	if name, ok := strings.CutPrefix(string(s.Term.Datatype()), rdf.XSD); ok && !s.Term.IsString() {
+		return strconv.Quote(string(s.Term.Value())) + "^^xsd:" + name
 	}
 	return s.Term.String()
 }

@@ -41,6 +41,13 @@ func (b *batch) view(src *batch) {
 	b.n, b.serial, b.cols = src.n, src.serial, append(b.cols[:0], src.cols...)
 }
 
+// clone returns a batch that shows the same rows.
+func (b *batch) clone() *batch {
+	c := new(batch)
+	c.view(b)
+	return c
+}
+
 // window makes b show some of the rows of src.
 func (b *batch) window(src *batch, from, to int) {
 	b.view(src)

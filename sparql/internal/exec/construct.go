@@ -19,7 +19,7 @@ func (r *Run) Triples(yield func(rdf.Quad) bool) error {
 		for i, id := range ids {
 			terms[i] = r.terms.append(terms[i][:0], id)
 		}
-		r.current = why
+		r.current, r.found = why, true
 		if r.err == nil && !yield(rdf.Quad{Subject: terms[0], Predicate: terms[1], Object: terms[2]}) {
 			return errStopped
 		}

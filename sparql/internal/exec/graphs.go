@@ -26,7 +26,7 @@ func (g *graphs) push(b *batch) error {
 		}
 		if id == index.None {
 			unbound = append(unbound, row)
-		} else if g.exists(id) {
+		} else if slot.IsUnion() || g.exists(id) {
 			g.left = append(g.left, row)
 		}
 	}

@@ -65,6 +65,9 @@ type machine struct {
 	names    algebra.Names
 	lineage  *lineage // nil unless asked for
 
+	notes    Notes
+	noRanges bool
+
 	seed    []index.ID // by variable, under an Each
 	serials int64      // how many rows have been numbered for BNODE
 	// err is the first failure met where there is no way to return it, as within

@@ -56,11 +56,15 @@ func newMatch(o outlet) *match {
 	pattern := o.step.Node.Pattern
 	for i, slot := range pattern {
 		m.vars[i], m.constants[i] = slot.Var, o.terms.id(slot.Term)
+		if i == algebra.G && slot.IsUnion() {
+			m.constants[i] = index.None
+		}
 		m.empty = m.empty || m.constants[i].Tag() == index.TagLocal
 		if first := slices.Index(m.vars[:i], slot.Var); slot.Var != 0 && first >= 0 {
 			m.repeats = append(m.repeats, [2]int{first, i})
 		}
 	}
+	o.notes.UsedRanges = o.notes.UsedRanges || o.step.Ranges != nil
 	m.scan = index.Scan{Quads: m.vars[algebra.G] != 0, Graphs: o.store.graphsOf(pattern[algebra.G])}
 	m.empty = m.empty || m.scan.Graphs != nil && len(m.scan.Graphs) == 0
 	return m

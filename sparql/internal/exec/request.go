@@ -11,6 +11,7 @@ import (
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
 	"github.com/lodestone/lodestone/sparql/internal/plan"
+	"github.com/lodestone/lodestone/sparql/internal/value"
 )
 
 // A question is what a coordinator asks of a shard. It and its answers are plain data,
@@ -29,10 +30,11 @@ type question struct {
 type method uint8
 
 const (
-	askSize     method = iota // estimates the matches of Pattern, within Spans and Dataset; gives Size
-	askGraphs                 // lists the graphs that have a quad in the shard; gives Graphs
-	askHasGraph               // tells whether Graph is one of them; gives Has
-	askEvaluate               // joins Bindings with Fragment; gives any number of answers with Rows first
+	askSize      method = iota // estimates the matches of Pattern, within Spans and Dataset; gives Size
+	askGraphs                  // lists the graphs that have a quad in the shard; gives Graphs
+	askHasGraph                // tells whether Graph is one of them; gives Has
+	askEvaluate                // joins Bindings with Fragment; gives any number of answers with Rows first, and Notes
+	askSpellings               // lists the Spellings that the shard has of Pattern's one term, in its position
 )
 
 // An answer is the end of the reply to a question or, if it has Rows, one batch before that.
@@ -42,6 +44,9 @@ type answer struct {
 	Has        bool
 	Rows       *Rows
 	OverBudget bool
+	Fault      value.Fault
+	Spellings  []rdf.Term
+	Notes      Notes
 }
 
 // A request is a question, and the place for its answer. It implements index.Request.
@@ -71,7 +76,9 @@ func (r *request) Run(ctx context.Context, source index.Source) (err error) {
 	case askHasGraph:
 		r.answer.Has, err = hasGraphNamed(source, q.Graph)
 	case askEvaluate:
-		err = q.Fragment.evaluate(ctx, source, r.budget, q.Bindings, r.emit)
+		err = q.Fragment.evaluate(ctx, source, r.budget, q.Bindings, &r.answer.Notes, r.emit)
+	case askSpellings:
+		r.answer.Spellings, err = spellings(source, q.Pattern)
 	default:
 		err = errors.New("the request is from a newer Lodestone")
 	}
@@ -92,6 +99,9 @@ func (r *request) ReadReply(reply io.Reader) error {
 		}
 		if r.answer.OverBudget {
 			return r.budget.Exceeded
+		}
+		if r.answer.Fault != "" {
+			return r.answer.Fault
 		}
 		if r.answer.Rows == nil {
 			return nil
@@ -114,7 +124,7 @@ func Answer(ctx context.Context, source index.Source, encoded []byte, reply io.W
 	r.budget = &Budget{Limit: r.question.Memory, Exceeded: errOverBudget}
 	err := r.Run(ctx, source)
 	r.answer.OverBudget = errors.Is(err, errOverBudget)
-	if err != nil && !r.answer.OverBudget {
+	if err != nil && !r.answer.OverBudget && !errors.As(err, &r.answer.Fault) {
 		return err
 	}
 	return answers.Encode(r.answer)

@@ -9,6 +9,8 @@ import (
 type filter struct {
 	joiner
 	test test
+	// note is where in the notes its type errors are counted, plus one.
+	note int
 }
 
 func (f *filter) push(b *batch) error {
@@ -16,8 +18,14 @@ func (f *filter) push(b *batch) error {
 		if row%firstRows == 0 && f.check() != nil {
 			return f.check()
 		}
-		if f.test(b, row) == yes {
+		switch f.test(b, row) {
+		case yes:
 			f.left = append(f.left, int32(row))
+		case unknown:
+			if f.note == 0 {
+				f.note = 1 + f.noteTypeError(f.step.Expr, b, row)
+			}
+			f.notes.TypeErrors[f.note-1].Rows++
 		}
 	}
 	if len(f.left) == b.n {

@@ -20,16 +20,21 @@ type Options struct {
 	Budget   *Budget
 	Services Services
 	Why      bool
+
+	noRanges bool
 }
 
 // A Run is a planned query, which can be evaluated once.
 type Run struct {
 	*machine
 	query   *algebra.Query
+	over    []index.Shard
+	options Options
 	steps   plan.Pipeline
 	details plan.Pipeline // what DESCRIBE says about a resource
 	triple  [3]algebra.Var
 	started bool
+	found   bool // the answer is not empty
 	current index.ID // the lineage of what was last yielded
 }
 
@@ -42,8 +47,8 @@ func Prepare(ctx context.Context, query *algebra.Query, shards []index.Shard, op
 	if len(shards) == 0 {
 		return nil, errors.New("the dataset has no shards")
 	}
-	r := &Run{query: query}
-	planning := plan.Options{Dataset: options.Dataset != nil, Why: options.Why}
+	r := &Run{query: query, over: shards, options: options}
+	planning := plan.Options{Dataset: options.Dataset != nil, Why: options.Why, NoRanges: options.noRanges}
 	if source, local := shards[0].Local(); local && len(shards) == 1 {
 		r.machine = newMachine(ctx, source, options.Dataset, options.Why, options.Budget)
 		planning.Catalog = r.store
@@ -52,6 +57,7 @@ func Prepare(ctx context.Context, query *algebra.Query, shards []index.Shard, op
 		r.shards, planning.Sharded, planning.Catalog = shards, true, shardSizes{r.machine}
 	}
 	r.services, r.calls = options.Services, value.Context{Base: query.Base, Now: time.Now()}
+	r.noRanges, planning.Calls = options.noRanges, &r.calls
 
 	planner := plan.New(query.Names, planning)
 	var err error
@@ -66,18 +72,19 @@ func Prepare(ctx context.Context, query *algebra.Query, shards []index.Shard, op
 }
 
 func checkFunctions(root *algebra.Node) (err error) {
-	for _, e := range root.Exprs() {
-		e.Walk(func(e *algebra.Expr) {
-			if _, known := value.Lookup(e.Func); !known && rdf.IsAbsolute(e.Func) {
-				err = fmt.Errorf("the function <%s> is not known", e.Func)
-			} else if e.Exists != nil && err == nil {
-				err = checkFunctions(e.Exists)
-			}
-		})
-	}
-	for i := 0; i < len(root.Inputs) && err == nil; i++ {
-		err = checkFunctions(root.Inputs[i])
-	}
+	root.Walk(func(n *algebra.Node) {
+		for _, e := range n.Exprs() {
+			e.Walk(func(e *algebra.Expr) {
+				switch f, known := value.Lookup(e.Func); {
+				case !rdf.IsAbsolute(e.Func):
+				case !known:
+					err = value.Fault(fmt.Sprintf("the function <%s> is not known", e.Func))
+				case len(e.Args) < f.MinArgs || len(e.Args) > f.MaxArgs:
+					err = value.Fault(fmt.Sprintf("the function <%s> does not take %d argument(s)", e.Func, len(e.Args)))
+				}
+			})
+		}
+	})
 	return err
 }
 
@@ -95,11 +102,15 @@ func wanted(query *algebra.Query) plan.Output {
 	return plan.Output{Vars: vars.Without(query.Blanks).List(), IgnoreDuplicates: query.Blanks.Empty()}
 }
 
-func (r *Run) evaluate(end sink) error {
+func (r *Run) evaluate(take sink) error {
 	if r.started {
 		return errors.New("a result can be read only once")
 	}
 	r.started = true
+	end := sink(func(b *batch) error {
+		r.found = r.found || r.query.Form != algebra.Describe && !r.countsNothing(b)
+		return take(b)
+	})
 	if err := feed(r.buildFor(r.steps, end, r.query.Form == algebra.Ask), r.start(nil)); err != nil {
 		return err
 	}

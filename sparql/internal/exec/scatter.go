@@ -37,6 +37,7 @@ func (s *scatter) push(b *batch) error {
 		s.fragment = &Fragment{
 			Node: step.Node.Input(), Variables: s.width, Base: s.calls.Base, Dataset: s.dataset, Inputs: step.Keys,
 			Outputs: wanted.Intersect(algebra.Scopes{}.Of(step.Node).Possible).List(), Set: step.IgnoreDuplicates, Why: s.lineage != nil,
+			Names: s.names, NoRanges: s.noRanges,
 		}
 	}
 	x := s.indexRows(b, s.step.Keys)
@@ -46,12 +47,13 @@ func (s *scatter) push(b *batch) error {
 	defer cancel()
 	shards, ctx := errgroup.WithContext(ctx)
 	replies := make(chan reply, len(s.shards))
+	notes := make([]Notes, len(s.shards))
 	for i, r := range s.route(x) {
 		if len(r.keys) == 0 {
 			continue
 		}
 		shards.Go(func() error {
-			_, err := s.askShard(ctx, s.shards[i], question{Method: askEvaluate, Fragment: s.fragment, Bindings: r.bindings}, func(rows *Rows) error {
+			last, err := s.askShard(ctx, s.shards[i], question{Method: askEvaluate, Fragment: s.fragment, Bindings: r.bindings}, func(rows *Rows) error {
 				select {
 				case replies <- reply{&r, rows}:
 					return nil
@@ -59,6 +61,7 @@ func (s *scatter) push(b *batch) error {
 					return context.Cause(ctx)
 				}
 			})
+			notes[i] = last.Notes
 			return err
 		})
 	}
@@ -73,6 +76,9 @@ func (s *scatter) push(b *batch) error {
 				cancel()
 			}
 		}
+	}
+	for _, other := range notes {
+		s.notes.add(other)
 	}
 	if err != nil {
 		return err

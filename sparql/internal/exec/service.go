@@ -2,21 +2,31 @@ package exec
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
+	"github.com/lodestone/lodestone/sparql/internal/value"
 )
 
 // Services asks other endpoints.
 type Services interface {
-	// Select sends a query, and passes on each solution's terms for the named
-	// variables. It calls hold with the size of what it reads into memory.
-	Select(ctx context.Context, endpoint, query string, variables []string, hold func(bytes int) error) ([][]rdf.Term, error)
+	// Select returns all the solutions of a call. It calls hold with the size of what it reads into memory.
+	Select(ctx context.Context, call Call, hold func(bytes int) error) ([][]rdf.Term, error)
 }
+
+// A Call asks an endpoint for some variables of the solutions of a group graph pattern.
+type Call struct {
+	Endpoint, Prologue, Group string
+	Variables                 []string
+}
+
+// keyNumber names the variable that numbers the keys of a request. An endpoint may
+// answer "01" with 1, or true with 1, so its spelling of a key cannot tell which was meant.
+const keyNumber = "lodestone_key"
 
 // serviceKeys is how many keys one request to an endpoint carries.
 const serviceKeys = 100
@@ -65,26 +75,33 @@ func hasBlank(term rdf.Term) bool {
 }
 
 func (s *service) join(b *batch, x rowIndex, endpoint index.ID, keys []int32) error {
-	r := s.answers[endpoint]
-	if r == nil {
-		var err error
-		if r, err = s.ask(s.terms.term(endpoint), s.query(b, x, keys)); err != nil {
-			if !s.step.Node.Remote.Silent || s.check() != nil {
-				return err
-			}
-			r = s.start(nil)
-		}
-		if len(s.step.Keys) == 0 {
-			if s.answers == nil {
-				s.answers = map[index.ID]*batch{}
-			}
-			s.answers[endpoint] = r
-		}
+	if len(s.step.Keys) == 0 {
+		return s.joinWhole(b, x, endpoint, keys)
 	}
-	for k := range int32(r.n) {
-		for _, key := range keys {
-			if compatible(b, x.first[key], r, k, s.step.Keys) {
-				if err := s.joinKey(b, x, key, r, k); err != nil {
+	rows, err := s.ask(endpoint, s.withKeys(b, x, keys))
+	if err != nil {
+		return err
+	}
+	r, vars := s.batchOf(s.step.Node.Vars, rows), s.step.Node.Vars
+	sent := r.clone()
+	for _, v := range s.step.Keys {
+		r.cols[v] = nil
+	}
+	// An endpoint that follows RDF 1.1 gives the same rows for both spellings of a string.
+	unpaired := map[string]int{}
+	for k, row := range rows {
+		number, err := strconv.Atoi(string(row[len(vars)].Value()))
+		numbered := err == nil && 0 <= number && number < 2*len(keys)
+		if numbered {
+			identity, side := fmt.Sprint(number/2, row[:len(vars)]), 1-number%2*2
+			unpaired[identity] += side
+			if unpaired[identity]*side <= 0 {
+				continue
+			}
+		}
+		for i, key := range keys {
+			if numbered && i == number/2 || !numbered && compatible(b, x.first[key], sent, int32(k), s.step.Keys) {
+				if err := s.joinKey(b, x, key, r, int32(k)); err != nil {
 					return err
 				}
 			}
@@ -93,34 +110,70 @@ func (s *service) join(b *batch, x rowIndex, endpoint index.ID, keys []int32) er
 	return s.emit(b, r)
 }
 
-func (s *service) query(b *batch, x rowIndex, keys []int32) string {
-	remote := s.step.Node.Remote
-	if len(s.step.Keys) == 0 {
-		return remote.Prologue + "SELECT * WHERE " + remote.Group
-	}
-	text := fmt.Appendf(nil, "%sSELECT * WHERE {\nVALUES (%s) {\n", remote.Prologue, s.names.List(s.step.Keys))
-	for _, key := range keys {
-		text = append(text, '(')
-		for _, v := range s.step.Keys {
-			text = append(s.terms.term(b.at(v, int(x.first[key]))).AppendNTriples(text), ' ')
+// joinWhole joins rows with all that an endpoint has for the pattern, which it asks for once.
+func (s *service) joinWhole(b *batch, x rowIndex, endpoint index.ID, keys []int32) error {
+	r := s.answers[endpoint]
+	if r == nil {
+		switch rows, err := s.ask(endpoint, s.step.Node.Remote.Group); {
+		case err == nil:
+			r = s.batchOf(s.step.Node.Vars, rows)
+			s.charge(r.n * len(s.step.Node.Vars) * idBytes)
+		case s.step.Node.Remote.Silent && s.check() == nil:
+			r = s.start(nil)
+		default:
+			return err
 		}
-		text = append(text, ")\n"...)
+		if s.answers == nil {
+			s.answers = map[index.ID]*batch{}
+		}
+		s.answers[endpoint] = r
 	}
-	return string(text) + "}\n" + remote.Group + "\n}"
+	for k := range int32(r.n) {
+		for _, key := range keys {
+			if err := s.joinKey(b, x, key, r, k); err != nil {
+				return err
+			}
+		}
+	}
+	return s.emit(b, r)
 }
 
-func (s *service) ask(endpoint rdf.Term, query string) (*batch, error) {
+// withKeys returns the pattern joined with a table of keys, which have the even numbers.
+// Virtuoso tells "a" from "a"^^xsd:string, so a key with a string goes again in that spelling, under the next odd number.
+func (s *service) withKeys(b *batch, x rowIndex, keys []int32) string {
+	text := fmt.Appendf(nil, "{\nVALUES (%s ?%s) {\n", s.names.List(s.step.Keys), keyNumber)
+	for i, key := range keys {
+		var plain, typed []byte
+		for _, v := range s.step.Keys {
+			term := s.terms.term(b.at(v, int(x.first[key])))
+			plain, typed = append(term.AppendNTriples(plain), ' '), term.AppendNTriples(typed)
+			if term.IsString() && term.Language() == nil {
+				typed = append(typed, "^^<"+rdf.XSD+"string>"...)
+			}
+			typed = append(typed, ' ')
+		}
+		text = fmt.Appendf(text, "(%s%d)\n", plain, 2*i)
+		if len(typed) > len(plain) {
+			text = fmt.Appendf(text, "(%s%d)\n", typed, 2*i+1)
+		}
+	}
+	return string(text) + "}\n" + s.step.Node.Remote.Group + "\n}"
+}
+
+// ask returns the solutions of a group, as the terms of the step's variables and then the key's number.
+func (s *service) ask(id index.ID, group string) ([][]rdf.Term, error) {
+	endpoint := s.terms.term(id)
 	if endpoint.Kind() != rdf.KindIRI {
-		return nil, errors.New("the variable after SERVICE is not bound to an IRI")
+		return nil, value.Fault("the variable after SERVICE is not bound to an IRI")
 	}
 	vars := s.step.Node.Vars
 	names := make([]string, len(vars))
 	for i, v := range vars {
 		names[i] = s.names[v]
 	}
-	held := 0
+	call, held := Call{string(endpoint.Value()), s.step.Node.Remote.Prologue, group, append(names, keyNumber)}, 0
 	defer func() { s.charge(-held) }()
-	rows, err := s.services.Select(s.ctx, string(endpoint.Value()), query, names, func(bytes int) error {
+	rows, err := s.services.Select(s.ctx, call, func(bytes int) error {
 		held += bytes
 		s.charge(bytes)
 		return s.check()
@@ -131,7 +184,7 @@ func (s *service) ask(endpoint rdf.Term, query string) (*batch, error) {
 			row[i] = relabel(term, s.serials)
 		}
 	}
-	return s.batchOf(vars, rows), err
+	return rows, err
 }
 
 // relabel keeps the blank nodes of one answer apart from all others.

@@ -21,6 +21,9 @@ type Fragment struct {
 	Outputs []algebra.Var
 	// Set says that duplicate rows are of no use; Why, that their sources are wanted.
 	Set, Why bool
+	// Names are those of the variables, and NoRanges is as in plan.Options. Both are for hints.
+	Names    algebra.Names
+	NoRanges bool
 }
 
 // Rows are solutions of a fragment.
@@ -61,11 +64,12 @@ func hasGraphNamed(source index.Source, graph rdf.Term) (bool, error) {
 func (m *machine) releaseAll() { m.charge(-int(m.held)) }
 
 // evaluate joins bindings with the fragment, beside the data.
-func (f *Fragment) evaluate(ctx context.Context, source index.Source, budget *Budget, bindings [][]rdf.Term, emit func(*Rows) error) error {
+func (f *Fragment) evaluate(ctx context.Context, source index.Source, budget *Budget, bindings [][]rdf.Term, notes *Notes, emit func(*Rows) error) error {
 	m := newMachine(ctx, source, f.Dataset, f.Why, budget)
 	defer m.releaseAll()
-	m.calls.Base = f.Base
-	planner := plan.New(make(algebra.Names, f.Variables), plan.Options{Catalog: m.store, Dataset: f.Dataset != nil, Why: f.Why})
+	defer func() { *notes = m.notes }()
+	m.calls.Base, m.names = f.Base, f.Names
+	planner := plan.New(make(algebra.Names, f.Variables), plan.Options{Catalog: m.store, Dataset: f.Dataset != nil, Why: f.Why, NoRanges: f.NoRanges, Calls: &m.calls})
 	tag := planner.Names.Add("")
 	columns := append(slices.Clone(f.Outputs), tag)
 	repeats := f.Set && !f.Why && !(algebra.Scopes{}).Of(f.Node).Possible.Within(algebra.SetOf(columns...).With(f.Inputs...))

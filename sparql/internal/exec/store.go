@@ -38,7 +38,7 @@ func (s *store) graphsOf(graph algebra.Slot) []index.ID {
 	switch {
 	case graph.IsZero():
 		return s.defaults
-	case graph.Var != 0:
+	case graph.Var != 0 || graph.IsUnion():
 		return s.named
 	}
 	if id := s.terms.id(graph.Term); s.named == nil || slices.Contains(s.named, id) {

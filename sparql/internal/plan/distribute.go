@@ -32,7 +32,7 @@ func (pl *Planner) distribute(n *algebra.Node, plain bool) *algebra.Node {
 	}
 	return rewritten(n,
 		func(input *algebra.Node) *algebra.Node {
-			return pl.distribute(input, plain || n.Op == algebra.PerGraph)
+			return pl.distribute(input, plain || n.Op == algebra.PerGraph || n.Op == algebra.Lateral && input == n.Inputs[1])
 		},
 		func(pattern *algebra.Node) *algebra.Node { return pl.distribute(pattern, true) })
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
+	"github.com/lodestone/lodestone/sparql/internal/value"
 )
 
 // Options describe where and how a plan will run.
@@ -15,6 +16,10 @@ type Options struct {
 	Dataset bool
 	// Why is set if each row must know all the triples that it came from.
 	Why bool
+	// NoRanges has every row reach its filter, even if its id shows that it cannot pass.
+	NoRanges bool
+	// Calls is what functions of constants are computed with.
+	Calls *value.Context
 }
 
 // A Planner plans the parts of one query.
@@ -50,7 +55,7 @@ type Output struct {
 
 // Plan returns the pipeline that joins its input with a node.
 func (pl *Planner) Plan(n *algebra.Node, in Input, out Output) (Pipeline, error) {
-	n = pl.placeGraphs(n, algebra.Slot{})
+	n = pl.placeGraphs(pl.foldConstants(n), algebra.Slot{})
 	p := pl.newBuilder()
 	if len(in.Vars) > 0 {
 		vars := algebra.SetOf(in.Vars...)
@@ -135,7 +140,7 @@ func (p *builder) joined(n *algebra.Node) {
 // It is not ok if n always needs one, as a subquery does.
 func (pl *Planner) mustBeUnbound(n *algebra.Node) (vars algebra.VarSet, ok bool) {
 	switch n.Op {
-	case algebra.Filter, algebra.Extend, algebra.LeftJoin, algebra.Minus:
+	case algebra.Filter, algebra.Extend, algebra.LeftJoin, algebra.Minus, algebra.Lateral:
 		vars = pl.scopes.Mentioned(n.Expr)
 		if len(n.Inputs) > 1 {
 			vars = vars.Union(pl.scopes.Of(n.Inputs[1]).Mentioned)
@@ -173,6 +178,8 @@ func (p *builder) add(n *algebra.Node) {
 		p.optional(n)
 	case algebra.Minus:
 		p.minus(n)
+	case algebra.Lateral:
+		p.lateral(n)
 	case algebra.Closure:
 		p.closure(n)
 	case algebra.Graphs:
@@ -259,5 +266,19 @@ func (p *builder) perGraph(n *algebra.Node) {
 	step.Subs = []Pipeline{sub.steps}
 	p.bind(p.scopes.Of(n))
 	p.rows *= sub.rows
+	p.emit(step)
+}
+
+func (p *builder) lateral(n *algebra.Node) {
+	p.add(n.Input())
+	right := n.Inputs[1]
+	sub := p.newBuilder()
+	sub.fixed = p.scopes.Of(right).Mentioned.Intersect(p.possible)
+	sub.possible, sub.certain = sub.fixed, sub.fixed.Intersect(p.certain)
+	step := &Step{Kind: Each, Keys: sub.fixed.List(), Checks: p.scopes.Of(right).Possible.Intersect(p.possible).List()}
+	sub.add(right)
+	step.Subs = []Pipeline{sub.steps}
+	p.bind(p.scopes.Of(n))
+	p.rows, p.sorted = clampRows(p.rows*sub.rows), nil
 	p.emit(step)
 }

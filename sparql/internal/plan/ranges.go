@@ -35,7 +35,7 @@ func (p *builder) rangesOf(v algebra.Var) (ranges []IDRange, used []*condition) 
 	low, high, kind := math.Inf(-1), math.Inf(1), value.Error
 	for _, c := range p.pending {
 		variable, holds, constant := asComparison(c.expr)
-		if c.done || variable != v || v == 0 || holds&value.Unordered != 0 {
+		if c.done || p.options.NoRanges || variable != v || v == 0 || holds&value.Unordered != 0 {
 			continue
 		}
 		limit := value.Of(constant)

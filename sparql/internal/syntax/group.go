@@ -70,7 +70,7 @@ func (p *parser) startBlock() {
 }
 
 func (p *parser) atKeywordPattern() bool {
-	return p.at("{", "OPTIONAL", "MINUS", "BIND", "VALUES", "GRAPH", "SERVICE")
+	return p.at("{", "OPTIONAL", "MINUS", "BIND", "VALUES", "GRAPH", "SERVICE", "LATERAL")
 }
 
 // keywordPattern reads a GraphPatternNotTriples other than a filter. It takes
@@ -82,6 +82,8 @@ func (p *parser) keywordPattern(before []*algebra.Node) []*algebra.Node {
 		return []*algebra.Node{algebra.Node{Op: algebra.LeftJoin, Expr: condition}.Over(algebra.NewJoin(before...), right)}
 	case p.accept("MINUS"):
 		return []*algebra.Node{algebra.Node{Op: algebra.Minus}.Over(algebra.NewJoin(before...), p.group())}
+	case p.accept("LATERAL"):
+		return []*algebra.Node{algebra.Node{Op: algebra.Lateral}.Over(algebra.NewJoin(before...), p.group())}
 	case p.accept("BIND"):
 		left := algebra.NewJoin(before...)
 		p.expect("(")

@@ -89,6 +89,13 @@ func floor(v Value) Value {
 		return Value{}
 	case v.kind >= Float:
 		return floating(v.kind, math.Floor(v.Float()))
+	case v.wide == nil && int(v.small) < len(powersOfTen):
+		unit := powersOfTen[v.small]
+		whole := v.n / unit
+		if v.n%unit < 0 {
+			whole--
+		}
+		return Value{kind: v.kind, n: whole}.canonical()
 	}
 	digits := v.digits(v.small)
 	return exact(v.kind, digits.Div(digits, bigPower(v.small)), 0).canonical()

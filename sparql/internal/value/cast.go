@@ -13,12 +13,12 @@ func castString(v Value) Value {
 	switch v.kind {
 	case Error, Blank, Triple:
 		return Value{}
-	case Boolean:
+	case Boolean, DateTime, Date, Time, Year, YearMonth, Month, MonthDay, Day, Duration:
 		v.text = nil
 	case Integer, Decimal:
 		return NewString(bytes.TrimSuffix(v.canonical().Lexical(), []byte(".0")))
 	case Float, Double:
-		if size := math.Abs(v.Float()); size == 0 || 1e-6 <= size && size < 1e6 {
+		if size := math.Abs(v.Float()); size == 0 || floating(v.kind, 1e-6).Float() <= size && size < 1e6 {
 			return NewString(strconv.AppendFloat(nil, v.Float(), 'f', -1, v.kind.bits()))
 		}
 		v.text = nil
@@ -86,16 +86,14 @@ func castDerivedInteger(name string) Function {
 	})
 }
 
-func castTime(v Value, kind Kind) Value {
-	switch {
-	case v.kind == String:
-		return parseTime(v.collapsed(), kind)
-	case !v.isTime():
+func castTime(kind Kind) Function {
+	return unary(func(v Value) Value {
+		switch {
+		case v.kind == String:
+			return parseTime(v.collapsed(), kind)
+		case v.kind == kind || v.kind == DateTime || v.kind == Date && kind != Time:
+			return v.showing(v.calendar(), kind)
+		}
 		return Value{}
-	case kind == Date:
-		hour, minute, second := v.clock().Clock()
-		v.n, v.small = v.n-int64(hour*3600+minute*60+second), 0
-	}
-	v.kind, v.text, v.tag = kind, nil, nil
-	return v
+	})
 }

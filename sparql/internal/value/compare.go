@@ -49,7 +49,14 @@ func Compare(a, b Value) Outcome {
 		return outcomeOf(bytes.Compare(a.text, b.text))
 	case Boolean:
 		return outcomeOf(cmp.Compare(a.n, b.n))
-	case DateTime, Date:
+	case LangString:
+		if sameLanguage(&a, &b) {
+			return outcomeOf(bytes.Compare(a.text, b.text))
+		}
+	case Duration:
+		return compareDurations(a, b)
+	}
+	if a.isTime() {
 		return compareTimes(a, b)
 	}
 	return Incomparable
@@ -99,8 +106,10 @@ func Order(a, b Value) int {
 	switch a.kind {
 	case Integer, Decimal, Float, Double:
 		return orderNumbers(a, b)
-	case Boolean, DateTime, Date:
+	case Boolean, DateTime, Date, Time, Year, YearMonth, Month, MonthDay, Day:
 		return orderTimes(a, b)
+	case Duration:
+		return cmp.Or(orderDurationsFrom(durationOrigins[0], a, b), cmp.Compare(a.large, b.large))
 	case Triple:
 		s, p, o := rdf.Term(a.text).Triple()
 		s2, p2, o2 := rdf.Term(b.text).Triple()
@@ -117,7 +126,7 @@ func (k Kind) rank() Kind {
 	switch k {
 	case Decimal, Float, Double:
 		return Integer
-	case Date:
+	case Date, Year, YearMonth:
 		return DateTime
 	case LangString:
 		return String

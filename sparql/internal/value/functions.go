@@ -20,7 +20,18 @@ const xsd = rdf.XSD
 // maxText bounds the strings that functions build.
 const maxText = 64 << 20
 
-var errTooLong = errors.New("an expression made a string of more than 64 MiB")
+// A Fault is a mistake in a query, or a limit that it passes, which shows only when it is run.
+type Fault string
+
+func (f Fault) Error() string { return string(f) }
+
+// Is makes every Fault an ErrBadQuery.
+func (Fault) Is(target error) bool { return target == ErrBadQuery }
+
+// ErrBadQuery matches every Fault.
+var ErrBadQuery = errors.New("the query is at fault")
+
+const errTooLong Fault = "an expression made a string of more than 64 MiB"
 
 // A Context is what functions know of the query that calls them.
 type Context struct {
@@ -45,6 +56,9 @@ type Function struct {
 // Lookup finds a function by its operator, its name in upper case or its IRI.
 func Lookup(name string) (Function, bool) {
 	f, ok := functions[name]
+	if !ok {
+		f, ok = extensions[name]
+	}
 	if !ok {
 		local := string(xsdName([]byte(name)))
 		if _, derived := integerTypes[local]; derived {
@@ -75,7 +89,7 @@ func isKind(kind Kind) Function { return test(func(v Value) bool { return v.kind
 var functions = map[string]Function{
 	"IF": {3, 3, nil}, "COALESCE": {0, math.MaxInt, nil}, "BNODE": {0, 1, nil},
 
-	"+": {1, 2, plus}, "-": {1, 2, minus}, "*": binary(multiply), "/": binary(Divide),
+	"+": {1, 2, plus}, "-": {1, 2, minus}, "*": binary(times), "/": binary(dividedBy),
 	"ABS": unary(abs), "CEIL": unary(ceil), "FLOOR": unary(floor), "ROUND": unary(round),
 	"RAND": nullary(func(*Context) Value { return floating(Double, rand.Float64()) }),
 
@@ -101,20 +115,25 @@ var functions = map[string]Function{
 	"SHA384": digest(sha512.New384), "SHA512": digest(sha512.New),
 
 	"NOW":  nullary(func(c *Context) Value { return NewDateTime(c.Now) }),
-	"YEAR": timeField(time.Time.Year), "MONTH": timeField(func(t time.Time) int { return int(t.Month()) }),
-	"DAY": timeField(time.Time.Day), "HOURS": timeField(time.Time.Hour), "MINUTES": timeField(time.Time.Minute),
-	"SECONDS": unary(seconds), "TIMEZONE": unary(timezone), "TZ": unary(tz),
+	"YEAR": timeField('Y'), "MONTH": timeField('M'), "DAY": timeField('D'),
+	"HOURS": timeField('h'), "MINUTES": timeField('m'), "SECONDS": timeField('s'),
+	"ADJUST": {2, 2, adjust}, "TIMEZONE": unary(timezone), "TZ": unary(tz),
 
 	xsd + "string": unary(castString), xsd + "boolean": unary(castBoolean),
 	xsd + "integer": unary(castInteger), xsd + "decimal": unary(castDecimal),
 	xsd + "float":    unary(func(v Value) Value { return castFloating(v, Float) }),
 	xsd + "double":   unary(func(v Value) Value { return castFloating(v, Double) }),
-	xsd + "dateTime": unary(func(v Value) Value { return castTime(v, DateTime) }),
-	xsd + "date":     unary(func(v Value) Value { return castTime(v, Date) }),
+	xsd + "dateTime": castTime(DateTime), xsd + "date": castTime(Date), xsd + "time": castTime(Time),
+	xsd + "gYear": castTime(Year), xsd + "gYearMonth": castTime(YearMonth),
+	xsd + "gMonth": castTime(Month), xsd + "gMonthDay": castTime(MonthDay), xsd + "gDay": castTime(Day),
+	xsd + "duration": castDuration("duration"), xsd + "dayTimeDuration": castDuration("dayTimeDuration"),
+	xsd + "yearMonthDuration": castDuration("yearMonthDuration"),
 }
 
 func plus(_ *Context, args []Value) Value {
 	switch {
+	case len(args) == 2 && !args[0].IsNumeric():
+		return addTimes(args[0], args[1])
 	case len(args) == 2:
 		return Add(args[0], args[1])
 	case args[0].IsNumeric():
@@ -124,8 +143,33 @@ func plus(_ *Context, args []Value) Value {
 }
 
 func minus(_ *Context, args []Value) Value {
-	if len(args) == 2 {
+	switch {
+	case len(args) == 2 && !args[0].IsNumeric():
+		return subtractTimes(args[0], args[1])
+	case len(args) == 2:
 		return Add(args[0], negate(args[1]))
+	case args[0].kind == Duration:
+		return args[0].negated()
 	}
 	return negate(args[0])
+}
+
+func times(a, b Value) Value {
+	switch {
+	case a.kind == Duration:
+		return scaleDuration(a, b, multiply)
+	case b.kind == Duration:
+		return scaleDuration(b, a, multiply)
+	}
+	return multiply(a, b)
+}
+
+func dividedBy(a, b Value) Value {
+	switch {
+	case a.kind == Duration && b.kind == Duration:
+		return durationRatio(a, b)
+	case a.kind == Duration:
+		return scaleDuration(a, b, Divide)
+	}
+	return Divide(a, b)
 }

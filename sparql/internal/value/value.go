@@ -26,6 +26,13 @@ const (
 	Boolean
 	DateTime
 	Date
+	Time
+	Year
+	YearMonth
+	Month
+	MonthDay
+	Day
+	Duration
 	String
 	LangString
 	Other // a literal of an unknown datatype, or an ill-formed one
@@ -39,10 +46,12 @@ type Value struct {
 	direction rdf.Direction
 	zoned     bool  // a time has a zone
 	zone      int16 // in minutes east of UTC
-	// small is the digits after a Decimal's point, or a time's nanoseconds.
+	// small is the digits after a Decimal's point, or the nanoseconds of a time or a Duration.
 	small int32
+	// large is a Duration's months, or a time's whole multiples of eonYears, which n leaves out.
+	large int32
 	// n is the digits of an Integer or a Decimal, the bits of a Float or a
-	// Double as a float64, a time's seconds since 1970, or 1 for true.
+	// Double as a float64, a time's seconds since 1970, a Duration's seconds, or 1 for true.
 	n int64
 	// wide holds the digits when n cannot.
 	wide *big.Int
@@ -103,10 +112,12 @@ func typed(lexical, datatype []byte) Value {
 		if t := parseTime(lexical, DateTime); t.zoned {
 			v = t
 		}
-	case "date":
-		v = parseTime(lexical, Date)
+	case "duration", "dayTimeDuration", "yearMonthDuration":
+		v = parseDuration(lexical, string(name))
 	default:
-		if bounds, ok := integerTypes[string(name)]; ok {
+		if kind, ok := timeKinds[string(name)]; ok {
+			v = parseTime(lexical, kind)
+		} else if bounds, ok := integerTypes[string(name)]; ok {
 			v = bounds.check(parseExact(lexical, Integer))
 		}
 	}
@@ -139,9 +150,9 @@ func OfInline(id index.ID) Value {
 		places := int32(id - first)
 		return Value{kind: Decimal, n: id.Millionths() / powersOfTen[6-places], small: places}
 	case index.TagDate:
-		return Value{kind: Date, n: id.Time().Unix()}
+		return Value{kind: Date, n: id.Unix()}
 	default:
-		return Value{kind: DateTime, n: id.Time().Unix(), zoned: true}
+		return Value{kind: DateTime, n: id.Unix(), zoned: true}
 	}
 }
 
@@ -203,7 +214,10 @@ func (v Value) Lexical() []byte {
 		return v.appendFloating(nil)
 	case Boolean:
 		return strconv.AppendBool(nil, v.n != 0)
-	case DateTime, Date:
+	case Duration:
+		return v.appendDuration(nil)
+	}
+	if v.isTime() {
 		return v.appendTime(nil)
 	}
 	return nil
@@ -214,6 +228,8 @@ var datatypes = [...][]byte{
 	Float: []byte(rdf.XSD + "float"), Double: []byte(rdf.XSD + "double"),
 	Boolean: []byte(rdf.XSD + "boolean"), DateTime: []byte(rdf.XSD + "dateTime"),
 	Date: []byte(rdf.XSD + "date"), String: []byte(rdf.XSD + "string"),
+	Time: []byte(xsd + "time"), Year: []byte(xsd + "gYear"), YearMonth: []byte(xsd + "gYearMonth"),
+	Month: []byte(xsd + "gMonth"), MonthDay: []byte(xsd + "gMonthDay"), Day: []byte(xsd + "gDay"), Duration: []byte(xsd + "duration"),
 	LangString: []byte(rdf.NS + "langString"), Other: nil,
 }
 
@@ -261,4 +277,30 @@ func (v Value) Truth() (truth, ok bool) {
 		return f < 0 || f > 0, true
 	}
 	return false, false
+}
+
+// Describe says, for a person, what sort of thing v is.
+func (v Value) Describe() string {
+	switch v.kind {
+	case Error:
+		return "no value"
+	case Blank:
+		return "a blank node"
+	case IRI:
+		return "an IRI"
+	case Triple:
+		return "a triple term"
+	case String:
+		return "a string"
+	case LangString:
+		return "a string in @" + string(v.tag)
+	}
+	name := xsdName(v.datatype())
+	switch _, castable := Lookup(string(v.datatype())); {
+	case name == nil:
+		return "a <" + string(v.datatype()) + ">"
+	case v.kind == Other && castable:
+		return "an ill-formed xsd:" + string(name)
+	}
+	return "an xsd:" + string(name)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"mime"
 	"strings"
 	"time"
 
@@ -26,6 +27,8 @@ type Query struct {
 	Why          Why
 	Timeout      time.Duration
 	Memory       int64
+	// Hint, if set, is told each reason that is found for an empty answer.
+	Hint func(string)
 }
 
 // Why asks, if On is set, for a page of each row's sources.
@@ -49,11 +52,16 @@ const queryType = "application/sparql-query"
 // Query writes the answer to a query, and returns the epoch that it was read at.
 func (c Client) Query(ctx context.Context, w io.Writer, q Query) (epoch string, err error) {
 	p := momentParams(q.At).text("format", string(q.Format)).text("default-graph-uri", q.DefaultGraph).
-		flag("explain", q.Explain).why(q.Why).number("memory", q.Memory)
+		flag("explain", q.Explain).flag("hints", q.Hint != nil).why(q.Why).number("memory", q.Memory)
 	if q.Timeout > 0 {
 		p.text("timeout", q.Timeout.String())
 	}
 	header, err := c.HTTP.Copy(ctx, w, withBody(request(route.PostQuery, p), queryType, strings.NewReader(q.Text)))
+	for _, hint := range header.Values(api.HintHeader) {
+		if text, err := new(mime.WordDecoder).DecodeHeader(hint); err == nil && q.Hint != nil {
+			q.Hint(text)
+		}
+	}
 	return header.Get(api.EpochHeader), err
 }
 
