@@ -24,6 +24,9 @@ type Dataset interface {
 // DefaultMemory is the memory budget of a query whose Options give none.
 const DefaultMemory = 1 << 30
 
+// tempPerMemory is how many times its memory a query may have in temporary files, unless its Options say.
+const tempPerMemory = 16
+
 // Options steer one run of a query.
 type Options struct {
 	// Graphs, unless nil, replaces the query's FROM and FROM NAMED. With
@@ -32,6 +35,11 @@ type Options struct {
 	Graphs *Graphs
 	// Memory is about how many bytes the query may hold. Zero means DefaultMemory.
 	Memory int64
+	// TempSpace is how many bytes of what does not fit in memory may be in
+	// temporary files. Zero means 16 times Memory, up to 256 GiB, and less than zero, none.
+	TempSpace int64
+	// TempDir is the folder for those files. Empty means the system's.
+	TempDir string
 	// Services lists the endpoints that SERVICE may call, each by its exact IRI.
 	Services []string
 	// Client makes those calls; nil means http.DefaultClient. A redirect is
@@ -55,6 +63,21 @@ func (e *MemoryError) Error() string {
 	return fmt.Sprintf("the query needs more than its memory budget of %.4g MiB: narrow it, or raise the budget", float64(e.Budget)/(1<<20))
 }
 
+// A shortage is a MemoryError that a larger budget would not have prevented.
+type shortage struct {
+	*MemoryError
+	tempSpace int64 // that was used up, or 0 if the process's memory was
+}
+
+func (s *shortage) Unwrap() error { return s.MemoryError }
+
+func (s *shortage) Error() string {
+	if s.tempSpace > 0 {
+		return fmt.Sprintf("the query needs more than its memory and %.4g MiB of temporary space: narrow it, or raise the budget", float64(s.tempSpace)/(1<<20))
+	}
+	return "the server's memory for queries is in use, by this one and others: narrow it, or try again later"
+}
+
 // Run plans the query. It is evaluated as the result is read, so ctx and the
 // dataset must last until then. When ctx ends, reading fails with its cause.
 func (q *Query) Run(ctx context.Context, dataset Dataset, options Options) (*Result, error) {
@@ -64,12 +87,22 @@ func (q *Query) Run(ctx context.Context, dataset Dataset, options Options) (*Res
 		graphs = graphs.ResolveUnion()
 	}
 	memory := cmp.Or(options.Memory, DefaultMemory)
-	if d, ok := dataset.(matcherDataset); ok {
+	d, isMatcher := dataset.(matcherDataset)
+	if isMatcher {
 		dataset = matcherDataset{d.matcher, ctx, memory}
+	}
+	space, over := cmp.Or(options.TempSpace, min(memory, 1<<34)*tempPerMemory), &MemoryError{memory}
+	budget := &exec.Budget{
+		Limit: memory, TempLimit: max(0, space), TempDir: options.TempDir, Exceeded: over,
+		TempExceeded: &shortage{over, space}, Crowded: &shortage{over, 0},
+	}
+	if tuned, ok := dataset.(interface{ Tuning() index.Tuning }); ok {
+		budget.Tuning = tuned.Tuning()
 	}
 	run, err := exec.Prepare(ctx, q.parsed, dataset.Shards(), exec.Options{
 		Dataset:  graphs,
-		Budget:   &exec.Budget{Limit: memory, Exceeded: &MemoryError{memory}},
+		Budget:   budget,
+		OneCore:  isMatcher,
 		Services: endpoints{options.Services, cmp.Or(options.Client, http.DefaultClient)},
 		Why:      options.Why,
 	})

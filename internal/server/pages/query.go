@@ -51,7 +51,7 @@ func checkQuery(w http.ResponseWriter, r *http.Request) error {
 
 // An answer is one page of a query's result.
 type answer struct {
-	Hints []string // why it is empty
+	Hints   []string // why it is empty
 	Vars    []string
 	Rows    []answerRow
 	Boolean *bool

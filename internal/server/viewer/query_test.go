@@ -148,6 +148,19 @@ func TestALimitIsAnErrorAndNeverAShortAnswer(t *testing.T) {
 	s.expect(s.do("GET", queryPath(`ASK { :s7 :n 7 }`), ""), 200, "true")
 }
 
+func TestAnEmptyAnswerHasHintsAndAFaultyQueryIsABadRequest(t *testing.T) {
+	s := newSite(t, viewer.Config{CacheSize: 64 << 20})
+	s.put("d", numbers(3))
+	empty := queryPath(`SELECT * { ?s :N ?o }`)
+	for range 2 {
+		if hint := s.do("GET", empty+"&hints=true", "").header.Get("Lodestone-Hint"); !strings.Contains(hint, "but it has") {
+			t.Errorf("the hint is %q", hint)
+		}
+	}
+	s.expect(s.do("GET", empty+"&explain=true", ""), 200, "Hint: The data has no predicate")
+	s.expect(s.do("GET", queryPath(`ASK { FILTER(:nothing(1)) }`), ""), 400, "is not known")
+}
+
 func TestAQueryStopsWhenItsClientLeaves(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, viewer.Config{MaxQueries: 1, QueryTimeout: time.Hour})

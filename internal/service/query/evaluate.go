@@ -99,6 +99,7 @@ func (e *Evaluation) options(ctx context.Context) sparql.Options {
 	s, r := e.service, &e.request
 	return sparql.Options{
 		Graphs: r.Graphs, Why: r.Why != nil, Memory: s.limitsFor(ctx, r.Limits).Memory, Services: s.config.Endpoints, Client: s.endpoints,
+		TempDir: s.config.Archive.TempDir,
 	}
 }
 

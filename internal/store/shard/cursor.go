@@ -96,7 +96,12 @@ func (c *cursor) fill(b *index.Batch, limit int) (more bool) {
 		}
 		l := c.segmentViews[segment]
 		if c.scan.Quads || c.scan.Graphs != nil || !l.allVisible() || l.RepeatsTriples() {
+			const worthSeeking = 32
+			before := b.Len()
 			c.appendChecked(b, l, rows, n)
+			if n >= worthSeeking && b.Len() == before && !c.scan.Quads && rows.Key() == c.last { // pass over the triple's other copies
+				c.union.Seek(index.Range{First: table.After(c.last), Last: c.within.Last})
+			}
 			continue
 		}
 		first, second, third := rows.Column(0)[:n], rows.Column(1)[:n], rows.Column(2)[:n]

@@ -137,7 +137,7 @@ func TestAQueryStopsWhenItMust(t *testing.T) {
 			f.Errorf("past the deadline: %v", err)
 		}
 
-		f.options.Memory = 8 << 20
+		f.options.Memory, f.options.TempSpace = 8<<20, 8<<20
 		for _, query := range []string{
 			`SELECT * ` + endless + ` ORDER BY ?b`, `SELECT DISTINCT * ` + endless, `SELECT (GROUP_CONCAT(?a) AS ?all) ` + endless,
 			`CONSTRUCT { [] :p ?a } ` + endless, `SELECT (COUNT(*) AS ?n) ` + endless + ` GROUP BY ?a ?c ?e ?g`,

@@ -37,7 +37,7 @@ var (
 	predicates = []string{"<x:p>", "<x:q>", "<x:r>"}
 	graphNames = []string{"<x:0>", "<x:1>", "<x:g>"}
 	literals   = []string{
-		typed("1", "integer"), typed("2", "integer"), typed("03", "integer"), typed("1.5", "decimal"), typed("2.5e0", "double"), `"a"`, `"b"`,
+		typed("1", "integer"), typed("2", "integer"), typed("03", "integer"), typed("3.0", "decimal"), typed("1.5", "decimal"), typed("2.5e0", "double"), `"a"`, `"b"`,
 	}
 	objects = slices.Concat(resources, resources, literals)
 )
@@ -74,7 +74,8 @@ func (g *generator) pattern(depth int) pattern {
 	if depth == 0 {
 		return g.triple(g.slot(resources))
 	}
-	kind := g.pick("join", "star", "filter", "optional", "union", "minus", "graph", "path", "bind", "values", "select", "group", "triple", "empty")
+	kind := g.pick("join", "star", "filter", "optional", "union", "minus", "graph", "path", "bind", "values", "select", "group", "triple", "empty",
+		"equated", "narrowed")
 	switch {
 	case kind == "triple", g.monotone && (kind == "minus" || kind == "empty"), g.inExists && kind == "group",
 		g.nested && (kind == "optional" || kind == "group"):
@@ -83,6 +84,10 @@ func (g *generator) pattern(depth int) pattern {
 		return pattern{"{}", func(world) []Row { return []Row{{}} }}
 	case kind == "path":
 		return g.pathPattern()
+	case kind == "equated" && !g.nested:
+		return g.equated(depth)
+	case kind == "narrowed":
+		return g.binary("join", g.triple(g.pick(resources...)), g.pattern(depth-1), depth)
 	case kind == "values":
 		return g.values()
 	case kind == "star":
@@ -162,6 +167,32 @@ func (g *generator) binary(kind string, a, b pattern, depth int) pattern {
 		}}
 	}
 	return pattern{"{ " + a.text + " " + b.text + " }", func(w world) []Row { return join(a.solve(w), b.solve(w)) }}
+}
+
+// equated draws two patterns that an equality joins, in a filter or under OPTIONAL.
+func (g *generator) equated(depth int) pattern {
+	names := []string{g.pick(variables...), g.fresh(), g.fresh()}
+	slots := []string{names[1], g.pick(predicates...), names[2]}
+	right := pattern{"{ " + strings.Join(slots, " ") + " }", func(w world) (rows []Row) {
+		for _, t := range w.active {
+			rows = append(rows, w.unify(slots, t[:])...)
+		}
+		return rows
+	}}
+	left, own, function := g.pattern(depth-1), g.pick(names[1:]...), g.pick("%s = %s", "sameTerm(%s, %s)")
+	condition := "FILTER(" + fmt.Sprintf(function, names[0], own) + ")"
+	holds := func(w world) func(Row) bool {
+		return func(row Row) bool {
+			a, b := w.term(row, names[0]), w.term(row, own)
+			return a == b || function == "%s = %s" && compare("=", a, b) == truths[true]
+		}
+	}
+	if g.below(2) == 0 {
+		return pattern{"{ " + left.text + " OPTIONAL { " + right.text + condition + " } }", func(w world) []Row {
+			return leftJoin(left.solve(w), right.solve(w), holds(w))
+		}}
+	}
+	return pattern{"{ " + left.text + right.text + condition + " }", func(w world) []Row { return where(join(left.solve(w), right.solve(w)), holds(w)) }}
 }
 
 func (g *generator) values() pattern {

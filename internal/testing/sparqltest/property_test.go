@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/internal/testing/storetest"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -33,6 +34,14 @@ type sample struct {
 	named    map[string][]triple
 	datasets map[string]sparql.Dataset
 }
+
+// tuned is a dataset that the evaluator treats as if it were large.
+type tuned struct {
+	sparql.Dataset
+	tuning index.Tuning
+}
+
+func (d tuned) Tuning() index.Tuning { return d.tuning }
 
 // largeGraph is the size of the last sample's graphs, which is enough for merges and radix sorts.
 const largeGraph = 240
@@ -69,6 +78,9 @@ func newSamples(t *testing.T) []sample {
 			}
 			s.datasets[fmt.Sprint(store.Shards(), " shards, merged")] = store.Now()
 		}
+		s.datasets["1 shard, spilling"] = tuned{stores[0].Now(), index.Tuning{SpillBytes: 1, Cores: 1 + round%2}}
+		s.datasets["1 shard, on 3 cores"] = tuned{stores[0].Now(), index.Tuning{Cores: 3}}
+		s.datasets["3 shards, spilling"] = tuned{stores[1].Now(), index.Tuning{SpillBytes: 1}}
 		list := new(quadList)
 		err := stores[0].Now().Quads(t.Context(), nil, func(q rdf.Quad) error {
 			list.quads = append(list.quads, q.Clone())

@@ -37,6 +37,15 @@ type Query struct {
 	Dataset *Dataset
 }
 
+// CopiesPattern reports whether a CONSTRUCT's one triple has all the variables of its one pattern. It then never makes a triple twice.
+func (q *Query) CopiesPattern() bool {
+	root := q.Root
+	for root.Op == Slice || root.Op == Order || root.Op == Filter {
+		root = root.Input()
+	}
+	return len(q.Template) == 1 && root.Op == Triple && root.Pattern.Vars().Within(q.Template[0].Vars())
+}
+
 // A Dataset names the graphs that are merged into the default graph, and those
 // that GRAPH can reach.
 type Dataset struct{ Default, Named []rdf.Term }

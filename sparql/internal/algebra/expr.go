@@ -75,7 +75,7 @@ func (e *Expr) Volatile() bool {
 	found := false
 	e.Walk(func(e *Expr) {
 		switch e.Func {
-		case "NOW", "RAND", "UUID", "STRUUID", "BNODE":
+		case "NOW", "RAND", "random integer", "UUID", "STRUUID", "BNODE":
 			found = true
 		}
 		found = found || e.Exists != nil && e.Exists.Volatile()

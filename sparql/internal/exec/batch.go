@@ -71,6 +71,40 @@ func (b *batch) extend(src *batch, vars []algebra.Var) {
 	b.n += src.n
 }
 
+// appendRows appends some rows of src to dst, which has only the given columns. Their ids will last.
+func (m *machine) appendRows(dst, src *batch, vars []algebra.Var, rows []int32) {
+	for _, v := range vars {
+		dst.cols[v] = slices.Grow(dst.cols[v], len(rows))[:dst.n+len(rows)]
+		added := dst.cols[v][dst.n:]
+		if len(src.cols[v]) == 0 {
+			clear(added)
+			continue
+		}
+		gather(added, src.cols[v], rows)
+		for i := 0; i < len(added) && len(m.terms.streamed) > 0; i++ {
+			added[i] = m.terms.keep(added[i])
+		}
+	}
+	dst.n += len(rows)
+}
+
+// pick makes b hold some of the rows of src.
+func (b *batch) pick(src *batch, vars []algebra.Var, rows []int32) {
+	b.n, b.serial = len(rows), 0
+	for _, v := range vars {
+		b.cols[v] = gather(b.cols[v], src.cols[v], rows)
+	}
+}
+
+// everyRow returns 0, 1, ... n-1, reusing a list that it returned before.
+func everyRow(rows []int32, n int) []int32 {
+	rows = resized(rows, n)
+	for i := range rows {
+		rows[i] = int32(i)
+	}
+	return rows
+}
+
 // sendAll sends rows that were held back, a batch at a time.
 func (o *outlet) sendAll(rows *batch) error {
 	var part batch

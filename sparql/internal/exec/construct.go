@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/lodestone/lodestone/internal/base/index"
@@ -14,10 +15,14 @@ var errStopped = errors.New("the reader stopped")
 // Triples yields each triple of a CONSTRUCT or a DESCRIBE once, until yield
 // returns false. The terms are valid only during the call.
 func (r *Run) Triples(yield func(rdf.Quad) bool) error {
+	defer r.begin()()
 	var terms [3]rdf.Term
+	var last [3]index.ID
 	emit := func(ids [3]index.ID, why index.ID) error {
 		for i, id := range ids {
-			terms[i] = r.terms.append(terms[i][:0], id)
+			if id != last[i] {
+				last[i], terms[i] = id, r.terms.append(terms[i][:0], id)
+			}
 		}
 		r.current, r.found = why, true
 		if r.err == nil && !yield(rdf.Quad{Subject: terms[0], Predicate: terms[1], Object: terms[2]}) {
@@ -36,15 +41,24 @@ func (r *Run) Triples(yield func(rdf.Quad) bool) error {
 }
 
 func (r *Run) construct(emit func(ids [3]index.ID, why index.ID) error) error {
-	seen, blanks := r.newKeyTable(make([]algebra.Var, 3)), r.query.Blanks.List()
 	template := make([]func(*batch, int) ([3]index.ID, bool), len(r.query.Template))
 	for i, pattern := range r.query.Template {
 		template[i] = r.compileTriple(pattern)
 	}
+	// A triple is a row of its lineage and its three ids.
+	triples, seen := &batch{cols: make([][]index.ID, 4)}, r.newDeduper([]algebra.Var{1, 2, 3}, []algebra.Var{lineageColumn, 1, 2, 3})
+	emitRows := func(b *batch, rows []int32) (err error) {
+		for i := 0; i < len(rows) && err == nil; i++ {
+			err = emit([3]index.ID{b.cols[1][rows[i]], b.cols[2][rows[i]], b.cols[3][rows[i]]}, b.cols[lineageColumn][rows[i]])
+		}
+		return cmp.Or(err, r.check())
+	}
+	unique := r.query.CopiesPattern()
 	var rows batch
-	return r.evaluate(func(b *batch) error {
+	var all []int32
+	err := r.evaluate(func(b *batch) error {
 		rows.view(b)
-		for _, v := range blanks {
+		for _, v := range r.query.Blanks.List() {
 			rows.cols[v] = make([]index.ID, b.n)
 			for row := range b.n {
 				rows.cols[v][row] = r.terms.id(r.newBlank(nil))
@@ -52,19 +66,32 @@ func (r *Run) construct(emit func(ids [3]index.ID, why index.ID) error) error {
 		}
 		for row := range b.n {
 			for _, instantiate := range template {
-				ids, ok := instantiate(&rows, row)
-				if ok {
-					_, ok = seen.addKey(ids[:])
-				}
-				if ok {
-					if err := emit(ids, b.at(lineageColumn, row)); err != nil {
-						return err
+				if ids, ok := instantiate(&rows, row); ok {
+					for i, id := range [...]index.ID{b.at(lineageColumn, row), ids[0], ids[1], ids[2]} {
+						triples.cols[i] = append(triples.cols[i][:triples.n], id)
 					}
+					triples.n++
 				}
 			}
+			if triples.n < batchRows && row < b.n-1 {
+				continue
+			}
+			if unique {
+				all = everyRow(all, triples.n)
+			} else {
+				all = seen.add(triples)
+			}
+			if err := emitRows(triples, all); err != nil {
+				return err
+			}
+			triples.n = 0
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return seen.finish(emitRows)
 }
 
 // compileTriple returns a function that fills in a template's triple, and reports whether that gives RDF.
@@ -106,10 +133,13 @@ func (r *Run) planDetails(planner *plan.Planner) (err error) {
 
 // describe gives the triples whose subject is one of the resources, or a blank node that those lead to.
 func (r *Run) describe(emit func(ids [3]index.ID, why index.ID) error) error {
-	seen := idSet{machine: r.machine}
+	seen := r.newKeyTable(make([]algebra.Var, 1))
 	var queue []index.ID
 	enqueue := func(id index.ID) {
-		if r.terms.isResource(id) && seen.add(id) {
+		if !r.terms.isResource(id) {
+			return
+		}
+		if _, added := seen.addKey([]index.ID{id}); added {
 			queue = append(queue, id)
 			r.charge(idBytes)
 		}

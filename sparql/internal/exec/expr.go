@@ -36,7 +36,7 @@ func truthOf(holds, ok bool) truth {
 // compileID compiles an expression whose value is wanted as an id.
 func (m *machine) compileID(e *algebra.Expr) func(b *batch, row int) index.ID {
 	if e.Var != 0 {
-		return func(b *batch, row int) index.ID { return b.at(e.Var, row) }
+		return func(b *batch, row int) index.ID { return m.terms.keep(b.at(e.Var, row)) }
 	}
 	if e.Func == "" {
 		id := m.terms.id(e.Term)
@@ -44,6 +44,14 @@ func (m *machine) compileID(e *algebra.Expr) func(b *batch, row int) index.ID {
 	}
 	compute := m.compile(e)
 	return memoized(e, func(b *batch, row int) index.ID { return m.terms.idOf(compute(b, row)) })
+}
+
+// compilePassingID is compileID for a caller that allows for streamed ids.
+func (m *machine) compilePassingID(e *algebra.Expr) func(b *batch, row int) index.ID {
+	if e.Var != 0 {
+		return func(b *batch, row int) index.ID { return b.at(e.Var, row) }
+	}
+	return m.compileID(e)
 }
 
 // memoSize is how many results are remembered for an expression of one variable.

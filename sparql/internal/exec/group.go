@@ -1,25 +1,33 @@
 package exec
 
 import (
-	"bytes"
 	"cmp"
+	"slices"
 
 	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
-	"github.com/lodestone/lodestone/sparql/internal/value"
 )
 
-// group numbers each row's group, and gives the batch to each aggregate in turn.
+// group numbers each row's group, and gives the batch to each aggregate in turn. When it may hold
+// no more groups, the rows of others go to the disk, and are grouped at the end, a partition at a time.
 type group struct {
 	outlet
 	table      *keyTable
 	aggregates []*aggregate
-	groups     []int32    // by row of the batch
 	refs       []index.ID // by group
+	bytes      int
+	level      int
+	overflow   *partitions
+	// partials hold what other cores have aggregated for groups whose first rows came here.
+	partials []*group
+
+	groups       []int32 // by row of the batch
+	taken, other []int32
+	picked       *batch
 }
 
 func newGroup(o outlet) *group {
-	g := &group{outlet: o, table: o.newKeyTable(o.step.Node.Vars)}
+	g := &group{outlet: o, table: o.newKeyTable(o.step.Node.Vars), picked: o.newBatch()}
 	if len(g.table.vars) == 0 {
 		g.table.addKey(nil) // there is one group even if there is no row
 	}
@@ -30,11 +38,48 @@ func newGroup(o outlet) *group {
 }
 
 func (g *group) push(b *batch) error {
-	g.groups = resized(g.groups, b.n)
+	if g.overflow == nil && len(g.table.vars) > 0 && g.table.n > 0 && g.mustSpill(g.bytes, g.table.growth(b.n)) {
+		g.overflow = g.newPartitions(g.table.vars, g.given(), g.level)
+	}
+	before := g.held
+	g.take(b, g.overflow == nil, true)
+	g.bytes += g.held - before
+	if len(g.other) > 0 {
+		g.overflow.divide(b, g.other)
+	}
+	return g.check()
+}
+
+// take aggregates the rows of known groups, and lists the rest in other. If
+// mayAdd is set, new groups become known; their first rows are taken only if takeFirst is.
+func (g *group) take(b *batch, mayAdd, takeFirst bool) {
+	g.groups, g.other = resized(g.groups, b.n), g.other[:0]
 	if len(g.table.vars) > 0 {
-		for row := range g.groups {
-			g.groups[row], _ = g.table.add(b, row)
+		var single []index.ID
+		if len(g.table.vars) == 1 {
+			single = b.cols[g.table.vars[0]]
 		}
+		number := int32(absent)
+		for row := range g.groups {
+			added := false
+			switch {
+			case len(single) > 0 && row > 0 && single[row] == single[row-1]:
+			case mayAdd:
+				number, added = g.table.add(b, row)
+			default:
+				number = g.table.find(b, row)
+			}
+			g.groups[row] = number
+			if number == absent || added && !takeFirst {
+				g.groups[row], g.other = absent, append(g.other, int32(row))
+			}
+		}
+	}
+	if len(g.other) > 0 {
+		g.taken = slices.DeleteFunc(everyRow(g.taken, b.n), func(row int32) bool { return g.groups[row] == absent })
+		g.groups = slices.DeleteFunc(g.groups, func(number int32) bool { return number == absent })
+		g.picked.pick(b, g.given(), g.taken)
+		b = g.picked
 	}
 	if g.lineage != nil {
 		g.refs = append(g.refs, make([]index.ID, g.table.n-len(g.refs))...)
@@ -46,173 +91,68 @@ func (g *group) push(b *batch) error {
 		a.grow(g.table.n)
 		a.add(b, g.groups)
 	}
-	return g.check()
 }
 
-func (g *group) flush() error {
-	rows := g.table.asBatch()
-	rows.cols[lineageColumn] = g.refs
-	for _, a := range g.aggregates {
-		a.grow(rows.n)
-		rows.cols[a.Var] = make([]index.ID, rows.n)
-		for number := 0; number < rows.n && g.err == nil; number++ {
-			rows.cols[a.Var][number] = g.terms.idOf(a.result(number))
-		}
-	}
-	for _, v := range g.step.Seed {
-		for len(rows.cols[v]) < rows.n {
-			rows.cols[v] = append(rows.cols[v], g.seed[v])
-		}
-	}
-	return g.finish(g.sendAll(rows))
-}
+func (g *group) flush() error { return g.finish(g.sendGroups()) }
 
-// An aggregate holds one set function's state for every group.
-type aggregate struct {
-	algebra.Aggregate
-	*machine
-	idOf    func(*batch, int) index.ID // if ids are enough, or DISTINCT needs them
-	valueOf expr
-	seen    *keyTable // for DISTINCT: a group's number, and a value or a solution
-	set     *idSet    // the same, if there is one group
-
-	counts []int64
-	values []value.Value
-	texts  [][]byte
-}
-
-func (m *machine) newAggregate(spec algebra.Aggregate, single bool) *aggregate {
-	a := &aggregate{Aggregate: spec, machine: m}
-	a.Distinct = a.Distinct && a.Func != "MIN" && a.Func != "MAX" && a.Func != "SAMPLE"
-	switch {
-	case a.Arg == nil:
-	case a.Distinct || a.Arg.Var != 0:
-		a.idOf = m.compileID(a.Arg)
-	default:
-		a.valueOf = m.compile(a.Arg)
+// sendGroups sends the groups in memory, and then those of each partition.
+func (g *group) sendGroups() error {
+	if g.overflow != nil {
+		defer g.overflow.close()
+		g.overflow.sealAll()
 	}
-	switch {
-	case a.Distinct && a.Arg == nil:
-		a.seen = m.newKeyTable(make([]algebra.Var, 1+len(a.Star)))
-	case a.Distinct && single:
-		a.set = &idSet{machine: m}
-	case a.Distinct:
-		a.seen = m.newKeyTable(make([]algebra.Var, 2))
-	}
-	return a
-}
-
-func (a *aggregate) grow(groups int) {
-	more := groups - len(a.counts)
-	a.counts = append(a.counts, make([]int64, more)...)
-	a.charge(more * 2 * idBytes)
-	switch a.Func {
-	case "COUNT":
-	case "GROUP_CONCAT":
-		a.texts = append(a.texts, make([][]byte, more)...)
-		a.charge(more * 3 * idBytes)
-	default:
-		a.values = append(a.values, make([]value.Value, more)...)
-		a.charge(more * value.Value{}.Size())
-	}
-}
-
-func (a *aggregate) add(b *batch, groups []int32) {
-	counting := a.Func == "COUNT"
-	if a.set != nil && counting && a.Arg.Var != 0 {
-		previous := index.None
-		for _, id := range b.cols[a.Arg.Var] {
-			if id != previous && id != index.None && a.set.add(id) {
-				a.counts[0]++
+	before := g.held
+	for i, a := range g.aggregates {
+		a.grow(g.table.n)
+		g.fail(a.finish())
+		for _, partial := range g.partials {
+			for number := range int32(partial.table.n) {
+				if own := *g.table.locate(partial.table.tuple(number)) - 1; own != absent {
+					a.merge(own, partial.aggregates[i], number)
+				}
 			}
-			previous = id
-		}
-		return
-	}
-	for row, number := range groups {
-		id := index.None
-		if a.idOf != nil {
-			id = a.idOf(b, row)
-		}
-		switch {
-		case a.Distinct && !a.isNew(b, row, number, id):
-		case a.valueOf != nil:
-			a.fold(number, a.valueOf(b, row))
-		case !counting:
-			a.fold(number, a.terms.value(id))
-		case a.Arg == nil || id != index.None:
-			a.counts[number]++
 		}
 	}
+	g.bytes += g.held - before
+	err := g.sendTable()
+	g.charge(-g.bytes)
+	g.table, g.aggregates, g.bytes = g.newKeyTable(nil), nil, 0
+	for i := 0; g.overflow != nil && i < fanOut && err == nil; i++ {
+		part := newGroup(g.outlet)
+		part.level, part.partials = g.level+1, g.partials
+		if err = g.overflow.read(&g.overflow.runs[i], part.push); err == nil {
+			err = part.sendGroups()
+		}
+	}
+	return err
 }
 
-func (a *aggregate) isNew(b *batch, row int, number int32, id index.ID) bool {
-	if a.set != nil {
-		return a.set.add(id)
-	}
-	key := a.seen.key[:1]
-	key[0] = index.ID(number)
-	if a.Arg != nil {
-		key = append(key, id)
-	}
-	for _, v := range a.Star {
-		key = append(key, b.at(v, row))
-	}
-	_, added := a.seen.addKey(key)
-	return added
-}
-
-// fold adds a value to a group. An error spoils a sum or a mean; the other functions pass over it.
-func (a *aggregate) fold(number int32, v value.Value) {
-	first := a.counts[number] == 0
-	switch {
-	case a.Func == "SUM" || a.Func == "AVG":
-		if first {
-			a.values[number] = value.NewInteger(0)
+func (g *group) sendTable() (err error) {
+	rows, passing := g.newBatch(), streamer{terms: g.terms}
+	defer func() { g.charge(-cap(passing.text)) }()
+	put := func(v algebra.Var, id index.ID) { rows.cols[v] = append(rows.cols[v][:rows.n], id) }
+	for number := 0; number < g.table.n && err == nil; {
+		passing.begin()
+		for rows.n = 0; number < g.table.n && rows.n < batchRows && !passing.full(); number, rows.n = number+1, rows.n+1 {
+			for _, v := range g.step.Seed {
+				put(v, g.seed[v])
+			}
+			for i, id := range g.table.tuple(int32(number)) {
+				put(g.table.vars[i], id)
+			}
+			for _, a := range g.aggregates {
+				if g.step.Streamed.Has(a.Var) {
+					put(a.Var, passing.add(a.result(number)))
+				} else {
+					put(a.Var, g.terms.idOf(a.result(number)))
+				}
+			}
+			if number < len(g.refs) {
+				put(lineageColumn, g.refs[number])
+			}
 		}
-		a.values[number] = value.Add(a.values[number], v)
-	case v.Kind() == value.Error:
-		return
-	case a.Func == "COUNT":
-	case a.Func == "GROUP_CONCAT":
-		v = value.Str(v)
-		if v.Kind() == value.Error {
-			return
-		}
-		text := a.texts[number]
-		if !first {
-			text = append(text, a.Separator...)
-		}
-		text = append(text, v.Lexical()...)
-		a.charge(cap(text) - cap(a.texts[number]))
-		a.texts[number] = text
-	case first || a.Func == "MIN" && strictOrder(v, a.values[number]) < 0 || a.Func == "MAX" && strictOrder(v, a.values[number]) > 0:
-		if grown := v.Size() - a.values[number].Size(); grown != 0 {
-			a.charge(grown)
-		}
-		a.values[number] = v.Clone()
+		err = g.send(rows)
+		passing.end()
 	}
-	a.counts[number]++
-}
-
-// strictOrder also orders the spellings of one value, so that which is least
-// does not depend on which came first.
-func strictOrder(a, b value.Value) int {
-	if c := value.Order(a, b); c != 0 || value.SameTerm(a, b) {
-		return c
-	}
-	return cmp.Compare(bytes.Compare(a.AppendTerm(nil), b.AppendTerm(nil)), 0)
-}
-
-func (a *aggregate) result(number int) value.Value {
-	count := value.NewInteger(a.counts[number])
-	switch {
-	case a.Func == "COUNT" || a.counts[number] == 0 && (a.Func == "SUM" || a.Func == "AVG"):
-		return count
-	case a.Func == "GROUP_CONCAT":
-		return value.NewString(a.texts[number])
-	case a.Func == "AVG":
-		return value.Divide(a.values[number], count)
-	}
-	return a.values[number]
+	return cmp.Or(err, g.check())
 }

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
-	"github.com/lodestone/lodestone/sparql/internal/plan"
 	"github.com/lodestone/lodestone/sparql/internal/value"
 )
 
@@ -140,6 +140,7 @@ func (r *Run) Hints() (hints []string) {
 		options := r.options
 		options.noRanges, options.Why = true, false
 		if again, err := Prepare(ctx, r.query, r.over, options); err == nil {
+			defer again.begin()()
 			if again.evaluate(func(*batch) error { return nil }) != nil {
 				about = "at least "
 			}

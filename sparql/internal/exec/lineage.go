@@ -13,8 +13,11 @@ type lineage struct {
 }
 
 func (l *lineage) add(node [4]index.ID) index.ID {
-	l.machine.charge(len(node) * idBytes)
+	room := cap(l.nodes)
 	l.nodes = append(l.nodes, node)
+	if grown := cap(l.nodes) - room; grown > 0 {
+		l.machine.chargeLasting(grown * len(node) * idBytes)
+	}
 	return index.ID(len(l.nodes))
 }
 

@@ -71,13 +71,16 @@ func (m *machine) compileConnective(args []*algebra.Expr, decisive, otherwise tr
 
 func (m *machine) compileIn(e *algebra.Expr) test {
 	subject, members := e.Args[0], e.Args[1:]
-	if len(members) > 0 && !slices.ContainsFunc(members, func(e *algebra.Expr) bool { return e.Term.Kind() != rdf.KindIRI }) {
-		listed, idOf := map[index.ID]bool{}, m.compileID(subject)
+	if len(members) > 0 && subject.Func == "" && !slices.ContainsFunc(members, func(e *algebra.Expr) bool { return e.Term.Kind() != rdf.KindIRI }) {
+		listed, idOf := map[index.ID]bool{}, m.compilePassingID(subject)
 		for _, member := range members {
 			listed[m.terms.id(member.Term)] = true
 		}
 		return func(b *batch, row int) truth {
 			id := idOf(b, row)
+			if isStreamed(id) {
+				return truthOf(listed[m.terms.find(m.terms.term(id), false)], true)
+			}
 			return truthOf(listed[id], id != index.None)
 		}
 	}
@@ -139,13 +142,13 @@ func (m *machine) compileComparison(e *algebra.Expr, holds value.Outcome) test {
 	if e.Args[0].Func != "" || e.Args[1].Func != "" {
 		return byValue
 	}
-	first, second := m.compileID(e.Args[0]), m.compileID(e.Args[1])
+	first, second := m.compilePassingID(e.Args[0]), m.compilePassingID(e.Args[1])
 	return func(b *batch, row int) truth {
 		x, y := first(b, row), second(b, row)
 		if sign, ok := compareInline(x, y); ok {
 			return truthOf([...]value.Outcome{value.Less, value.Same, value.Greater}[sign+1]&holds != 0, true)
 		}
-		if equality && x != index.None && y != index.None && (x.Tag() <= index.TagBlank || y.Tag() <= index.TagBlank) {
+		if equality && x != index.None && y != index.None && min(x, y).Tag() <= index.TagBlank && !isStreamed(max(x, y)) {
 			return truthOf((x == y) == (holds == value.Same), true)
 		}
 		return byValue(b, row)

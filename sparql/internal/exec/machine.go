@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync/atomic"
 
 	"github.com/lodestone/lodestone/internal/base/index"
@@ -41,22 +40,15 @@ type sink func(*batch) error
 func (s sink) push(b *batch) error { return s(b) }
 func (sink) flush() error          { return nil }
 
-// A Budget is the memory that one query may hold. Its shards share it.
-type Budget struct {
-	Limit int64
-	// Exceeded is the error for going past the limit.
-	Exceeded error
-	used     atomic.Int64
-}
-
 // A machine is the state of one evaluation, on one goroutine.
 type machine struct {
 	ctx    context.Context
 	budget *Budget
-	held   int64 // of the budget
-	width  int   // the number of variables
-	terms  *terms
-	calls  value.Context
+	// held is what the operators have of the budget, and lasting what terms and lineage have, which outlive them.
+	held, lasting int
+	width         int // the number of variables
+	terms         *terms
+	calls         value.Context
 
 	store    *store        // nil on a coordinator
 	shards   []index.Shard // nil elsewhere
@@ -65,6 +57,11 @@ type machine struct {
 	names    algebra.Names
 	lineage  *lineage // nil unless asked for
 
+	// inBulk is set while a pipeline is built whose batches must not depend on which rows it has seen before.
+	inBulk bool
+	// cleanups run when the evaluation ends, however it does.
+	cleanups []func()
+	files    map[*tempFile]bool // that are open
 	notes    Notes
 	noRanges bool
 
@@ -77,7 +74,7 @@ type machine struct {
 
 func newMachine(ctx context.Context, source index.Source, dataset *algebra.Dataset, why bool, budget *Budget) *machine {
 	m := &machine{ctx: ctx, budget: budget, dataset: dataset}
-	m.terms = &terms{machine: m, source: source, ids: map[string]index.ID{}}
+	m.terms = &terms{machine: m, source: source, computed: new(computedTerms)}
 	if source != nil {
 		m.store = newStore(m, source)
 	}
@@ -106,14 +103,6 @@ func (m *machine) check() error {
 	return nil
 }
 
-// charge takes bytes from the budget, or gives them back.
-func (m *machine) charge(bytes int) {
-	m.held += int64(bytes)
-	if m.budget.used.Add(int64(bytes)) > m.budget.Limit && bytes > 0 {
-		m.fail(m.budget.Exceeded)
-	}
-}
-
 // An outlet is the part that all operators share: their step, and the operator that they send rows to.
 type outlet struct {
 	*machine
@@ -125,7 +114,7 @@ func (o *outlet) send(b *batch) error {
 	if err := o.check(); err != nil || b.n == 0 {
 		return err
 	}
-	o.step.Actual += int64(b.n)
+	atomic.AddInt64(&o.step.Actual, int64(b.n))
 	return o.next.push(b)
 }
 
@@ -147,13 +136,23 @@ func (o *outlet) kept() []algebra.Var {
 	return o.step.Keep
 }
 
-// build returns the first operator of a pipeline that ends in last, which may want only a few rows.
-func (m *machine) build(steps plan.Pipeline, last operator) operator {
-	return m.buildFor(steps, last, true)
+// given returns the columns that the operator must be given.
+func (o *outlet) given() []algebra.Var {
+	if o.lineage != nil {
+		return append([]algebra.Var{lineageColumn}, o.step.Reads...)
+	}
+	return o.step.Reads
 }
 
-func (m *machine) buildFor(steps plan.Pipeline, last operator, wantsFew bool) operator {
-	for i, step := range slices.Backward(steps) {
+// build returns the first operator of a pipeline that ends in last, which may want only a few rows.
+func (m *machine) build(steps plan.Pipeline, last operator) operator {
+	return m.buildFrom(steps, 0, last, !m.inBulk)
+}
+
+// buildFrom leaves out the steps before the first.
+func (m *machine) buildFrom(steps plan.Pipeline, first int, last operator, wantsFew bool) operator {
+	for i := len(steps) - 1; i >= first; i-- {
+		step := steps[i]
 		last = newOperator(outlet{m, step, last})
 		wantsFew = step.Kind == plan.Slice || wantsFew && step.Kind != plan.Group && step.Kind != plan.Order
 		if m.needsRebatcher(steps, i) {
@@ -177,6 +176,8 @@ func newOperator(o outlet) operator {
 		return &unpack{joiner: newJoiner(o)}
 	case plan.Closure:
 		return newClosure(o)
+	case plan.Reach:
+		return newReach(o)
 	case plan.Fragment:
 		return &scatter{joiner: newJoiner(o)}
 	case plan.Service:
@@ -192,7 +193,7 @@ func newOperator(o outlet) operator {
 	case plan.Exists:
 		return newExists(o)
 	case plan.HashJoin:
-		return &hashJoin{joiner: newJoiner(o)}
+		return newHashJoin(o)
 	case plan.Each:
 		return &each{joiner: newJoiner(o)}
 	case plan.Group:

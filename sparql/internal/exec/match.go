@@ -49,10 +49,16 @@ type match struct {
 	quads  *batch  // found, by variable
 	sorter sorter
 	masks  []uint8
+
+	shared      map[orderedRange]*sharedRange
+	sharedBytes int
 }
 
 func newMatch(o outlet) *match {
 	m := &match{joiner: newJoiner(o), limit: firstRows, quads: o.newBatch()}
+	if o.inBulk {
+		m.limit = batchRows
+	}
 	pattern := o.step.Node.Pattern
 	for i, slot := range pattern {
 		m.vars[i], m.constants[i] = slot.Var, o.terms.id(slot.Term)

@@ -43,44 +43,48 @@ func (s *slice) push(b *batch) error {
 	return err
 }
 
-// distinct streams, unless lineage is wanted: a row's is then that of all its duplicates.
+// distinct streams, for as long as its keys fit in memory.
 type distinct struct {
 	joiner
-	table *keyTable
-	set   idSet
-	refs  []index.ID
+	seen *deduper
 }
 
-func newDistinct(o outlet) *distinct {
-	return &distinct{joiner: newJoiner(o), table: o.newKeyTable(o.step.Keys), set: idSet{machine: o.machine}}
-}
-
-func (d *distinct) push(b *batch) error {
-	for row := range b.n {
-		var added bool
-		switch {
-		case d.lineage != nil:
-			key, added := d.table.add(b, row)
-			if added {
-				d.refs = append(d.refs, index.None)
-			}
-			d.refs[key] = d.lineage.both(d.refs[key], b.at(lineageColumn, row))
-		case len(d.step.Keys) == 1:
-			added = d.set.add(b.at(d.step.Keys[0], row))
-		default:
-			_, added = d.table.add(b, row)
-		}
-		if added {
-			d.left = append(d.left, int32(row))
-		}
+func newDistinct(o outlet) operator {
+	if o.lineage != nil {
+		return &tracedDistinct{outlet: o, table: o.newKeyTable(o.step.Keys)}
 	}
+	d := &distinct{joiner: newJoiner(o), seen: o.newDeduper(o.step.Keys, algebra.SetOf(o.step.Keep...).With(o.step.Keys...).List())}
+	d.seen.inMemory = o.step.Ordered
+	return d
+}
+
+func (d *distinct) sendRows(b *batch, rows []int32) error {
+	d.left = append(d.left, rows...)
 	return d.emit(b, nil)
 }
 
-func (d *distinct) flush() error {
-	if d.lineage == nil {
-		return d.next.flush()
+func (d *distinct) push(b *batch) error { return d.sendRows(b, d.seen.add(b)) }
+func (d *distinct) flush() error        { return d.finish(d.seen.finish(d.sendRows)) }
+
+// tracedDistinct holds its rows back, since a row's lineage is that of all its duplicates.
+type tracedDistinct struct {
+	outlet
+	table *keyTable
+	refs  []index.ID
+}
+
+func (d *tracedDistinct) push(b *batch) error {
+	for row := range b.n {
+		key, added := d.table.add(b, row)
+		if added {
+			d.refs = append(d.refs, index.None)
+		}
+		d.refs[key] = d.lineage.both(d.refs[key], b.at(lineageColumn, row))
 	}
+	return d.check()
+}
+
+func (d *tracedDistinct) flush() error {
 	rows := d.table.asBatch()
 	rows.cols[lineageColumn] = d.refs
 	return d.finish(d.sendAll(rows))

@@ -44,9 +44,9 @@ func (e *each) push(b *batch) error {
 		}
 		// What the pipeline holds is freed with it; what later steps take is not.
 		heldLater := 0
-		before := e.operatorBytes()
+		before := e.held
 		end := &relay{take: func(r *batch) (err error) {
-			held := e.operatorBytes()
+			held := e.held
 			e.seed = outer
 			for k := 0; k < r.n && err == nil; k++ {
 				err = e.joinKey(b, x, key, r, int32(k))
@@ -54,7 +54,7 @@ func (e *each) push(b *batch) error {
 			if err == nil {
 				err = e.emit(b, r)
 			}
-			e.seed, heldLater = seed, heldLater+e.operatorBytes()-held
+			e.seed, heldLater = seed, heldLater+e.held-held
 			return err
 		}}
 		last := operator(end)
@@ -70,18 +70,9 @@ func (e *each) push(b *batch) error {
 		if err := end.run(e.build(e.step.Subs[0], last), e.start(e.step.Keys)); err != nil {
 			return err
 		}
-		e.charge(before + heldLater - e.operatorBytes())
+		e.charge(before + heldLater - e.held)
 	}
 	return e.check()
-}
-
-// operatorBytes returns the bytes held by operators, not by terms and lineage, which outlive them.
-func (m *machine) operatorBytes() int {
-	bytes := int(m.held) - m.terms.localBytes
-	if m.lineage != nil {
-		bytes -= len(m.lineage.nodes) * 4 * idBytes
-	}
-	return bytes
 }
 
 type union struct {

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"math"
 	"slices"
 
 	"github.com/lodestone/lodestone/internal/base/index"
@@ -8,8 +9,8 @@ import (
 	"github.com/lodestone/lodestone/sparql/internal/value"
 )
 
-// order sorts rows. Under a limit it trims them as it goes, and turns away
-// those whose first key is beyond the last row that it has kept.
+// order sorts rows. Under a limit it trims them as it goes, and turns away those whose first key is
+// beyond the last row that it has kept. What does not fit in memory goes to the disk in sorted runs.
 type order struct {
 	outlet
 	keys    []algebra.SortKey
@@ -17,14 +18,17 @@ type order struct {
 	rows    *batch
 	sorter  sorter
 
-	trimmed    bool
-	withinCut  test
+	withinCut  test // nil until the rows are first trimmed
 	candidates []int32
-	scratch    []index.ID
+
+	spill *spill
+	runs  []*run
+	// runRows is the most rows whose keys' text is known to fit in memory.
+	runRows int
 }
 
 func newOrder(o outlet) *order {
-	s := &order{outlet: o, keys: o.step.Node.Keys, columns: slices.Clone(o.kept()), rows: o.newBatch()}
+	s := &order{outlet: o, keys: o.step.Node.Keys, columns: slices.Clone(o.kept()), rows: o.newBatch(), runRows: math.MaxInt32 - rebatchRows}
 	for _, key := range s.keys {
 		if !slices.Contains(s.columns, key.Var) {
 			s.columns = append(s.columns, key.Var)
@@ -33,33 +37,36 @@ func newOrder(o outlet) *order {
 	return s
 }
 
-// rowBytes allows for a row's columns, their copy in order, and its ranks.
-func (s *order) rowBytes() int { return (2*len(s.columns) + len(s.keys) + 1) * idBytes }
+// rowBytes allows for a row's columns with room to grow, its ranks, and its place in the order.
+func (s *order) rowBytes() int { return (len(s.columns)*5/4 + len(s.keys) + 2) * idBytes }
 
 func (s *order) push(b *batch) error {
-	before := s.rows.n
-	if !s.trimmed {
-		s.rows.extend(b, s.columns)
-	} else {
-		s.candidates = s.candidates[:0]
-		for row := range b.n {
-			if s.withinCut(b, row) == yes {
-				s.candidates = append(s.candidates, int32(row))
-			}
-		}
-		for _, v := range s.columns {
-			for _, row := range s.candidates {
-				s.rows.cols[v] = append(s.rows.cols[v], b.at(v, int(row)))
-			}
-		}
-		s.rows.n += len(s.candidates)
+	s.candidates = everyRow(s.candidates, b.n)
+	if s.withinCut != nil {
+		s.candidates = slices.DeleteFunc(s.candidates, func(row int32) bool { return s.withinCut(b, int(row)) != yes })
 	}
-	s.charge((s.rows.n - before) * s.rowBytes())
-	if limit := s.step.Limit; limit > 0 && int64(s.rows.n) >= 2*limit+firstRows {
-		s.sort()
-		s.cutAt(s.rows.cols[s.keys[0].Var][s.rows.n-1])
+	s.appendRows(s.rows, b, s.columns, s.candidates)
+	s.charge(len(s.candidates) * s.rowBytes())
+	switch limit := s.step.Limit; {
+	case limit > 0 && int64(s.rows.n) >= 2*limit+firstRows:
+		s.trim()
+	case s.rows.n >= s.runRows || s.mustSpill(s.rows.n*s.rowBytes(), 0):
+		s.spillRows()
 	}
 	return s.check()
+}
+
+func (s *order) trim() {
+	sorted, fits := s.sort(s.rows)
+	if !fits {
+		s.spillRows()
+		return
+	}
+	kept := s.newBatch()
+	kept.pick(s.rows, s.columns, sorted)
+	s.charge((kept.n - s.rows.n) * s.rowBytes())
+	s.rows = kept
+	s.cutAt(kept.cols[s.keys[0].Var][kept.n-1])
 }
 
 func (s *order) cutAt(cutoff index.ID) {
@@ -68,7 +75,7 @@ func (s *order) cutAt(cutoff index.ID) {
 	byValue := memoized(key.Var.Expr(), func(b *batch, row int) truth {
 		return within(value.Order(s.terms.value(b.at(key.Var, row)), bound))
 	})
-	s.trimmed, s.withinCut = true, func(b *batch, row int) truth {
+	s.withinCut = func(b *batch, row int) truth {
 		if sign, ok := compareInline(b.at(key.Var, row), cutoff); ok {
 			return within(sign)
 		}
@@ -76,13 +83,12 @@ func (s *order) cutAt(cutoff index.ID) {
 	}
 }
 
-// sort puts the rows in order, and drops those past the limit.
-func (s *order) sort() {
+// sort returns the order of the rows, up to the limit, unless their keys' text does not fit in memory.
+func (s *order) sort(rows *batch) (sorted []int32, fits bool) {
 	ranks := make([][]index.ID, len(s.keys))
 	for i, key := range s.keys {
-		ranks[i] = s.rank(s.rows.cols[key.Var])
-		if s.check() != nil {
-			return
+		if ranks[i], fits = s.rank(rows.cols[key.Var]); !fits {
+			return nil, false
 		}
 		if key.Descending {
 			for row := range ranks[i] {
@@ -90,69 +96,102 @@ func (s *order) sort() {
 			}
 		}
 	}
-	rows := make([]int32, s.rows.n)
-	for i := range rows {
-		rows[i] = int32(i)
+	sorted = everyRow(nil, rows.n)
+	s.sorter.sort(sorted, ranks)
+	if limit := s.step.Limit; limit != algebra.NoLimit && int64(len(sorted)) > limit {
+		sorted = sorted[:limit]
 	}
-	s.sorter.sort(rows, ranks)
-	if limit := s.step.Limit; limit != algebra.NoLimit && int64(len(rows)) > limit {
-		s.charge((int(limit) - len(rows)) * s.rowBytes())
-		rows = rows[:limit]
-	}
-	for _, v := range s.columns {
-		s.rows.cols[v], s.scratch = gather(s.scratch, s.rows.cols[v], rows), s.rows.cols[v]
-	}
-	s.rows.n = len(rows)
+	return sorted, true
 }
 
 // rank returns numbers that sort as the values of a column do. It reads each distinct term once.
-func (s *order) rank(col []index.ID) []index.ID {
-	ranks := slices.Clone(col)
+func (s *order) rank(col []index.ID) (ranks []index.ID, fits bool) {
+	ranks = slices.Clone(col)
 	if !slices.ContainsFunc(col, func(id index.ID) bool { return !id.IsInline() || id.Tag() != col[0].Tag() }) {
 		for i, id := range ranks {
 			if id.Tag() == index.TagDecimal {
 				ranks[i], _ = index.Decimals(id.Millionths())
 			}
 		}
-		return ranks
+		return ranks, true
 	}
-	ids := slices.Clone(col)
-	slices.Sort(ids)
-	ids = slices.Compact(ids)
-	values, sorted, bytes := make([]value.Value, 0, min(len(ids), batchRows)), make([]int32, len(ids)), 0
-	defer func() { s.charge(-bytes) }()
-	for i, id := range ids {
-		values, sorted[i] = append(values, s.terms.value(id)), int32(i)
-		bytes += values[i].Size()
-		s.charge(values[i].Size())
-		if s.check() != nil {
-			return nil
+	byID, distinct := everyRow(nil, len(col)), 0
+	s.sorter.sort(byID, [][]index.ID{col})
+	for i, row := range byID {
+		if i == 0 || col[row] != col[byID[i-1]] {
+			distinct++
+		}
+		ranks[row] = index.ID(distinct - 1)
+	}
+	before := s.held
+	defer func() { s.charge(before - s.held) }()
+	fixed := value.Value{}.Size()
+	reserve := func(bytes int) bool {
+		if len(col) > 1 && s.budget.TempLimit > 0 && s.held-before+bytes > 64<<10 && s.budget.filledBeyond(6, bytes) {
+			return false
+		}
+		s.charge(bytes)
+		return s.check() == nil
+	}
+	if !reserve(distinct * (fixed + 12)) {
+		return nil, false
+	}
+	values, text := make([]value.Value, 0, distinct), 0
+	for _, row := range byID {
+		if int(ranks[row]) < len(values) {
+			continue
+		}
+		values = append(values, s.terms.value(col[row]))
+		text += values[len(values)-1].Size() - fixed
+		if text >= 32<<10 {
+			if !reserve(text) {
+				return nil, false
+			}
+			text = 0
 		}
 	}
+	sorted, compared := everyRow(nil, distinct), 0
 	slices.SortFunc(sorted, func(a, b int32) int {
-		if s.ctx.Err() != nil {
+		if compared%1024 == 0 && s.ctx.Err() != nil {
 			return 0
 		}
-		return value.Order(values[a], values[b])
+		compared++
+		return value.OrderOf(&values[a], &values[b])
 	})
-	rankOf := make([]index.ID, len(ids))
-	for i := 1; i < len(sorted); i++ {
+	rankOf := make([]index.ID, distinct)
+	for i := 1; i < distinct; i++ {
 		rankOf[sorted[i]] = rankOf[sorted[i-1]]
-		if value.Order(values[sorted[i]], values[sorted[i-1]]) != 0 {
+		if value.OrderOf(&values[sorted[i]], &values[sorted[i-1]]) != 0 {
 			rankOf[sorted[i]]++
 		}
 	}
-	for row, id := range col {
-		i, _ := slices.BinarySearch(ids, id)
-		ranks[row] = rankOf[i]
+	for row, number := range ranks {
+		ranks[row] = rankOf[number]
 	}
-	return ranks
+	return ranks, s.check() == nil
 }
 
 func (s *order) flush() error {
-	s.sort()
-	if err := s.check(); err != nil {
-		return err
+	if s.spill == nil {
+		if sorted, fits := s.sort(s.rows); fits {
+			return s.finish(s.sendSorted(sorted))
+		}
 	}
-	return s.finish(s.sendAll(s.rows))
+	s.spillRows()
+	defer s.spill.close()
+	s.rows = nil
+	return s.finish(s.merge(s.runs, s.send))
+}
+
+func (s *order) sendSorted(sorted []int32) error {
+	defer s.charge(-s.rows.n * s.rowBytes())
+	rows, out := s.rows, s.newBatch()
+	s.rows, s.sorter = nil, sorter{}
+	for part := range slices.Chunk(sorted, batchRows) {
+		out.pick(rows, s.columns, part)
+		if err := s.send(out); err != nil {
+			return err
+		}
+	}
+	return s.check()
 }

@@ -35,7 +35,7 @@ func (m *machine) needsRebatcher(steps plan.Pipeline, i int) bool {
 	}
 	// These may send streamed ids, which do not outlast the push that brings them.
 	return !slices.ContainsFunc(steps[:i], func(s *plan.Step) bool {
-		return s.Kind == plan.Extend || s.Kind == plan.Fragment || s.Kind == plan.Union || s.Kind == plan.Optional
+		return s.Kind == plan.Extend || s.Kind == plan.Group || s.Kind == plan.Fragment || s.Kind == plan.Union || s.Kind == plan.Optional
 	})
 }
 

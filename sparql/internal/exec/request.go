@@ -17,14 +17,15 @@ import (
 // A question is what a coordinator asks of a shard. It and its answers are plain data,
 // with terms as text, and go between processes in gob.
 type question struct {
-	Method   method
-	Memory   int64 // the budget that the query has anew in another process
-	Dataset  *algebra.Dataset
-	Pattern  algebra.Pattern
-	Spans    []plan.IDRange // of the object; the name is part of the protocol
-	Graph    rdf.Term
-	Fragment *Fragment
-	Bindings [][]rdf.Term
+	Method method
+	// Memory and TempSpace are the budget that the query has anew in another process.
+	Memory, TempSpace int64
+	Dataset           *algebra.Dataset
+	Pattern           algebra.Pattern
+	Spans             []plan.IDRange // of the object; the name is part of the protocol
+	Graph             rdf.Term
+	Fragment          *Fragment
+	Bindings          [][]rdf.Term
 }
 
 type method uint8
@@ -59,7 +60,7 @@ type request struct {
 
 // askShard puts a question to a shard, wherever that is. Only askEvaluate needs emit.
 func (m *machine) askShard(ctx context.Context, shard index.Shard, q question, emit func(*Rows) error) (answer, error) {
-	q.Memory = m.budget.Limit
+	q.Memory, q.TempSpace = m.budget.Limit, m.budget.TempLimit
 	r := &request{question: q, budget: m.budget, emit: emit}
 	err := shard.Do(ctx, r)
 	return r.answer, err
@@ -69,7 +70,7 @@ func (r *request) Run(ctx context.Context, source index.Source) (err error) {
 	switch q := &r.question; q.Method {
 	case askSize:
 		m := newMachine(ctx, source, q.Dataset, false, r.budget)
-		defer m.releaseAll()
+		defer m.close()
 		r.answer.Size, err = m.store.Size(q.Pattern, q.Spans)
 	case askGraphs:
 		r.answer.Graphs, err = graphNames(source)
@@ -121,7 +122,7 @@ func Answer(ctx context.Context, source index.Source, encoded []byte, reply io.W
 	if err := gob.NewDecoder(bytes.NewReader(encoded)).Decode(&r.question); err != nil {
 		return err
 	}
-	r.budget = &Budget{Limit: r.question.Memory, Exceeded: errOverBudget}
+	r.budget = &Budget{Limit: r.question.Memory, Exceeded: errOverBudget, TempLimit: r.question.TempSpace, TempExceeded: errOverBudget}
 	err := r.Run(ctx, source)
 	r.answer.OverBudget = errors.Is(err, errOverBudget)
 	if err != nil && !r.answer.OverBudget && !errors.As(err, &r.answer.Fault) {

@@ -38,13 +38,14 @@ func (f *filter) push(b *batch) error {
 type extend struct {
 	joiner
 	compute  func(b *batch, row int) index.ID
-	streamed expr // set if the value is only on its way to the reader
+	streamed expr // set if no later step compares or keeps the value
+	passing  streamer
 	extended batch
 	column   []index.ID
 }
 
 func newExtend(o outlet) *extend {
-	e := &extend{joiner: newJoiner(o), compute: o.compileID(o.step.Expr)}
+	e := &extend{joiner: newJoiner(o), compute: o.compileID(o.step.Expr), passing: streamer{terms: o.terms}}
 	if o.step.Expr.Func != "" && o.step.Streamed.Has(o.step.Var) {
 		e.streamed = o.compile(o.step.Expr)
 	}
@@ -52,18 +53,23 @@ func newExtend(o outlet) *extend {
 }
 
 // stream extends rows in which the variable is unbound.
-func (e *extend) stream() error {
-	defer e.terms.dropStreamed(len(e.terms.streamed))
-	var text []byte
-	defer func() { e.charge(-len(text)) }()
-	for row := 0; row < e.extended.n && e.check() == nil; row++ {
-		start := len(text)
-		text = e.streamed(&e.extended, row).AppendTerm(text)
-		e.column[row] = e.terms.stream(text[start:])
-		e.charge(len(text) - start)
+func (e *extend) stream() (err error) {
+	var part batch
+	for row := 0; row < e.extended.n && err == nil; {
+		from := row
+		e.passing.begin()
+		for ; row < e.extended.n && !e.passing.full() && (row%firstRows != 0 || e.check() == nil); row++ {
+			e.column[row] = e.passing.add(e.streamed(&e.extended, row))
+		}
+		part.window(&e.extended, from, row)
+		part.cols[e.step.Var] = e.column[from:row]
+		if e.extended.serial != 0 {
+			part.serial = e.extended.serial + int64(from)
+		}
+		err = e.send(&part)
+		e.passing.end()
 	}
-	e.extended.cols[e.step.Var] = e.column
-	return e.send(&e.extended)
+	return err
 }
 
 func (e *extend) push(b *batch) error {
@@ -73,7 +79,14 @@ func (e *extend) push(b *batch) error {
 	if e.streamed != nil && len(b.cols[v]) == 0 {
 		return e.stream()
 	}
-	for row := 0; row < b.n && e.check() == nil; row++ {
+	if from := e.step.Expr.Var; from != 0 && len(b.cols[v]) == 0 && (e.step.Streamed.Has(v) || len(e.terms.streamed) == 0) {
+		e.extended.cols[v] = b.cols[from]
+		return e.send(&e.extended)
+	}
+	for row := range b.n {
+		if row%firstRows == 0 && e.check() != nil {
+			return e.check()
+		}
 		id, bound := e.compute(&e.extended, row), b.at(v, row)
 		e.column[row] = max(id, bound)
 		if id == bound || id == index.None || bound == index.None {

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,8 @@ type Options struct {
 	Budget   *Budget
 	Services Services
 	Why      bool
+	// OneCore is for a source that goroutines cannot share.
+	OneCore bool
 
 	noRanges bool
 }
@@ -34,7 +37,7 @@ type Run struct {
 	details plan.Pipeline // what DESCRIBE says about a resource
 	triple  [3]algebra.Var
 	started bool
-	found   bool // the answer is not empty
+	found   bool     // the answer is not empty
 	current index.ID // the lineage of what was last yielded
 }
 
@@ -65,10 +68,11 @@ func Prepare(ctx context.Context, query *algebra.Query, shards []index.Shard, op
 		err = r.planDetails(planner)
 	}
 	r.names, r.width = planner.Names, len(planner.Names)
-	if err != nil {
+	if err = cmp.Or(err, r.check()); err != nil {
+		r.close()
 		return nil, err
 	}
-	return r, r.check()
+	return r, nil
 }
 
 func checkFunctions(root *algebra.Node) (err error) {
@@ -102,6 +106,15 @@ func wanted(query *algebra.Query) plan.Output {
 	return plan.Output{Vars: vars.Without(query.Blanks).List(), IgnoreDuplicates: query.Blanks.Empty()}
 }
 
+// begin counts the run as at work until the function that it returns is called, which frees all that it holds.
+func (r *Run) begin() (end func()) {
+	evaluating.Add(1)
+	return func() {
+		r.close()
+		evaluating.Add(-1)
+	}
+}
+
 func (r *Run) evaluate(take sink) error {
 	if r.started {
 		return errors.New("a result can be read only once")
@@ -111,7 +124,7 @@ func (r *Run) evaluate(take sink) error {
 		r.found = r.found || r.query.Form != algebra.Describe && !r.countsNothing(b)
 		return take(b)
 	})
-	if err := feed(r.buildFor(r.steps, end, r.query.Form == algebra.Ask), r.start(nil)); err != nil {
+	if err := feed(r.buildShared(end), r.start(nil)); err != nil {
 		return err
 	}
 	return r.check()
@@ -120,6 +133,7 @@ func (r *Run) evaluate(take sink) error {
 // Rows yields each solution of a SELECT until yield returns false. The terms
 // are valid only during the call.
 func (r *Run) Rows(yield func([]rdf.Term) bool) error {
+	defer r.begin()()
 	columns := r.query.Columns
 	terms, ids := make([]rdf.Term, len(columns)), make([]index.ID, len(columns))
 	stopped := false
@@ -149,6 +163,7 @@ func (r *Run) Rows(yield func([]rdf.Term) bool) error {
 
 // Boolean answers an ASK.
 func (r *Run) Boolean() (found bool, err error) {
+	defer r.begin()()
 	err = r.evaluate(func(b *batch) error {
 		found, r.current = true, b.at(lineageColumn, 0)
 		return errEnough

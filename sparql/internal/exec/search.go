@@ -44,6 +44,8 @@ func (m *match) seek(key int) error {
 			err = m.read(key, index.Prefix(predicates[i], object))
 		}
 		return err
+	case m.step.BlankSubjects && m.depth < 3 && positions[m.order][m.depth] == algebra.S:
+		within.First[m.depth], within.Last[m.depth] = index.TagBlank.First(), index.TagBlank.Last()
 	case m.depth == 1 && m.order == index.POS && m.step.Ranges != nil:
 		for _, ids := range m.step.Ranges {
 			if err := m.read(key, objectRange(within.First[0], ids)); err != nil {
@@ -73,7 +75,8 @@ func (m *match) seekByGraph(key int) (done bool, err error) {
 	if err != nil || !few {
 		return false, err
 	}
-	if m.order == index.POS && m.depth == 1 {
+	byObject := m.order == index.POS && m.depth == 1
+	if byObject {
 		if err := m.drain(); err != nil {
 			return false, err
 		}
@@ -87,12 +90,21 @@ func (m *match) seekByGraph(key int) (done bool, err error) {
 			return false, err
 		}
 	}
-	return true, m.drain()
+	if byObject {
+		return true, m.drain()
+	}
+	return true, nil
 }
 
 // read adds a range's rows to those found for a key.
 func (m *match) read(key int, within index.Range) error {
-	cursor := m.cursor()
+	inOneGraph := m.scan.Quads && m.bound[algebra.G]
+	if inOneGraph && len(m.shared) > 0 {
+		if done, err := m.readShared(key, within); done || err != nil {
+			return err
+		}
+	}
+	cursor, rows := m.cursor(), 0
 	cursor.Seek(within)
 	firstOnly := m.step.FirstMatchOnly && len(m.checks)+len(m.repeats) == 0 && (m.depth != 1 || m.order != index.SPO || !m.bound[algebra.O])
 	for {
@@ -108,6 +120,10 @@ func (m *match) read(key int, within index.Range) error {
 		for range m.found.Len() - before {
 			m.owners = append(m.owners, int32(key))
 		}
+		if inOneGraph && rows < sharedRows && rows+len(m.owners)-before >= sharedRows {
+			m.noteShared(within)
+		}
+		rows += len(m.owners) - before
 		done := !more || firstOnly && len(m.owners) > before
 		if m.found.Len() >= m.limit {
 			err = m.drain()

@@ -61,12 +61,10 @@ func hasGraphNamed(source index.Source, graph rdf.Term) (bool, error) {
 	return (&store{Source: source}).hasGraph(id)
 }
 
-func (m *machine) releaseAll() { m.charge(-int(m.held)) }
-
 // evaluate joins bindings with the fragment, beside the data.
 func (f *Fragment) evaluate(ctx context.Context, source index.Source, budget *Budget, bindings [][]rdf.Term, notes *Notes, emit func(*Rows) error) error {
 	m := newMachine(ctx, source, f.Dataset, f.Why, budget)
-	defer m.releaseAll()
+	defer m.close()
 	defer func() { *notes = m.notes }()
 	m.calls.Base, m.names = f.Base, f.Names
 	planner := plan.New(make(algebra.Names, f.Variables), plan.Options{Catalog: m.store, Dataset: f.Dataset != nil, Why: f.Why, NoRanges: f.NoRanges, Calls: &m.calls})

@@ -93,6 +93,14 @@ func (t *keyTable) reserve(n int) {
 	}
 }
 
+// growth returns how many more bytes the table takes, for a moment, if n more tuples make it grow.
+func (t *keyTable) growth(n int) int {
+	if 2*(t.n+n) > len(t.slots) {
+		return 2 * t.bytes
+	}
+	return 0
+}
+
 // release gives the table's memory back to the budget.
 func (t *keyTable) release() { t.charge(-t.bytes) }
 
@@ -133,12 +141,11 @@ func (m *machine) indexRows(b *batch, vars []algebra.Var) rowIndex {
 	return x
 }
 
-// An idSet is a set of ids. A dictionary's ids are dense, so it keeps them as bits.
+// An idSet is a set of a dictionary's ids. Those are dense, so it keeps them as bits.
 type idSet struct {
 	*machine
-	pages     map[index.ID]*idPage
-	recent    [64]*idPage
-	scattered *keyTable
+	pages  map[index.ID]*idPage
+	recent [64]*idPage
 }
 
 type idPage struct {
@@ -150,13 +157,6 @@ const pageBits = 15
 
 // add reports whether the id is new.
 func (s *idSet) add(id index.ID) bool {
-	if id.IsInline() {
-		if s.scattered == nil {
-			s.scattered = s.newKeyTable(make([]algebra.Var, 1))
-		}
-		_, added := s.scattered.addKey([]index.ID{id})
-		return added
-	}
 	number := id >> pageBits
 	page := s.recent[number%64]
 	if page == nil || page.number != number {

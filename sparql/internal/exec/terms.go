@@ -9,18 +9,16 @@ import (
 // terms maps between terms and ids. A term that the source lacks gets an id with
 // TagLocal, so two ids are still equal exactly when their terms are.
 type terms struct {
-	machine *machine
-	source  index.Source // nil on a coordinator, where every id is inline or local
-	ids     map[string]index.ID
-	local   []rdf.Term
+	machine  *machine
+	source   index.Source // nil on a coordinator, where every id is inline or local
+	computed *computedTerms
+	borrowed bool // computed is another machine's
 	// arena holds fetched text. It is only appended to, and replaced when full,
 	// so what was fetched stays valid for as long as something refers to it.
 	arena   []byte
 	scratch []byte
-	// localBytes is what the local terms cost the budget.
-	localBytes int
 
-	// streamed is a stack of terms that are only on their way to the reader. They
+	// streamed is a stack of terms whose rows are only passing through. They
 	// are neither looked up nor kept, so a stream of any length fits the budget.
 	streamed      []rdf.Term
 	streamedCount uint64
@@ -52,41 +50,76 @@ func (t *terms) localTerm(id index.ID) rdf.Term {
 	if id&streamedBit != 0 {
 		return t.streamed[id%(1<<placeBits)]
 	}
-	return t.local[id.Payload()-1]
+	return t.computed.term(t.machine, id.Payload())
 }
 
-const (
-	arenaBytes     = 64 << 10
-	localTermBytes = 80 // the overhead of one in the map and the list
-)
+func isStreamed(id index.ID) bool { return id >= index.TagLocal.First()|streamedBit }
 
-func (t *terms) id(term rdf.Term) index.ID {
+// keep returns an id for the same term that can be compared, and that lasts.
+func (t *terms) keep(id index.ID) index.ID {
+	if isStreamed(id) {
+		return t.id(t.localTerm(id))
+	}
+	return id
+}
+
+const arenaBytes = 64 << 10
+
+func (t *terms) id(term rdf.Term) index.ID { return t.find(term, true) }
+
+// find returns a term's id. If it has none yet, it is given one if add is set.
+func (t *terms) find(term rdf.Term, add bool) index.ID {
 	if len(term) == 0 {
 		return index.None
 	}
 	if id, ok := index.Inline(term); ok {
 		return id
 	}
-	if id, ok := t.ids[string(term)]; ok {
-		return id
-	}
 	if t.source != nil {
 		id, err := t.source.Lookup(term)
-		if err != nil {
-			t.machine.fail(err)
-		}
+		t.machine.fail(err)
 		if id != index.None {
 			return id
 		}
 	}
-	start := t.room()
-	t.arena = append(t.arena, term...)
-	t.local = append(t.local, t.arena[start:len(t.arena):len(t.arena)])
-	id := index.NewID(index.TagLocal, uint64(len(t.local)))
-	t.ids[string(term)] = id
-	t.localBytes += 2*len(term) + localTermBytes
-	t.machine.charge(2*len(term) + localTermBytes)
-	return id
+	if place := t.computed.find(t.machine, term, add); place != 0 {
+		return index.NewID(index.TagLocal, place)
+	}
+	return index.None
+}
+
+// A streamer gives passing ids to the values that an operator computes.
+type streamer struct {
+	*terms
+	text   []byte
+	height int // of the stack before
+}
+
+// streamBytes is how much computed text an operator gathers before it sends the rows on.
+const streamBytes = 256 << 10
+
+func (s *streamer) begin()     { s.height = len(s.streamed) }
+func (s *streamer) full() bool { return len(s.text) >= streamBytes }
+
+func (s *streamer) add(v value.Value) index.ID {
+	if id, ok := v.Inline(); ok {
+		return id
+	}
+	start, room := len(s.text), cap(s.text)
+	s.text = v.AppendTerm(s.text)
+	if grown := cap(s.text) - room; grown > 0 {
+		s.machine.charge(grown)
+	}
+	if id, ok := index.Inline(s.text[start:]); ok {
+		return id
+	}
+	return s.stream(s.text[start:len(s.text):len(s.text)])
+}
+
+// end drops the terms, once their rows have been sent.
+func (s *streamer) end() {
+	s.dropStreamed(s.height)
+	s.text = s.text[:0]
 }
 
 // room returns where the arena's next term will start.

@@ -2,9 +2,16 @@ package plan
 
 import "github.com/lodestone/lodestone/sparql/internal/algebra"
 
+// fewSearches is how many rows are each given a search of their own, rather than share one from the path's constant end.
+const fewSearches = 64
+
 // closure plans a repeated path. It needs one end to start from.
 func (p *builder) closure(n *algebra.Node) {
 	subject, object, graph := n.Pattern[algebra.S], n.Pattern[algebra.O], n.Pattern[algebra.G]
+	if (subject.Var == 0 || object.Var == 0) && graph.Var == 0 && n.Pattern.Vars().Meets(p.possible) && !p.single && p.rows > fewSearches {
+		p.hashJoin(n, p.newBuilder())
+		return
+	}
 	if n.Path.Zero && !graph.IsZero() && !n.Path.Nested {
 		p.add(p.distribute(&algebra.Node{Op: algebra.Graphs, Pattern: algebra.Pattern{algebra.G: graph}}, true))
 	}
@@ -80,21 +87,14 @@ func (p *builder) walk(n *algebra.Node, backward, listed bool) {
 		start, end, from, to = end, start, to, from
 	}
 	listed = listed || graph.IsZero() && p.nodes.Has(start.Var)
+	bothEnds := n.Pattern.Vars().Within(p.certain) && n.Path.Many && !p.options.Why
 	p.joined(n)
-
-	sub := p.newBuilder()
-	sub.single, sub.rows = false, p.rows
-	sub.certain, sub.possible = algebra.SetOf(from), algebra.SetOf(from, graph.Var)
-	if n.Path.Zero {
-		sub.certain = sub.possible
+	step := &Step{Kind: Closure, Node: n, Ends: [2]algebra.Slot{start, end}, Keys: []algebra.Var{from, to}, Subs: []Pipeline{p.hop(n, from)}}
+	if bothEnds {
+		step.Kind, step.Subs = Reach, append(step.Subs, p.hop(n, to))
 	}
-	sub.boundEarlier = sub.possible
-	sub.add(n.Input())
-	p.sorted = nil
-	p.emit(&Step{
-		Kind: Closure, Node: n, Ends: [2]algebra.Slot{start, end}, Keys: []algebra.Var{from, to},
-		Tag: p.Names.Add(""), Subs: []Pipeline{sub.steps},
-	})
+	step.Tag, p.sorted = p.Names.Add(""), nil
+	p.emit(step)
 
 	// Between two variables, the empty path leads only from a node of the graph to itself.
 	constant := func(s algebra.Slot) bool { return s.Var == 0 || p.fixed.Has(s.Var) }
@@ -103,4 +103,17 @@ func (p *builder) walk(n *algebra.Node, backward, listed bool) {
 			same.emit(same.exists(same.nodeOf(start, graph)))
 		}, func(*builder) {})
 	}
+}
+
+// hop plans one step of a closure, from either of its input's ends.
+func (p *builder) hop(n *algebra.Node, from algebra.Var) Pipeline {
+	sub := p.newBuilder()
+	sub.single, sub.rows = false, p.rows
+	sub.certain, sub.possible = algebra.SetOf(from), algebra.SetOf(from, n.Pattern[algebra.G].Var)
+	if n.Path.Zero {
+		sub.certain = sub.possible
+	}
+	sub.boundEarlier = sub.possible
+	sub.add(n.Input())
+	return sub.steps
 }

@@ -10,6 +10,10 @@ import (
 func (pl *Planner) foldConstants(n *algebra.Node) *algebra.Node {
 	c := rewritten(n, pl.foldConstants, pl.foldConstants)
 	c.Expr = pl.fold(c.Expr)
+	if c.Op == algebra.Extend && c.Expr.Func == "RAND" && pl.Names[c.Var] == "" {
+		// Nobody sees a sort key, and an integer, unlike a double, needs no term.
+		c.Expr = algebra.Call("random integer")
+	}
 	for i, a := range c.Aggregates {
 		c.Aggregates[i].Arg = pl.fold(a.Arg)
 	}

@@ -50,6 +50,8 @@ func (s *Step) describe(names algebra.Names) string {
 		return "unpack " + names.Of(s.Node.Var) + " as " + names.Pattern(s.Node.Pattern)
 	case Closure:
 		return "path from " + names.Slot(s.Ends[0]) + " to " + names.Slot(s.Ends[1])
+	case Reach:
+		return "path between " + names.Slot(s.Ends[0]) + " and " + names.Slot(s.Ends[1])
 	case Fragment:
 		return "in shards" + on + ": " + describeFragment(s.Node, names)
 	case Service:
@@ -73,6 +75,15 @@ func (s *Step) describe(names algebra.Names) string {
 		}
 		return fmt.Sprintf("offset %d, limit %d", s.Node.Offset, s.Node.Limit)
 	case HashJoin:
+		for _, e := range s.Equalities {
+			on += " where " + names.Expr(e.Other) + " = " + names.Expr(e.Own)
+		}
+		if s.PassKeys {
+			return "subquery for each batch" + on
+		}
+		if len(s.Checks) > 0 {
+			on += ", if bound " + names.List(s.Checks)
+		}
 		return "hash join" + on
 	}
 	return map[Kind]string{Union: "union", Optional: "optional", Each: "for each", Project: "project", Distinct: "distinct"}[s.Kind] +
@@ -83,7 +94,7 @@ func (s *Step) matchMethod() string {
 	switch {
 	case len(s.Keys) > 0:
 		return "lookup or merge join"
-	case s.Ranges != nil:
+	case s.Ranges != nil || s.BlankSubjects:
 		return "range scan"
 	case s.ByObject:
 		return "scan by object"

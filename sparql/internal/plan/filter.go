@@ -1,11 +1,6 @@
 package plan
 
-import (
-	"slices"
-
-	"github.com/lodestone/lodestone/rdf"
-	"github.com/lodestone/lodestone/sparql/internal/algebra"
-)
+import "github.com/lodestone/lodestone/sparql/internal/algebra"
 
 // A condition is one conjunct of a filter, waiting for its variables. Once they
 // are certain their values cannot change, so it may be tested at once.
@@ -17,6 +12,8 @@ type condition struct {
 	done bool
 	// inEstimate is set if an estimate has allowed for the condition.
 	inEstimate bool
+	// boundOnce holds variables of an equality that stay unbound once their pattern has left them so.
+	boundOnce algebra.VarSet
 }
 
 // conditions splits a filter that can see the given variables.
@@ -32,7 +29,7 @@ func (p *builder) conditions(e *algebra.Expr, visible algebra.VarSet) []*conditi
 func cloneConditions(conditions []*condition) []*condition {
 	clones := make([]*condition, len(conditions))
 	for i, c := range conditions {
-		clones[i] = &condition{expr: c.expr, needs: c.needs}
+		clones[i] = &condition{expr: c.expr, needs: c.needs, boundOnce: c.boundOnce}
 	}
 	return clones
 }
@@ -68,7 +65,7 @@ func (p *builder) testRemaining(conditions []*condition) {
 func (p *builder) handOver(certain algebra.VarSet) []*condition {
 	var handed []*condition
 	for _, c := range p.pending {
-		if !c.done && !c.last && c.needs.Within(certain) && !c.expr.HasExists() {
+		if reads := c.expr.Vars(); !c.done && !c.last && !reads.Empty() && reads.Within(certain) && !c.expr.HasExists() {
 			c.done, handed = true, append(handed, c)
 		}
 	}
@@ -97,38 +94,15 @@ func (p *builder) filter(n *algebra.Node) {
 	input := n.Input()
 	scope := p.scopes.Of(input)
 	conditions := p.postpone(p.conditions(n.Expr, scope.Possible))
+	noteBoundOnce(conditions, input, p.possible)
+	resources := resourcesOf(input)
 	for _, c := range conditions {
-		if table := listedTerms(c.expr); table != nil && scope.Certain.Has(table.Vars[0]) {
-			input, c.done = algebra.NewJoin(table, input), true
+		if v, terms := listedTerms(c.expr, resources); scope.Certain.Has(v) {
+			input, c.done = algebra.NewJoin(tableOf(v, terms), input), true
 		}
 	}
 	p.add(input)
 	p.testRemaining(conditions)
-}
-
-// listedTerms returns a table of the terms that a condition allows its one
-// variable to be, if it names them all. An index can then look them up.
-func listedTerms(e *algebra.Expr) *algebra.Node {
-	if e.Func != "=" && e.Func != "IN" && e.Func != "SAMETERM" {
-		return nil
-	}
-	variable, terms := e.Args[0], e.Args[1:]
-	if variable.Var == 0 && e.Func != "IN" {
-		variable, terms = e.Args[1], e.Args[:1]
-	}
-	hasOtherSpellings := func(e *algebra.Expr) bool { return e.Term.Kind() != rdf.KindIRI && !e.Term.IsString() }
-	if variable.Var == 0 || slices.ContainsFunc(terms, hasOtherSpellings) {
-		return nil
-	}
-	table := &algebra.Node{Op: algebra.Values, Vars: []algebra.Var{variable.Var}}
-	seen := map[string]bool{}
-	for _, term := range terms {
-		if !seen[string(term.Term)] {
-			seen[string(term.Term)] = true
-			table.Rows = append(table.Rows, []rdf.Term{term.Term})
-		}
-	}
-	return table
 }
 
 // hoistExists gives each EXISTS in e a step, and returns e with their results in their place.

@@ -8,12 +8,18 @@ func (p *builder) join(n *algebra.Node) {
 	var operands []*operand
 	nodes := p.flatten(n, &lifted)
 	p.postpone(lifted)
+	p.resources = p.resources.Union(resourcesOf(n))
 	for _, n := range nodes {
 		operands = append(operands, p.operand(n))
 	}
 	order := p.order(operands)
 	for i, choice := range order {
 		n := choice.operand.node
+		for _, alias := range choice.operand.aliases {
+			if p.certain.Has(alias.Other.Var) && !p.possible.Has(alias.Own.Var) {
+				p.copyVariable(alias.Own.Var, alias.Other.Var)
+			}
+		}
 		switch {
 		case choice.hashed && choice.operand.plain:
 			p.hashJoin(n, p.newBuilder())
@@ -67,6 +73,7 @@ func (p *builder) match(c *choice, later []*choice) {
 			p.sorted = algebra.SetOf(object)
 		}
 	}
+	step.BlankSubjects = p.mustBeBlank(subject) != nil
 	if n.Pattern[algebra.G].IsZero() {
 		p.nodes = p.nodes.With(subject, object)
 	}

@@ -13,7 +13,7 @@ const (
 	sortCost     = 10  // putting a row of a batch in order
 	buildCost    = 8   // adding a row to a hash table
 	probeCost    = 6   // looking for a row in one
-	outputCost   = 2   // passRate a row on
+	outputCost   = 2   // passing a row on
 	textCost     = 40  // testing a condition on a term's text
 	shippingCost = 150 // moving a row between a shard and the coordinator
 )
@@ -30,6 +30,7 @@ type operand struct {
 	node *algebra.Node
 	estimate
 	vars          []algebra.Var // those it is certain to bind
+	possible      algebra.VarSet
 	mustBeUnbound algebra.VarSet
 	// isolated is set if it must be evaluated on its own, and hash-joined.
 	// plain is set if fixing a variable of it is the same as joining with it.
@@ -41,14 +42,23 @@ type operand struct {
 	scanned float64
 	ranges  []IDRange
 	ranged  []*condition
+	// equalities can join it by hashing. Those that are aliases can by lookups too.
+	equalities, aliases []Equality
+	takesKeys           bool
 }
 
 func (p *builder) operand(n *algebra.Node) *operand {
 	certain := p.scopes.Of(n).Certain
-	o := &operand{node: n, estimate: p.estimate(n), vars: certain.List(), passRate: 1}
+	o := &operand{node: n, estimate: p.estimate(n), vars: certain.List(), possible: p.scopes.Of(n).Possible, passRate: 1}
 	mustBeUnbound, ok := p.mustBeUnbound(n)
 	o.mustBeUnbound, o.isolated, o.scanned = mustBeUnbound, !ok || mustBeUnbound.Meets(p.boundEarlier), o.rows
 	o.plain = n.Op == algebra.Triple || n.Op == algebra.Fragment || n.Op == algebra.Values || n.Op == algebra.Unpack
+	o.equalities, o.takesKeys = p.equalities(n), takesKeys(n) && !p.scopes.Of(n).Mentioned.Meets(p.fixed)
+	for _, e := range o.equalities {
+		if p.isAlias(e, n) {
+			o.aliases = append(o.aliases, e)
+		}
+	}
 	object := n.Pattern[algebra.O].Var
 	if n.Op == algebra.Triple && n.Pattern[algebra.S].Var != 0 && n.Pattern[algebra.P].Var == 0 {
 		o.ranges, o.ranged = p.rangesOf(object)
@@ -75,11 +85,12 @@ type choice struct {
 	cost, rows float64
 	sorted     [2]algebra.Var // the rows can be in the order of either
 	distinct   []float64      // by variable; 0 if it is unbound
+	possible   algebra.VarSet
 }
 
 // order returns the sequence in which to join the operands.
 func (p *builder) order(operands []*operand) []*choice {
-	start := &choice{rows: p.rows, distinct: make([]float64, len(p.Names))}
+	start := &choice{rows: p.rows, distinct: make([]float64, len(p.Names)), possible: p.possible}
 	copy(start.sorted[:], p.sorted.List())
 	for _, v := range p.certain.List() {
 		start.distinct[v] = max(1, p.distinct[v])
@@ -120,7 +131,7 @@ func (c *choice) complete() {
 	if c.before == nil {
 		return
 	}
-	c.distinct = slices.Clone(c.before.distinct)
+	c.distinct, c.possible = slices.Clone(c.before.distinct), c.before.possible.Union(c.operand.possible)
 	for _, v := range c.operand.vars {
 		if count := max(1, c.operand.distinct[v]); c.distinct[v] == 0 || count < c.distinct[v] {
 			c.distinct[v] = count
@@ -128,8 +139,21 @@ func (c *choice) complete() {
 	}
 }
 
-// cheaper returns the choice of joining o after before, unless best is cheaper.
-func (p *builder) cheaper(best, before *choice, o *operand) *choice {
+// withAliases returns c as an operand sees it, once the variables that it must equal are copied to its own.
+func (c *choice) withAliases(o *operand) *choice {
+	for _, alias := range o.aliases {
+		if count := c.distinct[alias.Other.Var]; count > 0 && !c.possible.Has(alias.Own.Var) {
+			c = new(*c)
+			c.distinct = slices.Clone(c.distinct)
+			c.distinct[alias.Own.Var] = count
+		}
+	}
+	return c
+}
+
+// cheaper returns the choice of joining o after previous, unless best is cheaper.
+func (p *builder) cheaper(best, previous *choice, o *operand) *choice {
+	before := previous.withAliases(o)
 	bound := func(v algebra.Var) bool { return before.distinct[v] > 0 }
 	n, matches, shared := before.rows, before.rows*o.rows, 0
 	for _, v := range o.vars {
@@ -142,7 +166,7 @@ func (p *builder) cheaper(best, before *choice, o *operand) *choice {
 		// An operand that binds nothing new is there to reject rows.
 		matches *= 0.7
 	}
-	next := choice{before: before, operand: o, rows: clampRows(matches * o.passRate)}
+	next := choice{before: previous, operand: o, rows: clampRows(matches * o.passRate)}
 	hashing := o.work*o.scanned/max(1, o.rows) + o.rows*o.passRate*buildCost + n*probeCost + seekCost
 	cost := math.Inf(1)
 	switch op := o.node.Op; {
@@ -168,6 +192,14 @@ func (p *builder) cheaper(best, before *choice, o *operand) *choice {
 		}
 	default:
 		cost = max(1, n) * o.work
+	}
+	if o.takesKeys && shared > 0 {
+		hashing = min(hashing, passKeysCost(n, o.estimate))
+	}
+	linked := slices.ContainsFunc(o.equalities, func(e Equality) bool { return !bound(e.Own.Var) && e.Other.Vars().Within(before.possible) })
+	if equal := max(n, o.rows); linked && matches > equal {
+		// A hash join makes only the pairs that are equal. Any other makes them all.
+		cost, matches, next.rows = cost+(matches-equal)*textCost, equal, clampRows(equal*o.passRate)
 	}
 	if o.node.Op == algebra.Service {
 		hashing = math.Inf(1)

@@ -63,9 +63,14 @@ func (pl *Planner) Plan(n *algebra.Node, in Input, out Output) (Pipeline, error)
 	}
 	p.add(pl.distribute(n, false))
 	pl.prune(p.steps, algebra.SetOf(out.Vars...), out.IgnoreDuplicates && !pl.options.Why)
-	if out.Streamed && !pl.options.Why {
-		markStreamed(p.steps, algebra.SetOf(out.Vars...))
+	var all, streamed algebra.VarSet
+	for v := range slices.Backward(pl.Names) {
+		all = all.With(algebra.Var(v))
 	}
+	if out.Streamed && !pl.options.Why {
+		streamed = all
+	}
+	markStreamed(p.steps, streamed, all)
 	return p.steps, pl.err
 }
 
@@ -79,9 +84,11 @@ type state struct {
 	// boundEarlier holds the possible variables that earlier steps may have bound, rather than being fixed.
 	boundEarlier algebra.VarSet
 	// nodes holds variables whose values are subjects or objects of the default graph.
-	nodes    algebra.VarSet
-	sorted   algebra.VarSet
-	distinct map[algebra.Var]float64
+	nodes algebra.VarSet
+	// resources holds variables that are IRIs or blank nodes in every row that gets through.
+	resources algebra.VarSet
+	sorted    algebra.VarSet
+	distinct  map[algebra.Var]float64
 	// single is set until the first step of a pipeline that runs once, for one row.
 	single bool
 	// wantsFew is set if only the first few rows are wanted.
@@ -164,10 +171,7 @@ func (p *builder) add(n *algebra.Node) {
 	case algebra.Filter:
 		p.filter(n)
 	case algebra.Extend:
-		p.add(n.Input())
-		e := p.hoistExists(n.Expr)
-		p.emit(&Step{Kind: Extend, Var: n.Var, Expr: e})
-		p.bind(p.scopes.Of(n))
+		p.extend(n)
 	case algebra.Unpack:
 		p.add(n.Input())
 		p.emit(&Step{Kind: Unpack, Node: n})
@@ -195,6 +199,22 @@ func (p *builder) add(n *algebra.Node) {
 	p.testReady()
 }
 
+func (p *builder) extend(n *algebra.Node) {
+	input, source := p.scopes.Of(n.Input()), n.Expr.Var
+	switch {
+	case p.certain.Has(n.Var) && input.Certain.Has(source) && !p.possible.Has(source):
+		p.copyVariable(source, n.Var)
+	case !p.single && p.rows > 1 && p.possible.Has(n.Var) && !input.Certain.Meets(p.certain) && !p.scopes.Of(n).Mentioned.Without(algebra.SetOf(n.Var)).Meets(p.fixed):
+		// The computed value is all that joins the two sides.
+		p.hashJoin(n, p.newBuilder())
+		return
+	}
+	p.add(n.Input())
+	e := p.hoistExists(n.Expr)
+	p.emit(&Step{Kind: Extend, Var: n.Var, Expr: e})
+	p.bind(p.scopes.Of(n))
+}
+
 // shared splits the variables that the rows share with n into those that both
 // always bind, and the rest.
 func (p *builder) shared(n *algebra.Node) (keys, checks []algebra.Var) {
@@ -207,10 +227,25 @@ func (p *builder) shared(n *algebra.Node) (keys, checks []algebra.Var) {
 func (p *builder) hashJoin(n *algebra.Node, sub *builder) *Step {
 	step := &Step{Kind: HashJoin, Node: n, Seed: sub.fixed.List()}
 	step.Keys, step.Checks = p.shared(n)
-	handed := p.handOver(p.scopes.Of(n).Certain)
-	sub.postpone(handed)
-	sub.add(n)
-	sub.testRemaining(handed)
+	for _, e := range p.equalities(n) {
+		if e.Other.Vars().Within(p.possible) && !slices.Contains(step.Keys, e.Own.Var) {
+			step.Equalities = append(step.Equalities, e)
+		}
+	}
+	e := p.estimate(n)
+	step.PassKeys = len(step.Keys) > 0 && sub.fixed.Empty() && takesKeys(n) && passKeysCost(p.rows, e) < e.work
+	if step.PassKeys {
+		keys := algebra.SetOf(step.Keys...)
+		sub.state = state{rows: p.rows, certain: keys, possible: keys, boundEarlier: keys, distinct: map[algebra.Var]float64{}, seeded: sub.seeded}
+		for _, v := range step.Keys {
+			sub.distinct[v] = p.distinct[v]
+		}
+		p.planInside(n, sub)
+	} else {
+		handed := sub.postpone(p.handOver(p.scopes.Of(n).Certain))
+		sub.add(n)
+		sub.testRemaining(handed)
+	}
 	step.Subs = []Pipeline{sub.steps}
 	p.joined(n)
 	p.emit(step)
@@ -246,10 +281,12 @@ func (p *builder) union(n *algebra.Node) {
 }
 
 func (p *builder) optional(n *algebra.Node) {
+	earlier := p.possible
 	p.add(n.Input())
 	sub := p.branch()
 	sub.single = false
 	conditions := sub.postpone(p.conditions(n.Expr, p.scopes.Of(n).Possible))
+	noteBoundOnce(conditions, n, earlier)
 	sub.add(n.Inputs[1])
 	sub.testRemaining(conditions)
 	p.bind(algebra.Scope{Possible: p.scopes.Of(n).Possible})
@@ -258,7 +295,7 @@ func (p *builder) optional(n *algebra.Node) {
 }
 
 func (p *builder) perGraph(n *algebra.Node) {
-	p.add(&algebra.Node{Op: algebra.Graphs, Pattern: algebra.Pattern{algebra.G: {Var: n.Var}}})
+	p.add(namedGraphs(algebra.Slot{Var: n.Var}))
 	sub := p.isolated(n)
 	sub.fixed, sub.certain, sub.possible = sub.fixed.With(n.Var), sub.certain.With(n.Var), sub.possible.With(n.Var)
 	step := &Step{Kind: Each, Keys: sub.fixed.List(), Checks: p.scopes.Of(n).Possible.Intersect(p.possible).List()}

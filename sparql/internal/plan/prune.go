@@ -12,6 +12,7 @@ func (pl *Planner) prune(steps Pipeline, live algebra.VarSet, set bool) algebra.
 	for _, s := range slices.Backward(steps) {
 		s.Keep, s.IgnoreDuplicates = live.List(), set
 		live, set = pl.reads(s, live, set)
+		s.Reads = live.List()
 	}
 	return live
 }
@@ -22,6 +23,9 @@ func (pl *Planner) reads(s *Step, live algebra.VarSet, set bool) (algebra.VarSet
 	case Match, HashJoin, Fragment, Service, Table:
 		binds := pl.scopes.Of(s.Node).Possible.Without(algebra.SetOf(s.Keys...))
 		s.FirstMatchOnly = set && !binds.Meets(live)
+		for _, e := range s.Equalities {
+			joined = joined.Union(e.Own.Vars()).Union(e.Other.Vars())
+		}
 		if s.Kind == HashJoin {
 			pl.prune(s.Subs[0], joined.Intersect(pl.scopes.Of(s.Node).Possible), set)
 		}
@@ -31,8 +35,10 @@ func (pl *Planner) reads(s *Step, live algebra.VarSet, set bool) (algebra.VarSet
 		return joined, set
 	case Graphs, Unpack:
 		return live.Union(s.Node.Pattern.Vars()).With(s.Node.Var), set
-	case Closure:
-		pl.prune(s.Subs[0], algebra.SetOf(s.Tag, s.Keys[1], s.Node.Pattern[algebra.G].Var), true)
+	case Closure, Reach:
+		for i, sub := range s.Subs {
+			pl.prune(sub, algebra.SetOf(s.Tag, s.Keys[1-i], s.Node.Pattern[algebra.G].Var), true)
+		}
 		return live.Union(s.Node.Pattern.Vars()), set
 	case Filter, Extend:
 		return live.Union(s.Expr.Vars()).With(s.Var), set && !s.Expr.Volatile()
@@ -74,24 +80,37 @@ func (s *Step) volatile() bool {
 	return s.Expr != nil && s.Expr.Volatile() || slices.ContainsFunc(slices.Concat(s.Subs...), (*Step).volatile)
 }
 
-// markStreamed walks a pipeline backward, setting Step.Streamed. It returns the
-// variables that pass through all of it.
-func markStreamed(steps Pipeline, streamed algebra.VarSet) algebra.VarSet {
+// markStreamed walks a pipeline backward, setting Step.Streamed. It is given the
+// variables that may be streamed at its end, and returns those that may be at its start.
+func markStreamed(steps Pipeline, streamed, all algebra.VarSet) algebra.VarSet {
 	for _, s := range slices.Backward(steps) {
+		s.Streamed = streamed
 		switch s.Kind {
-		case Project, Slice:
-		case Filter, Extend:
-			s.Streamed, streamed = streamed, streamed.Without(s.Expr.Vars().With(s.Var))
+		case Slice, Filter:
+		case Project:
+			streamed = streamed.Union(all.Without(algebra.SetOf(s.Keys...)))
+		case Extend:
+			streamed = streamed.Without(algebra.SetOf(s.Var))
 		case Match, HashJoin, Fragment, Exists:
 			streamed = streamed.Without(algebra.SetOf(s.Keys...).With(s.Checks...))
 			s.Streamed = streamed
 		case Union, Optional:
-			after := streamed
 			for _, sub := range s.Subs {
-				streamed = streamed.Intersect(markStreamed(sub, after))
+				streamed = streamed.Intersect(markStreamed(sub, s.Streamed, all))
+			}
+			continue
+		case Order: // which gives lasting ids to the rows that it keeps
+			streamed = all
+		case Group:
+			streamed = all.Without(algebra.SetOf(s.Node.Vars...))
+			for _, a := range s.Node.Aggregates {
+				streamed = streamed.Without(algebra.SetOf(a.Star...))
 			}
 		default:
-			return nil
+			streamed = nil
+		}
+		for _, sub := range s.Subs {
+			markStreamed(sub, nil, all)
 		}
 	}
 	return streamed

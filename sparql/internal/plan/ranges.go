@@ -32,6 +32,9 @@ func asComparison(e *algebra.Expr) (v algebra.Var, holds value.Outcome, constant
 // wide, and take in all typed literals that are not inline: the conditions are
 // still tested.
 func (p *builder) rangesOf(v algebra.Var) (ranges []IDRange, used []*condition) {
+	if c := p.mustBeBlank(v); c != nil {
+		return []IDRange{{index.TagBlank.First(), index.TagBlank.Last()}}, []*condition{c}
+	}
 	low, high, kind := math.Inf(-1), math.Inf(1), value.Error
 	for _, c := range p.pending {
 		variable, holds, constant := asComparison(c.expr)
@@ -75,6 +78,16 @@ func (p *builder) rangesOf(v algebra.Var) (ranges []IDRange, used []*condition) 
 		ranges = append(ranges, timeRange(index.TagInstant, low, high))
 	}
 	return ranges, used
+}
+
+// mustBeBlank returns the waiting condition that v is a blank node, if there is one.
+func (p *builder) mustBeBlank(v algebra.Var) *condition {
+	for _, c := range p.pending {
+		if !c.done && v != 0 && c.expr.Func == "ISBLANK" && c.expr.Args[0].Var == v && c.needs.Has(v) {
+			return c
+		}
+	}
+	return nil
 }
 
 func clamp(f float64, size int64) int64 {

@@ -20,6 +20,7 @@ const (
 	Table                // gives Node.Rows
 	Unpack               // as Node says
 	Closure              // from Ends[0] to Ends[1]; Subs[0] takes one step from Keys[0] to Keys[1]
+	Reach                // keeps the rows whose Ends a Closure joins; Subs take one step forward and back
 	Fragment             // sends Node and the values of Keys to the shards
 	Service              // sends Node and the values of Keys to an endpoint
 	Filter               // by Expr
@@ -27,7 +28,7 @@ const (
 	Union                // passes the rows through each of Subs
 	Optional             // passes the rows through Subs[0], and keeps those that it loses
 	Exists               // keeps the rows whose Keys get through Subs[0]; see Negated and Var
-	HashJoin             // on Keys, with all that Subs[0] gives for the Seed
+	HashJoin             // on Keys, with all that Subs[0] gives for the Seed; see PassKeys and Equalities
 	Each                 // joins with what Subs[0] gives, run afresh with each value of Keys as the seed
 	Group                // as Node says; it binds the Seed again
 	Order                // by Node.Keys; only the first Limit rows are needed
@@ -59,7 +60,16 @@ type Step struct {
 	Ends  [2]algebra.Slot
 	Limit int64
 
+	// Equalities, for a HashJoin, are conditions that a later filter will test, and that narrow its search.
+	Equalities []Equality
+
 	Negated bool
+	// PassKeys makes a HashJoin run Subs[0] for each batch, giving it the distinct values of Keys.
+	PassKeys bool
+	// Ordered says that a Distinct must keep the order of its rows.
+	Ordered bool
+	// BlankSubjects says that a later filter accepts no other subjects of a Match.
+	BlankSubjects bool
 	// ByObject asks a Match to scan a predicate in the order of its objects.
 	ByObject bool
 	// Ranges, if any, hold all the objects that a later filter will accept.
@@ -69,13 +79,15 @@ type Step struct {
 
 	// Keep holds the variables that later steps read.
 	Keep []algebra.Var
+	// Reads holds the variables that this step and later ones read from the rows that reach it.
+	Reads []algebra.Var
 	// IgnoreDuplicates says that later steps do not care how often a row comes. FirstMatchOnly
 	// says, too, that they read nothing that this step binds, so one match is enough.
 	IgnoreDuplicates, FirstMatchOnly bool
-	// Streamed holds the variables that go from here straight to the reader:
-	// nothing compares their ids, and nothing holds their rows back.
+	// Streamed holds the variables whose ids no later step compares or keeps,
+	// so that their terms need last only while their rows are on the way.
 	Streamed algebra.VarSet
 
 	Estimated float64
-	Actual    int64 // counted by the evaluator
+	Actual    int64 // counted by the evaluator, atomically
 }

@@ -9,22 +9,56 @@ import (
 // fewRows is the largest limit for which a plan should start fast rather than end soon.
 const fewRows = 1000
 
-// subquery plans an operator that must start a pipeline. The waiting
-// conditions stay outside it.
+// subquery plans an operator that must start a pipeline.
 func (p *builder) subquery(n *algebra.Node) {
 	sub := p.isolated(n)
 	if !p.possible.Empty() {
 		step := &Step{Kind: HashJoin, Node: n, Seed: sub.fixed.List()}
 		step.Keys, step.Checks = p.shared(n)
-		sub.modifiers(n, algebra.NoLimit)
+		p.planInside(n, sub)
 		step.Subs = []Pipeline{sub.steps}
 		p.joined(n)
 		p.emit(step)
 		return
 	}
-	sub.modifiers(n, algebra.NoLimit)
+	p.planInside(n, sub)
 	p.joined(n)
 	p.steps, p.rows, p.single = append(p.steps, sub.steps...), sub.rows, false
+}
+
+// planInside plans a subquery in sub, with the waiting conditions that can be tested within it.
+func (p *builder) planInside(n *algebra.Node, sub *builder) {
+	var handed []*condition
+	if commutes(n) {
+		handed = sub.postpone(p.handOver(p.scopes.Of(n).Certain))
+	}
+	sub.modifiers(n, algebra.NoLimit)
+	sub.testRemaining(handed)
+}
+
+// commutes reports whether a filter or a join, on variables that a subquery always binds, can go below its modifiers.
+func commutes(n *algebra.Node) bool {
+	switch n.Op {
+	case algebra.Project, algebra.Distinct, algebra.Order:
+		return commutes(n.Input())
+	}
+	return n.Op != algebra.Slice && n.Op != algebra.Values
+}
+
+// takesKeys reports whether n is a subquery that can be run for a few values of its variables at a time.
+func takesKeys(n *algebra.Node) bool {
+	if n.Op != algebra.Project && n.Op != algebra.Distinct && n.Op != algebra.Group {
+		return false
+	}
+	sliced := false
+	n.Walk(func(n *algebra.Node) { sliced = sliced || n.Op == algebra.Slice })
+	return !sliced && commutes(n) && !n.Volatile()
+}
+
+// passKeysCost is the cost of running a subquery for the keys of some rows.
+func passKeysCost(rows float64, subquery estimate) float64 {
+	const toBuildOperators = 4
+	return (rows*max(1, subquery.lookups) + toBuildOperators) * seekCost
 }
 
 // modifiers plans solution modifiers and what is below them, in an empty
@@ -47,8 +81,7 @@ func (p *builder) modifiers(n *algebra.Node, limit int64) {
 		}
 		p.emit(&Step{Kind: Slice, Node: n})
 	case algebra.Distinct:
-		p.modifiers(n.Input(), algebra.NoLimit)
-		p.emit(&Step{Kind: Distinct, Keys: p.scopes.Of(n).Possible.List()})
+		p.distinctRows(n, limit)
 	case algebra.Project:
 		p.modifiers(n.Input(), limit)
 		p.emit(&Step{Kind: Project, Keys: n.Vars})
@@ -62,6 +95,21 @@ func (p *builder) modifiers(n *algebra.Node, limit int64) {
 	default:
 		p.add(n)
 	}
+}
+
+// distinctRows removes duplicates before a sort where it can, so that there is less to sort and a limit still bounds it.
+func (p *builder) distinctRows(n *algebra.Node, limit int64) {
+	columns, project := p.scopes.Of(n).Possible, n.Input()
+	ordered := project.Op == algebra.Order || project.Op == algebra.Project && project.Input().Op == algebra.Order
+	if ordered && project.Op == algebra.Project &&
+		!slices.ContainsFunc(project.Input().Keys, func(key algebra.SortKey) bool { return !columns.Has(key.Var) }) {
+		p.wantsFew = false
+		p.modifiers(n.Over(project.Over(project.Input().Input())), algebra.NoLimit)
+		p.emit(&Step{Kind: Order, Node: project.Input(), Limit: limit})
+		return
+	}
+	p.modifiers(project, algebra.NoLimit)
+	p.emit(&Step{Kind: Distinct, Keys: columns.List(), Ordered: ordered})
 }
 
 func (p *builder) group(n *algebra.Node) {
@@ -88,7 +136,7 @@ func (p *builder) group(n *algebra.Node) {
 // or by predicate, which statistics can often answer.
 func (p *builder) countable(n *algebra.Node) bool {
 	input := n.Input()
-	if input.Op != algebra.Triple || p.options.Dataset || p.options.Why || !p.fixed.Empty() {
+	if input.Op != algebra.Triple || p.options.Dataset || p.options.Why || !p.fixed.Empty() || !p.single || len(p.pending) > 0 {
 		return false
 	}
 	subject, predicate, object := input.Pattern[algebra.S].Var, input.Pattern[algebra.P].Var, input.Pattern[algebra.O].Var

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/lodestone/lodestone/rdf"
 )
 
@@ -149,4 +151,36 @@ func orderNumbers(a, b Value) int {
 		return cmp.Compare(0, y)
 	}
 	return a.rational().Cmp(b.rational())
+}
+
+// Hashes returns two numbers, neither 0, that are the same for values that are equal. An xsd:float equals
+// all the numbers that round to it, so it has only the rough one, and 0 for the exact one.
+func (v Value) Hashes() (rough, exact uint64) {
+	switch {
+	case v.IsNumeric():
+		f := v.Float() + 0 // which has no negative zero
+		rough, exact = uint64(math.Float32bits(float32(f)+0))<<1|1, math.Float64bits(f)|1
+		if v.kind == Float {
+			exact = 0
+		}
+		return rough, exact
+	case v.kind == Triple:
+		s, _, _ := rdf.Term(v.text).Triple()
+		rough = xxh3.Hash(s)
+	case v.kind == Boolean || v.kind == Duration || v.isTime():
+		rough = (uint64(v.n) ^ uint64(v.small)<<32 ^ uint64(v.large)<<48) << 1
+	default:
+		rough = xxh3.Hash(v.text)
+	}
+	return rough | 1, rough | 1
+}
+
+// OrderOf is Order for values that are too many to copy.
+func OrderOf(a, b *Value) int {
+	if a.kind == b.kind && (a.kind == IRI || a.kind == String || a.kind == LangString) {
+		if c := bytes.Compare(a.text, b.text); c != 0 {
+			return c
+		}
+	}
+	return Order(*a, *b)
 }

@@ -91,7 +91,8 @@ var functions = map[string]Function{
 
 	"+": {1, 2, plus}, "-": {1, 2, minus}, "*": binary(times), "/": binary(dividedBy),
 	"ABS": unary(abs), "CEIL": unary(ceil), "FLOOR": unary(floor), "ROUND": unary(round),
-	"RAND": nullary(func(*Context) Value { return floating(Double, rand.Float64()) }),
+	"RAND":           nullary(func(*Context) Value { return floating(Double, rand.Float64()) }),
+	"random integer": nullary(func(*Context) Value { return NewInteger(rand.Int64N(1e17)) }),
 
 	"SAMETERM": binary(func(a, b Value) Value { return NewBoolean(SameTerm(a, b)) }),
 	"ISIRI":    isKind(IRI), "ISURI": isKind(IRI), "ISBLANK": isKind(Blank), "ISTRIPLE": isKind(Triple),

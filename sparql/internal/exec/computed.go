@@ -1,0 +1,129 @@
+package exec
+
+import (
+	"encoding/binary"
+	"fmt"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/lodestone/lodestone/rdf"
+)
+
+// computedTerms holds, once each, the terms that a query has met and its source lacks. A term is
+// known by its place: a chunk in memory and an offset in that or, once memory is short, an offset in a file.
+// Only the hash table must stay in memory. The query's goroutines share them.
+type computedTerms struct {
+	mu     sync.Mutex
+	chunks [][]byte // each term follows its length
+	bytes  int
+	file   *tempFile
+	tail   []byte // what is yet to be written to the file
+
+	// The tables grow one at a time, so that growing needs little room. A slot has
+	// the top bits of a term's hash above its place, and is 0 if it is free.
+	tables [64]struct {
+		slots []uint64
+		n     int
+	}
+}
+
+const (
+	chunkBits   = 16
+	addressBits = 40
+	inFile      = 1 << (addressBits - 1)
+)
+
+// find returns a term's place, adding it if that is asked for. Otherwise an absent term gives 0.
+func (c *computedTerms) find(m *machine, term rdf.Term, add bool) uint64 {
+	hash := xxh3.Hash(term)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	table := &c.tables[hash%uint64(len(c.tables))]
+	if 4*table.n >= 3*len(table.slots) {
+		if !add && table.n == 0 {
+			return 0
+		}
+		old := table.slots
+		table.slots = make([]uint64, max(8, 2*len(old)))
+		m.chargeLasting((len(table.slots) - len(old)) * 8)
+		for _, slot := range old {
+			at := slot >> addressBits
+			for slot != 0 && table.slots[at%uint64(len(table.slots))] != 0 {
+				at++
+			}
+			table.slots[at%uint64(len(table.slots))] |= slot
+		}
+	}
+	for at := hash >> addressBits; ; at++ {
+		switch slot := &table.slots[at&uint64(len(table.slots)-1)]; {
+		case *slot == 0 && add:
+			place := c.store(m, term)
+			*slot, table.n = hash>>addressBits<<addressBits|place, table.n+1
+			return place
+		case *slot == 0:
+			return 0
+		case *slot>>addressBits == hash>>addressBits && c.read(m, *slot%(1<<addressBits)).Equal(term):
+			return *slot % (1 << addressBits)
+		}
+	}
+}
+
+func (c *computedTerms) store(m *machine, term rdf.Term) (place uint64) {
+	size, last := len(term)+binary.MaxVarintLen32, len(c.chunks)-1
+	if c.file == nil && (last < 0 || len(c.chunks[last])+size > cap(c.chunks[last])) {
+		// Lineage is read after the evaluation has closed its files.
+		if m.lineage == nil && m.mustSpill(c.bytes, size) {
+			file, err := m.budget.newTempFile()
+			m.fail(err)
+			c.file = file
+		}
+		if c.file == nil {
+			size = max(size, min(c.bytes+256, 1<<chunkBits))
+			c.chunks, c.bytes, last = append(c.chunks, make([]byte, 0, size)), c.bytes+size, last+1
+			m.chargeLasting(size)
+		}
+	}
+	if c.file == nil {
+		place = uint64(len(c.chunks))<<chunkBits | uint64(len(c.chunks[last]))
+		c.chunks[last] = append(binary.AppendUvarint(c.chunks[last], uint64(len(term))), term...)
+		return place
+	}
+	if len(c.tail) >= 1<<chunkBits {
+		m.fail(c.file.append(c.tail))
+		c.tail = nil // what was read from it may still be in use
+	}
+	place = inFile + uint64(c.file.size) + uint64(len(c.tail))
+	c.tail = append(binary.AppendUvarint(c.tail, uint64(len(term))), term...)
+	return place
+}
+
+func (c *computedTerms) term(m *machine, place uint64) rdf.Term {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.read(m, place)
+}
+
+func (c *computedTerms) read(m *machine, place uint64) rdf.Term {
+	var stored []byte
+	switch offset := int64(place &^ inFile); {
+	case place&inFile == 0:
+		stored = c.chunks[place>>chunkBits-1][place%(1<<chunkBits):]
+	case offset >= c.file.size:
+		stored = c.tail[offset-c.file.size:]
+	default:
+		const usualSize = 128
+		stored = make([]byte, min(usualSize, c.file.size-offset))
+		_, err := c.file.file.ReadAt(stored, offset)
+		if size, n := binary.Uvarint(stored); err == nil && n+int(size) > len(stored) {
+			stored = make([]byte, n+int(size))
+			_, err = c.file.file.ReadAt(stored, offset)
+		}
+		if err != nil {
+			m.fail(fmt.Errorf("reading the query's terms from a temporary file: %w", err))
+			return nil
+		}
+	}
+	size, n := binary.Uvarint(stored)
+	return stored[n : n+int(size) : n+int(size)]
+}

@@ -1,0 +1,303 @@
+package exec
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/lodestone/lodestone/internal/base/index"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/sparql/internal/algebra"
+	"github.com/lodestone/lodestone/sparql/internal/plan"
+	"github.com/lodestone/lodestone/sparql/internal/value"
+)
+
+// evaluating counts the queries that this process is evaluating.
+var evaluating atomic.Int32
+
+const (
+	// parallelRows is how many rows a step must be expected to give before the steps after it are shared among cores.
+	parallelRows = 2 * batchRows
+	// partialGroups is how many groups each core aggregates for itself.
+	partialGroups = 1 << 14
+)
+
+// buildShared is buildFrom for a whole query. It puts an exchange at the first step that gives many rows.
+func (r *Run) buildShared(end operator) operator {
+	steps, ask, forced := r.steps, r.query.Form == algebra.Ask, r.budget.Tuning.Cores > 1
+	first := 1 + slices.IndexFunc(steps, func(s *plan.Step) bool { return s.Estimated >= parallelRows || forced })
+	last := first
+	for last < len(steps) && isStateless(steps[last]) {
+		last++
+	}
+	wantsFew := ask
+	for _, step := range slices.Backward(steps[last:]) {
+		wantsFew = step.Kind == plan.Slice || wantsFew && step.Kind != plan.Group && step.Kind != plan.Order
+	}
+	var specs []algebra.Aggregate
+	grouped := last < len(steps) && steps[last].Kind == plan.Group
+	if grouped {
+		specs = steps[last].Node.Aggregates
+		grouped = !slices.ContainsFunc(specs, func(a algebra.Aggregate) bool { return !mergeable(a) || a.Arg != nil && a.Arg.Volatile() })
+	}
+	worthwhile := slices.ContainsFunc(steps[first:last], func(s *plan.Step) bool { return s.Kind != plan.Project }) ||
+		grouped && slices.ContainsFunc(specs, func(a algebra.Aggregate) bool { return a.Func != "COUNT" || a.Arg != nil && a.Arg.Var == 0 })
+	const leastBudget = 32 << 20 // below which each core's buffers would take too much of it
+	if first == 0 || !worthwhile || wantsFew || r.store == nil || r.lineage != nil || r.options.OneCore || r.budget.Limit < leastBudget {
+		return r.buildFrom(steps, 0, end, ask)
+	}
+	x := &exchange{machine: r.machine, steps: steps[:last], first: first, next: r.buildFrom(steps, last, end, ask)}
+	x.shareRows = int(min(max(steps[first-1].Estimated/4, batchRows), rebatchRows))
+	if forced {
+		x.shareRows = 1
+	}
+	if grouped {
+		x.group = x.next.(*group)
+	}
+	x.own = x.buildSteps(r.machine, sink(x.next.push))
+	r.cleanups = append(r.cleanups, x.stop)
+	return r.buildFrom(steps[:first], 0, x, false)
+}
+
+// isStateless reports whether a step's copies, each given some of the rows, do between them what it does, and no more work.
+func isStateless(s *plan.Step) bool {
+	switch s.Kind {
+	case plan.Filter, plan.Extend:
+		return !s.Expr.Volatile()
+	case plan.Match, plan.Unpack, plan.Project, plan.Union, plan.Optional, plan.Exists, plan.Closure, plan.Reach:
+		return !slices.ContainsFunc(slices.Concat(s.Subs...), func(s *plan.Step) bool { return !isStateless(s) })
+	}
+	return false
+}
+
+// An exchange passes rows through some steps, a share at a time. While no other query needs the cores,
+// workers take the shares. Their results go on in the order of the shares, so that does not change the answer.
+type exchange struct {
+	*machine
+	steps     plan.Pipeline // of which it has those from first on
+	first     int
+	shareRows int
+	own       operator // the steps, for the query's own goroutine
+	next      operator
+	group     *group // next, if workers may aggregate for it
+
+	taken   int       // how many rows the current share has
+	filling *worker   // who will get it; nil if it goes through own
+	busy    []*worker // in the order of their shares
+	idle    []*worker
+	cancels []context.CancelFunc
+	enough  bool
+}
+
+// A worker has a copy of the steps, and runs one share at a time on a goroutine.
+type worker struct {
+	*machine
+	steps   operator
+	partial *group
+	share   []parcel
+	results chan parcel // closed at the end of the share, once failure is set
+	failure error
+}
+
+// A parcel is a copy of a batch that one goroutine hands to another.
+type parcel struct {
+	rows *batch
+	// terms has the text of the streamed ids, which hold their places in it.
+	terms []rdf.Term
+	bytes int
+}
+
+var spareParcels = sync.Pool{New: func() any { return new(batch) }}
+
+func (m *machine) pack(b *batch, vars []algebra.Var) parcel {
+	p := parcel{rows: spareParcels.Get().(*batch)}
+	p.rows.n, p.rows.serial, p.rows.cols = b.n, 0, resized(p.rows.cols, m.width)
+	for v := range p.rows.cols {
+		p.rows.cols[v] = p.rows.cols[v][:0]
+	}
+	for _, v := range vars {
+		p.rows.cols[v] = append(p.rows.cols[v], b.cols[v]...)
+		for row := 0; row < len(b.cols[v]) && len(m.terms.streamed) > 0; row++ {
+			if id := b.cols[v][row]; isStreamed(id) {
+				p.rows.cols[v][row] = index.NewID(index.TagLocal, streamedBit|uint64(len(p.terms)))
+				p.terms = append(p.terms, m.terms.term(id).Clone())
+				p.bytes += len(p.terms[len(p.terms)-1])
+			}
+		}
+	}
+	return p
+}
+
+// deliver pushes a parcel's rows.
+func (m *machine) deliver(p parcel, to operator) error {
+	defer spareParcels.Put(p.rows)
+	if len(p.terms) > 0 {
+		defer m.terms.dropStreamed(len(m.terms.streamed))
+		for _, col := range p.rows.cols {
+			for row, id := range col {
+				if isStreamed(id) {
+					col[row] = m.terms.stream(p.terms[id%streamedBit])
+				}
+			}
+		}
+	}
+	return to.push(p.rows)
+}
+
+func (x *exchange) buildSteps(m *machine, end operator) operator {
+	m.inBulk = true
+	defer func() { m.inBulk = false }()
+	return m.buildFrom(x.steps, x.first, end, false)
+}
+
+// waitingResults is how many batches a worker may be ahead of the query's own goroutine.
+const waitingResults = 16
+
+func (x *exchange) newWorker() *worker {
+	ctx, cancel := context.WithCancel(x.ctx)
+	x.cancels = append(x.cancels, cancel)
+	w := &worker{machine: newMachine(ctx, nil, x.dataset, false, x.budget)}
+	w.width, w.names, w.calls = x.width, x.names, value.Context{Base: x.calls.Base, Now: x.calls.Now}
+	w.terms.source, w.terms.computed, w.terms.borrowed = x.terms.source, x.terms.computed, true
+	w.store = new(*x.store)
+	w.store.terms = w.terms
+	columns := x.steps[len(x.steps)-1].Keep
+	w.charge((x.shareRows*len(x.steps[x.first-1].Keep) + waitingResults*batchRows*len(columns)) * idBytes)
+	if x.group != nil {
+		w.partial = newGroup(outlet{machine: w.machine, step: x.group.step})
+		x.group.partials = append(x.group.partials, w.partial)
+	}
+	w.steps = x.buildSteps(w.machine, sink(func(b *batch) error {
+		if g := w.partial; g != nil {
+			// A group's first row goes on, so that the groups keep their order.
+			g.take(b, g.table.n < partialGroups, false)
+			if len(g.other) == 0 {
+				return w.check()
+			}
+			g.picked.pick(b, columns, g.other)
+			b = g.picked
+		}
+		select {
+		case w.results <- w.pack(b, columns):
+		case <-ctx.Done():
+		}
+		return w.check()
+	}))
+	return w
+}
+
+func (w *worker) run() {
+	defer close(w.results)
+	for i := 0; i < len(w.share) && w.failure == nil; i++ {
+		w.failure = w.deliver(w.share[i], w.steps)
+	}
+	if w.failure == nil {
+		w.failure = cmp.Or(w.steps.flush(), w.check())
+	}
+	w.share = nil
+}
+
+func (x *exchange) push(b *batch) error {
+	err := x.take(b)
+	x.enough = errors.Is(err, errEnough)
+	return err
+}
+
+func (x *exchange) take(b *batch) error {
+	if x.taken == 0 {
+		if err := x.beginShare(); err != nil {
+			return err
+		}
+	}
+	x.taken += b.n
+	if x.filling != nil {
+		p := x.pack(b, x.steps[x.first-1].Keep)
+		x.filling.share, x.taken = append(x.filling.share, p), x.taken+p.bytes/64
+	} else if err := x.own.push(b); err != nil {
+		return err
+	}
+	if x.taken < x.shareRows {
+		return nil
+	}
+	return x.endShare()
+}
+
+// beginShare decides who gets the next share, and waits until they can take it.
+func (x *exchange) beginShare() error {
+	cores := cmp.Or(x.budget.Tuning.Cores, runtime.GOMAXPROCS(0)-int(evaluating.Load())+1)
+	if cores < 2 || len(x.cancels) == 0 && x.budget.filledBeyond(3, 0) {
+		return x.collect(0)
+	}
+	// There is one worker more than there are cores, so that none rests while a share is collected.
+	if err := x.collect(min(cores, int(x.budget.Limit>>24))); err != nil {
+		return err
+	}
+	if len(x.idle) == 0 {
+		x.idle = append(x.idle, x.newWorker())
+	}
+	x.filling, x.idle = x.idle[0], x.idle[1:]
+	return nil
+}
+
+func (x *exchange) endShare() error {
+	w := x.filling
+	x.taken, x.filling = 0, nil
+	if w == nil {
+		return x.own.flush()
+	}
+	w.results, x.busy = make(chan parcel, waitingResults), append(x.busy, w)
+	go w.run()
+	return nil
+}
+
+// collect passes on the results of the earliest shares, until no more than some workers are busy.
+func (x *exchange) collect(most int) error {
+	for len(x.busy) > most {
+		w := x.busy[0]
+		for p := range w.results {
+			if err := x.deliver(p, x.next); err != nil {
+				return err
+			}
+		}
+		x.busy, x.idle = x.busy[1:], append(x.idle, w)
+		if w.failure != nil {
+			return w.failure
+		}
+	}
+	return nil
+}
+
+func (x *exchange) flush() (err error) {
+	if !x.enough {
+		if err = x.endShare(); err == nil {
+			err = x.collect(0)
+		}
+	}
+	x.stop()
+	o := outlet{next: x.next}
+	return o.finish(err)
+}
+
+// stop ends the workers, and waits for them. Their memory is then the query's own to give back.
+func (x *exchange) stop() {
+	for _, cancel := range x.cancels {
+		cancel()
+	}
+	if x.filling != nil {
+		x.idle = append(x.idle, x.filling)
+	}
+	for _, w := range x.busy {
+		for p := range w.results {
+			spareParcels.Put(p.rows)
+		}
+	}
+	for _, w := range slices.Concat(x.busy, x.idle) {
+		x.notes.add(w.notes)
+		x.held, x.lasting = x.held+w.held, x.lasting+w.lasting
+	}
+	x.cancels, x.filling, x.busy, x.idle = nil, nil, nil, nil
+}
