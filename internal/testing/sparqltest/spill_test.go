@@ -75,7 +75,7 @@ func TestJoinsByEqualityCompareValues(t *testing.T) {
 	withData(t, chain(300)+`:a :v 7.0, "08"^^xsd:integer, 9e0, "10"^^xsd:float, "11", -0e0, 0.5 . :a :w "0.1"^^xsd:float . :b :rank 0.1 .`, func(f fixture) {
 		f.expect(`SELECT ?r { ?x :v ?v . ?y :rank ?r FILTER(?v = ?r) } ORDER BY ?r`, "0", "7", "8", "9", "10")
 		f.expect(`SELECT ?r { ?y :rank ?r FILTER EXISTS { ?x :v|:w ?v FILTER(?r = ?v) } } ORDER BY ?r`, "0", "0.1", "7", "8", "9", "10")
-		f.expect(`SELECT ?r { ?x :v ?v . ?y :rank ?r FILTER(STR(?v) = STR(?r)) }`, "11")
+		f.expect(`SELECT ?r { ?x :v ?v . ?y :rank ?r FILTER(STR(?v) = STR(?r)) } ORDER BY ?r`, "10", "11")
 	})
 }
 

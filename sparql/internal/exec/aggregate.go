@@ -237,7 +237,7 @@ func mergeable(a algebra.Aggregate) bool { return !a.Distinct && a.Func != "GROU
 // merge adds to a group what another aggregate has for it.
 func (a *aggregate) merge(number int32, part *aggregate, theirs int32) {
 	switch {
-	case part.counts[theirs] == 0:
+	case int(theirs) >= len(part.counts) || part.counts[theirs] == 0: // a worker may have had no row
 	case a.sums:
 		a.addValue(number, part.sum(int(theirs)))
 		fallthrough
