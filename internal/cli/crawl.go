@@ -66,6 +66,12 @@ func (f *crawlFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&s.Endpoints, "endpoint", nil, "read the SPARQL endpoint at this `URL` whole, in pages")
 	flags.IntVar(&s.PageSize, "page-size", s.PageSize, "the `triples` in a page of an endpoint")
 	flags.BoolVar(&s.FollowEndpoints, "follow-endpoints", false, "also read the endpoints that void:sparqlEndpoint names")
+	flags.StringVar(&s.Construct, "construct", "", "read the answer to this CONSTRUCT `query` from the endpoints, not all that they have")
+	flags.Func("oai-pmh", "harvest the OAI-PMH service at this `URL`, a document for each record", setOnce(&s.OAIPMH))
+	flags.StringArrayVar(&s.OAISets, "oai-set", nil, "harvest only this `set`; may be repeated")
+	flags.StringVar(&s.OAIFormat, "oai-format", "", "the metadataPrefix `name` to ask for (default an RDF format, or else oai_dc)")
+	flags.Var(duration(&s.FullEvery), "full-every", "how often to list all of an OAI-PMH service that may forget its deletions (default 7d)")
+	flags.Func("csw", "harvest the CSW catalogue at this `URL`, a document for each record", setOnce(&s.CSW))
 	flags.BoolVar(&s.BreadthFirst, "breadth-first", false, "fetch by depth alone, not the likeliest RDF first")
 
 	flags.Var(duration(&s.Delay), "delay", "the least time between two requests to a host")
@@ -151,7 +157,7 @@ func (a *app) completeSpec(ctx context.Context, f *crawlFlags, seeds []string, m
 			return fmt.Errorf("reading the seeds in %s: %w", name, err)
 		}
 	}
-	if len(f.spec.Seeds)+len(f.spec.Endpoints) == 0 {
+	if len(f.spec.Seeds) == 0 && !f.spec.HasServices() {
 		if len(f.seedFiles) > 0 {
 			return fmt.Errorf("%s holds no URL that can be crawled", strings.Join(f.seedFiles, " and "))
 		}
@@ -201,4 +207,15 @@ func (a *app) reportDetached(job api.Job) error {
 	}
 	a.say("Job %d is %s.", job.ID, job.State)
 	return nil
+}
+
+// setOnce returns the setter of a flag whose second value would drop the first in silence.
+func setOnce(value *string) func(string) error {
+	return func(given string) error {
+		if *value != "" {
+			return errors.New("a job takes one; for several, use named sources")
+		}
+		*value = given
+		return nil
+	}
 }

@@ -109,8 +109,11 @@ func (js *Jobs) addSeeds(ctx context.Context, id JobID, spec Spec, list *seedLis
 	if err := list.each(func(urls []string) error { return add(urls, rules.Seed) }); err != nil {
 		return err
 	}
-	if err := add(spec.Endpoints, rules.Endpoint); err != nil {
-		return err
+	_, firsts := spec.services()
+	for _, first := range firsts {
+		if err := add([]string{first.URL}, func(string) frontierdb.Link { return first }); err != nil {
+			return err
+		}
 	}
 	return js.change(ctx, id, func(_ *catalog.Tx, job *frontierdb.Job) error {
 		job.Round = max(job.Round, 1)

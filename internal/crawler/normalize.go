@@ -46,7 +46,7 @@ func (s Spec) normalize() (Spec, error) {
 	_, errs[7] = compilePatterns(s.Exclude)
 	errs[8] = checkTargets("destination", s.Destinations, destination.CheckTarget)
 	s.Prefixes = nil // the predicates are whole IRIs now
-	if err := cmp.Or(cmp.Or(errs[:]...), (&ingest.ParseOptions{Strict: s.Strict}).Choose(s.choices())); err != nil {
+	if err := cmp.Or(cmp.Or(errs[:]...), s.normalizeServices(), (&ingest.ParseOptions{Strict: s.Strict}).Choose(s.choices())); err != nil {
 		return s, invalidError{err}
 	}
 	return s, nil
@@ -58,7 +58,7 @@ func (s *Spec) choices() ingest.Choices {
 
 func (s *Spec) checkChoices() error {
 	switch {
-	case len(s.Seeds)+len(s.Endpoints) == 0:
+	case len(s.Seeds) == 0 && !s.HasServices():
 		return errors.New("a job needs a seed URL")
 	case s.Label != "" && checkLabels(s.Label) != nil:
 		return checkLabels(s.Label)
@@ -208,6 +208,7 @@ func (s Spec) keys(seeds string) (key, series string) {
 	return digest(s), digest(Spec{
 		Seeds: s.Seeds, Endpoints: s.Endpoints, FollowEndpoints: s.FollowEndpoints, Depth: s.Depth, Scope: s.Scope,
 		Follow: s.Follow, NoFollow: s.NoFollow, Include: s.Include, Exclude: s.Exclude, Sitemaps: s.Sitemaps,
+		Construct: s.Construct, OAIPMH: s.OAIPMH, OAISets: s.OAISets, CSW: s.CSW,
 	})
 }
 

@@ -53,7 +53,7 @@ func (w *Worker) plan(ctx context.Context, job frontierdb.Job) (*worker.Plan, er
 		Frontier: frontier.Plan{
 			Budgets: frontier.Budgets{Job: spec.limits(), Host: spec.HostBudget.limits(), Domain: spec.DomainBudget.limits()},
 			Focused: !spec.BreadthFirst, Delay: time.Duration(spec.Delay), Every: time.Duration(spec.Every), Prune: spec.Prune,
-			ReadsEndpoints: len(spec.Endpoints) > 0 || spec.FollowEndpoints, Destinations: parse.Destinations,
+			ReadsEndpoints: spec.HasServices() || spec.FollowEndpoints, Destinations: parse.Destinations,
 		},
 		Fetch:   w.policy(spec, access, trusted),
 		Process: process.Plan{Rules: spec.rules(), Parse: parse, MaxBytes: spec.MaxDocumentBytes, FixedInterval: spec.FixedInterval, Refetch: spec.Refetch},
@@ -68,6 +68,7 @@ func (w *Worker) plan(ctx context.Context, job frontierdb.Job) (*worker.Plan, er
 		}
 		p.Process.SourceLimits = &run.Limits
 	}
+	p.Process.Services, _ = spec.services()
 	if job.Round == 1 || spec.Every == 0 {
 		p.Fetch.Since = job.Since // later rounds use a copy of robots.txt until it expires
 	}

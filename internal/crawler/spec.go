@@ -17,6 +17,16 @@ type Spec struct {
 	PageSize  int      `json:"page_size,omitempty"`
 	// FollowEndpoints also reads the endpoints that void:sparqlEndpoint names.
 	FollowEndpoints bool `json:"follow_endpoints,omitempty"`
+	// Construct, if set, is a CONSTRUCT query whose answer is read in place of all that the Endpoints have.
+	Construct string `json:"construct,omitempty"`
+	// OAIPMH and CSW are the URLs of services to harvest, a document for each record.
+	OAIPMH string `json:"oai_pmh,omitempty"`
+	CSW    string `json:"csw,omitempty"`
+	// OAISets, if not empty, are the only sets to harvest, and OAIFormat is the metadataPrefix to ask for.
+	OAISets   []string `json:"oai_sets,omitempty"`
+	OAIFormat string   `json:"oai_format,omitempty"`
+	// FullEvery is how often an OAI-PMH service that may forget its deletions is listed whole. The default is 7 days.
+	FullEvery Duration `json:"full_every,omitempty"`
 
 	// Depth is the number of links to follow from a seed.
 	Depth int   `json:"depth"`

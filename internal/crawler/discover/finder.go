@@ -10,7 +10,7 @@ import (
 	"github.com/lodestone/lodestone/filters"
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/base/weburl"
-	"github.com/lodestone/lodestone/internal/crawler/sitemap"
+	"github.com/lodestone/lodestone/internal/crawler/listing"
 )
 
 // linksInMemory is how many links a Finder holds before it hands them on.
@@ -25,6 +25,8 @@ type Finder struct {
 	HasFreeLinks bool
 	// Lists is set if it lists documents, as a sitemap or a catalogue does.
 	Lists bool
+	// IsTree is set if it is a page of a TREE or an event stream, and Immutable if it says that it will never change.
+	IsTree, Immutable bool
 	// Refresh is where the page sends a browser at once, if it does.
 	Refresh string
 
@@ -150,7 +152,7 @@ func (f *Finder) RobotsSitemaps(urls []string) {
 }
 
 // Entry takes an entry of a sitemap.
-func (f *Finder) Entry(e sitemap.Entry) error {
+func (f *Finder) Entry(e listing.Entry) error {
 	url, err := weburl.Resolve(f.from.URL, e.URL)
 	if err != nil {
 		return nil
@@ -225,6 +227,8 @@ func (f *Finder) nextPage(iri, predicate string) {
 	l.URL, l.Predicate = iri, predicate
 	if len(f.nextPages) < linksInMemory {
 		f.nextPages = append(f.nextPages, l)
+	} else {
+		f.add(l, iri, "")
 	}
 }
 
@@ -242,9 +246,6 @@ func (f *Finder) Finish(hasData bool) error {
 		f.add(f.deeper(frontierdb.ByAnchor), f.Refresh, "")
 	}
 	f.finishDistributions()
-	if f.from.Flags&frontierdb.IsEndpoint != 0 {
-		f.finishEndpointPage()
-	}
 	for _, l := range f.nextPages {
 		l.Hint = f.fingerprint()
 		if !hasData {
@@ -269,3 +270,6 @@ func (f *Finder) Learn(hasData bool) {
 		f.scout.learn(f.from.URL, 0)
 	}
 }
+
+// Statements returns how many the document has had.
+func (f *Finder) Statements() int { return f.count }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 )
 
@@ -50,6 +51,13 @@ func (r *Rules) Seed(url string) frontierdb.Link {
 		l.Flags |= frontierdb.IsSitemap
 	}
 	return l
+}
+
+const serviceFlags = frontierdb.Harvested | frontierdb.IsListing
+
+// ServiceSeed returns the link for the first request to a service that is a seed.
+func ServiceSeed(first string, flags frontierdb.Flags) frontierdb.Link {
+	return frontierdb.Link{URL: first, Relation: frontierdb.BySeed, Flags: frontierdb.Seed | serviceFlags | flags, Priority: seedPriority, Hint: rowid.Hash(first)}
 }
 
 // The guards against endless URL spaces. Link.Hops counts pages in units of

@@ -9,6 +9,9 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
+	"github.com/lodestone/lodestone/internal/base/weburl"
+	"github.com/lodestone/lodestone/internal/crawler/listing/endpoint"
 	"github.com/lodestone/lodestone/rdf"
 )
 
@@ -24,7 +27,7 @@ const (
 	member
 	download
 	format
-	endpoint
+	sparqlEndpoint
 )
 
 const (
@@ -46,7 +49,7 @@ var meanings = map[string]meaning{
 	rdfs + "seeAlso": seeAlso, rdfs + "isDefinedBy": seeAlso, owl + "imports": seeAlso, owl + "sameAs": seeAlso,
 	"http://www.w3.org/2007/05/powder-s#describedby": seeAlso,
 
-	void + "dataDump": dump, void + "sparqlEndpoint": endpoint,
+	void + "dataDump": dump, void + "sparqlEndpoint": sparqlEndpoint,
 
 	hydra + "next": next, hydra + "nextPage": next, hydra + "first": next, hydra + "firstPage": next,
 	ldp + "nextPage": next, ldp + "firstPage": next, tree + "node": next, tree + "view": next,
@@ -89,6 +92,11 @@ func (f *Finder) Quad(q rdf.Quad) error {
 		f.addToFingerprint(q)
 	}
 	m := meanings[string(q.Predicate.Value())]
+	if p := q.Predicate.Value(); bytes.HasPrefix(p, []byte(tree)) {
+		f.IsTree = true
+	} else if string(p) == "https://w3id.org/ldes#immutable" && q.Subject.Is(f.from.URL) {
+		f.Immutable = string(q.Object.Value()) == "true" || string(q.Object.Value()) == "1"
+	}
 	if m == member {
 		f.Lists = true
 	}
@@ -130,7 +138,7 @@ func (f *Finder) intern(iri []byte) (predicate string, first bool) {
 
 func (f *Finder) object(q rdf.Quad, predicate string, m meaning) {
 	// Catalogues often give these as strings.
-	mayBeText := m == next || m == dump || m == download || m == endpoint || f.scout.Follow[predicate]
+	mayBeText := m == next || m == dump || m == download || m == sparqlEndpoint || f.scout.Follow[predicate]
 	if kind := q.Object.Kind(); kind != rdf.KindIRI && (kind != rdf.KindLiteral || !mayBeText) {
 		return
 	}
@@ -148,9 +156,10 @@ func (f *Finder) object(q rdf.Quad, predicate string, m meaning) {
 		return
 	case format:
 		return
-	case endpoint:
-		if f.scout.FollowEndpoints {
-			l.Relation, l.Flags, iri = frontierdb.ByEndpoint, endpointFlags, f.scout.endpointPage(iri, 0)
+	case sparqlEndpoint:
+		if url, err := weburl.Normalize(iri); err == nil && f.scout.FollowEndpoints {
+			iri = endpoint.New(url, "", f.scout.PageSize).First()
+			l.Relation, l.Flags, l.Hint = frontierdb.ByEndpoint, frontierdb.IsEndpoint|serviceFlags, rowid.Hash(iri)
 		}
 	case member:
 		l.Listed = f.scout.Round

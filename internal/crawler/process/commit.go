@@ -1,6 +1,8 @@
 package process
 
 import (
+	"cmp"
+
 	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
@@ -51,7 +53,7 @@ func (it *Item) conclude(tx *catalog.Tx) error {
 	if it.doc.Changed {
 		tx.Frontier.AddToSum(q, frontierdb.SumChanged, 1)
 	}
-	if err := tx.Frontier.FinishVisit(it.task, v); err != nil || again == 0 {
+	if err := cmp.Or(tx.Frontier.FinishVisit(it.task, v), it.continueHarvest(tx)); err != nil || again == 0 {
 		return err
 	}
 	return it.requeueWithCookies(tx, again)

@@ -2,6 +2,7 @@ package process
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +20,7 @@ import (
 	"github.com/lodestone/lodestone/internal/crawler/discover"
 	"github.com/lodestone/lodestone/internal/crawler/fetch"
 	"github.com/lodestone/lodestone/internal/crawler/frontier"
+	"github.com/lodestone/lodestone/internal/crawler/listing"
 	"github.com/lodestone/lodestone/internal/crawler/polite"
 )
 
@@ -34,12 +36,13 @@ type Item struct {
 	task   frontierdb.Task
 	recipe int64 // the version that it is processed by, whatever the job is given meanwhile
 
-	doc      ingest.Item
-	finder   *discover.Finder
-	target   string // of a redirect
-	options  ingest.ParseOptions
-	withheld bool  // its version waits for the end of the run
-	visitErr error // the recipe's first failure on a link
+	doc       ingest.Item
+	finder    *discover.Finder
+	target    string // of a redirect
+	options   ingest.ParseOptions
+	withheld  bool            // its version waits for the end of the run
+	visitErr  error           // the recipe's first failure on a link
+	harvested *listing.Result // set once a service has read the reply
 }
 
 // NewItem returns the item for a task, to be read with a version of the job's recipe.
@@ -204,7 +207,7 @@ func (it *Item) loadSitemaps() {
 	}
 }
 
-// archived returns a capture's reply from WARC. That of a 304 is the one that it repeats.
+// archived returns a capture's reply from WARC. That of a 304 is the one that it repeats, and a record has no status of its own.
 func (it *Item) archived(c capturedb.Capture) (reply, error) {
 	head := c
 	if c.Status != http.StatusNotModified && c.File != "" {
@@ -215,7 +218,7 @@ func (it *Item) archived(c capturedb.Capture) (reply, error) {
 		return reply{}, err
 	}
 	record.Close()
-	return reply{record.Status, record.Header, record.Truncated, func() (io.ReadCloser, error) {
+	return reply{cmp.Or(record.Status, c.Status, http.StatusOK), record.Header, record.Truncated, func() (io.ReadCloser, error) {
 		record, err := it.proc.archive.Original(it.proc.ctx, c)
 		if err != nil {
 			return nil, err

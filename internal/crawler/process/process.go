@@ -21,6 +21,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/internal/crawler/discover"
 	"github.com/lodestone/lodestone/internal/crawler/frontier"
+	"github.com/lodestone/lodestone/internal/crawler/listing"
 	"github.com/lodestone/lodestone/internal/crawler/polite"
 	"github.com/lodestone/lodestone/internal/store/commitlog"
 	"github.com/lodestone/lodestone/rdf/jsonld"
@@ -63,6 +64,8 @@ type Plan struct {
 	Refetch bool
 	// SourceLimits is set if the job is a run of a named source.
 	SourceLimits *sourcedb.Limits
+	// Services are those that the job names, by the Hint of their requests.
+	Services map[int64]listing.Service
 }
 
 // A Job is what the items of one job share, for one round.

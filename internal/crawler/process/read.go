@@ -14,6 +14,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/crawler/listing"
 	"github.com/lodestone/lodestone/internal/crawler/polite"
 	"github.com/lodestone/lodestone/rdf/jsonld"
 )
@@ -33,10 +34,16 @@ func (it *Item) read(r reply, mayRepeat bool) error {
 	}
 	it.finder.RobotsSitemaps(it.Sitemaps)
 
+	service := it.job.Service(it.task)
 	notModified := r.status == http.StatusNotModified && it.doc.Capture.Original != 0
 	switch {
 	case polite.IsRedirect(r.status):
 		it.redirect(r)
+		return nil
+	case service != nil:
+		return it.harvest(service, r, listing.Reply{})
+	case r.status == http.StatusGone && it.task.Flags&frontierdb.Record != 0:
+		it.doc.Retract(outcome.Gone, "the service says that the record is deleted")
 		return nil
 	case !notModified && it.doc.JudgeStatus(r.status):
 		it.finder.Learn(false)
@@ -89,6 +96,7 @@ func (it *Item) noteBody(r reply) {
 		d.Lastmod = it.task.Hint
 	}
 	if c.Status != http.StatusNotModified {
+		d.Immutable = it.finder.Immutable || it.finder.IsTree && strings.Contains(strings.Join(r.header.Values("Cache-Control"), ","), "immutable")
 		d.ETag, d.Modified = r.header.Get("ETag"), reliableDate(r.header)
 	}
 }
@@ -105,15 +113,15 @@ func reliableDate(h http.Header) string {
 func (it *Item) parse(r reply) error {
 	return it.withReader(func(opts ingest.ParseOptions) error {
 		it.doc.Document.ParseFingerprint = 0
-		entries, err := it.readSitemap(r)
+		result, err := it.readListing(r)
 		switch {
 		case err == nil:
-			it.doc.Decline(outcome.Sitemap, fmt.Sprintf("a sitemap; entries: %d", entries))
+			it.doc.Decline(outcome.Sitemap, result.Summary)
 			return nil
-		case errors.Is(err, errBadSitemap):
+		case errors.As(err, new(badListing)):
 			it.doc.Decline(outcome.Failed, err.Error())
 			return nil
-		case !errors.Is(err, errNoSitemap):
+		case !errors.Is(err, listing.ErrOther):
 			return err
 		}
 		err = it.withSource(r, func(src ingest.Source) error {
@@ -148,15 +156,15 @@ func (it *Item) scan(r reply) error {
 		it.target, _ = it.finder.Redirect(r.header.Get("Location")) // the first reading reported any fault
 		return nil
 	}
-	if r.status != http.StatusOK && r.status != http.StatusNonAuthoritativeInfo || r.truncated != "" {
+	if r.status != http.StatusOK && r.status != http.StatusNonAuthoritativeInfo || r.truncated != "" || it.task.Flags&frontierdb.Harvested != 0 {
 		return nil
 	}
 	return it.withReader(func(opts ingest.ParseOptions) error {
-		_, err := it.readSitemap(r)
-		if errors.Is(err, errBadSitemap) {
+		_, err := it.readListing(r)
+		if errors.As(err, new(badListing)) {
 			return nil // the first reading reported it
 		}
-		if !errors.Is(err, errNoSitemap) {
+		if !errors.Is(err, listing.ErrOther) {
 			return err
 		}
 		hasData := false

@@ -12,11 +12,12 @@ import (
 // trustLastmod is how long a sitemap's word that a page has not changed is taken.
 const trustLastmod = 30 * 24 * time.Hour
 
-// IsUnmodified reports whether a sitemap says that a page has not changed since it
-// was last read, and the recipe is sure to make the same of it again.
+// IsUnmodified reports whether a page is immutable, or a sitemap says that it has not changed
+// since it was last read, and the recipe is sure to make the same of it again.
 func (j *Job) IsUnmodified(t frontierdb.Task, recipe int64) bool {
-	if t.Relation != frontierdb.BySitemapEntry || t.Hint == 0 || t.Hint != t.Before.Lastmod || t.Before.Capture == 0 || j.plan.Refetch ||
-		!t.Before.Checked.After(time.UnixMicro(t.Hint)) || time.Since(t.Before.Checked) >= trustLastmod {
+	sameLastmod := t.Relation == frontierdb.BySitemapEntry && t.Hint != 0 && t.Hint == t.Before.Lastmod &&
+		t.Before.Checked.After(time.UnixMicro(t.Hint)) && time.Since(t.Before.Checked) < trustLastmod
+	if !sameLastmod && !t.Before.Immutable || t.Before.Capture == 0 || j.plan.Refetch {
 		return false
 	}
 	compiled, err := j.proc.recipe(recipe)
@@ -25,7 +26,7 @@ func (j *Job) IsUnmodified(t frontierdb.Task, recipe int64) bool {
 	return err == nil && opts.Repeats(t.Before, nil)
 }
 
-// SkipUnmodified ends a URL that its sitemap says has not changed, and follows the links that it had.
+// SkipUnmodified ends a document that is known not to have changed, and follows the links that it had.
 func (it *Item) SkipUnmodified() error {
 	before := it.task.Before
 	parsed, err := it.proc.archive.Catalog.Captures.ParseResult(it.proc.ctx, before.Capture, 0)
@@ -47,7 +48,7 @@ func (it *Item) SkipUnmodified() error {
 		}
 		v := frontierdb.VisitResult{
 			Outcome: outcome.Unchanged, Capture: before.Capture, Time: before.Checked, UnchangedVisits: it.task.UnchangedVisits,
-			Reason: "not fetched: the sitemap's lastmod is before the visit of " + before.Checked.Format(time.RFC3339),
+			Reason: it.whyUnmodified() + before.Checked.Format(time.RFC3339),
 		}
 		if it.finder.Lists {
 			v.Flags = frontierdb.IsListing
@@ -107,4 +108,14 @@ func (j *Job) skipRounds(unchangedVisits int, flags frontierdb.Flags) int {
 		return 0
 	}
 	return min(unchangedVisits/3, longest)
+}
+
+func (it *Item) whyUnmodified() string {
+	switch {
+	case it.task.Flags&frontierdb.Record != 0:
+		return "the same record as at the visit of "
+	case it.task.Before.Immutable:
+		return "not fetched: the page was immutable at the visit of "
+	}
+	return "not fetched: the sitemap's lastmod is before the visit of "
 }

@@ -31,6 +31,9 @@ func (f *fetcher) Visit(turn *frontier.Turn) (wait time.Duration, err error) {
 	if task.Flags&frontierdb.Relink != 0 {
 		return 0, f.handOn(turn, (*process.Item).Relink)
 	}
+	if task.Flags&frontierdb.Record != 0 {
+		return 0, f.turnAway(turn, outcome.Failed, "the record's capture cannot be read; crawl with --refetch to have it again", nil)
+	}
 	// A redirect's target and a second attempt are paid for already.
 	var cost frontier.Budget
 	if task.Relation != frontierdb.ByRedirect && task.Attempts == 0 {
@@ -121,7 +124,7 @@ func (f *fetcher) fetch(turn *frontier.Turn, permit polite.Permit, cost frontier
 		turn.RetryAt(due)
 		finish = func() error { return it.Postpone(reply, failure, due) }
 	} else if failure != nil {
-		finish = func() error { return it.End(outcome.Failed, failure.Error()) }
+		finish = func() error { return it.Fail(failure) }
 	}
 	return front.Go(job, task.Priority, size, release, finish)
 }
@@ -131,6 +134,9 @@ func (f *fetcher) ask(t frontierdb.Task, permit polite.Permit) polite.Ask {
 		URL: t.URL, Permit: permit, Priority: f.process.Scout.Adjust(t.URL, t.Priority), Before: t.Before,
 		MaxBytes: f.plan.Process.MaxBytes, Refetch: f.plan.Process.Refetch,
 		Seed: t.Flags&frontierdb.Seed != 0, Likely: t.Relation != frontierdb.ByAnchor && t.Relation != frontierdb.BySitemapEntry, Retry: t.Attempts > 0,
+	}
+	if service := f.process.Service(t); service != nil {
+		ask.Accept, ask.Refetch = service.Accept(t.URL), true
 	}
 	anyType := ask.Seed || discover.HasRDFExtension(t.URL)
 	ask.Unwanted = func(status int, h http.Header) bool {

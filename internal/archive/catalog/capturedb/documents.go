@@ -31,15 +31,18 @@ type Document struct {
 	HasFreeLinks bool
 	// Lastmod is what a sitemap gave as the time of the last change when the body was fetched, in microseconds, or 0.
 	Lastmod int64
+	// Immutable is set for a page of an event stream that says that it will never change.
+	Immutable bool
 }
 
 // DocumentColumns are those of a Document, in the table documents under the alias d.
-const DocumentColumns = `d.checked, d.standing, d.capture, d.digest, d.etag, d.modified, d.accept, d.method, d.leads, d.rejected, d.lastmod`
+const DocumentColumns = `d.checked, d.standing, d.capture, d.digest, d.etag, d.modified, d.accept, d.method, d.leads, d.rejected, d.lastmod, d.immutable`
 
 // Fields returns where the DocumentColumns are scanned to.
 func (d *Document) Fields() []any {
 	return []any{sqldb.Time(&d.Checked), &d.CurrentDigest, sqldb.Optional(&d.Capture), &d.Digest, sqldb.Optional(&d.ETag), sqldb.Optional(&d.Modified),
-		sqldb.Optional(&d.Accept), sqldb.Optional(&d.ParseFingerprint), sqldb.Optional(&d.HasFreeLinks), sqldb.Optional(&d.Rejected), sqldb.Optional(&d.Lastmod)}
+		sqldb.Optional(&d.Accept), sqldb.Optional(&d.ParseFingerprint), sqldb.Optional(&d.HasFreeLinks), sqldb.Optional(&d.Rejected),
+		sqldb.Optional(&d.Lastmod), sqldb.Optional(&d.Immutable)}
 }
 
 // Document returns what is known of a document, which may be nothing.
@@ -53,15 +56,19 @@ func (r Reader) Document(ctx context.Context, name string) (Document, error) {
 // SaveDocument writes what is known of a document, unless something later is.
 func (tx *Tx) SaveDocument(name string, d Document) error {
 	host, hash := rowid.Key(name)
-	leads := 0
+	leads, immutable := 0, 0
+	if d.Immutable {
+		immutable = 1
+	}
 	if d.HasFreeLinks {
 		leads = 1
 	}
-	return tx.db.Exec(`INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (host, hash) DO UPDATE SET
+	return tx.db.Exec(`INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (host, hash) DO UPDATE SET
 		checked = excluded.checked, standing = excluded.standing, capture = excluded.capture, digest = excluded.digest, etag = excluded.etag,
-		modified = excluded.modified, accept = excluded.accept, method = excluded.method, leads = excluded.leads, rejected = excluded.rejected, lastmod = excluded.lastmod
+		modified = excluded.modified, accept = excluded.accept, method = excluded.method, leads = excluded.leads, rejected = excluded.rejected, 
+		lastmod = excluded.lastmod, immutable = excluded.immutable
 		WHERE excluded.checked >= documents.checked`,
-		int64(host), hash, sqldb.Micros(d.Checked), d.CurrentDigest, d.Capture, d.Digest, sqldb.Clean(d.ETag), sqldb.Clean(d.Modified), d.Accept, d.ParseFingerprint, leads, d.Rejected, d.Lastmod)
+		int64(host), hash, sqldb.Micros(d.Checked), d.CurrentDigest, d.Capture, d.Digest, sqldb.Clean(d.ETag), sqldb.Clean(d.Modified), d.Accept, d.ParseFingerprint, leads, d.Rejected, d.Lastmod, immutable)
 }
 
 // RemoveDocuments makes the next visit to each captured document a first one.

@@ -121,7 +121,7 @@ func (r Reader) Drained(ctx context.Context, job rowid.Job) (bool, error) {
 
 // RequeueFailures puts a job's failed URLs back in their queues, and returns their number.
 func (tx *Tx) RequeueFailures(job rowid.Job) (int64, error) {
-	return tx.requeue(job, `outcome = 'failed'`)
+	return tx.requeue(job, `outcome = 'failed' AND flags & ? = 0`, Record)
 }
 
 // BeginRound queues again the URLs of a repeating job whose rest is over, and
@@ -137,7 +137,7 @@ func (tx *Tx) BeginRound(job rowid.Job) error {
 	if err := tx.db.Exec(`DELETE FROM tallies WHERE job = ? AND name LIKE '+%'`, job); err != nil {
 		return err
 	}
-	if _, err := tx.requeue(job, fmt.Sprintf(`rest = 0 AND flags & %d = 0`, Refused|Unlisted|Chained)); err != nil {
+	if _, err := tx.requeue(job, fmt.Sprintf(`rest = 0 AND flags & %d = 0`, Refused|Unlisted|Chained|Record)); err != nil {
 		return err
 	}
 	return tx.db.Exec(`UPDATE urls SET rest = rest - 1 WHERE job = ? AND rest > 0`, job)

@@ -40,7 +40,7 @@ const (
 	UnderSeed Flags = 1 << 12
 
 	// KeptByRedirects are the flags that a URL hands on to the target of its redirect.
-	KeptByRedirects = Seed | IsSitemap | IsEndpoint | IsListing | Chained | UnderSeed
+	KeptByRedirects = Seed | IsSitemap | IsEndpoint | IsListing | Chained | UnderSeed | Harvested
 )
 
 // The values of urls.state. Statements spell them out, so that partial indexes apply.
@@ -229,7 +229,7 @@ func (tx *Tx) updateExisting(arrivals []incomingLink) error {
 func (a *incomingLink) merged() urlRow {
 	l, was, admitted := a.Link, a.was, a.outcome == outcome.Queued
 	barred := was.flags&Refused != 0
-	if !admitted && !barred {
+	if !admitted && !barred || was.flags&Record != 0 {
 		return was
 	}
 	now := was

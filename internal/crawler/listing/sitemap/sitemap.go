@@ -8,36 +8,50 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/lodestone/lodestone/filters"
 	"github.com/lodestone/lodestone/internal/base/weburl"
+	"github.com/lodestone/lodestone/internal/crawler/listing"
 )
 
-// An Entry is a URL that a sitemap lists.
-type Entry struct {
-	// URL is as the sitemap spells it, and may be relative.
-	URL string
-	// Nested is set if the URL is another sitemap.
-	Nested bool
-	// Recent is set in a feed, which lists only its latest pages, so that one that leaves it is not gone.
-	Recent bool
-	// Modified is the latest time that lastmod can mean, or zero.
-	Modified time.Time
-}
+// Kind is the listing.Kind of all these forms.
+type Kind struct{}
 
-// IsRoot reports whether an XML document with this root element is a sitemap.
-func IsRoot(local string) bool {
-	return local == "urlset" || local == "sitemapindex" || local == "rss" || local == "feed"
+// Read implements listing.Kind.
+func (Kind) Read(r listing.Reply, out listing.Sink) (_ listing.Result, err error) {
+	entries := 0
+	each := func(e listing.Entry) error {
+		entries++
+		return out.Entry(e)
+	}
+	switch {
+	case r.Kind == filters.KindXML && slices.Contains([]string{"urlset", "sitemapindex", "rss", "feed"}, r.Root):
+		err = ReadXML(r.Body, each)
+	case r.Kind == filters.KindHTML && r.Expected:
+		err = errors.New("it is an HTML page")
+	case r.Kind == filters.KindText && (r.Expected || r.Named):
+		if err = ReadText(r.Body, each); entries == 0 {
+			return listing.Result{}, listing.ErrOther
+		}
+	default:
+		return listing.Result{}, listing.ErrOther
+	}
+	if err != nil {
+		err = fmt.Errorf("a sitemap that cannot be read: %w", err)
+	}
+	return listing.Result{Summary: fmt.Sprintf("a sitemap; entries: %d", entries)}, err
 }
 
 // ReadXML reads a sitemap, an index or a feed in UTF-8. Prefixes and namespaces are ignored,
 // as are a bare ampersand and space before the declaration. HTML's entities are undone.
-func ReadXML(r io.Reader, each func(Entry) error) error {
+func ReadXML(r io.Reader, each func(listing.Entry) error) error {
 	d := xml.NewDecoder(r)
 	d.Strict, d.Entity = false, xml.HTMLEntity
 	d.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
-	var e Entry
+	var e listing.Entry
 	var text []byte
 	var open []xml.StartElement
 	entryDepth := 2
@@ -61,7 +75,7 @@ func ReadXML(r io.Reader, each func(Entry) error) error {
 			// An image or a video has a loc of its own, one level further down.
 			switch name := strings.ToLower(t.Name.Local); len(open) {
 			case entryDepth + 1:
-				e.set(open[entryDepth], strings.TrimSpace(string(text)))
+				set(&e, open[entryDepth], strings.TrimSpace(string(text)))
 			case entryDepth:
 				e.Nested, e.Recent = name == "sitemap", name == "item" || name == "entry"
 				if isFeed := open[0].Name.Local == "rss" || open[0].Name.Local == "feed"; e.URL != "" && e.Recent == isFeed {
@@ -69,7 +83,7 @@ func ReadXML(r io.Reader, each func(Entry) error) error {
 						return err
 					}
 				}
-				e = Entry{}
+				e = listing.Entry{}
 			}
 			open = open[:len(open)-1]
 		}
@@ -77,7 +91,7 @@ func ReadXML(r io.Reader, each func(Entry) error) error {
 }
 
 // set takes one element of an entry. RSS's pubDate is not among them, since an edit does not move it.
-func (e *Entry) set(element xml.StartElement, text string) {
+func set(e *listing.Entry, element xml.StartElement, text string) {
 	attribute := func(name string) string {
 		for _, a := range element.Attr {
 			if a.Name.Local == name {
@@ -129,7 +143,7 @@ var ErrNotList = errors.New("it is not a list of URLs")
 
 // ReadText reads a sitemap that has a URL on each line. It returns ErrNotList
 // if the first line is something else, and passes over any later one that is.
-func ReadText(r io.Reader, each func(Entry) error) error {
+func ReadText(r io.Reader, each func(listing.Entry) error) error {
 	lines := bufio.NewScanner(r)
 	found := false
 	for lines.Scan() {
@@ -140,7 +154,7 @@ func ReadText(r io.Reader, each func(Entry) error) error {
 			}
 			if _, err := weburl.Normalize(line); err == nil {
 				found = true
-				if err := each(Entry{URL: line}); err != nil {
+				if err := each(listing.Entry{URL: line}); err != nil {
 					return err
 				}
 			} else if !found {

@@ -6,12 +6,14 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/lodestone/lodestone/internal/crawler/listing"
 )
 
 func TestRead(t *testing.T) {
 	for _, c := range []struct {
 		name       string
-		read       func(io.Reader, func(Entry) error) error
+		read       func(io.Reader, func(listing.Entry) error) error
 		text, want string
 	}{
 		{"a bare ampersand", ReadXML, ` <?xml version="1.0"?><urlset><url><loc> /a?x&y </loc></url></urlset>`, "/a?x&y"},
@@ -26,7 +28,7 @@ func TestRead(t *testing.T) {
 		{"nothing", ReadText, "", ErrNotList.Error()},
 	} {
 		var got []string
-		err := c.read(strings.NewReader(c.text), func(e Entry) error {
+		err := c.read(strings.NewReader(c.text), func(e listing.Entry) error {
 			if e.Nested {
 				e.URL += " nested"
 			}

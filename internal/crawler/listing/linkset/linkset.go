@@ -11,14 +11,31 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lodestone/lodestone/filters"
 	"github.com/lodestone/lodestone/internal/base/weburl"
+	"github.com/lodestone/lodestone/internal/crawler/listing"
 	"github.com/lodestone/lodestone/rdf"
 )
 
 const maxBytes = 16 << 20
 
-// Read returns the links of the link set at a URL, whatever their anchors.
-func Read(url string, r io.Reader) ([]weburl.Link, error) {
+// Kind is the listing.Kind of link sets.
+type Kind struct{}
+
+// Read implements listing.Kind.
+func (Kind) Read(r listing.Reply, out listing.Sink) (listing.Result, error) {
+	if r.Kind == filters.KindHTML {
+		return listing.Result{}, listing.ErrOther
+	}
+	links, err := read(r.URL, r.Body)
+	if err != nil {
+		return listing.Result{}, fmt.Errorf("a link set that cannot be read: %w", err)
+	}
+	return listing.Result{Summary: fmt.Sprintf("a link set; links: %d", len(links))}, out.Links(links)
+}
+
+// read returns the links of the link set at a URL, whatever their anchors.
+func read(url string, r io.Reader) ([]weburl.Link, error) {
 	text, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
 	switch {
 	case err != nil:

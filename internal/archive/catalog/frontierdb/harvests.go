@@ -1,0 +1,79 @@
+package frontierdb
+
+import (
+	"context"
+	"errors"
+
+	"github.com/lodestone/lodestone/internal/archive/catalog/internal/sqldb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
+)
+
+// HarvestState returns what a job, or else the last before it in its series, has saved
+// about a service. The requests to a service have its number as their Hint.
+func (r Reader) HarvestState(ctx context.Context, job rowid.Job, service int64) (state []byte, err error) {
+	err = r.db.One(ctx, `SELECT state FROM harvests WHERE series = (SELECT series FROM jobs WHERE id = ?) AND service = ? AND job <= ?
+		ORDER BY job DESC LIMIT 1`, []any{job, service, job}, &state)
+	return state, sqldb.IgnoreNotFound(err)
+}
+
+// SaveHarvest keeps the state after a request to a service, and whether the request is Partial.
+func (tx *Tx) SaveHarvest(t Task, state []byte, partial bool) error {
+	var series string
+	if err := tx.db.One(tx.db.Context(), `SELECT series FROM jobs WHERE id = ?`, []any{t.Job}, &series); err != nil {
+		return err
+	}
+	var flags Flags
+	if partial {
+		flags = Partial
+	}
+	return errors.Join(
+		tx.db.Exec(`DELETE FROM harvests WHERE series = ? AND service = ? AND job < ?
+			AND job NOT IN (SELECT id FROM jobs WHERE state IN ('queued', 'running', 'paused'))`, series, t.Hint, t.Job),
+		tx.db.Exec(`INSERT INTO harvests VALUES (?, ?, ?, ?) ON CONFLICT (series, service, job) DO UPDATE SET state = excluded.state`, series, t.Hint, t.Job, state),
+		tx.db.Exec(`UPDATE urls SET flags = (flags & ?) | ? WHERE id = ?`, ^Partial, flags, t.ID))
+}
+
+// QueueRequest queues the request that follows one to a service, even if the round has made it before.
+func (tx *Tx) QueueRequest(after Task, url string) error {
+	const priority = 1000
+	l := Link{
+		URL: url, Via: after.ID, Relation: ByHarvest, Depth: after.Depth, Priority: priority, Hint: after.Hint, Listed: after.Round,
+		Flags: after.Flags&IsEndpoint | Harvested | IsListing | Chained,
+	}
+	if err := tx.AddLinks(after.Job, []Link{l}); err != nil {
+		return err
+	}
+	host, hash := rowid.Key(url)
+	_, err := tx.requeue(after.Job, `host = ? AND hash = ?`, host, hash)
+	return err
+}
+
+// AddRecord gives a job a row, which no queue has, for a record of the capture reply. The caller ends its
+// visit, unless isNew is false: then an earlier reading of that reply has, or the job is about to fetch a URL of that name.
+func (tx *Tx) AddRecord(job rowid.Job, l Link, reply int64) (t Task, isNew bool, err error) {
+	ctx, q, hash := tx.db.Context(), QueueOf(job, l.URL), rowid.Hash(l.URL)
+	if err := tx.AddEntries(job, []Link{l}); err != nil {
+		return t, false, err
+	}
+	var was urlRow
+	err = tx.db.One(ctx, `SELECT id, hint, state, flags, outcome FROM urls WHERE job = ? AND host = ? AND hash = ?`, []any{job, q.Host, hash},
+		&was.id, &was.hint, &was.state, &was.flags, &was.outcome)
+	switch {
+	case errors.Is(err, sqldb.ErrNotFound):
+		tx.count(q, string(outcome.Queued), 1)
+		err = tx.db.One(ctx, `INSERT INTO urls (job, host, hash, url, depth, hops, priority, flags, via, relation, predicate, hint, listed, state, outcome, reason)
+			VALUES (?, ?, ?, ?, ?, 0, 0, ?, ?, ?, 0, ?, ?, 2, 'queued', '') RETURNING id`,
+			[]any{job, q.Host, hash, l.URL, l.Depth, l.Flags, l.Via, l.Relation, reply, l.Listed}, &was.id)
+	case err != nil || was.state != stateDone || was.hint == reply && was.outcome != outcome.Queued:
+		return t, false, err
+	default:
+		tx.recount(q, was.outcome, outcome.Queued, 1)
+		err = tx.db.Exec(`UPDATE urls SET flags = ?, via = ?, relation = ?, depth = ?, hint = ?, listed = ?, outcome = 'queued', reason = '' WHERE id = ?`,
+			l.Flags, l.Via, l.Relation, l.Depth, reply, l.Listed, was.id)
+	}
+	if err == nil {
+		t, err = tx.Task(ctx, rowid.URL(was.id))
+	}
+	return t, err == nil, err
+}
