@@ -114,7 +114,12 @@ func TestEndpointIsReadInPages(t *testing.T) {
 		serve := func(total int) {
 			rows := strings.SplitAfter(triples(total, "x"), "\n")
 			a.handle("http://a.test/sparql?*", func(w http.ResponseWriter, r *http.Request) {
-				from, _ := strconv.Atoi(offset.FindStringSubmatch(r.URL.Query().Get("query"))[1])
+				match := offset.FindStringSubmatch(r.URL.Query().Get("query"))
+				if match == nil {
+					http.Error(w, "aggregates are not supported", http.StatusBadRequest)
+					return
+				}
+				from, _ := strconv.Atoi(match[1])
 				const rowCap = 7 // below what is asked for
 				turtle(strings.Join(rows[min(from, total):min(from+rowCap, total)], ""))(w, r)
 			})
@@ -133,7 +138,8 @@ func TestEndpointIsReadInPages(t *testing.T) {
 		equal(t, "through VoID", a.crawl(s).Quads, 17)
 
 		a.handle("http://a.test/sparql?*", turtle(triples(5, "stuck")))
-		equal(t, "from an endpoint that ignores OFFSET", a.crawl(s).Documents, 3)
+		status := a.crawl(s)
+		equal(t, "from an endpoint that ignores OFFSET", fmt.Sprint(status.Documents, strings.Contains(status.Reason, "ignores OFFSET")), "2 true")
 	})
 }
 

@@ -72,6 +72,7 @@ func (f *crawlFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&s.OAIFormat, "oai-format", "", "the metadataPrefix `name` to ask for (default an RDF format, or else oai_dc)")
 	flags.Var(duration(&s.FullEvery), "full-every", "how often to list all of an OAI-PMH service that may forget its deletions (default 7d)")
 	flags.Func("csw", "harvest the CSW catalogue at this `URL`, a document for each record", setOnce(&s.CSW))
+	flags.BoolVar(&s.Render, "render", false, "run the JavaScript of a page that has no data in Chromium, and read what it makes")
 	flags.BoolVar(&s.BreadthFirst, "breadth-first", false, "fetch by depth alone, not the likeliest RDF first")
 
 	flags.Var(duration(&s.Delay), "delay", "the least time between two requests to a host")

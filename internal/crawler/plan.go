@@ -22,6 +22,7 @@ import (
 	"github.com/lodestone/lodestone/internal/crawler/frontier"
 	"github.com/lodestone/lodestone/internal/crawler/polite"
 	"github.com/lodestone/lodestone/internal/crawler/process"
+	"github.com/lodestone/lodestone/internal/crawler/render"
 	"github.com/lodestone/lodestone/internal/crawler/worker"
 )
 
@@ -32,6 +33,11 @@ func (w *Worker) plan(ctx context.Context, job frontierdb.Job) (*worker.Plan, er
 	err := cmp.Or(json.Unmarshal([]byte(job.Spec), &spec), json.Unmarshal([]byte(job.Access), &access))
 	if err := cmp.Or(err, spec.Validate(), checkAccess(access.Proxy, access.Contact), checkGrants(spec, access)); err != nil {
 		return nil, &frontier.PlanError{Err: err}
+	}
+	if spec.Render {
+		if _, err := render.Find(); err != nil {
+			return nil, &frontier.PlanError{Err: err}
+		}
 	}
 	trusted := map[rowid.Host]bool{}
 	if access.TrustSeeds {
@@ -56,7 +62,7 @@ func (w *Worker) plan(ctx context.Context, job frontierdb.Job) (*worker.Plan, er
 			ReadsEndpoints: spec.HasServices() || spec.FollowEndpoints, Destinations: parse.Destinations,
 		},
 		Fetch:   w.policy(spec, access, trusted),
-		Process: process.Plan{Rules: spec.rules(), Parse: parse, MaxBytes: spec.MaxDocumentBytes, FixedInterval: spec.FixedInterval, Refetch: spec.Refetch},
+		Process: process.Plan{Rules: spec.rules(), Parse: parse, MaxBytes: spec.MaxDocumentBytes, FixedInterval: spec.FixedInterval, Refetch: spec.Refetch, Render: spec.Render},
 
 		MaxDownloadTime: cmp.Or(time.Duration(spec.MaxDownloadTime), 6*time.Hour),
 	}

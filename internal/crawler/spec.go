@@ -82,6 +82,9 @@ type Spec struct {
 	// Strict stores nothing of a document that has a fault.
 	Strict bool `json:"strict,omitempty"`
 
+	// Render runs the scripts of a page that has no data in Chromium. In a cluster, such a job's default Label is "render".
+	Render bool `json:"render,omitempty"`
+
 	// Label, if set, leaves the job to the workers that carry it. One machine's workers carry every label.
 	Label string `json:"label,omitempty"`
 

@@ -6,11 +6,13 @@ import (
 	"net"
 	"net/netip"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/httpcall"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/archive/warc"
@@ -18,6 +20,7 @@ import (
 	"github.com/lodestone/lodestone/internal/crawler/fetch"
 	"github.com/lodestone/lodestone/internal/crawler/frontier"
 	"github.com/lodestone/lodestone/internal/crawler/polite"
+	"github.com/lodestone/lodestone/internal/crawler/render"
 	"github.com/lodestone/lodestone/internal/crawler/worker"
 )
 
@@ -79,6 +82,9 @@ func NewWorker(a *archive.Archive, opts Options) (*Worker, error) {
 // it serve the jobs that ask for one of them. joined, if set, is told the id of
 // its leases, which is new each time that it has lost them.
 func (w *Worker) Join(labels []string, joined func(id int64)) error {
+	if _, err := render.Find(); err == nil {
+		labels = append(slices.Clip(labels), frontierdb.RenderLabel)
+	}
 	w.cluster = &frontier.Membership{Labels: labels, Joined: joined}
 	return checkLabels(labels...)
 }

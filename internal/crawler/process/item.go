@@ -22,6 +22,7 @@ import (
 	"github.com/lodestone/lodestone/internal/crawler/frontier"
 	"github.com/lodestone/lodestone/internal/crawler/listing"
 	"github.com/lodestone/lodestone/internal/crawler/polite"
+	"github.com/lodestone/lodestone/internal/crawler/render"
 )
 
 // An Item is a URL on its way from its queue to its outcome. Call exactly one of its exported methods.
@@ -41,6 +42,8 @@ type Item struct {
 	target    string // of a redirect
 	options   ingest.ParseOptions
 	withheld  bool            // its version waits for the end of the run
+	rendered  *render.Result  // set once the page's scripts have run
+	harvested *listing.Result // set once a service has read the reply
 	visitErr  error           // the recipe's first failure on a link
 	harvested *listing.Result // set once a service has read the reply
 }
@@ -156,6 +159,9 @@ func (it *Item) process(r reply, mayRepeat bool) error {
 	}
 	if err := it.finish(); err != nil {
 		return err
+	}
+	if it.rendered != nil {
+		return it.commitRendered()
 	}
 	return it.commit()
 }

@@ -12,6 +12,8 @@ import (
 	"runtime"
 	"sync"
 
+	"github.com/maypok86/otter/v2"
+
 	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
@@ -23,6 +25,7 @@ import (
 	"github.com/lodestone/lodestone/internal/crawler/frontier"
 	"github.com/lodestone/lodestone/internal/crawler/listing"
 	"github.com/lodestone/lodestone/internal/crawler/polite"
+	"github.com/lodestone/lodestone/internal/crawler/render"
 	"github.com/lodestone/lodestone/internal/store/commitlog"
 	"github.com/lodestone/lodestone/rdf/jsonld"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -37,6 +40,7 @@ type Processor struct {
 	ctx, writeCtx context.Context // those of the Frontier
 	// Small and large bodies wait for readers of their own, so that a dump starves no page.
 	smallReaders, largeReaders chan struct{}
+	browsers                   *render.Pool
 
 	mu      sync.Mutex
 	recipes map[int64]func() (*recipe.Recipe, error) // by version
@@ -48,7 +52,7 @@ func New(a *archive.Archive, f *frontier.Frontier) *Processor {
 	return &Processor{
 		archive: a, worker: f.ID, writer: f.Writer, hosts: &f.Polite, ctx: f.Ctx, writeCtx: f.WriteCtx,
 		smallReaders: make(chan struct{}, 2*cores), largeReaders: make(chan struct{}, cores),
-		recipes: map[int64]func() (*recipe.Recipe, error){},
+		browsers: render.NewPool(), recipes: map[int64]func() (*recipe.Recipe, error){},
 	}
 }
 
@@ -64,6 +68,8 @@ type Plan struct {
 	Refetch bool
 	// SourceLimits is set if the job is a run of a named source.
 	SourceLimits *sourcedb.Limits
+	// Render runs the scripts of a page that has no data.
+	Render bool
 	// Services are those that the job names, by the Hint of their requests.
 	Services map[int64]listing.Service
 }
@@ -76,6 +82,7 @@ type Job struct {
 	plan     Plan
 	policy   *polite.Policy
 	contexts jsonld.Loader
+	scripts  *otter.Cache[string, render.Resource] // nil unless the job renders
 	// cookieRetries holds the URLs that were asked for again with a cookie, and the capture
 	// that led to that. Only commits use it, and they run one at a time.
 	cookieRetries map[rowid.URL]int64
@@ -85,6 +92,9 @@ type Job struct {
 func (p *Processor) NewJob(plan Plan, policy *polite.Policy) *Job {
 	j := &Job{proc: p, plan: plan, policy: policy, cookieRetries: map[rowid.URL]int64{}}
 	j.Scout.Rules = plan.Rules
+	if plan.Render {
+		j.scripts = newScriptCache()
+	}
 	j.contexts = ingest.Contexts(p.archive, func(ctx context.Context, url string) (*warc.Capture, error) {
 		capture, err := p.hosts.Context(ctx, policy, url, ingest.MaxContextBytes)
 		if err != nil && !polite.IsLasting(err) {

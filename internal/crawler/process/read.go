@@ -82,6 +82,9 @@ func (it *Item) read(r reply, mayRepeat bool) error {
 	} else {
 		err = it.parse(r)
 	}
+	if err == nil {
+		err = it.renderIfEmpty(r)
+	}
 	it.doc.Document.HasFreeLinks = it.finder.HasFreeLinks || it.finder.Lists
 	it.noteBody(r)
 	it.finder.Learn(it.doc.Result.Outcome.HasData())

@@ -32,8 +32,9 @@ func (p *Processor) recipe(version int64) (*recipe.Recipe, error) {
 	return r, nil
 }
 
-// Close ends the scripts' processes. No item may be at work.
+// Close ends the recipes' processes and the browsers. No item may be at work.
 func (p *Processor) Close() {
+	p.browsers.Close()
 	for _, compile := range p.recipes {
 		r, _ := compile()
 		r.CloseIdle()

@@ -48,12 +48,19 @@ type Job struct {
 	Recipe int64
 }
 
+// RenderLabel is carried by the workers that have Chromium.
+const RenderLabel = "render"
+
 // Label returns the label that a worker must carry to serve the job, or "".
 func (j *Job) Label() string {
 	var spec struct {
-		Label string `json:"label"`
+		Label  string `json:"label"`
+		Render bool   `json:"render"`
 	}
 	_ = json.Unmarshal([]byte(j.Spec), &spec) // a worker will say what is wrong with it
+	if spec.Label == "" && spec.Render {
+		return RenderLabel
+	}
 	return spec.Label
 }
 
