@@ -64,7 +64,7 @@ func (w *Worker) plan(ctx context.Context, job frontierdb.Job) (*worker.Plan, er
 		Fetch:   w.policy(spec, access, trusted),
 		Process: process.Plan{Rules: spec.rules(), Parse: parse, MaxBytes: spec.MaxDocumentBytes, FixedInterval: spec.FixedInterval, Refetch: spec.Refetch, Render: spec.Render},
 
-		MaxDownloadTime: cmp.Or(time.Duration(spec.MaxDownloadTime), 6*time.Hour),
+		MaxDownloadTime: cmp.Or(time.Duration(spec.MaxDownloadTime), 6*time.Hour), ReadsJSON: len(spec.Context) > 0,
 	}
 	p.Process.Rules.Round = job.Round
 	if job.Source() != 0 {

@@ -46,6 +46,8 @@ type Ask struct {
 	Seed, Likely bool
 	// Retry is set if an earlier attempt failed.
 	Retry bool
+	// ReadsJSON is set if the job has a context for plain JSON, which is then data.
+	ReadsJSON bool
 	// Refetch makes the request unconditional.
 	Refetch bool
 	// Accept, if set, is the only Accept header to try.
@@ -109,7 +111,7 @@ func (m savedState) firstAccept(ask Ask) int {
 	switch {
 	case ask.Before.Capture != 0 && ask.Before.Accept < len(accepts) && (ask.Before.CurrentDigest != nil || !m.NeedsHTML):
 		return ask.Before.Accept
-	case m.NeedsHTML && !ask.Likely:
+	case m.NeedsHTML && !ask.Likely && !ask.ReadsJSON:
 		return acceptHTML
 	case m.Wildcard:
 		return acceptWildcard
@@ -190,7 +192,7 @@ func (m savedState) otherAccepts(ask Ask, a *Answer) (others []int, complaint st
 		if worthAsking && (varies || isBare(a.Reply)) {
 			return []int{acceptRDF}, "HTML"
 		}
-	case mayNeedHTML && mayStandForPage(a.Reply, varies) && isBare(a.Reply):
+	case mayNeedHTML && !ask.ReadsJSON && mayStandForPage(a.Reply, varies) && isBare(a.Reply):
 		return []int{acceptHTML}, weburl.MediaType(a.Header.Get("Content-Type")) + " with no data"
 	}
 	return nil, ""

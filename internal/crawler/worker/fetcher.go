@@ -132,7 +132,7 @@ func (f *fetcher) fetch(turn *frontier.Turn, permit polite.Permit, cost frontier
 func (f *fetcher) ask(t frontierdb.Task, permit polite.Permit) polite.Ask {
 	ask := polite.Ask{
 		URL: t.URL, Permit: permit, Priority: f.process.Scout.Adjust(t.URL, t.Priority), Before: t.Before,
-		MaxBytes: f.plan.Process.MaxBytes, Refetch: f.plan.Process.Refetch,
+		MaxBytes: f.plan.Process.MaxBytes, Refetch: f.plan.Process.Refetch, ReadsJSON: f.plan.ReadsJSON,
 		Seed: t.Flags&frontierdb.Seed != 0, Likely: t.Relation != frontierdb.ByAnchor && t.Relation != frontierdb.BySitemapEntry, Retry: t.Attempts > 0,
 	}
 	if service := f.process.Service(t); service != nil {

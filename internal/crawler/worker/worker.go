@@ -31,6 +31,8 @@ type Plan struct {
 	Frontier frontier.Plan
 	Fetch    polite.Policy
 	Process  process.Plan
+	// ReadsJSON is set if plain JSON is data to the job.
+	ReadsJSON bool
 	// MaxDownloadTime bounds the time that one body may take.
 	MaxDownloadTime time.Duration
 }
