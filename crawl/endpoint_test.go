@@ -72,7 +72,6 @@ func (e *engine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	defer result.Close()
 	_ = results.Write(w, result, results.For(query.Form())[0])
 }
 

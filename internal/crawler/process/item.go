@@ -45,7 +45,6 @@ type Item struct {
 	rendered  *render.Result  // set once the page's scripts have run
 	harvested *listing.Result // set once a service has read the reply
 	visitErr  error           // the recipe's first failure on a link
-	harvested *listing.Result // set once a service has read the reply
 }
 
 // NewItem returns the item for a task, to be read with a version of the job's recipe.

@@ -40,7 +40,7 @@ func (it *Item) read(r reply, mayRepeat bool) error {
 	case polite.IsRedirect(r.status):
 		it.redirect(r)
 		return nil
-	case service != nil:
+	case service != nil && it.task.Flags&frontierdb.Released == 0: // a page that was held has had its turn
 		return it.harvest(service, r, listing.Reply{})
 	case r.status == http.StatusGone && it.task.Flags&frontierdb.Record != 0:
 		it.doc.Retract(outcome.Gone, "the service says that the record is deleted")

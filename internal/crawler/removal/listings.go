@@ -218,7 +218,7 @@ func (j *judge) isGone(ctx context.Context, v, end frontierdb.Visit, kind fronti
 	case end.Flags.IsLaterPage(): // what it lists is now put down to the first page
 	case kind == frontierdb.ListedEntry && isCatalogue && end.Depth >= j.pass.Depth:
 		return j.pass.Owner.IsSource(), "", nil // its members lie beyond the depth, which only an edit of a source can change
-	case namesMembers, isCatalogue && !kind.IsMember():
+	case namesMembers, (isCatalogue || end.Flags&frontierdb.IsEndpoint != 0) && !kind.IsMember():
 	default:
 		return false, "it lists nothing now", nil
 	}

@@ -96,10 +96,13 @@ func (r Reader) WasPlainSeed(ctx context.Context, url string) (bool, error) {
 
 // RecordUnlisted gives a job a record of an unlisted URL, with the outcome Gone. listing is the URL that named it, if the job has that.
 func (tx *Tx) RecordUnlisted(job rowid.Job, url string, listing rowid.URL, capture int64, reason string, now time.Time) error {
+	var err error
 	if weburl.Host(url) == "" { // a record, which has no URL of its own
-		return nil
+		_, _, err = tx.AddRecord(job, Link{URL: url, Via: listing, Relation: ByRecord, Flags: Record}, capture)
+	} else {
+		err = tx.AddLinks(job, []Link{{URL: url, Via: listing, Relation: BySitemapEntry, Refusal: reason}})
 	}
-	if err := tx.AddLinks(job, []Link{{URL: url, Via: listing, Relation: BySitemapEntry, Refusal: reason}}); err != nil {
+	if err != nil {
 		return err
 	}
 	v, err := tx.Visit(tx.db.Context(), job, url)

@@ -149,7 +149,7 @@ func (e *endpoint) readPart(s *run, r listing.Reply, out listing.Sink) (result l
 		if p.Count != s.Named {
 			rest = []part{p.toRead(s.PageSize)}
 		}
-	case (p.Step == readWhole || p.Step == readSorted) && isTooMuch(r) && min(s.PageSize, p.Count) > smallestPage:
+	case (p.Step == readWhole || p.Step == readSorted) && isTooMuch(r) && s.PageSize > smallestPage:
 		s.PageSize = max(min(s.PageSize, p.Count)/4, smallestPage)
 		result, rest, err = shrunk(s.PageSize, err, ""), []part{p}, nil
 	}
