@@ -30,7 +30,7 @@ func (s *Service) Trends(ctx context.Context, q api.TrendRequest) (api.Trends, e
 	defer s.trendsMu.Unlock()
 	c, now := s.trends, a.Store.Now()
 	if c == nil || c.Window != q.Window {
-		c = trend.NewCounter(a.Store, q.Window)
+		c = trend.NewCounter(q.Window)
 		s.trends = c
 	}
 	if err := c.Update(ctx, now); err != nil {

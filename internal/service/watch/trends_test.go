@@ -47,7 +47,7 @@ func TestPlantedSpikesAndDipsAreFoundInAnyOrderOfArrival(t *testing.T) {
 	f.declare(origin)
 	f.add(watch.Spec{Name: "hosts", Trends: true, By: trend.Host, From: origin})
 	f.start()
-	counter := trend.NewCounter(f.Store, time.Hour)
+	counter := trend.NewCounter(time.Hour)
 	random.Shuffle(len(files), func(i, j int) { files[i], files[j] = files[j], files[i] })
 	for part := range slices.Chunk(files, 100) {
 		loader := ingest.NewLoader(t.Context(), f.Archive, ingest.LoadOptions{})

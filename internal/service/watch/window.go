@@ -211,7 +211,7 @@ func (r reader) windowAt(w watchdb.Window, position uint64) (v view, err error) 
 // reportTrends tells of the spikes and dips in the windows that the mark has passed.
 func (t *turn) reportTrends() error {
 	if t.counter == nil {
-		t.counter = trend.NewCounter(t.Store, time.Duration(t.Window))
+		t.counter = trend.NewCounter(time.Duration(t.Window))
 	}
 	now := t.Store.Now()
 	if err := t.counter.Update(t.ctx, now); err != nil {

@@ -70,6 +70,8 @@ func (a Answer) Read(ctx context.Context, r *Request, s *shard.Source) (err erro
 		*reply.Usage, err = s.Usage(ctx, r.Flag)
 	case documentsInGraph:
 		reply.Documents, err = s.DocumentsInGraph(ctx, r.Pattern.Graph)
+	case tallies:
+		reply.Tallies, err = s.Tallies(ctx, r.Documents, r.Steps)
 	case additions:
 		reply.Counts, err = s.Additions(ctx, r.Documents[0], r.Steps)
 	default:

@@ -37,7 +37,9 @@ const (
 	Copy   // gives the files of a checkpoint, as Name, Stamp and Data
 	Verify // gives the Name of each file, its size in Counts, and any Fault
 
-	related // of shard.Reader too; a new method goes last, so that the others keep their numbers
+	// More of shard.Reader. A new method goes last, so that the others keep their numbers.
+	related
+	tallies
 )
 
 // A Request is a question for a shard at one moment.
@@ -65,6 +67,7 @@ type Reply struct {
 	Quad          rdf.Quad
 	Runs          shard.Runs
 	Counts        []int64
+	Tallies       []shard.Tally
 	Open, Aborted []wire.Attempt
 	Flag          bool
 	Data          []byte

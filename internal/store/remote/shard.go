@@ -186,3 +186,9 @@ func (s Shard) Additions(ctx context.Context, document string, steps []shard.Ste
 	r, err := s.Ask(ctx, Request{Method: additions, Documents: []string{document}, Steps: steps})
 	return r.Counts, err
 }
+
+// Tallies implements shard.Reader.
+func (s Shard) Tallies(ctx context.Context, documents []string, steps []shard.Step) ([]shard.Tally, error) {
+	reply, err := s.Ask(ctx, Request{Method: tallies, Documents: documents, Steps: steps})
+	return reply.Tallies, err
+}

@@ -42,6 +42,8 @@ type Reader interface {
 	Diff(ctx context.Context, from Moment, document string, emit func(q rdf.Quad, added bool) error) error
 	// Additions counts the quads that each step from one content of a document to another adds.
 	Additions(ctx context.Context, document string, steps []Step) ([]int64, error)
+	// Tallies counts what each step, of the document at the same place, added and removed.
+	Tallies(ctx context.Context, documents []string, steps []Step) ([]Tally, error)
 }
 
 // Usage says how much a shard holds.

@@ -36,7 +36,7 @@ var steady = map[string]func(random *rand.Rand, hour int) int64{
 }
 
 func findings(counts []int64) []Finding {
-	c := NewCounter(nil, time.Hour)
+	c := NewCounter(time.Hour)
 	flows := map[windowIndex]changeCount{}
 	for hour, n := range counts {
 		if n > 0 {

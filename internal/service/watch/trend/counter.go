@@ -5,12 +5,15 @@ package trend
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/lodestone/lodestone/internal/base/weburl"
-	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/internal/store/shard"
+	"github.com/lodestone/lodestone/internal/store/snapshot"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
@@ -43,12 +46,14 @@ type windowIndex int64
 
 type changeCount struct{ added, removed int64 }
 
+// perCall is how many documents, or changes, a shard is asked about at once.
+const perCall = 500
+
 // maxCells bounds a Counter's memory to about 250 MB.
 const maxCells = 4 << 20
 
 // A Counter holds the counts for one size of window, and belongs to one goroutine.
 type Counter struct {
-	store  *rdfstore.Store
 	Window time.Duration
 
 	epoch  rdfstore.Epoch // counted so far; zero if nothing is
@@ -58,8 +63,8 @@ type Counter struct {
 }
 
 // NewCounter returns a Counter that has counted nothing yet.
-func NewCounter(store *rdfstore.Store, window time.Duration) *Counter {
-	return &Counter{store: store, Window: window}
+func NewCounter(window time.Duration) *Counter {
+	return &Counter{Window: window}
 }
 
 func (c *Counter) indexOf(t time.Time) windowIndex {
@@ -103,17 +108,18 @@ func (c *Counter) Update(ctx context.Context, now *rdfstore.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	for document := range documents {
-		history, err := now.History(ctx, document)
+	for some := range slices.Chunk(slices.Collect(maps.Keys(documents)), perCall) {
+		histories, err := snapshot.HistoriesOf(ctx, now, some)
 		if err != nil {
 			return err
 		}
-		old := slices.DeleteFunc(slices.Clone(history), func(s rdfstore.StoredVersion) bool { return s.Epoch.Position > counted.Position })
-		before, after := transitions(old), transitions(history)
-		if err := c.count(ctx, document, counted, before, after, -1); err != nil {
-			return err
+		var undone, done []snapshot.Change
+		for _, history := range histories {
+			old := slices.DeleteFunc(slices.Clone(history), func(s rdfstore.StoredVersion) bool { return s.Epoch.Position > counted.Position })
+			before, after := transitions(old), transitions(history)
+			undone, done = appendExcept(undone, before, after), appendExcept(done, after, before)
 		}
-		if err := c.count(ctx, document, now.Epoch(), after, before, +1); err != nil {
+		if err := errors.Join(c.count(ctx, now, undone, -1), c.count(ctx, now, done, +1)); err != nil {
 			return err
 		}
 	}
@@ -127,53 +133,47 @@ type transition struct {
 	from, to rdfstore.Digest
 }
 
-func transitions(history []rdfstore.StoredVersion) map[transition]bool {
-	all := map[transition]bool{}
-	var shown rdfstore.Digest
+func transitions(history []rdfstore.StoredVersion) map[transition]snapshot.Change {
+	all := map[transition]snapshot.Change{}
+	var shown rdfstore.StoredVersion
 	for i, s := range history {
-		if lostTie := i+1 < len(history) && history[i+1].Time.Equal(s.Time); !lostTie && s.Digest != shown {
-			all[transition{s.Time.UnixMicro(), shown, s.Digest}] = true
-			shown = s.Digest
+		if lostTie := i+1 < len(history) && history[i+1].Time.Equal(s.Time); !lostTie && s.Digest != shown.Digest {
+			all[transition{s.Time.UnixMicro(), shown.Digest, s.Digest}] = snapshot.Change{From: shown, To: s}
+			shown = s
 		}
 	}
 	return all
 }
 
-// count adds the transitions that a document had at an epoch, but for some, or takes them away.
-func (c *Counter) count(ctx context.Context, document string, epoch rdfstore.Epoch, these, except map[transition]bool, sign int64) error {
-	for t := range these {
-		if except[t] {
-			continue
+func appendExcept(dst []snapshot.Change, these, except map[transition]snapshot.Change) []snapshot.Change {
+	for t, change := range these {
+		if _, excepted := except[t]; !excepted {
+			dst = append(dst, change)
 		}
-		at := time.UnixMicro(t.time)
-		if at.After(c.latest) {
-			c.latest = at
-		}
-		before, err := c.store.At(at.Add(-time.Microsecond), epoch)
-		if err != nil {
-			return err
-		}
-		after, err := c.store.At(at, epoch)
-		if err != nil {
-			return err
-		}
-		predicates, classes := tally{}, tally{}
-		err = after.Diff(ctx, before, document, func(q rdf.Quad, added bool) error {
-			predicates.note(q.Predicate.Value(), added)
-			if q.Predicate.Is(rdf.NS+"type") && q.Object.Kind() == rdf.KindIRI {
-				classes.note(q.Object.Value(), added)
+	}
+	return dst
+}
+
+// count adds changes to the counts, or with a sign of -1 takes them away.
+func (c *Counter) count(ctx context.Context, now *rdfstore.Snapshot, changes []snapshot.Change, sign int64) error {
+	for some := range slices.Chunk(changes, perCall) {
+		hosts := make([]string, len(some))
+		for i, change := range some {
+			hosts[i] = hostOf(change.To.Document)
+			if change.To.Time.After(c.latest) {
+				c.latest = change.To.Time
 			}
-			return nil
+		}
+		err := snapshot.Tally(ctx, now, some, func(t shard.Tally) {
+			at, count := some[t.Step].To.Time, changeCount{t.Added, t.Removed}
+			c.add(Subject{Predicate, t.Predicate}, at, count, sign)
+			c.add(Subject{Host, hosts[t.Step]}, at, count, sign)
+			if t.Class != "" {
+				c.add(Subject{Class, t.Class}, at, count, sign)
+			}
 		})
 		if err != nil {
 			return err
-		}
-		for key, f := range predicates {
-			c.add(Subject{Predicate, key}, at, *f, sign)
-			c.add(Subject{Host, hostOf(document)}, at, *f, sign)
-		}
-		for key, f := range classes {
-			c.add(Subject{Class, key}, at, *f, sign)
 		}
 		if c.cells > maxCells {
 			return fmt.Errorf("windows of %v give more than %d counts: choose longer ones", c.Window, maxCells)
@@ -188,21 +188,6 @@ func hostOf(document string) string {
 		return host
 	}
 	return document
-}
-
-type tally map[string]*changeCount
-
-func (t tally) note(key []byte, added bool) {
-	f := t[string(key)]
-	if f == nil {
-		f = new(changeCount)
-		t[string(key)] = f
-	}
-	if added {
-		f.added++
-	} else {
-		f.removed++
-	}
 }
 
 func (c *Counter) add(subject Subject, at time.Time, f changeCount, sign int64) {
