@@ -2,6 +2,8 @@
 // to it, and query any moment of it with SPARQL. It works on the same data folder
 // as the lodestone command, which can go on using the folder while it is open here.
 //
+// OpenReader and Connect read an archive that another process holds.
+//
 // The packages below it can be used alone: rdf and its syntaxes, filters, sparql
 // and rdfstore.
 package lodestone

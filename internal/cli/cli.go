@@ -64,7 +64,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.BoolVar(&a.json, "json", false, "report in JSON")
 	withEnvironment(flags, "data", "server", "token")
 
-	addGroup(root, "Getting data in", a.demoCommand(), a.crawlCommand(), a.jobsCommand(), a.logCommand(), a.loadCommand(), a.convertCommand())
+	addGroup(root, "Getting data in", a.demoCommand(), a.crawlCommand(), a.sourceCommand(), a.jobsCommand(), a.logCommand(), a.loadCommand(), a.convertCommand())
 	addGroup(root, "Choosing what is kept", a.recipeCommand(), a.replayCommand())
 	addGroup(root, "Getting answers out", a.queryCommand(), a.validateCommand(), a.exportCommand(), a.serveCommand())
 	addGroup(root, "History and lineage", a.historyCommand(), a.diffCommand(), a.whenCommand(), a.whyCommand(), a.captureCommand())

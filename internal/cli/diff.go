@@ -46,6 +46,7 @@ A plain date means the start of that day for --from, and its end for --to.`,
 	flags.Var(timeFlag(&f.from, units.ParseTime), "from", `the time to compare from: 2026-03-01, RFC 3339, or "7d ago"`)
 	flags.Var(timeFlag(&f.to.AsOf, units.ParseUpperBound), "to", "the time to compare to (default: the latest versions)")
 	flags.Var(epochFlag(&f.to.Epoch), "epoch", "compare only what had been committed by this epoch")
+	sourceFlag(flags, &f.to)
 	flags.StringVar(&f.query, "query", "", "compare the rows of the SPARQL query with this `text`")
 	flags.StringVar(&f.file, "file", "", "compare the rows of the query in this `file`")
 	flags.BoolVar(&f.bySubject, "by-subject", false, "group the changes under their subjects, for people")

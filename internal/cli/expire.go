@@ -65,6 +65,9 @@ func (a *app) printExpired(r expire.Result, request expire.Request) error {
 	if request.Bodies {
 		what += "the bytes of " + units.Count(r.Bodies, "superseded capture") + ", "
 	}
+	if r.Runs > 0 {
+		what += units.Count(r.Runs, "source run") + ", "
+	}
 	what += units.Count(r.LogEntries, "log line") + " and " + units.Count(r.Events, "delivered event")
 	if request.DryRun {
 		a.say("That would drop %s.", what)

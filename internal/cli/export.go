@@ -18,7 +18,8 @@ import (
 
 func (a *app) exportCommand() *cobra.Command {
 	var at api.Moment
-	var format, graph string
+	var format string
+	var only client.Selection
 	var prefixes []rdf.Prefix
 	cmd := &cobra.Command{
 		Use:   "export",
@@ -28,6 +29,7 @@ func (a *app) exportCommand() *cobra.Command {
 In a syntax that has no graphs, the output is the union of all graphs, without repeats.`,
 		Example: `  lodestone export | gzip > corpus.nq.gz
   lodestone export --graph https://example.org/vocab --as-of 2026-01-31 --format turtle
+  lodestone export --source ocean --as-of '30d ago'
   lodestone export --graph urn:lodestone:lineage > provenance.nq`,
 		Args: cobra.NoArgs,
 		RunE: action(func(ctx context.Context, _ []string) error {
@@ -36,12 +38,12 @@ In a syntax that has no graphs, the output is the union of all graphs, without r
 				return err
 			}
 			return a.reading(ctx, func(c client.Client) (err error) {
-				if graph != "" {
-					if graph, err = a.findGraph(ctx, c, documentName(graph), at); err != nil {
+				if only.Graph != "" {
+					if only.Graph, err = a.findGraph(ctx, c, documentName(only.Graph), at); err != nil {
 						return err
 					}
 				}
-				export := func(w io.Writer, syntax rdf.Syntax) error { return c.Export(ctx, w, graph, syntax, at) }
+				export := func(w io.Writer, syntax rdf.Syntax) error { return c.ExportSelection(ctx, w, only, syntax, at) }
 				if syntax == rdf.RDFXML || syntax == rdf.JSONLD || len(prefixes) > 0 {
 					return a.rewriteExport(export, syntax, prefixes)
 				}
@@ -50,9 +52,12 @@ In a syntax that has no graphs, the output is the union of all graphs, without r
 		}),
 	}
 	cmd.Flags().StringVar(&format, "format", "nquads", "the `syntax` to write: "+syntaxNames)
-	cmd.Flags().StringVar(&graph, "graph", "", "only the graph with this `IRI`; a crawled document's graph has its URL, and a loaded file's may be named by its path")
+	cmd.Flags().StringVar(&only.Graph, "graph", "", "only the graph with this `IRI`; a crawled document's graph has its URL, and a loaded file's may be named by its path")
 	prefixFlag(cmd.Flags(), &prefixes, "for Turtle and TriG")
+	cmd.Flags().StringVar(&only.Job, "job", "", "only the documents in which the job with this `number`, or the latest, found data; as they stood at its end, unless --as-of is given")
+	cmd.Flags().StringVar(&only.Host, "host", "", "only the documents of this `host`, with its port if that is not the usual one")
 	momentFlags(cmd.Flags(), &at)
+	sourceFlag(cmd.Flags(), &at)
 	return cmd
 }
 
@@ -90,7 +95,7 @@ func (a *app) findGraph(ctx context.Context, c client.Client, name string, at ap
 		return name, err
 	}
 	document := name
-	err := c.History(ctx, name, false, api.Moment{}, func(v api.Version) error {
+	err := c.History(ctx, name, false, api.Moment{AsOf: at.AsOf, Epoch: at.Epoch}, func(v api.Version) error {
 		document = v.Document
 		return nil
 	})

@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/mattn/go-runewidth"
 	"github.com/spf13/cobra"
 
 	"github.com/lodestone/lodestone/internal/cli/progress"
@@ -46,8 +49,9 @@ func (a *app) historyCommand() *cobra.Command {
 		Long: `List the versions at which a document changed, oldest first.
 
 An IRI with a fragment, one that redirects, and the path of a loaded file all
-lead to their document. Reads go by the event time; the other three times say
-when the capture was recorded, when it was read, and when it was stored.`,
+lead to their document. Redirects are followed as they stood at each time.
+Reads go by the event time. Except on a terminal, three more times say when
+the capture was recorded, when it was read, and when it was stored.`,
 		Example: `  lodestone history https://example.org/vocab#Volcano
   lodestone history --all dumps/catalogue.ttl`,
 		Args: cobra.ExactArgs(1),
@@ -55,32 +59,69 @@ when the capture was recorded, when it was read, and when it was stored.`,
 			return a.reading(ctx, func(c client.Client) error { return a.history(ctx, c, documentName(args[0]), all, at) })
 		}),
 	}
-	cmd.Flags().BoolVar(&all, "all", false, "list every sighting, also those that found no change")
+	cmd.Flags().BoolVar(&all, "all", false, "list every sighting, also those that found no change and the checks that failed")
 	momentFlags(cmd.Flags(), &at)
 	return cmd
 }
 
 func (a *app) history(ctx context.Context, c client.Client, name string, all bool, at api.Moment) error {
-	t, listed := newTable(a.stdout), 0
+	var versions []api.Version
+	document, listed := name, 0
 	err := c.History(ctx, name, all, at, func(v api.Version) error {
 		listed++
-		if listed == 1 && v.Document != name {
+		switch {
+		case v.NoVersion || v.Document == document:
+		case listed == 1:
 			a.note("<%s> leads to the document <%s>.", name, v.Document)
+		default:
+			a.note("From %s it leads to <%s>.", columnTime(v.Time), v.Document)
+		}
+		if !v.NoVersion {
+			document = v.Document
 		}
 		if a.json {
 			return printJSON(a.stdout, v)
 		}
-		if listed == 1 {
-			t.row("EVENT TIME", "QUADS", "ADDED", "REMOVED", "OUTCOME", "CAPTURE", "INGESTED", "PROCESSED", "COMMITTED")
-		}
-		t.row(columnTime(v.Time), fmt.Sprint(v.Quads), fmt.Sprint("+", v.Added), fmt.Sprint("-", v.Removed), string(v.Outcome),
-			fmt.Sprint(v.Capture), columnTime(v.Ingested), columnTime(v.Processed), columnTime(v.Committed))
+		versions = append(versions, v)
 		return nil
 	})
 	if err == nil && listed == 0 {
 		a.note("<%s> has never had a statement; --all lists the visits that found none.", name)
 	}
-	return errors.Join(err, t.Flush())
+	return errors.Join(err, printVersions(a.stdout, versions, progress.IsTerminal(a.stdout)))
+}
+
+// printVersions prints a history. If it is to be narrow it fits in 100 columns, without the times that reads do not go by.
+func printVersions(w io.Writer, versions []api.Version, narrow bool) error {
+	if len(versions) == 0 {
+		return nil
+	}
+	rows := [][]string{{"EVENT TIME", "QUADS", "ADDED", "REMOVED", "OUTCOME", "CAPTURE", "INGESTED", "PROCESSED", "COMMITTED", "VERSION"}}
+	for _, v := range versions {
+		capture := fmt.Sprint(v.Capture)
+		if v.NoVersion && v.Capture == 0 {
+			capture = "-"
+		}
+		rows = append(rows, []string{columnTime(v.Time), fmt.Sprint(v.Quads), fmt.Sprint("+", v.Added), fmt.Sprint("-", v.Removed), string(v.Outcome),
+			capture, columnTime(v.Ingested), columnTime(v.Processed), columnTime(v.Committed), strings.Join(strings.Fields(v.VersionInfo), " ")})
+	}
+	const always, times, width = 6, 3, 100 // columns of each kind, and the terminal's
+	room := width
+	for column := range always {
+		room -= 2 + len(slices.MaxFunc(rows, func(a, b []string) int { return len(a[column]) - len(b[column]) })[column])
+	}
+	hasVersions := slices.ContainsFunc(versions, func(v api.Version) bool { return v.VersionInfo != "" })
+	t := newTable(w)
+	for _, row := range rows {
+		if narrow {
+			row = append(row[:always], runewidth.Truncate(row[always+times], room, "…"))
+		}
+		if !hasVersions {
+			row = row[:len(row)-1]
+		}
+		t.row(row...)
+	}
+	return t.Flush()
 }
 
 func (a *app) whenCommand() *cobra.Command {

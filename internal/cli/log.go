@@ -21,7 +21,7 @@ import (
 
 func (a *app) logCommand() *cobra.Command {
 	var outcomes []string
-	var host, format string
+	var host, source, format string
 	var rejected bool
 	cmd := &cobra.Command{
 		Use:   "log [JOB]",
@@ -44,11 +44,15 @@ func (a *app) logCommand() *cobra.Command {
 				return usagef("--rejected is written as text or json, not as %q", format)
 			}
 			return a.reading(ctx, func(c client.Client) error {
+				job, err := logJob(ctx, c, source, args)
+				if err != nil {
+					return err
+				}
 				out := bufio.NewWriter(a.stdout)
 				if rejected && len(args) == 1 && args[0] != "latest" && strings.Trim(args[0], "0123456789") != "" {
 					return errors.Join(a.listRejected(ctx, c, out, args[0], format == "json"), out.Flush())
 				}
-				err := c.JobLog(ctx, jobArgument(args), host, outcomes, func(e crawl.Entry) error {
+				err = c.JobLog(ctx, job, host, outcomes, func(e crawl.Entry) error {
 					if rejected {
 						return writeRejections(ctx, c, out, e, format == "json")
 					}
@@ -59,6 +63,7 @@ func (a *app) logCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringSliceVar(&outcomes, "outcome", nil, fmt.Sprintf("only these `outcomes`, of %v", crawl.Outcomes()))
+	cmd.Flags().StringVar(&source, "source", "", "the latest run of the source with this `name`, in place of a job")
 	cmd.Flags().StringVar(&host, "host", "", "only this `host`, with its port if that is not the usual one")
 	cmd.Flags().BoolVar(&rejected, "rejected", false, "list each rejected statement, with its position, in place of the URLs; a loaded file or folder, or a document, may stand in place of the job")
 	cmd.Flags().StringVar(&format, "format", "text", "text, json, access (an access log in Squid's `format`) or redirects (a table of them)")

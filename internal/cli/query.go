@@ -55,6 +55,7 @@ skos, dcterms, foaf, schema, dcat and prov need no declaration.`,
 	flags.Var(sizeFlag(&f.Memory), "memory", "the most memory to use; what does not fit goes to temporary files (default 1 GiB)")
 	whyFlags(flags, &f.Why)
 	momentFlags(flags, &f.At)
+	sourceFlag(flags, &f.At)
 	f.register(flags)
 	return cmd
 }

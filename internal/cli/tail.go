@@ -148,6 +148,9 @@ func (t *tail) print(e watch.Event) error {
 	if e.Boolean != nil && len(e.Changes) == 0 {
 		root.add("%t", *e.Boolean)
 	}
+	if h := e.Health; h != nil {
+		root.add("%s", strings.TrimSuffix(fmt.Sprintf("%s was %s, and is %s: %s", h.Source, h.From, h.To, h.Reason), ": "))
+	}
 	explained := map[string]int{}
 	for i, c := range e.Changes {
 		text := map[watch.Op]string{watch.Added: "+ ", watch.Removed: "- "}[c.Op] + rowText(e.Variables, c.Row)

@@ -52,10 +52,11 @@ Events are kept for "watch tail", and sent to a webhook or a NATS subject if one
   lodestone watch add --file gone.rq --webhook https://example.org/hooks/lodestone
   lodestone watch add 'SELECT (COUNT(*) AS ?n) { ?e a schema:Event }' --window 1h
   lodestone watch add 'CONSTRUCT { ?s rdfs:label ?n } { ?s schema:name ?n }' --into urn:example:labels
-  lodestone watch add --trends --by host`,
+  lodestone watch add --trends --by host
+  lodestone watch add --health --webhook https://example.org/hooks/alerts`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: action(func(ctx context.Context, args []string) (err error) {
-			if !spec.Trends || len(args) > 0 || file != "" {
+			if !spec.Trends && !spec.Health || len(args) > 0 || file != "" {
 				if spec.Query, err = a.queryText(file, args); err == nil {
 					_, err = parseQuery(spec.Query)
 				}
@@ -76,6 +77,8 @@ Events are kept for "watch tail", and sent to a webhook or a NATS subject if one
 	flags.StringVar((*string)(&spec.Late), "late", "", "the `policy` for data whose window has fired: correct (the default) or drop")
 	flags.StringVar(&spec.Into, "into", "", "keep the graph with this `IRI` equal to the answer of a CONSTRUCT")
 	flags.BoolVar(&spec.Trends, "trends", false, "in place of a query, deliver spikes and dips")
+	flags.BoolVar(&spec.Health, "health", false, "in place of a query, deliver changes in the health of named sources")
+	flags.StringVar(&spec.Source, "source", "", "with --health, only the source with this `name`")
 	subjectFlags(flags, (*string)(&spec.By), &spec.Key)
 	flags.StringVar(&spec.Webhook, "webhook", "", "post each event to this `URL`")
 	flags.StringVar(&spec.Secret, "secret", "", "the `secret` that signs a webhook's requests (default: a new one, shown once)")
@@ -152,6 +155,8 @@ func watchState(w watch.Status) string {
 func watchKind(w watch.Status) string {
 	kind := "changes"
 	switch {
+	case w.Health:
+		kind = "health of " + cmp.Or(w.Source, "all sources")
 	case w.Trends:
 		kind = strings.TrimSpace(fmt.Sprintf("trends in %v %s %s", w.Window, w.By, w.Key))
 	case w.Slide != w.Window:

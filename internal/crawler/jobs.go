@@ -77,18 +77,28 @@ func (js *Jobs) SubmitList(ctx context.Context, spec Spec, more iter.Seq2[string
 		return tx.Frontier.SaveJob(&job)
 	})
 	if err == nil && job.Round == 0 {
-		err = js.addSeeds(ctx, job.ID, spec, list)
+		err = js.start(ctx, job.ID, spec, list)
 	}
 	return job.ID, resumed, err
 }
 
-// addSeeds gives a job its seeds, a part at a time so that a long list holds up
-// no other job, and then lets it start.
-func (js *Jobs) addSeeds(ctx context.Context, id JobID, spec Spec, list *seedList) error {
+// start gives a job its seeds, and then lets it run.
+func (js *Jobs) start(ctx context.Context, id JobID, spec Spec, list *seedList) error {
+	if err := addSeeds(id, spec, list, func(f func(*catalog.Tx) error) error { return js.catalog.Update(ctx, f) }); err != nil {
+		return err
+	}
+	return js.change(ctx, id, func(_ *catalog.Tx, job *frontierdb.Job) error {
+		job.Round = max(job.Round, 1)
+		return nil
+	})
+}
+
+// addSeeds gives a job its seeds, with an update for each part, so that a long list need hold up no other job.
+func addSeeds(id JobID, spec Spec, list *seedList, update func(func(*catalog.Tx) error) error) error {
 	rules := spec.rules()
 	add := func(urls []string, link func(string) frontierdb.Link) error {
 		for urls := range slices.Chunk(urls, seedsAtOnce) {
-			err := js.catalog.Update(ctx, func(tx *catalog.Tx) error {
+			err := update(func(tx *catalog.Tx) error {
 				links := make([]frontierdb.Link, len(urls))
 				for i, url := range urls {
 					links[i] = link(url)
@@ -115,10 +125,7 @@ func (js *Jobs) addSeeds(ctx context.Context, id JobID, spec Spec, list *seedLis
 			return err
 		}
 	}
-	return js.change(ctx, id, func(_ *catalog.Tx, job *frontierdb.Job) error {
-		job.Round = max(job.Round, 1)
-		return nil
-	})
+	return nil
 }
 
 func (js *Jobs) change(ctx context.Context, id JobID, f func(*catalog.Tx, *frontierdb.Job) error) error {
@@ -181,6 +188,9 @@ func (js *Jobs) Retry(ctx context.Context, id JobID) (urls int64, err error) {
 	err = js.change(ctx, id, func(tx *catalog.Tx, job *frontierdb.Job) error {
 		if job.State == frontierdb.JobCancelled {
 			return stateError("retry", job)
+		}
+		if job.Source() != 0 {
+			return fmt.Errorf("job %d is a run of a named source, so run that again instead: %w", job.ID, ErrState)
 		}
 		urls, err = tx.Frontier.RequeueFailures(job.ID)
 		if err != nil || urls == 0 {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
-	"github.com/lodestone/lodestone/internal/archive/httpcall"
 )
 
 // A State is "queued", "running", "paused", "done", "failed" or "cancelled".
@@ -93,14 +92,7 @@ func (js *Jobs) status(ctx context.Context, job frontierdb.Job) (Status, error) 
 	if err := json.Unmarshal([]byte(job.Spec), &s.Spec); err != nil {
 		return s, fmt.Errorf("read job %d: %w", job.ID, err)
 	}
-	for _, fields := range s.Spec.Headers {
-		for name := range fields {
-			fields[name] = "(hidden)"
-		}
-	}
-	for name, target := range s.Spec.Destinations {
-		s.Spec.Destinations[name] = httpcall.Redacted(target)
-	}
+	HideSecrets(&s.Spec)
 	return s, nil
 }
 

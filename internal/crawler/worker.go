@@ -92,7 +92,7 @@ func (w *Worker) Join(labels []string, joined func(id int64)) error {
 // Run serves every job until ctx ends, and then returns nil: what was fetched
 // is kept, and the next worker goes on from there, as it does after a crash. An
 // error is a failure of the archive itself, such as a full disk.
-func (w *Worker) Run(ctx context.Context) error { return w.run(ctx, 0) }
+func (w *Worker) Run(ctx context.Context) error { return w.run(ctx, frontier.Config{}) }
 
 // RunJob is like Run, but serves one job, and also returns when that has ended.
 func (w *Worker) RunJob(ctx context.Context, id JobID) error {
@@ -100,14 +100,15 @@ func (w *Worker) RunJob(ctx context.Context, id JobID) error {
 	if err != nil {
 		return err
 	}
-	return w.run(ctx, job.ID)
+	return w.run(ctx, frontier.Config{Only: job.ID})
 }
 
-func (w *Worker) run(ctx context.Context, only JobID) error {
+// run serves the jobs that a Config picks, and fills in the rest of that.
+func (w *Worker) run(ctx context.Context, c frontier.Config) error {
+	c.Archive, c.Hosts, c.LeaseTerm, c.Cluster = w.archive, w.opts.Hosts, w.opts.LeaseTerm, w.cluster
 	defer w.Close()
 	return worker.Run(ctx, worker.Config{
-		Frontier: frontier.Config{Archive: w.archive, Only: only, Hosts: w.opts.Hosts, LeaseTerm: w.opts.LeaseTerm, Cluster: w.cluster},
-		Plan:     w.plan, Connections: w.opts.Connections, Querying: w.opts.Querying,
+		Frontier: c, Plan: w.plan, Connections: w.opts.Connections, Querying: w.opts.Querying,
 	})
 }
 

@@ -35,7 +35,7 @@ func (tx *Tx) eraseCapture(c capturedb.Capture) error {
 // EraseTraces ends the erasing of a selection: captures of other documents no
 // longer point at its bodies, its hosts' robots.txt are dropped, and no listing or source names it.
 func (tx *Tx) EraseTraces(s weburl.Selection) error {
-	if err := errors.Join(tx.Frontier.EraseEntries(s), tx.Sources.Erase(s)); err != nil {
+	if err := errors.Join(tx.Frontier.EraseEntries(s), tx.Sources.Erase(s), tx.Watches.EraseAnswers()); err != nil {
 		return err
 	}
 	for _, host := range s.Hosts {

@@ -131,6 +131,9 @@ func (f *Frontier) followJobs() ([]*Job, error) {
 func (f *Frontier) servedJobs() ([]frontierdb.Job, error) {
 	if f.cfg.Only == 0 {
 		rows, err := f.catalog.Frontier.ActiveJobs(f.Ctx)
+		if f.cfg.Sources != nil {
+			rows = slices.DeleteFunc(rows, func(row frontierdb.Job) bool { return !f.cfg.Sources(row.Source()) })
+		}
 		return f.ownJobs(rows), err
 	}
 	row, err := f.catalog.Frontier.Job(f.Ctx, f.cfg.Only)

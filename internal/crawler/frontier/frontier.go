@@ -27,6 +27,8 @@ type Config struct {
 	Archive *archive.Archive
 	// Only, if not 0, is the one job to serve. Serve returns when it has ended.
 	Only rowid.Job
+	// Sources, if set, picks the named sources whose runs alone are served.
+	Sources func(rowid.Source) bool
 	// Hosts bounds the hosts that are leased.
 	Hosts int
 	// LeaseTerm is how long a worker may be silent before it is taken for dead.

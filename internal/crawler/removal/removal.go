@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/catalog"
@@ -157,7 +156,7 @@ func (r *Round) End(ctx context.Context, tx *catalog.Tx) error {
 	if err := cmp.Or(tx.Frontier.AddLinkEntries(r.pass), tx.Sources.Join(r.run.Source, r.Job.Created), r.recordHold(ctx, tx)); err != nil {
 		return err
 	}
-	r.run.Findings, r.run.Ended = r.findings, time.Time{} // a job that was retried is reported on again
+	r.run.Findings = r.findings
 	return tx.Sources.SaveRun(r.run)
 }
 

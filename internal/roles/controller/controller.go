@@ -1,6 +1,6 @@
 // Package controller is the role that accepts jobs and steers a cluster. Any
 // number may run. The one that holds a lock in Postgres leads: it says how many
-// workers are wanted, tends the commit log, and runs the standing queries.
+// workers are wanted, tends the commit log, starts the sources' runs, and runs the standing queries.
 package controller
 
 import (
@@ -17,6 +17,7 @@ import (
 	"github.com/lodestone/lodestone/internal/base/retry"
 	"github.com/lodestone/lodestone/internal/roles/cluster"
 	"github.com/lodestone/lodestone/internal/service/expire"
+	"github.com/lodestone/lodestone/internal/service/sources"
 	"github.com/lodestone/lodestone/internal/service/watch"
 	"github.com/lodestone/lodestone/internal/store/replicated"
 )
@@ -113,6 +114,10 @@ func (c *controller) lead(ctx context.Context) error {
 	duties.Go(func() error {
 		warn := func(err error) { c.Log.Warn("watches are held up", "error", err) }
 		return watch.NewEngine(&c.stores.Archive, watch.Options{Network: c.front.Crawl, NATS: c.stores.Conn, Warn: warn}).Run(ctx)
+	})
+	duties.Go(func() error {
+		sources.New(&c.stores.Archive, nil).Keep(ctx, func(err error) { c.Log.Warn("a step of the sources' schedule failed", "error", err) })
+		return nil
 	})
 	if c.expire.OlderThan > 0 {
 		duties.Go(func() error {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 	"github.com/lodestone/lodestone/internal/base/retry"
 	"github.com/lodestone/lodestone/internal/crawler"
 )
@@ -139,4 +140,13 @@ func (n *Node) claim(job crawl.JobID) error {
 	n.runningJobs[job] = true
 	n.running.Add(1)
 	return nil
+}
+
+// runSources serves the runs of some sources until ctx ends. A request waits for it, and Close for that.
+func (n *Node) runSources(ctx context.Context, picks func(rowid.Source) bool) error {
+	worker, err := crawler.NewWorker(&n.Folder.Archive, n.opts.Crawl)
+	if err != nil {
+		return err
+	}
+	return crawler.RunSources(ctx, worker, picks)
 }

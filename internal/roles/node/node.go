@@ -15,6 +15,7 @@ import (
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/expire"
 	"github.com/lodestone/lodestone/internal/service/repair"
+	"github.com/lodestone/lodestone/internal/service/sources"
 	"github.com/lodestone/lodestone/internal/service/watch"
 )
 
@@ -84,7 +85,7 @@ func (n *Node) start() (err error) {
 	config := n.opts.Viewer
 	config.Archive, config.DiskUsage, config.Network = &n.Folder.Archive, n.Folder.Size, n.opts.Crawl
 	if !n.opts.Serving {
-		config.Attend = n.startJob
+		config.Attend, config.RunSources = n.startJob, n.runSources
 	}
 	if !n.Folder.Held {
 		n.Viewer = viewer.New(config)
@@ -104,6 +105,7 @@ func (n *Node) start() (err error) {
 	}
 	if n.opts.Serving {
 		n.running.Go(n.keepCrawling)
+		n.running.Go(func() { sources.New(config.Archive, nil).Keep(n.ctx, n.warn) })
 		n.running.Go(n.keepWritable)
 	}
 	if n.opts.Expire.OlderThan > 0 {

@@ -91,7 +91,7 @@ func (s *Site) diff(w http.ResponseWriter, r *http.Request) error {
 func (s *Site) compare(r *http.Request, epoch rdfstore.Epoch, page *diffPage) error {
 	const size = 100
 	skip := int64(intParam(r, "skip"))
-	err := s.Queries.Diff(r.Context(), epoch, page.From.Time, page.To.Time, page.Name, func(q rdf.Quad, added bool) error {
+	err := s.Queries.Changes(r.Context(), page.From.Time, api.Moment{AsOf: page.To.Time, Epoch: epoch}, page.Name, func(q rdf.Quad, added bool) error {
 		if page.Added+page.Removed >= skip && len(page.Changes) < size {
 			page.Changes = append(page.Changes, change{Added: added, quad: q.Clone()})
 		}
@@ -112,7 +112,7 @@ func (s *Site) compare(r *http.Request, epoch rdfstore.Epoch, page *diffPage) er
 		c := &page.Changes[i]
 		c.statement = names.statement(c.quad)
 		c.NewSubject = i == 0 || !c.quad.Subject.Equal(page.Changes[i-1].quad.Subject)
-		if !c.quad.Graph.Is(page.Name) {
+		if g := c.quad.Graph; !g.Is(page.Name) && !g.Is(page.From.Document) && !g.Is(page.To.Document) {
 			c.Graph = names.term(c.quad.Graph)
 		}
 	}

@@ -56,20 +56,17 @@ type mark struct {
 	Href    string
 }
 
-// findDocument returns the history of the document that a request's IRI leads to, which may be empty.
+// findDocument returns the history of what a request's IRI has led to, which may be empty.
 func (s *Site) findDocument(r *http.Request, snapshot *rdfstore.Snapshot) (name string, history []rdfstore.StoredVersion, err error) {
 	iri := strings.TrimSpace(r.FormValue("iri"))
 	if iri == "" {
 		return "", nil, api.Errorf(http.StatusBadRequest, "name a document with ?iri=IRI")
 	}
-	name, err = lineage.New(s.Archive, snapshot).Document(r.Context(), iri)
+	followed, err := lineage.New(s.Archive, snapshot).Name(r.Context(), iri)
 	if errors.Is(err, catalog.ErrNotFound) {
 		return iri, nil, nil
-	} else if err != nil {
-		return "", nil, err
 	}
-	history, err = snapshot.History(r.Context(), name)
-	return name, history, err
+	return followed.Document(), followed.Versions, err
 }
 
 func (s *Site) document(w http.ResponseWriter, r *http.Request) error {
@@ -89,8 +86,8 @@ func (s *Site) document(w http.ResponseWriter, r *http.Request) error {
 	slices.Reverse(page.Captures)
 	page.Captures = page.Captures[:min(len(page.Captures), capturesShown)]
 	if len(history) > 0 {
-		page.Latest, page.Timeline = history[len(history)-1], timelineOf(history)
-		if err := page.listVersions(r, snapshot, history); err != nil {
+		page.Latest, page.Timeline = history[len(history)-1], timelineOf(name, history)
+		if err := page.listVersions(r, lineage.New(s.Archive, snapshot), history); err != nil {
 			return err
 		}
 		if page.Statements, err = s.firstStatements(ctx, snapshot, page.Latest); err != nil {
@@ -105,7 +102,7 @@ func diffLink(document, from string, to time.Time) string {
 }
 
 // timelineOf marks each version, but only one of a kind where they would overlap.
-func timelineOf(history []rdfstore.StoredVersion) timeline {
+func timelineOf(name string, history []rdfstore.StoredVersion) timeline {
 	t := timeline{From: history[0].Time, Until: history[len(history)-1].Time}
 	span := t.Until.UnixMicro() - t.From.UnixMicro()
 	var before rdfstore.StoredVersion
@@ -119,9 +116,9 @@ func timelineOf(history []rdfstore.StoredVersion) timeline {
 			taken[m] = true
 			m.Time = v.Time
 			if m.Changed && i == 0 {
-				m.Href = diffLink(v.Document, "", v.Time)
+				m.Href = diffLink(name, "", v.Time)
 			} else if m.Changed {
-				m.Href = diffLink(v.Document, stamp(before.Time), v.Time)
+				m.Href = diffLink(name, stamp(before.Time), v.Time)
 			}
 			t.Marks = append(t.Marks, m)
 		}
@@ -131,7 +128,7 @@ func timelineOf(history []rdfstore.StoredVersion) timeline {
 }
 
 // listVersions lists a page of the changes, the newest first.
-func (p *documentPage) listVersions(r *http.Request, snapshot *rdfstore.Snapshot, history []rdfstore.StoredVersion) (err error) {
+func (p *documentPage) listVersions(r *http.Request, tracer *lineage.Tracer, history []rdfstore.StoredVersion) (err error) {
 	const size = 20
 	changes, quads := summary.Changes(history), int64(0)
 	for _, change := range changes {
@@ -139,7 +136,7 @@ func (p *documentPage) listVersions(r *http.Request, snapshot *rdfstore.Snapshot
 	}
 	var revisions []rdfstore.Revision
 	if quads <= smallDocumentQuads {
-		if revisions, err = snapshot.Revisions(r.Context(), p.Name); err != nil {
+		if revisions, err = tracer.Revisions(r.Context(), lineage.Name{IRI: p.Name, Versions: history}); err != nil {
 			return err
 		}
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/service/api"
-	"github.com/lodestone/lodestone/internal/service/lineage"
 	"github.com/lodestone/lodestone/rdf"
 )
 
@@ -54,13 +53,8 @@ func (v *Viewer) diff(w http.ResponseWriter, r *http.Request) error {
 	}
 	setRevalidation(w)
 	w.Header().Set(api.EpochHeader, latest.Epoch().String())
-	if document != "" {
-		if document, err = lineage.New(v.Archive, latest).Document(r.Context(), document); err != nil {
-			return err
-		}
-	}
 	changes := func(emit func(rdf.Quad, bool) error) error {
-		return v.queries.Diff(r.Context(), latest.Epoch(), from, to, document, emit)
+		return v.queries.Changes(r.Context(), from, api.Moment{AsOf: to, Epoch: latest.Epoch(), Source: params.Get("source")}, document, emit)
 	}
 	if format == "json" {
 		return v.sendLines(w, r, func(lines *json.Encoder) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/expire"
 	"github.com/lodestone/lodestone/internal/service/repair"
+	"github.com/lodestone/lodestone/internal/service/sources"
 	"github.com/lodestone/lodestone/internal/service/upkeep"
 	"github.com/lodestone/lodestone/internal/service/watch"
 	"github.com/lodestone/lodestone/internal/service/watch/watermark"
@@ -48,10 +49,10 @@ func toAPIError(err error) *api.Error {
 		status = http.StatusInsufficientStorage
 	case errors.Is(err, catalog.ErrNotFound):
 		status = http.StatusNotFound
-	case errors.Is(err, crawl.ErrState), errors.Is(err, frontierdb.ErrBusy), errors.Is(err, watch.ErrConflict), errors.Is(err, watermark.ErrRetreat):
+	case errors.Is(err, crawl.ErrState), errors.Is(err, sources.ErrState), errors.Is(err, frontierdb.ErrBusy), errors.Is(err, watch.ErrConflict), errors.Is(err, watermark.ErrRetreat):
 		status = http.StatusConflict
 	case errors.Is(err, rdfstore.ErrUnknownEpoch), errors.Is(err, crawl.ErrInvalid), errors.As(err, new(*recipe.Error)), errors.Is(err, watch.ErrInvalid),
-		errors.Is(err, upkeep.ErrInvalid), errors.Is(err, expire.ErrInvalid):
+		errors.Is(err, upkeep.ErrInvalid), errors.Is(err, sources.ErrInvalid), errors.Is(err, expire.ErrInvalid):
 		status = http.StatusBadRequest
 	case errors.As(err, new(*rdfstore.UnavailableError)), errors.Is(err, rdfstore.ErrClosed), errors.Is(err, context.Canceled),
 		errors.Is(err, catalog.ErrDatabase), errors.Is(err, warc.ErrUnavailable), errors.Is(err, repair.ErrStoreBehind):

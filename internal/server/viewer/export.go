@@ -1,11 +1,15 @@
 package viewer
 
 import (
+	"errors"
+	"fmt"
 	"net/http"
 
+	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/base/rdfio"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/lineage"
+	"github.com/lodestone/lodestone/internal/store/snapshot"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
 )
@@ -20,7 +24,7 @@ func (v *Viewer) sendQuads(w http.ResponseWriter, r *http.Request, name string, 
 	if err != nil {
 		return err
 	}
-	snapshot, at, err := v.snapshot(w, r)
+	snapshot, at, err := v.exportSnapshot(w, r)
 	if err != nil {
 		return err
 	}
@@ -36,10 +40,15 @@ func (v *Viewer) sendQuads(w http.ResponseWriter, r *http.Request, name string, 
 			return err
 		} else if !exists && !withGraphs {
 			return noSuchGraph(name)
+		} else if !exists {
+			if name, err = v.documentFor(r, snapshot, name); err != nil {
+				return err
+			}
+			graph = rdf.IRI(name)
 		}
 	}
 	setRevalidation(w)
-	request := v.tagPart(r.URL.Path + " " + string(syntax) + " " + at.Key() + " " + name)
+	request := v.tagPart(r.URL.Path + " " + string(syntax) + " " + at.Key() + " " + name + " " + selection(snapshot))
 	if name != "" && at.AsOf.IsZero() {
 		request = v.graphTag(name) + request
 	}
@@ -75,6 +84,20 @@ func (v *Viewer) writeQuads(w http.ResponseWriter, r *http.Request, syntax rdf.S
 		err = writer.Close()
 	}
 	return out.end(err)
+}
+
+// documentFor returns the document that an IRI leads to at a snapshot's time, or else the IRI.
+func (v *Viewer) documentFor(r *http.Request, s *rdfstore.Snapshot, iri string) (string, error) {
+	document, err := lineage.New(v.Archive, s).Document(r.Context(), iri)
+	if errors.Is(err, catalog.ErrNotFound) {
+		return iri, nil
+	}
+	return document, err
+}
+
+// selection identifies, in an entity tag, the documents and the time that an export was narrowed to.
+func selection(s *rdfstore.Snapshot) string {
+	return fmt.Sprint(snapshot.Restriction(s), snapshot.AsOf(s).UnixMicro())
 }
 
 // graphExists reports whether a graph has quads. The archive does not keep empty graphs.

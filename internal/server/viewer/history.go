@@ -42,12 +42,12 @@ func (v *Viewer) history(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	document, err := tracer.Document(r.Context(), params.Get("document"))
+	name, err := tracer.Name(r.Context(), params.Get("document"))
 	if err != nil {
 		return err
 	}
 	return v.sendLines(w, r, func(lines *json.Encoder) error {
-		return tracer.History(r.Context(), document, all, func(version api.Version) error { return lines.Encode(version) })
+		return tracer.History(r.Context(), name, all, func(version api.Version) error { return lines.Encode(version) })
 	})
 }
 

@@ -83,8 +83,9 @@ func accessFor(r *http.Request) (access crawl.Access, err error) {
 }
 
 // jobID reads the id in a request's path, which may be "latest".
-func jobID(r *http.Request) (crawl.JobID, error) {
-	text := r.PathValue("id")
+func jobID(r *http.Request) (crawl.JobID, error) { return parseJobID(r.PathValue("id")) }
+
+func parseJobID(text string) (crawl.JobID, error) {
 	if text == "latest" {
 		return 0, nil
 	}

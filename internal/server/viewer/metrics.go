@@ -18,6 +18,7 @@ type metrics struct {
 func newMetrics(v *Viewer) *metrics {
 	m := &metrics{registry: prometheus.NewRegistry()}
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.registry.MustRegister(v.sources.Collector())
 	if v.Metrics != nil {
 		m.registry.MustRegister(v.Metrics)
 	}

@@ -13,9 +13,10 @@ import (
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
-// momentOf reads the parameters as-of and epoch. Accept-Datetime stands in for a missing as-of.
+// momentOf reads the parameters as-of, epoch and source. Accept-Datetime stands in for a missing as-of.
 func momentOf(r *http.Request, params url.Values) (api.Moment, error) {
 	m, err := api.ParseMoment(params.Get("as-of"), params.Get("epoch"))
+	m.Source = params.Get("source")
 	if text := r.Header.Get("Accept-Datetime"); err == nil && text != "" && params.Get("as-of") == "" {
 		if m.AsOf, err = http.ParseTime(text); err != nil {
 			return m, api.Errorf(http.StatusBadRequest, "Accept-Datetime must read like %q, not %q", "Sun, 01 Mar 2026 12:00:00 GMT", text)
@@ -28,6 +29,9 @@ func momentOf(r *http.Request, params url.Values) (api.Moment, error) {
 // snapshot returns the store at the moment that a request's URL and headers ask for, and reports its epoch.
 func (v *Viewer) snapshot(w http.ResponseWriter, r *http.Request) (*rdfstore.Snapshot, api.Moment, error) {
 	m, err := momentOf(r, r.URL.Query())
+	if err == nil {
+		m, err = v.queries.PinSource(r.Context(), m)
+	}
 	if err != nil {
 		return nil, m, err
 	}

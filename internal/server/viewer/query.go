@@ -22,6 +22,9 @@ func (v *Viewer) sparql(w http.ResponseWriter, r *http.Request) error {
 		return v.describe(w, r)
 	}
 	request, err := parseQueryRequest(r, params)
+	if err == nil {
+		request.At, err = v.queries.PinSource(r.Context(), request.At)
+	}
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/lodestone/lodestone/internal/crawler"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/query"
+	"github.com/lodestone/lodestone/internal/service/sources"
 )
 
 // Defaults of a server's Config.
@@ -37,6 +38,8 @@ type Config struct {
 	// Attend is set if this process runs only the jobs that a command waits for.
 	// It sees to it that one is running, or says why it cannot.
 	Attend func(crawl.JobID) error
+	// RunSources is set if Attend is. It runs the sources that a command waits for.
+	RunSources sources.Work
 	// FetchContext fetches the remote JSON-LD contexts of a load that asks for them.
 	FetchContext ingest.ContextFetcher
 	// Network says how SERVICE reaches endpoints, and a recipe that is tried out reaches models.
@@ -69,6 +72,7 @@ type Viewer struct {
 	patterns    []string // of every route
 	queries     *query.Service
 	jobs        *crawl.Jobs
+	sources     *sources.Service
 	metrics     *metrics
 	writes      *query.Gate
 	large       *query.Gate // for readers' large requests
@@ -90,6 +94,7 @@ func New(config Config) *Viewer {
 		Limits:  query.Limits{Timeout: config.QueryTimeout, Memory: config.QueryMemory},
 		Observe: func(took time.Duration, err error) { v.metrics.observeQuery(took, err) },
 	})
+	v.sources = sources.New(config.Archive, config.RunSources)
 	v.metrics = newMetrics(v)
 	v.mountAPI()
 	v.mountPages()

@@ -52,6 +52,10 @@ type Version struct {
 	Quads   int64 `json:"quads"`
 	Added   int64 `json:"added"`
 	Removed int64 `json:"removed"`
+	// VersionInfo is the owl:versionInfo of its ontology.
+	VersionInfo string `json:"version_info,omitempty"`
+	// NoVersion marks a check that gave none, such as one that failed. Document is then the URL that was asked for, and Quads what stood.
+	NoVersion bool `json:"no_version,omitempty"`
 }
 
 // A Change is a line of /api/diff in JSON.

@@ -13,6 +13,10 @@ import (
 type Moment struct {
 	AsOf  time.Time
 	Epoch rdfstore.Epoch
+	// Source, if set, restricts the request to the documents that a named source listed at that time.
+	// SourceRevision is set by the server, and changes whenever those may have.
+	Source         string
+	SourceRevision int64
 }
 
 // ParseMoment reads the parameters as-of and epoch. Either may be empty.
@@ -38,5 +42,5 @@ func (m Moment) Key() string {
 	if m == (Moment{}) {
 		return ""
 	}
-	return fmt.Sprint(m.AsOf.UnixMicro(), m.Epoch)
+	return fmt.Sprint(m.AsOf.UnixMicro(), m.Epoch, m.SourceRevision, " ", m.Source)
 }

@@ -33,6 +33,8 @@ type Result struct {
 	Bodies     int64 `json:"bodies"`
 	LogEntries int64 `json:"log_entries"`
 	Events     int64 `json:"events"`
+	// Runs counts the records of sources' runs.
+	Runs int64 `json:"source_runs"`
 	// Files counts the WARC files that were repacked, and Freed the bytes by which they shrank.
 	Files int64    `json:"warc_files"`
 	Freed int64    `json:"warc_bytes_freed"`
@@ -69,9 +71,9 @@ func (r *run) do(ctx context.Context) (Result, error) {
 		return Result{}, fmt.Errorf("%w: say how old it must be, such as 90d", ErrInvalid)
 	}
 	r.before = time.Now().Add(-time.Duration(r.request.OlderThan))
-	steps := []func(context.Context) error{r.thinVisits, r.expireLogs, r.expireEvents}
+	steps := []func(context.Context) error{r.thinVisits, r.expireRuns, r.expireLogs, r.expireEvents}
 	if !r.request.DryRun {
-		steps = []func(context.Context) error{r.removeVisits, r.thinVisits, r.removeVisits, r.expireLogs, r.expireEvents, r.repack}
+		steps = []func(context.Context) error{r.removeVisits, r.thinVisits, r.removeVisits, r.expireRuns, r.expireLogs, r.expireEvents, r.repack}
 	}
 	err := r.archive.Catalog.Expiring(ctx, func(ctx context.Context) error {
 		for _, step := range steps {
@@ -109,6 +111,17 @@ func (r *run) expireEvents(ctx context.Context) (err error) {
 	}
 	return r.archive.Catalog.Update(ctx, func(tx *catalog.Tx) (err error) {
 		r.result.Events, err = tx.Watches.ExpireEvents(r.before, time.Now())
+		return err
+	})
+}
+
+func (r *run) expireRuns(ctx context.Context) (err error) {
+	if r.request.DryRun {
+		r.result.Runs, err = r.archive.Catalog.Sources.CountExpirableRuns(ctx, r.before)
+		return err
+	}
+	return r.archive.Catalog.Update(ctx, func(tx *catalog.Tx) (err error) {
+		r.result.Runs, err = tx.Sources.ExpireRuns(r.before)
 		return err
 	})
 }

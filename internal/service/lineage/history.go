@@ -1,79 +1,16 @@
 package lineage
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
-	"github.com/lodestone/lodestone/internal/base/weburl"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/rdfstore"
 )
-
-// spellings returns the names that an IRI may be stored under, the most exact first.
-func spellings(iri string) []string {
-	bare, _, _ := strings.Cut(iri, "#")
-	names := []string{iri, bare}
-	if normal, err := weburl.Normalize(iri); err == nil {
-		names = append(names, normal)
-	}
-	return slices.Compact(names)
-}
-
-// Document returns the name of the document that an IRI leads to: its own, that
-// without its fragment, or where it redirects. A URL that has ever had statements
-// of its own is not followed further. If there is no such document, the error
-// wraps catalog.ErrNotFound and says why.
-func (t *Tracer) Document(ctx context.Context, iri string) (string, error) {
-	empty := "" // the last name on the way that has only retractions
-	for next, seen := iri, map[string]bool{"": true}; !seen[next]; {
-		seen[next] = true
-		names := spellings(next)
-		for _, name := range names {
-			history, err := t.snapshot.History(ctx, name)
-			if err != nil || slices.ContainsFunc(history, func(v rdfstore.StoredVersion) bool { return v.Quads > 0 }) {
-				return name, err
-			}
-			if len(history) > 0 {
-				empty = name
-			}
-		}
-		var err error
-		if next, err = t.lastRedirect(ctx, names[len(names)-1]); err != nil {
-			return "", err
-		}
-	}
-	if empty != "" {
-		return empty, nil
-	}
-	account, err := t.archive.Catalog.Explain(ctx, iri)
-	if err != nil {
-		return "", err
-	}
-	if account.Present {
-		account.Summary = "its first version is later than the time that was asked for"
-	}
-	return "", notFound("the archive has no document <%s>: %s", iri, account.Summary)
-}
-
-// lastRedirect returns where a URL last redirected to, if it ever did.
-func (t *Tracer) lastRedirect(ctx context.Context, url string) (string, error) {
-	captures, err := t.archive.Catalog.Captures.CapturesOf(ctx, url)
-	for _, c := range slices.Backward(captures) {
-		if isRedirect(c.Status) && c.File != "" {
-			record, err := t.archive.Original(ctx, c)
-			if err != nil {
-				return "", err
-			}
-			return Location(c.Document, record), record.Close()
-		}
-	}
-	return "", err
-}
 
 type notFoundError struct{ error }
 
@@ -81,25 +18,42 @@ func (notFoundError) Unwrap() error { return catalog.ErrNotFound }
 
 func notFound(format string, args ...any) error { return notFoundError{fmt.Errorf(format, args...)} }
 
-// History visits the versions at which a document changed, or all, oldest first.
-func (t *Tracer) History(ctx context.Context, document string, all bool, visit func(api.Version) error) error {
-	revisions, err := t.snapshot.Revisions(ctx, document)
+// History visits, oldest first, the versions at which a name changed or came to another
+// document. With all it visits every version, and every check on the way that gave none.
+func (t *Tracer) History(ctx context.Context, name Name, all bool, visit func(api.Version) error) error {
+	revisions, err := t.Revisions(ctx, name)
 	if err != nil {
 		return err
 	}
-	for _, r := range revisions {
-		if !all && r.Added+r.Removed == 0 {
-			continue
-		}
-		sighting, _, err := t.describe(ctx, r.Sighting)
-		if err != nil {
-			return err
-		}
-		if err := visit(api.Version{Sighting: sighting, Quads: r.Quads, Added: r.Added, Removed: r.Removed}); err != nil {
+	var checks []api.Sighting
+	if all {
+		if checks, err = t.fruitlessChecks(ctx, name); err != nil {
 			return err
 		}
 	}
-	return nil
+	var releases memo[string, []release]
+	var last api.Version
+	for len(revisions)+len(checks) > 0 && err == nil {
+		if len(checks) > 0 && (len(revisions) == 0 || checks[0].Time.Before(revisions[0].Time)) {
+			err, checks = visit(api.Version{Sighting: checks[0], Quads: last.Quads, NoVersion: true}), checks[1:]
+			continue
+		}
+		r := revisions[0]
+		revisions = revisions[1:]
+		if !all && r.Added+r.Removed == 0 && (r.Quads == 0 || r.Document == last.Document) {
+			continue
+		}
+		if last, err = t.version(ctx, r, &releases); err == nil {
+			err = visit(last)
+		}
+	}
+	return err
+}
+
+func (t *Tracer) version(ctx context.Context, r rdfstore.Revision, known *memo[string, []release]) (api.Version, error) {
+	sighting, _, err := t.describe(ctx, r.Sighting)
+	releases, releasesErr := known.get(r.Document, func() ([]release, error) { return t.releases(ctx, r.Document) })
+	return api.Version{Sighting: sighting, Quads: r.Quads, Added: r.Added, Removed: r.Removed, VersionInfo: releaseAt(releases, r.Time)}, cmp.Or(err, releasesErr)
 }
 
 // Explain says why a URL is in the archive now, or why it is not.

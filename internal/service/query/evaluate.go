@@ -70,6 +70,9 @@ func (s *Service) Prepare(r Request) (*Evaluation, error) {
 	e := &Evaluation{Query: query, Reads: rdfstore.ReadSet{AsOf: r.At.AsOf, Pinned: r.At.Pinned()}, service: s, request: r}
 	e.Reads.Predicates, e.Reads.AllPredicates = query.Predicates()
 	e.Repeatable = !query.Volatile() && !r.Explain && r.Why == nil && !lineage.Named(r.Text, r.Graphs)
+	if r.At.Source != "" && r.At.SourceRevision == 0 { // its key would not change with the source's documents
+		e.Repeatable = false
+	}
 	e.Snapshot, err = s.Snapshot(r.At)
 	return e, err
 }
@@ -117,7 +120,7 @@ func (e *Evaluation) DiffRows(ctx context.Context, from, to time.Time) (diff api
 		options := e.options(ctx)
 		var datasets [2]sparql.Dataset
 		for i, asOf := range []time.Time{from, to} {
-			snapshot, err := e.service.Snapshot(api.Moment{AsOf: asOf, Epoch: e.Snapshot.Epoch()})
+			snapshot, err := e.service.Snapshot(api.Moment{AsOf: asOf, Epoch: e.Snapshot.Epoch(), Source: e.request.At.Source})
 			if err != nil {
 				return err
 			}

@@ -17,6 +17,7 @@ import (
 	"github.com/lodestone/lodestone/internal/base/memory"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/lineage"
+	"github.com/lodestone/lodestone/internal/service/sources"
 	"github.com/lodestone/lodestone/internal/service/watch/trend"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -53,6 +54,7 @@ type Service struct {
 	config    Config
 	cache     *cache.Cache // nil if it is off
 	endpoints *http.Client
+	members   sources.Members
 
 	trendsMu sync.Mutex
 	trends   *trend.Counter // for the size of window that was last asked for
@@ -77,7 +79,11 @@ func IsOwner(ctx context.Context) bool { return ctx.Value(ownerKey{}) != nil }
 
 // Snapshot returns the store as it was at a moment.
 func (s *Service) Snapshot(at api.Moment) (*rdfstore.Snapshot, error) {
-	return s.config.Archive.Store.At(at.AsOf, at.Epoch)
+	whole, err := s.config.Archive.Store.At(at.AsOf, at.Epoch)
+	if err != nil || at.Source == "" {
+		return whole, err
+	}
+	return s.members.Restrict(context.Background(), s.config.Archive.Catalog, whole, at.Source, at.AsOf)
 }
 
 // Diff emits the quads that came or went between two event times, in one document or,

@@ -19,6 +19,7 @@ const (
 	WindowEvent     EventType = "window"     // a window's result
 	CorrectionEvent EventType = "correction" // what late data did to a window's result
 	TrendEvent      EventType = "trend"      // a window's spikes and dips
+	HealthEvent     EventType = "health"     // a named source's new health
 )
 
 // An Event is one step of a watch.
@@ -38,6 +39,7 @@ type Event struct {
 	Boolean   *bool           `json:"boolean,omitempty"`
 	Changes   []Change        `json:"changes,omitempty"`
 	Findings  []trend.Finding `json:"findings,omitempty"`
+	Health    *HealthChange   `json:"health,omitempty"`
 	// More is set if the next event goes on with the same step.
 	More bool `json:"more,omitempty"`
 	// Omitted counts the changes and findings that a NATS message had no room for. The API has the whole event.

@@ -16,7 +16,7 @@ import (
 type watch struct {
 	Spec
 	row           watchdb.Watch
-	query         *sparql.Query // nil for trends
+	query         *sparql.Query // nil for trends and health
 	readSet       rdfstore.ReadSet
 	reads, writes []rdf.Quad // patterns, in which an empty term matches any
 
@@ -30,7 +30,7 @@ type watch struct {
 
 func compile(row watchdb.Watch) (w *watch, err error) {
 	w = &watch{row: row}
-	if err = json.Unmarshal([]byte(row.Spec), &w.Spec); err == nil && !w.Trends {
+	if err = json.Unmarshal([]byte(row.Spec), &w.Spec); err == nil && !w.Trends && !w.Health {
 		w.query, err = sparql.Parse(w.Query, queryBase)
 	}
 	if err != nil {

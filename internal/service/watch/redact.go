@@ -7,6 +7,7 @@ import (
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
+	"github.com/lodestone/lodestone/rdf"
 )
 
 // Redact takes out of every kept event the changes that some documents caused.
@@ -46,6 +47,11 @@ func redact(ctx context.Context, c *catalog.Catalog, watch watchdb.WatchID, kept
 	}
 	had := len(event.Changes)
 	event.Changes = slices.DeleteFunc(event.Changes, func(change Change) bool {
+		for _, value := range change.Row { // a row of the lineage graph has no causes, but may name the document
+			if len(change.Captures) == 0 && value.Term.Kind() == rdf.KindIRI && picked(string(value.Term.Value())) {
+				return true
+			}
+		}
 		return slices.ContainsFunc(change.Captures, func(cause Cause) bool { return picked(cause.Document) })
 	})
 	if len(event.Changes) == had {

@@ -25,11 +25,12 @@ const (
 // A scheduler decides which watch takes a turn. It belongs to the goroutine of Engine.Run.
 type scheduler struct {
 	*Engine
-	ctx     context.Context
-	running sync.WaitGroup
-	ended   chan *turn
-	busy    int
-	commits commitCache
+	ctx      context.Context
+	running  sync.WaitGroup
+	ended    chan *turn
+	busy     int
+	settling bool // someone waits for all work to be done
+	commits  commitCache
 
 	revision int64
 	runners  map[watchdb.WatchID]*runner
@@ -48,6 +49,7 @@ func (s *scheduler) round(settling bool) (idle bool, err error) {
 	if err := s.load(); err != nil || len(s.order) == 0 {
 		return s.busy == 0, err
 	}
+	s.settling = settling
 	// The watermark is read first, so that the store then has all that it vouches for.
 	var marks watermark.Marks
 	windowed := 0
@@ -116,8 +118,13 @@ func (s *scheduler) hasWork(r *runner, marks watermark.Marks) bool {
 		}
 	}
 	switch {
+	case r.Health:
+		s.noticeAnnouncements(r)
+		return false
 	case r.readableUpTo < p.Position:
 		return false
+	case r.readsLineage():
+		return s.hasLineageWork(r)
 	case r.windowed():
 		return s.hasWindowWork(r, marks)
 	case p.Phase != phaseRunning || !p.AsOf.IsZero() || p.Fault != "":

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/service/lineage"
 	"github.com/lodestone/lodestone/internal/service/watch/push"
 	"github.com/lodestone/lodestone/internal/service/watch/trend"
 	"github.com/lodestone/lodestone/rdf"
@@ -43,6 +44,10 @@ type Spec struct {
 	Trends bool            `json:"trends,omitempty"`
 	By     trend.Dimension `json:"by,omitempty"`
 	Key    string          `json:"key,omitempty"`
+
+	// Health, in place of a Query, subscribes to changes in the health of named sources: of one Source, or of all.
+	Health bool   `json:"health,omitempty"`
+	Source string `json:"source,omitempty"`
 
 	// Webhook is a URL to post events to, signed with Secret. Afterwards only its origin is shown.
 	Webhook string `json:"webhook,omitempty"`
@@ -119,6 +124,15 @@ func (s *Spec) normalizeWindow() error {
 }
 
 func (s *Spec) checkQuery() error {
+	if s.Health {
+		if *s != (Spec{Name: s.Name, Health: true, Source: s.Source, Webhook: s.Webhook, Secret: s.Secret, Subject: s.Subject}) {
+			return errors.New("a subscription to health takes only a name, a source and a receiver")
+		}
+		return nil
+	}
+	if s.Source != "" {
+		return errors.New("a source goes with a subscription to health")
+	}
 	if s.Trends {
 		if s.Query != "" || s.Into != "" {
 			return errors.New("a subscription to trends has no query and derives no graph")
@@ -127,7 +141,7 @@ func (s *Spec) checkQuery() error {
 		return err
 	}
 	if s.Query == "" {
-		return errors.New("give a query, or ask for trends")
+		return errors.New("give a query, or ask for trends or health")
 	}
 	query, err := sparql.Parse(s.Query, queryBase)
 	switch {
@@ -137,6 +151,8 @@ func (s *Spec) checkQuery() error {
 		return errors.New("by and key go with trends")
 	case query.Volatile():
 		return errors.New("the query uses NOW, RAND, UUID, STRUUID, BNODE or SERVICE, so its answer would change while the archive does not")
+	case lineage.Named(s.Query, nil) && (s.Window != 0 || s.Into != "" || !s.From.IsZero()):
+		return errors.New("a watch on the lineage graph starts from the present, has no window, and derives no graph")
 	case s.Into == "":
 		return nil
 	case query.Form() != sparql.Construct:

@@ -18,6 +18,9 @@ type cachedState struct {
 	answer   *answer                  // at its present moment
 	toReplay []rdfstore.StoredVersion // the changes still to replay, by event time
 	counter  *trend.Counter
+	// For a watch on the lineage graph: the revision that it last read, and when it may read again.
+	lineageRevision string
+	restUntil       time.Time
 }
 
 // A turn moves one watch on for a while, in a goroutine of its own.
@@ -43,6 +46,8 @@ func (t *turn) run() {
 	switch {
 	case t.Trends:
 		t.err = t.reportTrends()
+	case t.readsLineage():
+		t.err = t.followLineage()
 	case t.windowed():
 		t.err = t.advanceWindows()
 	case t.next.Phase == phaseNoGraphYet:

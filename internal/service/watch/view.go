@@ -13,6 +13,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
 	"github.com/lodestone/lodestone/internal/base/memgraph"
 	"github.com/lodestone/lodestone/internal/base/units"
+	"github.com/lodestone/lodestone/internal/service/lineage"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
 	"github.com/lodestone/lodestone/sparql"
@@ -86,6 +87,8 @@ type view struct {
 	moment
 	without map[string]bool
 	with    []edit
+	// withLineage makes it the present instead, with the lineage graph beside it.
+	withLineage bool
 }
 
 // A derived graph is committed after the commit that it follows from, and other
@@ -170,6 +173,9 @@ func (r reader) include(v *view, document string, m moment) error {
 
 // dataset returns a view for queries. Unless the store has it, that is a copy of the quads that the watch may read.
 func (r reader) dataset(v view) (sparql.Dataset, error) {
+	if v.withLineage {
+		return lineage.Graph{Catalog: r.Catalog, Snapshot: r.Store.Now()}.Dataset(r.ctx, r.query, &sparql.Options{Memory: r.memory})
+	}
 	snapshot, err := r.at(v.moment)
 	if err != nil || len(v.without) == 0 && len(v.with) == 0 {
 		return snapshot, err

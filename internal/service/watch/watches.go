@@ -41,7 +41,8 @@ type Status struct {
 	Fault         string `json:"fault,omitempty"`
 	DeliveryFault string `json:"delivery_fault,omitempty"`
 
-	id watchdb.WatchID
+	id        watchdb.WatchID
+	evaluated time.Time // when a watch on the lineage graph last read it
 }
 
 // The phases of a watch.
@@ -61,11 +62,18 @@ func (ws Watches) Add(ctx context.Context, spec Spec, network crawl.Access) (Sta
 	if err := cmp.Or(ws.Archive.Store.Sync(ctx), ws.checkGraphUnused(ctx, spec.Into)); err != nil {
 		return Status{}, err
 	}
+	first, err := ws.firstAnswer(ctx, spec)
+	if err == nil && spec.Source != "" {
+		_, err = ws.Archive.Catalog.Sources.ByName(ctx, spec.Source)
+	}
+	if err != nil {
+		return Status{}, err
+	}
 	hidden := secrets{spec.Webhook, spec.Secret, network}
 	if u, err := url.Parse(spec.Webhook); err == nil && spec.Webhook != "" {
 		spec.Webhook, spec.Secret = u.Scheme+"://"+u.Host, ""
 	}
-	err := ws.Archive.Catalog.Update(ctx, func(tx *catalog.Tx) error {
+	err = ws.Archive.Catalog.Update(ctx, func(tx *catalog.Tx) error {
 		id, err := tx.Watches.NewWatchID()
 		if err != nil {
 			return err
@@ -76,6 +84,11 @@ func (ws Watches) Add(ctx context.Context, spec Spec, network crawl.Access) (Sta
 		row := watchdb.Watch{ID: id, Name: spec.Name, Graph: spec.Into, Spec: string(shown), Access: string(kept), Created: now}
 		if err := cmp.Or(err1, err2, checkConflicts(ctx, tx, row)); err != nil {
 			return err
+		}
+		if first.Rows != nil {
+			if err := tx.Watches.SaveAnswer(id, first); err != nil {
+				return err
+			}
 		}
 		return tx.Watches.AddWatch(row, spec.start(ws.Archive.Store.Now().Epoch(), now))
 	})
@@ -205,6 +218,12 @@ func (ws Watches) Statuses(ctx context.Context, rows []watchdb.Watch) ([]Status,
 			return nil, err
 		}
 		s.Behind = p.Generation != now.Generation || p.Position < now.Position || p.Phase != phaseRunning || !p.AsOf.IsZero() || s.isDue(p, marks.Store)
+		if s.readsLineage() {
+			if s.evaluated, s.Behind, err = ws.lineageEvaluated(ctx, row.ID); err != nil {
+				return nil, err
+			}
+		}
+		s.Behind = s.Behind && !s.Health
 		all = append(all, s)
 	}
 	return all, nil
@@ -220,7 +239,7 @@ func (ws Watches) CatchUp(ctx context.Context, name string) (Status, error) {
 	if err = cmp.Or(err, ws.Archive.Store.Sync(ctx)); err != nil {
 		return Status{}, err
 	}
-	for goal := ws.Archive.Store.Now().Epoch(); ; {
+	for goal, start := ws.Archive.Store.Now().Epoch(), time.Now(); ; {
 		s, err := ws.Get(ctx, name)
 		if err != nil || !s.Behind {
 			return s, err
@@ -231,6 +250,7 @@ func (ws Watches) CatchUp(ctx context.Context, name string) (Status, error) {
 			return s, err
 		case p.Fault != "":
 			return s, fmt.Errorf("watch %s is stuck: %s", name, p.Fault)
+		case s.readsLineage() && s.evaluated.Before(start):
 		case p.Generation == goal.Generation && p.Position >= goal.Position && p.Phase == phaseRunning && p.AsOf.IsZero() && !s.isDue(p, marks.Store):
 			return ws.Get(ctx, name)
 		}

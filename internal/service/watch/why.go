@@ -54,7 +54,7 @@ func (x *Explainer) reader(ctx context.Context, id watchdb.WatchID) (reader, err
 // Explain gives each change of an event a page of its lineage. That of a removed
 // row is what it rested on until then.
 func (x *Explainer) Explain(ctx context.Context, s Status, e *Event, page lineage.Page) error {
-	if err := x.load(ctx); err != nil || len(e.Changes) == 0 {
+	if err := x.load(ctx); err != nil || len(e.Changes) == 0 || s.readsLineage() {
 		return err
 	}
 	r, err := x.reader(ctx, s.id)

@@ -45,7 +45,7 @@ func (tx *Tx) ExpireLog(id rowid.Job) (deleted int64, err error) {
 		return 0, err
 	}
 	if hasURLs {
-		if !strings.HasSuffix(job.Reason, expiredLogReason) {
+		if !job.LogHasExpired() {
 			job.Reason = strings.TrimPrefix(job.Reason+"; "+expiredLogReason, "; ")
 		}
 		return deleted, tx.SaveJob(&job)
@@ -57,3 +57,6 @@ func (tx *Tx) ExpireLog(id rowid.Job) (deleted int64, err error) {
 	}
 	return deleted, tx.db.Exec(`DELETE FROM jobs WHERE id = ?`, id)
 }
+
+// LogHasExpired reports whether ExpireLog has deleted some of the job's URLs.
+func (j *Job) LogHasExpired() bool { return strings.HasSuffix(j.Reason, expiredLogReason) }

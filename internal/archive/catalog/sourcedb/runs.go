@@ -107,12 +107,15 @@ func (r Reader) Runs(ctx context.Context, source rowid.Source, n int) ([]Run, er
 type OpenRun struct {
 	Job   rowid.Job
 	State frontierdb.JobState
+	// HasPending is set if the job has captures that are still to be read.
+	HasPending bool
 }
 
 // OpenRuns returns the runs that have not ended.
 func (r Reader) OpenRuns(ctx context.Context) ([]OpenRun, error) {
-	return sqldb.Collect(ctx, r.db, func(o *OpenRun) []any { return []any{&o.Job, &o.State} },
-		`SELECT r.job, j.state FROM source_runs r JOIN jobs j ON j.id = r.job WHERE r.ended = 0 ORDER BY r.job`)
+	return sqldb.Collect(ctx, r.db, func(o *OpenRun) []any { return []any{&o.Job, &o.State, &o.HasPending} },
+		`SELECT r.job, j.state, j.state = 'cancelled' AND EXISTS (SELECT 1 FROM pending WHERE job = r.job)
+		FROM source_runs r JOIN jobs j ON j.id = r.job WHERE r.ended = 0 ORDER BY r.job`)
 }
 
 // SaveRun writes a run.

@@ -101,6 +101,9 @@ func (tx *Tx) RemoveWatch(id WatchID, now time.Time) error {
 	if err := tx.db.Exec(`DELETE FROM watch_events WHERE watch = ?`, id); err != nil {
 		return err
 	}
+	if err := tx.db.Exec(`DELETE FROM watch_answers WHERE watch = ?`, id); err != nil {
+		return err
+	}
 	if err := tx.db.Exec(`DELETE FROM watch_progress WHERE watch = ?`, id); err != nil {
 		return err
 	}

@@ -75,7 +75,7 @@ func (p params) number(name string, n int64) params {
 }
 
 func momentParams(at api.Moment) params {
-	p := params{}.time("as-of", at.AsOf)
+	p := params{}.time("as-of", at.AsOf).text("source", at.Source)
 	if at.Pinned() {
 		p.text("epoch", at.Epoch.String())
 	}

@@ -77,12 +77,11 @@ func (c Client) Answer(ctx context.Context, q Query) (answer api.Answer, epoch s
 
 // Export writes one graph or, if that is empty, the whole archive.
 func (c Client) Export(ctx context.Context, w io.Writer, graph string, syntax rdf.Syntax, at api.Moment) error {
-	_, err := c.HTTP.Copy(ctx, w, request(route.Export, momentParams(at).text("format", string(syntax)).text("graph", graph)))
-	return err
+	return c.ExportSelection(ctx, w, Selection{Graph: graph}, syntax, at)
 }
 
 func diffParams(from time.Time, to api.Moment) params {
-	return momentParams(api.Moment{Epoch: to.Epoch}).time("from", from).time("to", to.AsOf)
+	return momentParams(api.Moment{Epoch: to.Epoch, Source: to.Source}).time("from", from).time("to", to.AsOf)
 }
 
 // Diff writes the changes to one document or to all. The format is "json", or empty for RDF Patch.

@@ -7,6 +7,7 @@ import (
 	"github.com/lodestone/lodestone/internal/service/backup"
 	"github.com/lodestone/lodestone/internal/service/expire"
 	"github.com/lodestone/lodestone/internal/service/replay"
+	"github.com/lodestone/lodestone/internal/service/sources"
 	"github.com/lodestone/lodestone/internal/service/upkeep"
 	"github.com/lodestone/lodestone/internal/service/watch"
 	"github.com/lodestone/lodestone/internal/service/watch/watermark"
@@ -22,7 +23,7 @@ var (
 	Query          = add(SharedReader, "GET /sparql", Doc{})
 	PostQuery      = add(SharedReader, "POST /sparql", Doc{})
 	VoID           = add(SharedReader, "GET /.well-known/void", Doc{})
-	Export         = add(SharedReader, "GET /api/export", Doc{Summary: "The archive, or one graph, in an RDF syntax", Params: "graph format as-of epoch"})
+	Export         = add(SharedReader, "GET /api/export", Doc{Summary: "The archive, or one graph, in an RDF syntax", Params: "graph format as-of epoch source job host"})
 	GetGraph       = add(SharedReader, "GET /store", Doc{})
 	QueryPreflight = add(Anyone, "OPTIONS /sparql", Doc{})
 	GraphPreflight = add(Anyone, "OPTIONS /store", Doc{})
@@ -32,8 +33,8 @@ var (
 		Summary: "When the quads of a pattern held, and where",
 		Params:  "subject predicate object graph as-of epoch", Reply: of[api.Fact](), Lines: true,
 	})
-	Diff            = add(SharedReader, "GET /api/diff", Doc{Summary: "What changed between two times, as RDF Patch", Params: "document from to"})
-	DiffRows        = add(SharedReader, "GET /api/diff/rows", Doc{Summary: "How a query's rows differ between two times", Params: "query from to", Reply: of[api.RowDiff]()})
+	Diff            = add(SharedReader, "GET /api/diff", Doc{Summary: "What changed between two times, as RDF Patch", Params: "document from to source"})
+	DiffRows        = add(SharedReader, "GET /api/diff/rows", Doc{Summary: "How a query's rows differ between two times", Params: "query from to source", Reply: of[api.RowDiff]()})
 	PostDiffRows    = add(SharedReader, "POST /api/diff/rows", Doc{Summary: "The same, with the query posted as to /sparql", Params: "from to", Reply: of[api.RowDiff]()})
 	Why             = add(Reader, "GET /api/why", Doc{Summary: "Why a URL is in the archive, or is not", Params: "url", Reply: of[api.Account]()})
 	Capture         = add(Reader, "GET /api/captures/{id}", Doc{Summary: "A capture, and what was made of it"})
@@ -71,6 +72,18 @@ var (
 	})
 	JobLog   = add(Reader, "GET /api/jobs/{id}/log", Doc{Summary: "What became of each URL of a job", Params: "outcome host", Reply: of[crawl.Entry](), Lines: true})
 	SteerJob = add(Writer, "POST /api/jobs/{id}/{action}", Doc{Summary: "Steer a job", Reply: of[api.Job]()})
+
+	Sources      = add(Reader, "GET /api/sources", Doc{Summary: "Every named source, with its health", Reply: of[[]sources.Status]()})
+	ApplySources = add(Writer, "PUT /api/sources", Doc{
+		Summary: "Create and edit sources to match a file, and pause those that have left it", Request: of[sources.Application](), Reply: of[[]sources.Edit](),
+	})
+	Source      = add(Reader, "GET /api/sources/{name}", Doc{Summary: "A source's report", Reply: of[sources.Report]()})
+	SourceCSV   = add(Reader, "GET /api/sources/{name}/report.csv", Doc{Summary: "The same, for a spreadsheet"})
+	PutSource   = add(Writer, "PUT /api/sources/{name}", Doc{Summary: "Create or edit one source", Request: of[sources.Definition](), Reply: of[sources.Edit]()})
+	SteerSource = add(Writer, "POST /api/sources/{name}/{verb}", Doc{Summary: "Steer a source", Reply: of[sources.Status]()})
+	RunSources  = add(Writer, "POST /api/runs", Doc{
+		Summary: "Run sources now, and wait for their end", Request: of[sources.RunRequest](), Reply: of[sources.Progress](), Lines: true,
+	})
 
 	Watches     = add(Reader, "GET /api/watches", Doc{Summary: "Every watch", Reply: of[[]watch.Status]()})
 	AddWatch    = add(Writer, "POST /api/watches", Doc{Summary: "Add a watch", Request: of[watch.Spec](), Reply: of[watch.Status](), Status: "201"})
@@ -126,6 +139,7 @@ var Parameters = map[string]string{
 	"hosts":          "If present, the counts of each host too",
 	"id":             "Its number; for a job, also latest",
 	"input-format":   "The syntax, if the bytes are not to decide",
+	"job":            "Only the documents in which this job found data, by default as they stood at its end",
 	"keep-raw":       "true to keep the bytes in WARC",
 	"key":            "Only this host, class or predicate",
 	"keyed-by":       "A predicate whose value identifies a blank record; may be repeated",
@@ -133,12 +147,14 @@ var Parameters = map[string]string{
 	"memory":         "A lower limit on memory than the server's, such as 100MiB",
 	"outcome":        "Only these outcomes, with commas between them",
 	"shards":         "The new number of shards",
+	"source":         "Only the documents that this named source listed at the time",
 	"strict":         "true to store nothing of a file that has a fault",
 	"tidy":           "true to also make the repairs that go against a specification",
 	"time":           "The version's event time",
 	"to":             "The later time",
 	"top":            "How many of the busiest hosts, classes and predicates to give series for",
 	"union":          "true to check the documents together, as one graph",
+	"verb":           "run (without waiting), pause, resume, accept or retire",
 	"version":        "A recipe's number",
 	"wait":           "true to let the watch catch up first",
 	"why":            "true to add lineage",
