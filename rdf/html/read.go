@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/lodestone/lodestone/rdf"
@@ -31,6 +32,8 @@ type Reader struct {
 	XHTML bool
 	// Link, if set, receives the page's links before its data is read.
 	Link func(Link)
+
+	wholeTree bool // for tests, which hold the outline of a page to it
 }
 
 // Read passes each statement of a page in UTF-8 to emit. No two scripts share a
@@ -38,11 +41,13 @@ type Reader struct {
 // id, as JSON-LD specifies.
 func (r Reader) Read(ctx context.Context, source io.Reader, opts rdf.ReadOptions, emit rdf.Handler) error {
 	opts = scan.WithDefaults(opts)
-	text, err := readText(source, opts)
+	buffer := buffers.Get().(*bytes.Buffer)
+	defer release(buffer)
+	text, err := readText(buffer, source, opts)
 	if err != nil {
 		return err
 	}
-	page := dom.NewPage(text, r.XHTML, opts)
+	page := dom.NewPage(text, dom.Needs{XHTML: r.XHTML, Links: r.Link != nil, Everything: r.wholeTree}, opts)
 	page.Base = baseOf(page.Root, opts.Base)
 	if r.Link != nil {
 		links(page.Root, page.Base, r.Link)
@@ -69,12 +74,38 @@ func (r Reader) Read(ctx context.Context, source io.Reader, opts rdf.ReadOptions
 	return rdfa.Read(page, emitIfComplete)
 }
 
-// readText returns a page as valid UTF-8 whose lines end in LF.
-func readText(source io.Reader, opts rdf.ReadOptions) ([]byte, error) {
-	text, err := io.ReadAll(io.LimitReader(source, int64(opts.Limits.TreeBytes)+1))
-	if err != nil {
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func release(buffer *bytes.Buffer) {
+	const largestKept = 8 << 20
+	if buffer.Cap() <= largestKept {
+		buffer.Reset()
+		buffers.Put(buffer)
+	}
+}
+
+// withLineFeeds makes every line end LF, in place.
+func withLineFeeds(text []byte) []byte {
+	out := text[:0]
+	for {
+		line, rest, found := bytes.Cut(text, []byte("\r"))
+		if !found && len(out) == 0 {
+			return text
+		}
+		out = append(out, line...)
+		if !found {
+			return out
+		}
+		out, text = append(out, '\n'), bytes.TrimPrefix(rest, []byte("\n"))
+	}
+}
+
+// readText reads a page into a buffer, and returns it as valid UTF-8 whose lines end in LF.
+func readText(buffer *bytes.Buffer, source io.Reader, opts rdf.ReadOptions) ([]byte, error) {
+	if _, err := buffer.ReadFrom(io.LimitReader(source, int64(opts.Limits.TreeBytes)+1)); err != nil {
 		return nil, err
 	}
+	text := buffer.Bytes()
 	if len(text) > opts.Limits.TreeBytes {
 		return nil, &rdf.SyntaxError{Reason: fmt.Sprintf("the page is larger than the tree size limit of %d bytes", opts.Limits.TreeBytes)}
 	}
@@ -85,8 +116,5 @@ func readText(source io.Reader, opts rdf.ReadOptions) ([]byte, error) {
 			return nil, err
 		}
 	}
-	if bytes.IndexByte(text, '\r') >= 0 {
-		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
-	}
-	return bytes.TrimPrefix(text, []byte(scan.BOM)), nil
+	return bytes.TrimPrefix(withLineFeeds(text), []byte(scan.BOM)), nil
 }

@@ -28,10 +28,23 @@ type Page struct {
 	searched int // bytes searched in vain, which bounds the cost of Locate
 }
 
+// Needs say how much of a page its tree must have.
+type Needs struct {
+	// XHTML reads the page by the rules of XML, if its tags match.
+	XHTML bool
+	// Links asks for the page's links besides its data, and Everything for all of it.
+	Links, Everything bool
+}
+
 // NewPage parses source, whose lines end in LF. opts has its Report set.
-func NewPage(source []byte, xhtml bool, opts rdf.ReadOptions) *Page {
+func NewPage(source []byte, needs Needs, opts rdf.ReadOptions) *Page {
 	p := &Page{ReadOptions: opts, Address: opts.Base, source: source, position: rdf.Position{Line: 1 + opts.LinesBefore, Column: 1}}
-	p.Root, p.XHTML = parse(source, xhtml)
+	if !needs.Everything && !needs.XHTML && !opts.Strict {
+		p.Root = parseOutline(source, needs.Links)
+	}
+	if p.Root == nil {
+		p.Root, p.XHTML = parse(source, needs.XHTML)
+	}
 	p.Terms = lenient.New(opts.Strict, opts.Limits, func(repair, reason string) {
 		p.Report(rdf.Problem{Position: p.Locate(p.SourceText), Repair: repair, Reason: reason})
 	})
