@@ -35,7 +35,7 @@ Your archive is not touched, and nothing leaves this machine without --server.`,
 		Example: "  lodestone bench ingest --quads 50M --report ingest.html\n  lodestone bench query --json",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return usagef("choose a benchmark: ingest, crawl, query or history")
+			return usagef("choose a benchmark: ingest, pages, documents, crawl, query or history")
 		},
 	}
 	flags := cmd.PersistentFlags()
@@ -43,7 +43,7 @@ Your archive is not touched, and nothing leaves this machine without --server.`,
 	flags.StringVar(&f.dir, "dir", "", "the `folder`, and so the disk, for the temporary archive (default: the system's)")
 	flags.StringVar(&f.report, "report", "", "also write a report with charts to this HTML `file`")
 	flags.StringVar(&f.profile, "cpu-profile", "", "write a profile for 'go tool pprof' to this `file`")
-	cmd.AddCommand(a.benchIngestCommand(f), a.benchCrawlCommand(f), a.benchQueryCommand(f), a.benchHistoryCommand(f))
+	cmd.AddCommand(a.benchIngestCommand(f), a.benchPagesCommand(f), a.benchDocumentsCommand(f), a.benchCrawlCommand(f), a.benchQueryCommand(f), a.benchHistoryCommand(f))
 	return cmd
 }
 

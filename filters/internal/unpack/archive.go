@@ -6,7 +6,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"compress/bzip2"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/lodestone/lodestone/filters/internal/bzip2"
 	"github.com/lodestone/lodestone/filters/internal/peek"
 )
 
@@ -118,7 +118,7 @@ func (w *walker) zipMembers(file io.ReaderAt, size int64, outer string, depth in
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return explain("zip", err)
 	}
-	archive.RegisterDecompressor(12, func(r io.Reader) io.ReadCloser { return io.NopCloser(bzip2.NewReader(r)) })
+	archive.RegisterDecompressor(12, func(r io.Reader) io.ReadCloser { return bzip2.NewReader(r) })
 	archive.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor())
 	archive.RegisterDecompressor(95, func(r io.Reader) io.ReadCloser { return openXZ(bufio.NewReader(r)) })
 	for _, entry := range archive.File {

@@ -3,13 +3,14 @@ package unpack
 import (
 	"bufio"
 	"bytes"
-	"compress/bzip2"
 	"errors"
 	"io"
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/lodestone/lodestone/filters/internal/bzip2"
 )
 
 // zstdWindow is the most memory that a zstd frame may ask for.
@@ -46,7 +47,7 @@ func decompress(packing string, r *bufio.Reader) (io.ReadCloser, error) {
 		g.source = r
 		return g, g.next()
 	case "bzip2":
-		return io.NopCloser(bzip2.NewReader(r)), nil
+		return bzip2.NewReader(r), nil
 	case brotliCoding, deflateCoding:
 		return decode(packing, r)
 	case "xz":

@@ -31,7 +31,7 @@ type Bench struct {
 	state   atomic.Pointer[progress.State]
 }
 
-// A Benchmark is an Ingest, a Crawl, a Query or a History.
+// A Benchmark is an Ingest, Pages, Documents, a Crawl, a Query or a History.
 type Benchmark interface {
 	// run adds figures to the result as it gets them.
 	run(ctx context.Context, b *Bench, r *Result) error
@@ -47,6 +47,7 @@ type Result struct {
 	Stopped string `json:"stopped,omitempty"`
 
 	Ingest  []*IngestResult `json:"ingest,omitempty"`
+	Shape   *ShapeResult    `json:"shape,omitempty"`
 	Crawl   *CrawlResult    `json:"crawl,omitempty"`
 	Query   *QueryResult    `json:"query,omitempty"`
 	History *HistoryResult  `json:"history,omitempty"`
@@ -107,6 +108,8 @@ func (r Result) Page(title string) report.Page {
 	switch {
 	case r.Ingest != nil:
 		sections = ingestSections(r.Ingest)
+	case r.Shape != nil:
+		sections = r.Shape.sections()
 	case r.Crawl != nil:
 		sections = r.Crawl.sections()
 	case r.Query != nil:
