@@ -14,7 +14,7 @@ const (
 	groupSymbols  = 50 // how many are in one code
 )
 
-// A decoder has the room to decode one block. The standard library's takes twice the time.
+// A decoder has the room to decode one block.
 type decoder struct {
 	codes     [maxCodes]code
 	selectors []uint8

@@ -1,4 +1,5 @@
-// Package bzip2 decodes the blocks of bzip2 streams on all cores.
+// Package bzip2 decodes the blocks of bzip2 streams on all cores. The standard library
+// reads only whole streams, on one.
 //
 // Blocks start at any bit and do not give their length, so the input is cut wherever the
 // marker of a block or of a stream's end appears. The same bits may appear by chance

@@ -39,8 +39,7 @@ type conversion struct {
 
 // record converts one record. Its fault costs the others nothing, unless reading is strict.
 func (c *conversion) record(ctx context.Context, record *entry) error {
-	body := record.takeBody()
-	defer body.Release()
+	defer record.release()
 	if !rdf.IsAbsolute(record.URL) || record.Type != "resource" && (record.Type != "response" || record.Status != http.StatusOK) {
 		return nil
 	}
@@ -50,7 +49,7 @@ func (c *conversion) record(ctx context.Context, record *entry) error {
 	c.read++
 	graph, prefix := rdf.IRI(record.URL), fmt.Sprintf("r%d.", c.read)
 	var ours error
-	summary, fault := filters.Read(ctx, Reply(record.URL, record.Header, body.Reader()), c.opts.Filters(record.URL), filters.Sink{
+	summary, fault := filters.Read(ctx, Reply(record.URL, record.Header, record.body().Reader()), c.opts.Filters(record.URL), filters.Sink{
 		Quad: func(q rdf.Quad) error {
 			ours = c.emit(rdf.Quad{Subject: PrefixBlanks(prefix, q.Subject), Predicate: q.Predicate, Object: PrefixBlanks(prefix, q.Object), Graph: graph})
 			return ours

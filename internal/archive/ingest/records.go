@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -34,24 +35,34 @@ type entry struct {
 	// cut is set if the body broke off.
 	cut bool
 
-	small []byte
+	small *bytes.Buffer
 	large *spool.Buffer
 }
 
-// takeBody returns the body, which the caller releases.
-func (e *entry) takeBody() *spool.Buffer {
+var smallBodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// body returns the record's body, which is valid until release.
+func (e *entry) body() *spool.Buffer {
 	if e.large != nil {
 		return e.large
 	}
-	return spool.Of(e.small)
+	return spool.Of(e.small.Bytes())
+}
+
+func (e *entry) release() {
+	e.large.Release()
+	if e.small != nil {
+		e.small.Reset()
+		smallBodies.Put(e.small)
+	}
 }
 
 func (e *entry) readBody(tempDir string) error {
 	var err error
 	if e.Length <= maxBodyInMemory {
-		body := bytes.NewBuffer(make([]byte, 0, e.Length+bytes.MinRead))
-		_, err = body.ReadFrom(e.Body)
-		e.small = body.Bytes()
+		e.small = smallBodies.Get().(*bytes.Buffer)
+		e.small.Grow(int(e.Length) + bytes.MinRead)
+		_, err = e.small.ReadFrom(e.Body)
 	} else {
 		e.large = spool.New(tempDir)
 		_, err = io.Copy(e.large, e.Body)
@@ -63,7 +74,7 @@ func (e *entry) readBody(tempDir string) error {
 	return nil
 }
 
-// eachEntry visits the records that stand for documents. Replies to other methods than
+// eachEntry visits the records that stand for documents, and visit releases each. Replies to other methods than
 // GET do not. Since a request may come after its reply, a record waits for the next.
 func eachEntry(stream io.Reader, tempDir string, visit func(*entry) error) error {
 	records := warc.NewReader(stream)
@@ -73,7 +84,7 @@ func eachEntry(stream io.Reader, tempDir string, visit func(*entry) error) error
 		record, err := records.Next()
 		if err == nil && record.Type == "request" && record.Method != http.MethodGet && record.Method != "" {
 			if waiting != nil && follows(record, waiting.Record) {
-				waiting.large.Release()
+				waiting.release()
 				waiting = nil
 			} else {
 				others.add(record)
@@ -94,7 +105,7 @@ func eachEntry(stream io.Reader, tempDir string, visit func(*entry) error) error
 		if document, ok := documentOf(record); ok && !others.answeredBy(record) {
 			waiting = &entry{Record: record, number: number, document: document}
 			if err := waiting.readBody(tempDir); err != nil {
-				waiting.large.Release()
+				waiting.release()
 				return err
 			}
 		}

@@ -6,15 +6,20 @@ import (
 )
 
 // A sequence runs tasks on all cores, and lets them take effect in the order in which
-// they were started. One goroutine starts them.
+// they were started. One goroutine starts them, and must call wait after the last.
 type sequence struct {
-	slots   chan struct{}
+	// tasks goes to workers that last, since a new goroutine must grow its stack again for each parse.
+	tasks   chan func()
+	workers int
 	last    chan struct{} // closed once the latest task has ended
 	failure atomic.Pointer[error]
 }
 
+// workersPerCore leaves work for every core while some tasks wait for their turn.
+const workersPerCore = 4
+
 func newSequence() *sequence {
-	s := &sequence{slots: make(chan struct{}, 4*runtime.GOMAXPROCS(0)), last: make(chan struct{})}
+	s := &sequence{last: make(chan struct{})}
 	close(s.last)
 	return s
 }
@@ -28,10 +33,9 @@ func atOnce() error { return nil }
 
 // start runs a task once few enough are under way. Its error is that of an earlier task.
 func (s *sequence) start(task func(turn) error) error {
-	s.slots <- struct{}{}
 	previous, done := s.last, make(chan struct{})
 	s.last = done
-	go func() {
+	work := func() {
 		err := task(func() error {
 			<-previous
 			return s.err()
@@ -41,13 +45,28 @@ func (s *sequence) start(task func(turn) error) error {
 			s.failure.CompareAndSwap(nil, &err)
 		}
 		close(done)
-		<-s.slots
-	}()
+	}
+	if s.workers == 0 {
+		s.tasks = make(chan func())
+	}
+	if s.workers < workersPerCore*runtime.GOMAXPROCS(0) {
+		s.workers++
+		go func(tasks <-chan func()) {
+			for work := range tasks {
+				work()
+			}
+		}(s.tasks)
+	}
+	s.tasks <- work
 	return s.err()
 }
 
 // wait returns once all tasks have ended, with the error of the first that failed.
 func (s *sequence) wait() error {
+	if s.workers > 0 {
+		close(s.tasks)
+		s.workers = 0
+	}
 	<-s.last
 	return s.err()
 }

@@ -46,8 +46,8 @@ type recordLoad struct {
 
 // run loads the record. packed is its gzip member, if it has one to itself.
 func (r *recordLoad) run(packed []byte, options []capturedb.Decision) error {
-	e, body := r.entry, r.entry.takeBody()
-	defer body.Release()
+	e, body := r.entry, r.entry.body()
+	defer e.release()
 	if e.Time.IsZero() {
 		return r.skip("the record has no WARC-Date that can be read")
 	}

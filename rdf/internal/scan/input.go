@@ -62,9 +62,13 @@ func WithDefaults(opts rdf.ReadOptions) rdf.ReadOptions {
 // NewInput returns an empty window on r; More fills it.
 func NewInput(r io.Reader, opts rdf.ReadOptions) *Input {
 	opts = WithDefaults(opts)
+	readSize := firstReadSize
+	if sized, ok := r.(interface{ Len() int }); ok { // text in memory needs a window of no more than its size
+		readSize = min(sized.Len()+1, maxReadSize)
+	}
 	return &Input{
 		Strict: opts.Strict, Limits: opts.Limits,
-		source: r, report: opts.Report, readSize: firstReadSize,
+		source: r, report: opts.Report, readSize: readSize,
 		cursor: cursor{Position: rdf.Position{Line: 1 + opts.LinesBefore, Column: 1}},
 	}
 }

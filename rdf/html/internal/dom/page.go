@@ -124,5 +124,8 @@ func OwnLanguage(n *html.Node) (language string, ok bool) {
 
 // Words splits an attribute's value at white space.
 func Words(value string) []string {
+	if value == "" {
+		return nil
+	}
 	return strings.FieldsFunc(value, func(r rune) bool { return r <= ' ' })
 }

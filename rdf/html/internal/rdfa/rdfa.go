@@ -29,7 +29,7 @@ func Read(page *dom.Page, emit rdf.Handler) error {
 	if !features.hasRDFa && !page.Strict {
 		return nil
 	}
-	p := &processor{Page: page, handler: emit, xhtml1: features.xhtml1, roles: features.hasVocabOrType}
+	p := &processor{Page: page, handler: emit, xhtml1: features.xhtml1, roles: features.hasVocabOrType, speaking: features.speaking}
 	var held []rdf.Quad
 	if features.hasCopy {
 		p.handler = func(q rdf.Quad) error {
@@ -55,14 +55,23 @@ type features struct {
 	hasVocabOrType bool // it has a vocabulary or types of its own
 	xhtml1         bool // it declares XHTML+RDFa
 	hasCopy        bool // it may use rdfa:copy
+	// speaking has the elements that can make a statement, and their ancestors.
+	speaking map[*html.Node]bool
 }
 
 func detectFeatures(root *html.Node) (s features) {
+	s.speaking = map[*html.Node]bool{}
 	for n := range root.Descendants() {
 		if n.Type == html.DoctypeNode && (strings.Contains(n.Data, "XHTML+RDFa") || strings.Contains(dom.Attribute(n, "public"), "XHTML+RDFa")) {
 			s.xhtml1 = true
 		}
 		for _, a := range n.Attr {
+			switch a.Key {
+			case "property", "rel", "rev", "typeof", "vocab", "role":
+				for up := n; up != nil && !s.speaking[up]; up = up.Parent {
+					s.speaking[up] = true
+				}
+			}
 			switch a.Key {
 			case "version":
 				s.xhtml1 = s.xhtml1 || strings.HasPrefix(a.Val, "XHTML+RDFa")
@@ -83,10 +92,11 @@ func detectFeatures(root *html.Node) (s features) {
 
 type processor struct {
 	*dom.Page
-	handler rdf.Handler
-	xhtml1  bool
-	roles   bool
-	err     error
+	handler  rdf.Handler
+	xhtml1   bool
+	roles    bool
+	speaking map[*html.Node]bool
+	err      error
 }
 
 // A scope is the evaluation context that an element gives its children.
@@ -185,7 +195,7 @@ func (p *processor) element(n *html.Node, parent scope) {
 		e.subject, e.object, e.incomplete = e.newSubject, firstPresent(e.target, e.newSubject), waiting
 	}
 	for child := n.FirstChild; child != nil && p.err == nil; child = child.NextSibling {
-		if child.Type == html.ElementNode {
+		if child.Type == html.ElementNode && (len(e.incomplete) > 0 || p.speaking[child]) {
 			p.element(child, e.scope)
 		}
 	}
