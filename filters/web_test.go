@@ -61,6 +61,7 @@ var webCases = []webCase{
 	{name: "Notation3", file: "a.n3", body: turtleStart + "e:a = e:b ; is e:p of e:c ; has e:q 1 ; <- e:r e:d .", want: "e:a owl:sameAs e:b ; e:q 1 . e:c e:p e:a . e:d e:r e:a .", problems: "n3"},
 	{name: "a value as a subject", file: "a.n3", body: turtleStart + "e:a e:p 1 ; is e:p of 2 .", want: "e:a e:p 1 .", problems: "n3 rejected"},
 	{name: "N-Quads with prefixes", file: "a.nq", body: "# c\n" + turtleStart + "e:a e:p 1 .\ne:a e:p \"x\"@en e:g .", want: "e:a e:p 1 . e:g { e:a e:p 'x'@en }", problems: "directive"},
+	{name: "the same with lines that end in CR", file: "a.nq", body: "@prefix e: <http://v.test/> .\re:a e:p 1 e:g .\r", want: "e:g { e:a e:p 1 }", problems: "directive"},
 	{name: "the same with no name", body: turtleStart + "e:a e:p \"x y\" <urn:g> .\n", want: "<urn:g> { e:a e:p 'x y' }", problems: "directive"},
 	{name: "a missing comma is no graph", file: "a.ttl", body: turtleStart + "e:a e:p e:b e:c .\ne:a e:p 1 .", want: "e:a e:p 1 .", problems: "rejected"},
 	{name: "an explicit base", file: "a.nq", opts: explicit, body: "<a> <p> <o> <g> .\n", want: "<g> { <a> <p> <o> }"},

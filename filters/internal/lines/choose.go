@@ -98,7 +98,7 @@ func (r *reader) hasPrefixedQuads(text []byte) bool {
 	if r.opts.Strict || r.declared == rdf.Turtle || r.declared == rdf.TriG {
 		return false
 	}
-	for line := range bytes.Lines(text[:min(len(text), sampleBytes)]) {
+	for line := range bytes.FieldsFuncSeq(text[:min(len(text), sampleBytes)], func(c rune) bool { return c == '\r' || c == '\n' }) {
 		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' && !startsWithDirective(line) {
 			return r.declared == rdf.NQuads && !bytes.ContainsRune(line, '{') || fourTerms.Match(line)
 		}
