@@ -7,4 +7,6 @@ type Tuning struct {
 	SpillBytes int
 	// Cores is how many goroutines share a query's rows, however few those are and however busy the process is.
 	Cores int
+	// Subjects is how many times its true number of subjects the planner takes the data to have.
+	Subjects int
 }

@@ -16,6 +16,7 @@ type View struct {
 	epoch    uint64
 	terms    dictionary.Dictionary
 	segments []segment.Current
+	settled  settledMoments
 }
 
 // A Moment selects versions: of each document, the last whose event time is not

@@ -16,6 +16,8 @@ type segmentView struct {
 	// and kept in two bits: whether it is known, and whether it is visible.
 	pastContents *pastContents
 	visibility   []atomic.Uint32
+	// settled has the hidden spans, once a scan has needed so many that all were worked out.
+	settled *atomic.Pointer[segment.Hidden]
 	// If the segment is all of one document, its content at the moment is all that is needed.
 	soleContent segment.Content
 }
@@ -32,18 +34,28 @@ func (p *pastContents) viewOf(c segment.Current) (_ segmentView, seen bool, err 
 	case ofOne:
 		return segmentView{Current: c, pastContents: p, soleContent: p.contentOf(all.Document)}, true, nil
 	}
+	if hidden := p.view.settled.get(p.moment())[c.Segment]; hidden != nil {
+		c.Hidden = *hidden
+		return segmentView{Current: c}, !c.AllHidden(), nil
+	}
 	return lazyView(c, p), true, nil
 }
 
 // lazyView returns a view that works out the visibility of each span when a row first needs it.
 func lazyView(c segment.Current, p *pastContents) segmentView {
-	return segmentView{Current: c, pastContents: p, visibility: make([]atomic.Uint32, c.Spans()/spansPerWord+1)}
+	return segmentView{Current: c, pastContents: p, visibility: make([]atomic.Uint32, c.Spans()/spansPerWord+1), settled: new(atomic.Pointer[segment.Hidden])}
 }
 
 const spansPerWord = 16
 
 // allVisible reports whether every row is known to be visible.
-func (l *segmentView) allVisible() bool { return l.pastContents == nil && l.Hidden.Rows == 0 }
+func (l *segmentView) allVisible() bool {
+	if l.settled != nil {
+		hidden := l.settled.Load()
+		return hidden != nil && hidden.Rows == 0
+	}
+	return l.pastContents == nil && l.Hidden.Rows == 0
+}
 
 func (l *segmentView) isVisible(span index.ID) bool {
 	if l.pastContents == nil {
@@ -57,6 +69,9 @@ func (l *segmentView) wasVisible(number index.ID) bool {
 	if l.soleContent != segment.NoContent {
 		return l.Holds(number, l.soleContent)
 	}
+	if hidden := l.settled.Load(); hidden != nil {
+		return !hidden.Has(number)
+	}
 	word, shift := &l.visibility[number/spansPerWord], number%spansPerWord*2
 	state := word.Load() >> shift
 	if state&known == 0 {
@@ -65,6 +80,9 @@ func (l *segmentView) wasVisible(number index.ID) bool {
 			state |= visible
 		}
 		word.Or(state << shift)
+		if all := l.pastContents.settleIfWorthwhile(); all != nil {
+			l.settled.Store(all[l.Segment])
+		}
 	}
 	return state&visible != 0
 }
@@ -92,6 +110,8 @@ type pastContents struct {
 
 	mu       sync.Mutex
 	contents map[index.ID]segment.Content
+	judged   int // spans, one at a time
+	hidden   hiddenSpans
 }
 
 func (v *View) pastAt(at Moment) *pastContents {

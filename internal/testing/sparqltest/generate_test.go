@@ -75,7 +75,7 @@ func (g *generator) pattern(depth int) pattern {
 		return g.triple(g.slot(resources))
 	}
 	kind := g.pick("join", "star", "filter", "optional", "union", "minus", "graph", "path", "bind", "values", "select", "group", "triple", "empty",
-		"equated", "narrowed")
+		"equated", "narrowed", "listed", "lateral")
 	switch {
 	case kind == "triple", g.monotone && (kind == "minus" || kind == "empty"), g.inExists && kind == "group",
 		g.nested && (kind == "optional" || kind == "group"):
@@ -106,6 +106,27 @@ func (g *generator) pattern(depth int) pattern {
 		e := g.condition(depth - 1)
 		return pattern{"{ " + inner.text + " FILTER(" + e.text + ") }", func(w world) []Row {
 			return where(inner.solve(w), func(row Row) bool { return e.value(w, row) == truths[true] })
+		}}
+	case "listed":
+		name, a, b := g.pick(variables...), g.pick(resources...), g.pick(resources...)
+		return pattern{fmt.Sprintf("{ %s FILTER(%s = %s || STR(%[2]s) = %[4]q) }", inner.text, name, a, strings.Trim(b, "<>")), func(w world) []Row {
+			return where(inner.solve(w), func(row Row) bool { return w.term(row, name) == a || w.term(row, name) == b })
+		}}
+	case "lateral":
+		if g.monotone {
+			return inner
+		}
+		outer := g.inExists
+		g.inExists = true
+		right := g.pattern(depth - 1)
+		g.inExists = outer
+		return pattern{"{ " + inner.text + " LATERAL " + right.text + " }", func(w world) (rows []Row) {
+			for _, row := range inner.solve(w) {
+				each := w
+				each.fixed, _ = merged(row, w.fixed)
+				rows = append(rows, join([]Row{row}, right.solve(each))...)
+			}
+			return rows
 		}}
 	case "bind":
 		e, name := g.condition(depth-1), g.fresh()

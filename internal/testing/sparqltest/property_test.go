@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -79,8 +80,8 @@ func newSamples(t *testing.T) []sample {
 			s.datasets[fmt.Sprint(store.Shards(), " shards, merged")] = store.Now()
 		}
 		s.datasets["1 shard, spilling"] = tuned{stores[0].Now(), index.Tuning{SpillBytes: 1, Cores: 1 + round%2}}
-		s.datasets["1 shard, on 3 cores"] = tuned{stores[0].Now(), index.Tuning{Cores: 3}}
-		s.datasets["3 shards, spilling"] = tuned{stores[1].Now(), index.Tuning{SpillBytes: 1}}
+		s.datasets["1 shard, planned as large, on 3 cores"] = tuned{stores[0].Now(), index.Tuning{Cores: 3, Subjects: 1000}}
+		s.datasets["3 shards, spilling"] = tuned{stores[1].Now(), index.Tuning{SpillBytes: 1, Subjects: round % 2 * 1000}}
 		list := new(quadList)
 		err := stores[0].Now().Quads(t.Context(), nil, func(q rdf.Quad) error {
 			list.quads = append(list.quads, q.Clone())
@@ -123,9 +124,24 @@ func solve(t *rapid.T, p pattern, w world) (lines []string) {
 	return lines
 }
 
+func regexps(patterns ...string) (all []*regexp.Regexp) {
+	for _, pattern := range patterns {
+		all = append(all, regexp.MustCompile(pattern))
+	}
+	return all
+}
+
 func TestRandomQueriesAgreeWithTheObviousEvaluator(t *testing.T) {
 	t.Parallel()
 	samples := newSamples(t)
+	// Each rewrite must show in some plan, or the test says nothing of it.
+	unreached := regexps(`hash join.* where`, `if bound`, `bind \?v\d+ to \?\w\n.*join on \?v`, `subquery for each batch`, `path between`,
+		`hash join on .*\n.*path from <`, `aggregate .* by .*_:`, `values \?\w\n`, `for each \?`)
+	defer func() {
+		if len(unreached) > 0 && !t.Failed() {
+			t.Errorf("no plan had %v", unreached)
+		}
+	}()
 	rapid.Check(t, func(t *rapid.T) {
 		g := &generator{T: t}
 		number := g.below(len(samples))
@@ -148,6 +164,7 @@ func TestRandomQueriesAgreeWithTheObviousEvaluator(t *testing.T) {
 			if err != nil || !slices.Equal(got, want) {
 				t.Fatalf("QUERY %s\non %s, %+v: %v\n got %q\nwant %q\n%s", p.text, shape, options, err, got, want, result.Explain())
 			}
+			unreached = slices.DeleteFunc(unreached, func(r *regexp.Regexp) bool { return r.MatchString(result.Explain()) })
 		}
 	})
 }

@@ -25,6 +25,9 @@ type Budget struct {
 	drawn        atomic.Int64 // what the account holds
 }
 
+// roomyBudget is the least that can spare large buffers, for each core or for each request to the shards.
+const roomyBudget = 32 << 20
+
 // drawStep is how far ahead of its needs a budget draws on the pool.
 const drawStep = 256 << 10
 

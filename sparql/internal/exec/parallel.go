@@ -46,8 +46,7 @@ func (r *Run) buildShared(end operator) operator {
 	}
 	worthwhile := slices.ContainsFunc(steps[first:last], func(s *plan.Step) bool { return s.Kind != plan.Project }) ||
 		grouped && slices.ContainsFunc(specs, func(a algebra.Aggregate) bool { return a.Func != "COUNT" || a.Arg != nil && a.Arg.Var == 0 })
-	const leastBudget = 32 << 20 // below which each core's buffers would take too much of it
-	if first == 0 || !worthwhile || wantsFew || r.store == nil || r.lineage != nil || r.options.OneCore || r.budget.Limit < leastBudget {
+	if first == 0 || !worthwhile || wantsFew || r.store == nil || r.lineage != nil || r.options.OneCore || r.budget.Limit < roomyBudget {
 		return r.buildFrom(steps, 0, end, ask)
 	}
 	x := &exchange{machine: r.machine, steps: steps[:last], first: first, next: r.buildFrom(steps, last, end, ask)}

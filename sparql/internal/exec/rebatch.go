@@ -17,7 +17,7 @@ const (
 
 // A rebatcher gathers the rows between two matches into large batches. The first match
 // sends few rows at a time if it is selective, and the second may have to pass over
-// its whole range for each batch.
+// its whole range for each batch. Before a step that asks the shards, it saves requests.
 type rebatcher struct {
 	*machine
 	next operator
@@ -30,13 +30,18 @@ type rebatcher struct {
 
 // needsRebatcher reports whether a rebatcher belongs before a step of a pipeline.
 func (m *machine) needsRebatcher(steps plan.Pipeline, i int) bool {
-	if i == 0 || steps[i].Kind != plan.Match || steps[i-1].Kind != plan.Match || len(steps[i-1].Keep) > maxRebatchColumns || m.lineage != nil {
+	switch {
+	case i == 0 || len(steps[i-1].Keep) > maxRebatchColumns || m.lineage != nil:
 		return false
+	case m.shards != nil:
+		return steps[i-1].Kind == plan.Fragment && asksShards(steps[i]) && m.budget.Limit >= roomyBudget
 	}
-	// These may send streamed ids, which do not outlast the push that brings them.
-	return !slices.ContainsFunc(steps[:i], func(s *plan.Step) bool {
-		return s.Kind == plan.Extend || s.Kind == plan.Group || s.Kind == plan.Fragment || s.Kind == plan.Union || s.Kind == plan.Optional
-	})
+	return steps[i].Kind == plan.Match && (steps[i-1].Kind == plan.Match || steps[i-1].Kind == plan.Distinct)
+}
+
+// asksShards reports whether a step makes a request for each batch.
+func asksShards(s *plan.Step) bool {
+	return s.Kind == plan.Fragment || s.Kind != plan.HashJoin && slices.ContainsFunc(slices.Concat(s.Subs...), asksShards)
 }
 
 type rebatchColumn [rebatchRows + batchRows]index.ID
@@ -47,6 +52,12 @@ func (p *rebatcher) push(b *batch) error {
 	enough := rebatchRows
 	if p.wantsFew {
 		enough = min(p.sent, enough)
+	}
+	if len(p.terms.streamed) > 0 { // such ids do not outlast the push that brings them
+		if err := p.release(); err != nil {
+			return err
+		}
+		return p.next.push(b)
 	}
 	if p.held == nil {
 		if b.n >= enough {

@@ -23,6 +23,7 @@ type scatter struct {
 type share struct {
 	keys     []int32
 	bindings [][]rdf.Term
+	ids      []index.ID // of the terms that the shard has numbered
 }
 
 type reply struct {
@@ -39,6 +40,7 @@ func (s *scatter) push(b *batch) error {
 			Outputs: wanted.Intersect(algebra.Scopes{}.Of(step.Node).Possible).List(), Set: step.IgnoreDuplicates, Why: s.lineage != nil,
 			Names: s.names, NoRanges: s.noRanges,
 		}
+		s.fragment.Numbered = !step.Streamed.Meets(algebra.SetOf(s.fragment.Outputs...))
 	}
 	x := s.indexRows(b, s.step.Keys)
 	defer x.release()
@@ -90,8 +92,10 @@ func (s *scatter) route(x rowIndex) []share {
 	shares := make([]share, len(s.shards))
 	slot := s.step.Node.Pattern[algebra.S]
 	column := slices.Index(s.step.Keys, slot.Var)
+	width := len(s.step.Keys)
+	terms := make([]rdf.Term, x.n*width)
 	for key := range int32(x.n) {
-		binding, subject := make([]rdf.Term, len(s.step.Keys)), slot.Term
+		binding, subject := terms[int(key)*width:][:width], slot.Term
 		for i, id := range x.tuple(key) {
 			binding[i] = s.terms.term(id)
 		}
@@ -114,6 +118,12 @@ func (s *scatter) gather(b *batch, x rowIndex, reply reply) error {
 	rows, outputs, r := reply.rows, s.fragment.Outputs, s.newBatch()
 	r.n = len(rows.Bindings)
 	defer s.terms.dropStreamed(len(s.terms.streamed))
+	if rows.Restart {
+		reply.share.ids = reply.share.ids[:0]
+	}
+	for i := 0; i < len(rows.Ends) && len(rows.Cells) > 0; i++ {
+		reply.share.ids = append(reply.share.ids, s.terms.id(rows.term(i)))
+	}
 	for column, v := range outputs {
 		idOf := s.terms.id
 		if s.step.Streamed.Has(v) {
@@ -121,7 +131,11 @@ func (s *scatter) gather(b *batch, x rowIndex, reply reply) error {
 		}
 		r.cols[v] = make([]index.ID, r.n)
 		for row := range r.n {
-			r.cols[v][row] = idOf(rows.term(row*len(outputs) + column))
+			if cell := row*len(outputs) + column; len(rows.Cells) > 0 {
+				r.cols[v][row] = reply.share.ids[rows.Cells[cell]]
+			} else {
+				r.cols[v][row] = idOf(rows.term(cell))
+			}
 		}
 	}
 	for _, quads := range rows.Sources {

@@ -67,9 +67,20 @@ func (m *match) seekByGraph(key int) (done bool, err error) {
 	if graphs == nil || m.depth == 0 && m.bound[algebra.O] {
 		return false, nil
 	}
-	size, _, err := m.store.Count(m.order, m.rangeOf(key))
+	whole := m.rangeOf(key)
+	if shared := m.shared[orderedRange{m.order, whole}]; shared != nil && shared.byGraph != nil && m.bound[algebra.G] {
+		return m.readShared(key, whole)
+	}
+	size, _, err := m.store.Count(m.order, whole)
 	if err != nil || size < 2*rowsPerSeek*int64(len(graphs)) {
 		return false, err
+	}
+	// If many of the next keys want this range too, each in its own graph, reading all of it once is cheaper.
+	if ahead := key + 1 + int(size/(4*rowsPerSeek)); m.scan.Quads && m.bound[algebra.G] && ahead < len(m.starts)-1 && m.rangeOf(ahead) == whole {
+		m.noteShared(whole)
+		if done, err := m.readShared(key, whole); done || err != nil {
+			return done, err
+		}
 	}
 	subjects, few, err := m.store.subjectsOf(graphs, int(size/rowsPerSeek))
 	if err != nil || !few {

@@ -21,6 +21,8 @@ type Fragment struct {
 	Outputs []algebra.Var
 	// Set says that duplicate rows are of no use; Why, that their sources are wanted.
 	Set, Why bool
+	// Numbered asks for each term once, and for Rows.Cells. A shard of the first release ignores it.
+	Numbered bool
 	// Names are those of the variables, and NoRanges is as in plan.Options. Both are for hints.
 	Names    algebra.Names
 	NoRanges bool
@@ -33,6 +35,10 @@ type Rows struct {
 	// Text holds the rows' terms end to end, and Ends where each of them ends.
 	Text []byte
 	Ends []int
+	// Cells, if there are any, give each of the rows' terms as its number among all
+	// the terms in Text since the last Rows that had Restart set.
+	Cells   []int32
+	Restart bool
 	// Sources has the quads that each row came from, if they were wanted.
 	Sources [][]rdf.Quad
 }
@@ -83,12 +89,28 @@ func (f *Fragment) evaluate(ctx context.Context, source index.Source, budget *Bu
 	if len(f.Inputs) > 0 {
 		in.cols[tag] = rowNumbers(nil, in.n)
 	}
-	rowBytes := 64 * len(f.Outputs)
+	// The numbering starts again when it has so many terms, so that neither side holds more.
+	maxNumbered := int(min(budget.Limit>>10, 1<<18))
+	rowBytes, numbers := 64*len(f.Outputs), m.newKeyTable(make([]algebra.Var, 1))
 	return feed(m.build(steps, sink(func(b *batch) error {
 		rows := &Rows{Bindings: make([]int32, b.n), Text: make([]byte, 0, b.n*rowBytes), Ends: make([]int, 0, b.n*len(f.Outputs))}
+		if f.Numbered {
+			rows.Cells, rows.Restart = make([]int32, 0, cap(rows.Ends)), numbers.n > maxNumbered
+		}
+		if rows.Restart {
+			numbers.release()
+			numbers = m.newKeyTable(numbers.vars)
+		}
 		for row := range b.n {
 			rows.Bindings[row] = max(0, int32(b.at(tag, row))-1)
 			for _, v := range f.Outputs {
+				if f.Numbered {
+					number, added := numbers.addKey([]index.ID{b.at(v, row)})
+					rows.Cells = append(rows.Cells, number)
+					if !added {
+						continue
+					}
+				}
 				rows.Text = m.terms.append(rows.Text, b.at(v, row))
 				rows.Ends = append(rows.Ends, len(rows.Text))
 			}

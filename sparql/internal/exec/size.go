@@ -15,7 +15,10 @@ const sampledSubjects = 1000
 func (s *store) Size(pattern algebra.Pattern, ranges []plan.IDRange) (plan.Size, error) {
 	if pattern[algebra.S].IsZero() {
 		const guess = 1000 // listing the graphs could cost more than the query
-		return plan.Size{Rows: guess, Distinct: [4]float64{algebra.G: guess}}, nil
+		const triplesPerGraph = 32
+		n, _, err := s.Count(index.SPO, index.Prefix())
+		graphs := max(guess, float64(n%index.Uncounted/triplesPerGraph))
+		return plan.Size{Rows: graphs, Distinct: [4]float64{algebra.G: graphs}}, err
 	}
 	size, err := s.unionSize(s.terms.id(pattern[algebra.S].Term), s.terms.id(pattern[algebra.P].Term), s.terms.id(pattern[algebra.O].Term), ranges)
 	if graphs := s.graphsOf(pattern[algebra.G]); graphs != nil && err == nil && size.Rows > sampledSubjects {
@@ -25,6 +28,9 @@ func (s *store) Size(pattern algebra.Pattern, ranges []plan.IDRange) (plan.Size,
 		if few {
 			size.Rows *= min(1, float64(len(subjects))/max(1, size.Distinct[algebra.S]))
 		}
+	}
+	if times := float64(s.terms.machine.budget.Tuning.Subjects); times > 0 && pattern[algebra.S].Var != 0 {
+		size.Rows, size.Distinct[algebra.S] = size.Rows*times, size.Distinct[algebra.S]*times
 	}
 	size.Distinct[algebra.G] = max(math.Sqrt(size.Rows), size.Distinct[algebra.S]/4)
 	return size, err

@@ -46,7 +46,15 @@ func (t *keyTable) locate(key []index.ID) *int32 {
 		hash = (bits.RotateLeft64(hash, 29) ^ uint64(id)) * multiplier
 	}
 	for i := hash >> t.shift; ; i = (i + 1) & mask {
-		if slot := &t.slots[i]; *slot == 0 || slices.Equal(t.tuple(*slot-1), key) {
+		slot := &t.slots[i]
+		if *slot == 0 {
+			return slot
+		}
+		var difference index.ID
+		for k, id := range t.keys[int(*slot-1)*len(key):][:len(key)] {
+			difference |= id ^ key[k]
+		}
+		if difference == 0 {
 			return slot
 		}
 	}

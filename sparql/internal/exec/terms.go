@@ -124,7 +124,7 @@ func (s *streamer) end() {
 
 // room returns where the arena's next term will start.
 func (t *terms) room() int {
-	if cap(t.arena)-len(t.arena) < 512 {
+	if cap(t.arena)-len(t.arena) < max(512, cap(t.arena)/16) {
 		t.arena = make([]byte, 0, min(2*cap(t.arena)+1024, arenaBytes))
 	}
 	return len(t.arena)

@@ -63,6 +63,7 @@ func (pl *Planner) Plan(n *algebra.Node, in Input, out Output) (Pipeline, error)
 	}
 	p.add(pl.distribute(n, false))
 	pl.prune(p.steps, algebra.SetOf(out.Vars...), out.IgnoreDuplicates && !pl.options.Why)
+	p.steps = dropDuplicatesEarly(p.steps)
 	var all, streamed algebra.VarSet
 	for v := range slices.Backward(pl.Names) {
 		all = all.With(algebra.Var(v))

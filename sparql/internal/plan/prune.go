@@ -115,3 +115,32 @@ func markStreamed(steps Pipeline, streamed, all algebra.VarSet) algebra.VarSet {
 	}
 	return streamed
 }
+
+// dropDuplicatesEarly returns a pruned pipeline with a Distinct wherever duplicates that nobody
+// counts would otherwise multiply, as they do at each hop of a chain under COUNT(DISTINCT).
+func dropDuplicatesEarly(steps Pipeline) (result Pipeline) {
+	const fanOut = 2
+	for i, s := range steps {
+		result = append(result, s)
+		if s.Kind != Match && s.Kind != HashJoin && s.Kind != Fragment || !s.IgnoreDuplicates || s.FirstMatchOnly || i == len(steps)-1 {
+			continue
+		}
+		next, forgets := steps[i+1], !algebra.SetOf(s.Keys...).Within(algebra.SetOf(s.Keep...))
+		if forgets && s.Estimated >= BatchRows && len(next.Keys) > 0 && !next.FirstMatchOnly && next.Estimated > fanOut*s.Estimated {
+			keys := boundBefore(steps[i+1:], algebra.SetOf(s.Keep...)).List()
+			result = append(result, &Step{Kind: Distinct, Keys: keys, Keep: keys, Reads: keys, Estimated: s.Estimated})
+		}
+	}
+	return result
+}
+
+// boundBefore returns the variables without those that the joins at the start of a pipeline are the first to bind.
+func boundBefore(steps Pipeline, vars algebra.VarSet) algebra.VarSet {
+	for _, s := range steps {
+		if s.Kind != Match && s.Kind != HashJoin && s.Kind != Fragment {
+			break
+		}
+		vars = vars.Without(algebra.Scopes{}.Of(s.Node).Possible.Without(algebra.SetOf(s.Keys...).With(s.Checks...)))
+	}
+	return vars
+}

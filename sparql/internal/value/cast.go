@@ -65,12 +65,14 @@ func castInteger(v Value) Value {
 	switch v.kind {
 	case String:
 		return parseExact(v.collapsed(), Integer)
-	case Integer:
-		return v.canonical()
+	case Boolean, Integer:
+		return Value{kind: Integer, n: v.n, wide: v.wide}
 	}
-	v = castDecimal(v)
-	if v.kind == Error {
+	switch v = castDecimal(v); {
+	case v.kind == Error:
 		return v
+	case v.wide == nil && int(v.small) < len(powersOfTen):
+		return NewInteger(v.n / powersOfTen[v.small])
 	}
 	digits := v.digits(v.small)
 	return exact(Integer, digits.Quo(digits, bigPower(v.small)), 0)
