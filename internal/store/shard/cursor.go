@@ -174,6 +174,13 @@ func (q *quadCursor) Next(b *index.Batch, limit int) (more bool, err error) {
 	defer blockfile.Catch(&err, q)
 	keys := &q.rows.Keys
 	for b.Len() < limit {
+		if n := q.unrepeated(limit - b.Len()); n > 0 {
+			for i, column := range keys {
+				b.Keys[i] = append(b.Keys[i], column[q.at:q.at+n]...)
+			}
+			b.Graphs, q.at = append(b.Graphs, q.rows.Graphs[q.at:q.at+n]...), q.at+n
+			continue
+		}
 		end := min(q.at+1, q.rows.Len())
 		for end < q.rows.Len() && keys[2][end] == keys[2][q.at] && keys[1][end] == keys[1][q.at] && keys[0][end] == keys[0][q.at] {
 			end++
@@ -196,6 +203,15 @@ func (q *quadCursor) Next(b *index.Batch, limit int) (more bool, err error) {
 		}
 	}
 	return true, nil
+}
+
+// unrepeated returns how many of the next rows, up to limit, are each followed by a row of another triple.
+func (q *quadCursor) unrepeated(limit int) (n int) {
+	first, second, third := q.rows.Keys[0][q.at:], q.rows.Keys[1][q.at:], q.rows.Keys[2][q.at:]
+	for n < min(limit, len(third)-1) && (third[n] != third[n+1] || second[n] != second[n+1] || first[n] != first[n+1]) {
+		n++
+	}
+	return n
 }
 
 // refill drops the rows that were yielded and reads at least as many as are wanted or held.

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -100,6 +102,8 @@ type worker struct {
 	share   []parcel
 	results chan parcel // closed at the end of the share, once failure is set
 	failure error
+	// panicked is raised again on the query's own goroutine, where a server can recover from it.
+	panicked string
 }
 
 // A parcel is a copy of a batch that one goroutine hands to another.
@@ -128,6 +132,7 @@ func (m *machine) pack(b *batch, vars []algebra.Var) parcel {
 			}
 		}
 	}
+	m.chargeLasting(p.bytes)
 	return p
 }
 
@@ -135,6 +140,7 @@ func (m *machine) pack(b *batch, vars []algebra.Var) parcel {
 func (m *machine) deliver(p parcel, to operator) error {
 	defer spareParcels.Put(p.rows)
 	if len(p.terms) > 0 {
+		defer m.chargeLasting(-p.bytes)
 		defer m.terms.dropStreamed(len(m.terms.streamed))
 		for _, col := range p.rows.cols {
 			for row, id := range col {
@@ -191,6 +197,11 @@ func (x *exchange) newWorker() *worker {
 
 func (w *worker) run() {
 	defer close(w.results)
+	defer func() {
+		if cause := recover(); cause != nil {
+			w.panicked = fmt.Sprintf("%v\n%s", cause, debug.Stack())
+		}
+	}()
 	for i := 0; i < len(w.share) && w.failure == nil; i++ {
 		w.failure = w.deliver(w.share[i], w.steps)
 	}
@@ -263,6 +274,9 @@ func (x *exchange) collect(most int) error {
 			}
 		}
 		x.busy, x.idle = x.busy[1:], append(x.idle, w)
+		if w.panicked != "" {
+			panic(w.panicked)
+		}
 		if w.failure != nil {
 			return w.failure
 		}

@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"time"
 
 	"github.com/lodestone/lodestone/internal/base/index"
+	"github.com/lodestone/lodestone/internal/base/memory"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
 	"github.com/lodestone/lodestone/sparql/internal/plan"
@@ -71,6 +73,9 @@ func Prepare(ctx context.Context, query *algebra.Query, shards []index.Shard, op
 	if err = cmp.Or(err, r.check()); err != nil {
 		r.close()
 		return nil, err
+	}
+	if r.lasting > drawStep { // a run that is never read must not keep it
+		runtime.AddCleanup(r, (*memory.Account).Close, &r.budget.account)
 	}
 	return r, nil
 }

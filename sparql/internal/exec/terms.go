@@ -17,6 +17,11 @@ type terms struct {
 	// so what was fetched stays valid for as long as something refers to it.
 	arena   []byte
 	scratch []byte
+	// recent has the terms last fetched, since expressions read one variable many times and neighbouring rows share terms.
+	recent [16]struct {
+		id   index.ID
+		term rdf.Term
+	}
 
 	// streamed is a stack of terms whose rows are only passing through. They
 	// are neither looked up nor kept, so a stream of any length fits the budget.
@@ -151,9 +156,13 @@ func (t *terms) term(id index.ID) rdf.Term {
 	if id.Tag() == index.TagLocal {
 		return t.localTerm(id)
 	}
-	start := t.room()
-	t.arena = t.append(t.arena, id)
-	return t.arena[start:len(t.arena):len(t.arena)]
+	recent := &t.recent[id%index.ID(len(t.recent))]
+	if recent.id != id {
+		start := t.room()
+		t.arena = t.append(t.arena, id)
+		recent.id, recent.term = id, t.arena[start:len(t.arena):len(t.arena)]
+	}
+	return recent.term
 }
 
 func (t *terms) value(id index.ID) value.Value {
