@@ -66,7 +66,7 @@ func (a *app) rootCommand() *cobra.Command {
 
 	addGroup(root, "Getting data in", a.demoCommand(), a.crawlCommand(), a.sourceCommand(), a.jobsCommand(), a.logCommand(), a.loadCommand(), a.convertCommand())
 	addGroup(root, "Choosing what is kept", a.recipeCommand(), a.replayCommand())
-	addGroup(root, "Getting answers out", a.queryCommand(), a.validateCommand(), a.exportCommand(), a.serveCommand())
+	addGroup(root, "Getting answers out", a.queryCommand(), a.searchCommand(), a.validateCommand(), a.exportCommand(), a.serveCommand())
 	addGroup(root, "History and lineage", a.historyCommand(), a.diffCommand(), a.whenCommand(), a.whyCommand(), a.captureCommand())
 	addGroup(root, "Standing queries", a.watchCommand(), a.trendsCommand(), a.watermarkCommand())
 	addGroup(root, "Upkeep", a.statusCommand(), a.checkCommand(), a.compactCommand(), a.backupCommand(), a.restoreCommand(), a.reshardCommand(), a.expireCommand(), a.forgetCommand(), a.benchCommand())

@@ -6,26 +6,27 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lodestone/lodestone/internal/service/summary"
+	"github.com/lodestone/lodestone/internal/base/fulltext"
+	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/search"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
 type browsePage struct {
 	frame
-	Text      string
-	Labels    *summary.Labels
-	Freshness summary.Freshness
-	Found     []match
-	More      bool
-	Pager     pager
-	Classes   []bar
-	Recent    []rdfstore.StoredVersion
+	Text    string
+	Problem string // with the search
+	Found   []match
+	Pager   pager
+	Classes []bar
+	Recent  []rdfstore.StoredVersion
 }
 
 type match struct {
 	Label, Name, Href string
 	Classes           []string
+	Snippet           []fulltext.Piece // unless it is the label
 }
 
 func (s *Site) browse(w http.ResponseWriter, r *http.Request) error {
@@ -34,10 +35,6 @@ func (s *Site) browse(w http.ResponseWriter, r *http.Request) error {
 	if isWeb(page.Text) || strings.HasPrefix(page.Text, "file:/") || strings.HasPrefix(page.Text, "urn:") {
 		http.Redirect(w, r, link("/resource", "iri", page.Text), http.StatusSeeOther)
 		return nil
-	}
-	page.Labels, page.Freshness = s.views.Labels.Get(r.Context())
-	if !page.Freshness.Current {
-		page.Live = 2
 	}
 	if page.Text == "" {
 		summary, freshness := s.views.Summary.Get(r.Context())
@@ -48,15 +45,22 @@ func (s *Site) browse(w http.ResponseWriter, r *http.Request) error {
 		return render(w, http.StatusOK, "browse", page)
 	}
 	skip, names, snapshot := intParam(r, "skip"), s.namer(""), s.Archive.Store.Now()
-	found, more := page.Labels.Search(truncate(page.Text, 500), skip+size)
-	page.Pager = pagerFor(r, "skip", size, more && len(found) == skip+size)
-	page.More = more && page.Pager.Next == ""
-	for _, label := range found[min(skip, len(found)):] {
-		classes, err := names.classesOf(r.Context(), snapshot, label.Subject())
-		if err != nil {
+	results, err := search.Find(r.Context(), s.Queries, snapshot, search.Request{Text: page.Text, Prefixes: true, Offset: skip, Limit: size + 1})
+	if api.HasStatus(err, http.StatusBadRequest) {
+		page.Problem = err.Error()
+	} else if err != nil {
+		return err
+	}
+	page.Pager = pagerFor(r, "skip", size, len(results.Resources) > size)
+	for _, found := range results.Resources[:min(size, len(results.Resources))] {
+		m := match{Label: truncate(results.Match(found).Label, 300), Name: truncate(nameOf(found.Subject), 300), Href: names.pageLink(found.Subject)}
+		if text := string(found.Literal.Value()); found.Label != "" && found.Label != text {
+			m.Snippet = results.Query.Snippet(text)
+		}
+		if m.Classes, err = names.classesOf(r.Context(), snapshot, found.Subject); err != nil {
 			return err
 		}
-		page.Found = append(page.Found, match{label.Text, truncate(nameOf(label.Subject()), 300), names.pageLink(label.Subject()), classes})
+		page.Found = append(page.Found, m)
 	}
 	return render(w, http.StatusOK, "browse", page)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lodestone/lodestone/internal/base/fulltext"
 	"github.com/lodestone/lodestone/internal/service/summary"
 	"github.com/lodestone/lodestone/rdf"
 )
@@ -55,7 +56,7 @@ func (n *namer) examples(totals *summary.Summary) []example {
 	var label string
 	var examples, uses []example
 	for _, predicate := range totals.Predicates {
-		if isLabel := slices.Contains(summary.LabelPredicates, predicate.Name); isLabel && label == "" {
+		if isLabel := slices.Contains(fulltext.LabelPredicates, predicate.Name); isLabel && label == "" {
 			label = predicate.Name
 		} else if !isLabel && predicate.Name != rdf.NS+"type" && len(uses) < each {
 			uses = append(uses, example{"Values of " + n.short(predicate.Name), n.usesQuery(predicate.Name)})

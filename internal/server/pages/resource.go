@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lodestone/lodestone/internal/base/fulltext"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/query"
-	"github.com/lodestone/lodestone/internal/service/summary"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
 )
@@ -130,7 +130,7 @@ func (p *resourcePage) fill(r *http.Request, snapshot *rdfstore.Snapshot, names 
 func (n *namer) properties(found []claim) (properties []property) {
 	order := func(c claim) int {
 		switch {
-		case slices.ContainsFunc(summary.LabelPredicates, c.predicate.Is):
+		case slices.ContainsFunc(fulltext.LabelPredicates, c.predicate.Is):
 			return 0
 		case c.predicate.Is(rdf.NS + "type"):
 			return 1

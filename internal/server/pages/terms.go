@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/lodestone/lodestone/internal/base/fulltext"
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/service/query"
 	"github.com/lodestone/lodestone/internal/service/summary"
@@ -148,12 +149,12 @@ func (n *namer) appendStatement(list []statement, q rdf.Quad) []statement {
 
 // labelRank orders the statements that could name a thing, the best lowest. It is negative for any other.
 func labelRank(predicate, object rdf.Term) int {
-	rank := slices.IndexFunc(summary.LabelPredicates, predicate.Is)
+	rank := slices.IndexFunc(fulltext.LabelPredicates, predicate.Is)
 	if rank < 0 || object.Kind() != rdf.KindLiteral || len(object.Value()) == 0 {
 		return -1
 	}
 	if language, _, _ := strings.Cut(string(object.Language()), "-"); language != "" && language != "en" {
-		rank += len(summary.LabelPredicates)
+		rank += len(fulltext.LabelPredicates)
 	}
 	return rank
 }
@@ -200,7 +201,7 @@ func (n *namer) loadLabels(ctx context.Context, snapshot *rdfstore.Snapshot, res
 	for _, iri := range iris {
 		text = iri.AppendNTriples(text)
 	}
-	text = append(text, "} VALUES ?p { <"+strings.Join(summary.LabelPredicates, "> <")+"> } ?s ?p ?label } LIMIT "+maxRows...)
+	text = append(text, "} VALUES ?p { <"+strings.Join(fulltext.LabelPredicates, "> <")+"> } ?s ?p ?label } LIMIT "+maxRows...)
 	return query.Select(ctx, snapshot, string(text), summary.QueryMemory, func(row []rdf.Term) bool {
 		consider(row[0], row[1], row[2])
 		return true

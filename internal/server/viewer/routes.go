@@ -28,6 +28,8 @@ func (v *Viewer) mountAPI() {
 		route.PostDiffRows:     v.diffRows,
 		route.DiffSubjects:     v.diffSubjects,
 		route.Validate:         v.validate,
+		route.Search:           v.search,
+		route.IndexWords:       v.indexWords,
 		route.Why:              v.whyURL,
 		route.Capture:          asJSON(v.captureOf),
 		route.CaptureBody:      v.captureBody,

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lodestone/lodestone/internal/service/summary"
+	"github.com/lodestone/lodestone/internal/base/fulltext"
 	"github.com/lodestone/lodestone/rdf"
 )
 
@@ -46,7 +46,7 @@ func isBlank(node string) bool { return rdf.Term(node[:1]).Kind() == rdf.KindBla
 // add keeps a quad if its subject has changed, if it has a blank node, or if it gives a class or a label.
 func (s *side) add(q rdf.Quad, touched map[string]bool) error {
 	const statementBytes = 128
-	describes := q.Predicate.Is(rdfType) || slices.ContainsFunc(summary.LabelPredicates, q.Predicate.Is)
+	describes := q.Predicate.Is(rdfType) || slices.ContainsFunc(fulltext.LabelPredicates, q.Predicate.Is)
 	if !describes && !touched[string(q.Subject)] && q.Subject.Kind() != rdf.KindBlank && q.Object.Kind() != rdf.KindBlank {
 		return nil
 	}
@@ -100,7 +100,7 @@ func (s *side) key(node string) string {
 
 // label returns a node's best label, in English or with no language if there is a choice.
 func (s *side) label(node string) string {
-	for _, predicate := range summary.LabelPredicates {
+	for _, predicate := range fulltext.LabelPredicates {
 		if labels := slices.DeleteFunc(s.values(node, predicate), func(o string) bool { return !rdf.Term(o).IsString() }); len(labels) > 0 {
 			english := slices.IndexFunc(labels, func(o string) bool { return cmp.Or(string(rdf.Term(o).Language()), "en") == "en" })
 			return string(rdf.Term(labels[max(0, english)]).Value())

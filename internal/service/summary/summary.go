@@ -180,3 +180,6 @@ func countTerms(ctx context.Context, snapshot *rdfstore.Snapshot, pattern string
 	})
 	return counts, err
 }
+
+// maxName is the length in bytes of the longest IRI that is kept.
+const maxName = 1000

@@ -2,9 +2,7 @@ package summary
 
 import (
 	"context"
-	"fmt"
 	"reflect"
-	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -34,34 +32,6 @@ func TestSummaryFollowsEventTime(t *testing.T) {
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
-	}
-}
-
-func TestSearch(t *testing.T) {
-	store := storetest.New(t, 2)
-	var quads []rdf.Quad
-	for i, text := range []string{"Mount Etna", "Etna", "Etnahorn", "Piton de la Fournaise", "Popocatépetl", "富士山", "La Palma, Piton"} {
-		quads = append(quads, rdf.Quad{Subject: rdf.IRI(fmt.Sprint("x:", i)), Predicate: rdf.IRI(LabelPredicates[i]), Object: rdf.String(text)})
-	}
-	storetest.Put(t, store, "x:doc", time.Now(), quads)
-	labels, err := indexLabels(t.Context(), store.Now(), labelBudget)
-	if err != nil || labels.Partial {
-		t.Fatal(err, labels)
-	}
-	for text, want := range map[string][]string{
-		"etna": {"Etna", "Etnahorn", "Mount Etna"}, "POPOCATEP": {"Popocatépetl"}, "士山": {"富士山"},
-		"piton de": {"Piton de la Fournaise"}, "la pit": {"La Palma, Piton", "Piton de la Fournaise"}, "tna": nil, "?": nil,
-	} {
-		found, more := labels.Search(text, 3)
-		if more || !slices.EqualFunc(found, want, func(l Label, text string) bool { return l.Text == text }) {
-			t.Errorf("%q finds %v (more: %t), not %v", text, found, more, want)
-		}
-	}
-	if _, more := labels.Search("etna", 2); !more {
-		t.Error("a list that is cut does not say so")
-	}
-	if labels, err = indexLabels(t.Context(), store.Now(), 400); err != nil || !labels.Partial || labels.Len() != 2 {
-		t.Errorf("within 400 bytes: %+v, %v", labels, err)
 	}
 }
 

@@ -1,6 +1,6 @@
 // Package summary keeps what is too costly to compute for each page: the totals
-// of the archive and an index of its labels. Each is rebuilt in the background,
-// when it is asked for and the archive has changed.
+// of the archive. They are counted again in the background,
+// when they are asked for and the archive has changed.
 package summary
 
 import (
@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
@@ -25,22 +24,12 @@ const (
 // Views are the views of one store. Nothing is built until one is asked for.
 type Views struct {
 	Summary *View[Summary]
-	Labels  *View[Labels]
 }
 
 // New returns the views of a store.
 func New(store *rdfstore.Store) *Views {
-	var labelled rdfstore.ReadSet
-	for _, iri := range LabelPredicates {
-		labelled.Predicates = append(labelled.Predicates, rdf.IRI(iri))
-	}
 	return &Views{
 		Summary: NewView(store, summarize, func(at rdfstore.Epoch, _ time.Time) bool { return at == store.Now().Epoch() }),
-		Labels: NewView(store,
-			func(ctx context.Context, s *rdfstore.Snapshot) (*Labels, error) {
-				return indexLabels(ctx, s, labelBudget)
-			},
-			func(at rdfstore.Epoch, _ time.Time) bool { return store.Unchanged(at, labelled) }),
 	}
 }
 

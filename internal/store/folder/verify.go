@@ -55,6 +55,10 @@ func VerifyEach(ctx context.Context, files []shard.InspectedFile, report func(Ve
 		if found.File != nil {
 			v.Size, v.Damage = found.File.Size(), found.File.Verify()
 		}
+		if v.Damage != nil && found.Discard != nil {
+			found.Discard()
+			continue
+		}
 		if err := errors.Join(ctx.Err(), report(v)); err != nil {
 			return err
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/lodestone/lodestone/internal/store/dictionary"
 	"github.com/lodestone/lodestone/internal/store/segment"
 	"github.com/lodestone/lodestone/internal/store/wire"
+	"github.com/lodestone/lodestone/internal/store/wordindex"
 )
 
 const (
@@ -60,7 +61,7 @@ func Open(disk vfs.FS, dir string, place Place) (*Shard, error) {
 		return nil, err
 	}
 	s := &Shard{
-		fs: disk, dir: dir, place: place, staged: make(map[wire.Attempt]*staging),
+		fs: disk, dir: dir, place: place, words: wordindex.New(disk, dir), staged: make(map[wire.Attempt]*staging),
 		position: m.Position, saved: m.Position, aborted: m.Aborted, epoch: m.Epoch, lastFile: m.LastFile,
 	}
 	files := make([]*dictionary.File, len(m.Terms))
@@ -107,7 +108,7 @@ func (s *Shard) RemoveStrays() error {
 		}
 	}
 	s.removeObsolete()
-	return nil
+	return s.words.RemoveDrafts()
 }
 
 func (m *manifest) files() []string {
@@ -162,6 +163,7 @@ func (s *Shard) Close() {
 	for _, file := range s.View().Files() {
 		file.Close()
 	}
+	s.words.Close()
 }
 
 // Lingering tries again to remove the files that the last checkpoint left out, and returns those that are still there.

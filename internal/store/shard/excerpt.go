@@ -6,6 +6,7 @@ import (
 	"github.com/lodestone/lodestone/internal/store/dictionary"
 	"github.com/lodestone/lodestone/internal/store/segment"
 	"github.com/lodestone/lodestone/internal/store/table"
+	"github.com/lodestone/lodestone/internal/store/wordindex"
 	"github.com/lodestone/lodestone/rdf"
 )
 
@@ -32,5 +33,5 @@ func (e *Excerpt) Shard() (index.Shard, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (&View{terms: e.terms, segments: []segment.Current{{Segment: built}}}).At(Present), nil
+	return (&View{terms: e.terms, words: wordindex.New(nil, ""), segments: []segment.Current{{Segment: built}}}).At(Present), nil
 }

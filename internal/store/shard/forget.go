@@ -41,6 +41,9 @@ func (s *Shard) Forget(position uint64, picked func(document string) bool) (err 
 		}
 		s.replace(input, outputs)
 	}
+	if s.words, err = s.words.Erase(); err != nil {
+		return err
+	}
 	replaced, err := s.terms.Scrub(s.usedTerms().has, func() blockfile.Place { return s.newFile(dictionarySuffix) })
 	for _, file := range replaced {
 		s.obsolete = append(s.obsolete, file.Name())

@@ -16,6 +16,8 @@ type InspectedFile struct {
 	Name string
 	File *blockfile.File // nil for the manifest
 	Err  error
+	// Discard is set for a derived file. It removes the file, which is all the repair that damage to it needs.
+	Discard func()
 }
 
 // Inspect reads the manifest in dir and maps each file that it names, whatever is wrong with the others.
@@ -31,7 +33,7 @@ func Inspect(disk vfs.FS, dir string) []InspectedFile {
 		found.File, found.Err = openFile(disk, found.Name)
 		all = append(all, found)
 	}
-	return all
+	return append(all, inspectWords(disk, dir)...)
 }
 
 func openFile(disk vfs.FS, name string) (*blockfile.File, error) {

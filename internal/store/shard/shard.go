@@ -17,6 +17,7 @@ import (
 	"github.com/lodestone/lodestone/internal/store/segment"
 	"github.com/lodestone/lodestone/internal/store/table"
 	"github.com/lodestone/lodestone/internal/store/wire"
+	"github.com/lodestone/lodestone/internal/store/wordindex"
 )
 
 // A Shard belongs to the one goroutine that applies the log. Others read its Views.
@@ -29,6 +30,7 @@ type Shard struct {
 	position uint64 // of the last log entry applied
 	epoch    uint64 // the position of the last record that added a version
 	terms    dictionary.Dictionary
+	words    *wordindex.Index
 	segments []segment.Current
 	staged   map[wire.Attempt]*staging
 	aborted  []wire.Attempt // for good; see wire.Record.Final
@@ -61,7 +63,7 @@ func (s *Shard) Advance(position uint64) {
 
 // View returns the shard as it stands.
 func (s *Shard) View() *View {
-	return &View{epoch: s.epoch, terms: s.terms, segments: slices.Clone(s.segments)}
+	return &View{epoch: s.epoch, terms: s.terms, words: s.words, segments: slices.Clone(s.segments)}
 }
 
 // Backlog is what a checkpoint would move from memory to disk.

@@ -8,6 +8,7 @@ import (
 	"github.com/lodestone/lodestone/internal/store/blockfile"
 	"github.com/lodestone/lodestone/internal/store/dictionary"
 	"github.com/lodestone/lodestone/internal/store/segment"
+	"github.com/lodestone/lodestone/internal/store/wordindex"
 )
 
 // A View is a shard as it stood after some commit, with all its history.
@@ -15,6 +16,7 @@ import (
 type View struct {
 	epoch    uint64
 	terms    dictionary.Dictionary
+	words    *wordindex.Index
 	segments []segment.Current
 	settled  settledMoments
 }

@@ -44,7 +44,12 @@ var (
 	TimeMap         = add(Reader, "GET /timemap/link/", Doc{})
 	Memento         = add(Reader, "GET /memento/{id}", Doc{})
 
-	Validate = add(Reader, "POST /api/validate", Doc{
+	Search = add(SharedReader, "GET /api/search", Doc{
+		Summary: "The resources whose literals match some words, the best first",
+		Params:  "q class predicate language limit offset as-of epoch", Reply: of[api.Match](), Lines: true,
+	})
+	IndexWords = add(Reader, "GET /api/search/index", Doc{Summary: "Do now, with progress, the indexing that the next search would do", Reply: of[api.Indexing](), Lines: true})
+	Validate   = add(Reader, "POST /api/validate", Doc{
 		Summary: "Check documents against the posted SHACL shapes. The format may also be summary, or an RDF syntax for SHACL's report",
 		Params:  "document union format memory as-of epoch", Reply: of[api.ValidationEvent](), Lines: true,
 	})
@@ -126,6 +131,7 @@ var Parameters = map[string]string{
 	"as-of":          `An event time: RFC 3339, a date (its end), or such as "7d ago"`,
 	"base":           "The IRI that relative references are resolved against",
 	"by":             "host, class or predicate",
+	"class":          "Only resources of this class; may be repeated",
 	"document":       "A document's IRI",
 	"epoch":          "An epoch that a reply reported, such as 1-42",
 	"fetch-contexts": "true to fetch remote JSON-LD contexts",
@@ -143,9 +149,12 @@ var Parameters = map[string]string{
 	"keep-raw":       "true to keep the bytes in WARC",
 	"key":            "Only this host, class or predicate",
 	"keyed-by":       "A predicate whose value identifies a blank record; may be repeated",
-	"limit":          "The most events to send",
+	"language":       "Only literals with this language tag",
+	"limit":          "The most events or resources to send",
 	"memory":         "A lower limit on memory than the server's, such as 100MiB",
+	"offset":         "How many resources to skip",
 	"outcome":        "Only these outcomes, with commas between them",
+	"q":              "The words to search for",
 	"shards":         "The new number of shards",
 	"source":         "Only the documents that this named source listed at the time",
 	"strict":         "true to store nothing of a file that has a fault",
