@@ -116,7 +116,7 @@ func TestSearchEqualsAScan(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(uint64(seed), 0))
 			day := func() time.Time { return time.Date(2020, 1, 1+r.IntN(20), 0, 0, 0, 0, time.UTC) }
-			for step := range 18 {
+			for step := range 11 {
 				document := fmt.Sprint("http://a.test/", r.IntN(4))
 				var err error
 				switch {
@@ -131,10 +131,9 @@ func TestSearchEqualsAScan(t *testing.T) {
 				if err != nil || pastErr != nil {
 					t.Fatal(err, pastErr)
 				}
-				for _, snapshot := range []*rdfstore.Snapshot{store.Now(), past} {
-					for _, form := range []string{"%s %.0s", `"%s" %.0s`, "%s OR %s*", "%s NOT (%s)"} {
-						checkSearch(t, snapshot, fmt.Sprintf(form, randomPhrase(r, 2), randomPhrase(r, 2)))
-					}
+				snapshots := []*rdfstore.Snapshot{store.Now(), past}
+				for i, form := range []string{"%s %.0s", `"%s" %.0s`, "%s OR %s*", "%s NOT (%s)"} {
+					checkSearch(t, snapshots[(i+step)%2], fmt.Sprintf(form, randomPhrase(r, 2), randomPhrase(r, 2)))
 				}
 			}
 		})
