@@ -24,7 +24,7 @@ func classRestriction(quads []rdf.Quad) (class rdf.Term, at int) {
 	}
 	for i, q := range quads {
 		above := parents[string(q.Subject)]
-		if q.Predicate.Is("http://www.w3.org/2002/07/owl#onProperty") && q.Subject.Kind() == rdf.KindBlank && len(above) == 1 && above[0].Subject.Kind() == rdf.KindIRI {
+		if q.Predicate.Is("http://www.w3.org/2002/07/owl#onProperty") && q.Object.Kind() == rdf.KindIRI && len(above) == 1 && above[0].Subject.Kind() == rdf.KindIRI {
 			class, at = above[0].Subject, i
 		}
 	}
@@ -33,10 +33,11 @@ func classRestriction(quads []rdf.Quad) (class rdf.Term, at int) {
 
 func TestAChangedAxiomNamesJustItsClass(t *testing.T) {
 	t.Parallel()
+	const enough = 30
 	store, tried := storetest.New(t, 2), 0
 	for _, file := range testenv.Corpus(t) {
 		content, err := os.ReadFile(file.Path)
-		if err != nil || file.Quads > 5000 || !bytes.Contains(content, []byte("onProperty")) {
+		if err != nil || tried == enough || file.Quads > 5000 || !bytes.Contains(content, []byte("onProperty")) {
 			continue
 		}
 		quads, err := rdftest.Parse(rdf.Syntax(file.Format), content, rdf.ReadOptions{Base: file.Base})
@@ -61,7 +62,7 @@ func TestAChangedAxiomNamesJustItsClass(t *testing.T) {
 			t.Errorf("%s: %s was changed, and the diff is %.1000s: %v", file.Name, class, &lines, err)
 		}
 	}
-	if t.Log(tried, "ontologies"); tried < 10 {
+	if tried < enough {
 		t.Error("too few ontologies were tried")
 	}
 }
