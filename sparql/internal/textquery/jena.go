@@ -59,7 +59,9 @@ func (r *rewriter) jena(b *block, c *Call, call algebra.Pattern) (err error) {
 	if predicate.Var != 0 {
 		vars = append(vars, predicate.Var)
 	}
-	c.columns = func(h fulltext.Hit) []rdf.Term { return []rdf.Term{h.Subject, h.Literal, number(h.Score, "float"), h.Predicate}[:len(vars)] }
+	c.columns = func(h fulltext.Hit) []rdf.Term {
+		return []rdf.Term{h.Subject, h.Literal, number(h.Score, "float"), h.Predicate}[:len(vars)]
+	}
 	b.nodes = append(b.nodes, &algebra.Node{Op: algebra.Triple, Pattern: algebra.Pattern{{Var: subject}, predicate, {Var: literal}, call[algebra.G]}})
 	return b.addValues(c, vars...)
 }
