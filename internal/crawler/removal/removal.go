@@ -153,6 +153,14 @@ func (r *Round) End(ctx context.Context, tx *catalog.Tx) error {
 	if !r.pass.Owner.IsSource() {
 		return nil
 	}
+	for _, v := range r.withheld {
+		// A service tells of a deletion only once, so one that is held must be remembered.
+		if r.findings.Held != nil && v.Flags&frontierdb.Record != 0 && v.Outcome == outcome.Gone {
+			if err := tx.Frontier.DropRecord(r.pass.Owner, v.URL); err != nil {
+				return err
+			}
+		}
+	}
 	if err := cmp.Or(tx.Frontier.AddLinkEntries(r.pass), tx.Sources.Join(r.run.Source, r.Job.Created), r.recordHold(ctx, tx)); err != nil {
 		return err
 	}

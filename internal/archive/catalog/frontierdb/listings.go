@@ -42,6 +42,11 @@ func (tx *Tx) DropEntries(p Pass, listing int64, kind EntryKind, except int64) e
 		p.Owner, listing, kind, p.Stamp, except)
 }
 
+// DropRecord drops an owner's entries for a record that its service has deleted.
+func (tx *Tx) DropRecord(owner Owner, name string) error {
+	return tx.db.Exec(`UPDATE entries SET state = 1 WHERE hash = ? AND owner = ? AND kind = ? AND state = 0`, rowid.Hash(name), owner, RecordEntry)
+}
+
 func (r Reader) entries(ctx context.Context, where string, args ...any) ([]Entry, error) {
 	return sqldb.Collect(ctx, r.db, func(e *Entry) []any { return []any{&e.Owner, &e.Listing, &e.Hash, &e.Name, &e.Kind, &e.State} },
 		`SELECT owner, listing, hash, name, kind, state FROM entries WHERE `+where, args...)
