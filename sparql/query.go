@@ -10,6 +10,7 @@ import (
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
 	"github.com/lodestone/lodestone/sparql/internal/syntax"
+	"github.com/lodestone/lodestone/sparql/internal/textquery"
 )
 
 // ErrUpdate is the error that Parse gives for a SPARQL Update request.
@@ -27,7 +28,10 @@ const (
 )
 
 // A Query is a parsed query. Goroutines may share it.
-type Query struct{ parsed *algebra.Query }
+type Query struct {
+	parsed   *algebra.Query
+	searches []*textquery.Call
+}
 
 // Parse parses a query, resolving relative IRIs against base, which may be empty.
 // The prefixes of rdf.CommonPrefixes need no declaration. The error is
@@ -38,7 +42,11 @@ func Parse(text, base string) (*Query, error) {
 		return nil, err
 	}
 	parsed.Dataset = parsed.Dataset.ResolveUnion()
-	return &Query{parsed}, nil
+	searches, err := textquery.Rewrite(parsed)
+	if err != nil {
+		return nil, err
+	}
+	return &Query{parsed, searches}, nil
 }
 
 // Form returns the query's form.

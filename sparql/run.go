@@ -3,14 +3,17 @@ package sparql
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"net/http"
 
+	"github.com/lodestone/lodestone/internal/base/fulltext"
 	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
 	"github.com/lodestone/lodestone/sparql/internal/exec"
+	"github.com/lodestone/lodestone/sparql/internal/textquery"
 	"github.com/lodestone/lodestone/sparql/internal/value"
 )
 
@@ -99,7 +102,13 @@ func (q *Query) Run(ctx context.Context, dataset Dataset, options Options) (*Res
 	if tuned, ok := dataset.(interface{ Tuning() index.Tuning }); ok {
 		budget.Tuning = tuned.Tuning()
 	}
-	run, err := exec.Prepare(ctx, q.parsed, dataset.Shards(), exec.Options{
+	parsed, err := textquery.Fill(ctx, q.parsed, q.searches, dataset.Shards(), graphs, memory)
+	if errors.Is(err, fulltext.ErrTooLarge) {
+		return nil, over
+	} else if err != nil {
+		return nil, err
+	}
+	run, err := exec.Prepare(ctx, parsed, dataset.Shards(), exec.Options{
 		Dataset:  graphs,
 		Budget:   budget,
 		OneCore:  isMatcher,

@@ -56,6 +56,7 @@ func Parse(text, base string) (query *algebra.Query, err error) {
 		scopes:    algebra.Scopes{},
 		blanks:    map[string]blankUse{},
 	}
+	p.prefixes["text"], p.prefixes["bds"] = "http://jena.apache.org/text#", "http://www.bigdata.com/rdf/search#"
 	for _, prefix := range rdf.CommonPrefixes() {
 		p.prefixes[prefix.Name] = prefix.Namespace
 	}

@@ -71,11 +71,11 @@ func (c *Call) run(ctx context.Context, shards []index.Shard, graphs *algebra.Da
 // graphsIn returns the graphs that the call reads, or nil for all.
 func (c *Call) graphsIn(dataset *algebra.Dataset) []rdf.Term {
 	switch {
-	case len(c.graph.Term) > 0:
+	case len(c.graph.Term) > 0 && !c.graph.IsUnion():
 		return []rdf.Term{c.graph.Term}
 	case dataset == nil:
 		return nil
-	case c.graph.Var != 0:
+	case !c.graph.IsZero():
 		return dataset.Named
 	}
 	return dataset.Default
