@@ -39,6 +39,7 @@ All the words must be in one literal. Case and accents do not count. A search ma
 	flags.Int64Var(&s.Limit, "limit", search.DefaultLimit, "the `number` of resources to list")
 	flags.Int64Var(&s.Offset, "offset", 0, "the `number` of resources to skip")
 	momentFlags(flags, &s.At)
+	sourceFlag(flags, &s.At)
 	return cmd
 }
 

@@ -116,7 +116,24 @@ func (a *app) printReport(r *sources.Report) error {
 	if r.MoreProblems > 0 {
 		a.say("  and %s", units.Count(r.MoreProblems, "more URL"))
 	}
+	if len(r.Constraints) > 0 {
+		a.heading("Validation")
+		a.printConstraints(r.Constraints)
+	}
+	a.printValidationTrend(r.Runs)
 	return a.printRuns(r.Runs)
+}
+
+func (a *app) printValidationTrend(runs []sources.Run) {
+	var counts []string
+	for _, run := range slices.Backward(runs) {
+		if v := run.Validation; v != nil && v.Failure == "" {
+			counts = append(counts, fmt.Sprint(v.Invalid))
+		}
+	}
+	if len(counts) > 0 {
+		a.heading("Invalid documents, run by run to the latest: " + strings.Join(counts, ", "))
+	}
 }
 
 func (a *app) heading(text string) {

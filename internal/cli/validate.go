@@ -50,6 +50,7 @@ there is a violation; warnings alone leave it 0.`,
 	flags.StringVar(&f.format, "format", "", "write SHACL's validation report in this `syntax`: "+syntaxNames)
 	flags.Var(sizeFlag(&f.Memory), "memory", "the most memory that one document, or the union, may take (default 1GiB)")
 	momentFlags(flags, &f.At)
+	sourceFlag(flags, &f.At)
 	return cmd
 }
 

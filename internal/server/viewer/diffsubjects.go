@@ -1,6 +1,7 @@
 package viewer
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -24,10 +25,12 @@ func (v *Viewer) comparison(w http.ResponseWriter, r *http.Request) (c changes.C
 	if err != nil {
 		return c, err
 	}
-	if name := params.Get("document"); name != "" {
-		if c.Document, err = lineage.New(v.Archive, latest).Document(r.Context(), name); err != nil {
+	if iri := params.Get("document"); iri != "" {
+		name, err := lineage.New(v.Archive, latest).Name(r.Context(), iri)
+		if err != nil {
 			return c, err
 		}
+		c.Earlier, c.Document = name.At(from).Document, cmp.Or(name.At(to).Document, name.Document())
 	}
 	at.Epoch, at.AsOf = latest.Epoch(), from
 	if c.Before, err = v.queries.Snapshot(at); err != nil {

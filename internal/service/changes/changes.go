@@ -3,6 +3,7 @@
 package changes
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -27,7 +28,8 @@ const (
 type Comparison struct {
 	Before, After *rdfstore.Snapshot
 	// Document, unless it is empty, is the only one that is compared.
-	Document string
+	// Earlier, if it is another, takes its place in Before, as when a vocabulary's IRI has come to redirect to a new release.
+	Document, Earlier string
 	// Keys are predicates. A blank node that has one is a subject, known by its value.
 	Keys []string
 	// Memory is about how many bytes the comparison of one document may hold.
@@ -90,22 +92,30 @@ func (c Comparison) changedDocuments(ctx context.Context) ([]string, error) {
 func (c Comparison) compare(ctx context.Context, document string, abbreviate bool) ([]api.SubjectChange, *namer, error) {
 	const subjectBytes = 64
 	memory, touched := &budget{limit: c.Memory}, make(map[string]bool)
-	err := c.After.Diff(ctx, c.Before, document, func(q rdf.Quad, _ bool) error {
+	touch := func(q rdf.Quad) error {
 		if touched[string(q.Subject)] {
 			return nil
 		}
 		touched[string(q.Subject)] = true
 		return memory.spend(len(q.Subject) + subjectBytes)
-	})
+	}
+	earlier := cmp.Or(c.Earlier, document)
+	var err error
+	if earlier == document {
+		err = c.After.Diff(ctx, c.Before, document, func(q rdf.Quad, _ bool) error { return touch(q) })
+	} else {
+		err = cmp.Or(snapshot.DocumentQuads(ctx, c.Before, earlier, touch), snapshot.DocumentQuads(ctx, c.After, document, touch))
+	}
 	if err != nil || len(touched) == 0 {
 		return nil, nil, err
 	}
 	names := new(namer)
 	before, after := newSide(c.Keys, names, memory), newSide(c.Keys, names, memory)
-	for s, from := range map[*side]*rdfstore.Snapshot{before: c.Before, after: c.After} {
-		if err := snapshot.DocumentQuads(ctx, from, document, func(q rdf.Quad) error { return s.add(q, touched) }); err != nil {
-			return nil, nil, err
-		}
+	err = cmp.Or(
+		snapshot.DocumentQuads(ctx, c.Before, earlier, func(q rdf.Quad) error { return before.add(q, touched) }),
+		snapshot.DocumentQuads(ctx, c.After, document, func(q rdf.Quad) error { return after.add(q, touched) }))
+	if err != nil {
+		return nil, nil, err
 	}
 	if abbreviate {
 		names.prefixes = summary.PrefixesFor(slices.Concat(before.namespaces(), after.namespaces()))

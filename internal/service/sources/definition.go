@@ -32,6 +32,8 @@ type Definition struct {
 	MaxRemoved Limit `json:"max_removed"`
 	// RetractEmptyAfter, if not 0, retracts a page that has answered without data in so many runs in a row.
 	RetractEmptyAfter int `json:"retract_empty_after,omitempty"`
+	// Shapes are the texts of files of SHACL shapes, which its documents are checked against after each run.
+	Shapes []string `json:"shapes,omitempty"`
 	// Prune takes the place of the Spec's, and is on unless it is turned off.
 	Prune bool `json:"prune"`
 	crawl.Spec
@@ -110,6 +112,11 @@ func (d *Definition) normalize(ctx context.Context, access crawl.Access) (err er
 	if d.Schedule != "" {
 		if _, err := parseCron(d.Schedule); err != nil {
 			return keyError{"schedule", err}
+		}
+	}
+	if len(d.Shapes) > 0 {
+		if _, err := compileShapes(ctx, d.Shapes); err != nil {
+			return keyError{"shapes", err}
 		}
 	}
 	d.Spec, err = crawler.CheckRun(ctx, d.Spec, access)

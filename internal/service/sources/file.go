@@ -27,7 +27,7 @@ type File struct {
 }
 
 // pathKeys are the keys under which a file has paths, where a Definition has the texts of those files.
-var pathKeys = []string{"context", "context_for"}
+var pathKeys = []string{"context", "context_for", "shapes"}
 
 // Definitions reads and checks the file. The error has a line for each fault, with its place.
 func (f File) Definitions(ctx context.Context) ([]Definition, error) {

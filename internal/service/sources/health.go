@@ -48,6 +48,8 @@ type Figures struct {
 	Causes map[string]int64 `json:"causes,omitempty"`
 	// Rejected counts statements.
 	Rejected int64 `json:"rejected"`
+	// Validation is set if the source has shapes.
+	Validation *Validation `json:"validation,omitempty"`
 }
 
 // finishRuns reports on the runs whose jobs have ended, and returns how many others are at work.
@@ -172,7 +174,8 @@ func (s *Service) assess(ctx context.Context, id rowid.Job) (Run, error) {
 	default:
 		r.Health, r.Reason = OK, job.Reason
 	}
-	return r, nil
+	err = s.validate(ctx, run.Source, &r)
+	return r, err
 }
 
 // troubles are the outcomes that a publisher may want to hear of.

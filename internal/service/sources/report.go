@@ -15,6 +15,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog/sourcedb"
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/crawler"
+	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/lineage"
 )
 
@@ -85,6 +86,8 @@ type Report struct {
 	// Problems are those of its last run. MoreProblems counts the URLs with problems that are only in the job's log.
 	Problems     []Problem `json:"problems"`
 	MoreProblems int64     `json:"more_problems,omitempty"`
+	// Constraints are those of its shapes that its documents fail, with examples.
+	Constraints []api.ConstraintSummary `json:"constraints,omitempty"`
 	// Runs are the last ones, the latest first.
 	Runs []Run `json:"runs"`
 }
@@ -124,6 +127,9 @@ func (s *Service) Report(ctx context.Context, name string) (r Report, err error)
 	}
 	if len(r.Causes) > 0 || r.Rejected > 0 {
 		err = s.listProblems(ctx, &r)
+	}
+	if v := r.Validation; err == nil && v != nil && v.Violations+v.Others > 0 && len(r.Definition.Shapes) > 0 {
+		err = s.listViolations(ctx, row.ID, &r)
 	}
 	return r, err
 }

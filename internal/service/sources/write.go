@@ -31,6 +31,10 @@ func (r *Report) WriteCSV(w io.Writer) error {
 	for _, p := range r.Problems {
 		rows = append(rows, []string{r.Name, "problem", p.URL, p.Cause, p.Detail, p.Via})
 	}
+	for _, c := range r.Constraints {
+		first := c.Examples[0]
+		rows = append(rows, []string{r.Name, "constraint", first.Message, fmt.Sprint(c.Findings), first.Severity + ", as at " + first.Focus, first.Document})
+	}
 	if r.MoreProblems > 0 {
 		rows = append(rows, []string{r.Name, "summary", "more problems", fmt.Sprint(r.MoreProblems), "", ""})
 	}

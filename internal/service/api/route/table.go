@@ -46,16 +46,16 @@ var (
 
 	Search = add(SharedReader, "GET /api/search", Doc{
 		Summary: "The resources whose literals match some words, the best first",
-		Params:  "q class predicate language limit offset as-of epoch", Reply: of[api.Match](), Lines: true,
+		Params:  "q class predicate language limit offset source as-of epoch", Reply: of[api.Match](), Lines: true,
 	})
 	IndexWords = add(Reader, "GET /api/search/index", Doc{Summary: "Do now, with progress, the indexing that the next search would do", Reply: of[api.Indexing](), Lines: true})
 	Validate   = add(Reader, "POST /api/validate", Doc{
 		Summary: "Check documents against the posted SHACL shapes. The format may also be summary, or an RDF syntax for SHACL's report",
-		Params:  "document union format memory as-of epoch", Reply: of[api.ValidationEvent](), Lines: true,
+		Params:  "document union format memory source as-of epoch", Reply: of[api.ValidationEvent](), Lines: true,
 	})
 	DiffSubjects = add(SharedReader, "GET /api/diff/subjects", Doc{
 		Summary: "What changed between two times, by subject. The format may also be text or csv",
-		Params:  "document from to keyed-by format memory epoch", Reply: of[api.SubjectChange](), Lines: true,
+		Params:  "document from to keyed-by format memory source epoch", Reply: of[api.SubjectChange](), Lines: true,
 	})
 
 	PutGraph       = add(Writer, "PUT /store", Doc{})

@@ -1,0 +1,139 @@
+package sources
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lodestone/lodestone/filters"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
+	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/base/units"
+	"github.com/lodestone/lodestone/internal/service/validation"
+	"github.com/lodestone/lodestone/internal/store/snapshot"
+	"github.com/lodestone/lodestone/rdf"
+	"github.com/lodestone/lodestone/shacl"
+)
+
+// validationLimit bounds the validation of one run's documents.
+const validationLimit = 5 * time.Minute
+
+// A Validation is what a source's shapes found in its documents at the end of a run.
+// It is stored, so it has only counts: examples would quote documents that may later be forgotten.
+type Validation struct {
+	// Invalid documents have Violations. Others are the findings of any other severity.
+	Invalid    int64 `json:"invalid"`
+	Violations int64 `json:"violations"`
+	Others     int64 `json:"others"`
+	// Inputs is a digest of the shapes and of the documents' contents. While it stays the same, nothing is validated again.
+	Inputs string `json:"inputs,omitempty"`
+	// Failure says why the validation did not finish.
+	Failure string `json:"failure,omitempty"`
+}
+
+// compileShapes compiles the texts of some files of shapes.
+func compileShapes(ctx context.Context, texts []string) (*shacl.Shapes, error) {
+	var quads []rdf.Quad
+	for i, text := range texts {
+		var rejected error
+		prefix, file := fmt.Sprintf("shape%d.", i), ingest.Source{Input: filters.Input{Body: strings.NewReader(text)}, Base: "file:///shapes"}
+		read, err := ingest.Convert(ctx, file, ingest.ParseOptions{},
+			func(q rdf.Quad) error {
+				q.Subject, q.Object = ingest.PrefixBlanks(prefix, q.Subject), ingest.PrefixBlanks(prefix, q.Object)
+				quads = append(quads, q.Clone())
+				return nil
+			},
+			func(_ string, p filters.Problem) {
+				if p.Rejected() && rejected == nil {
+					rejected = fmt.Errorf("%s: %s", p.Position, p.Reason)
+				}
+			})
+		if err == nil && read.Quads == 0 {
+			err = fmt.Errorf("it has no statements: %s", read.Reason)
+		}
+		if err := cmp.Or(rejected, err); err != nil {
+			return nil, fmt.Errorf("file %d of the shapes: %w", i+1, err)
+		}
+	}
+	return validation.Compile(quads)
+}
+
+// validate adds to a run's report what the source's shapes find, if it has any. A violation degrades its health.
+func (s *Service) validate(ctx context.Context, source rowid.Source, r *Run) error {
+	row, err := s.catalog.Sources.ByID(ctx, source)
+	if err != nil {
+		return err
+	}
+	d, definitionErr := definitionOf(&row)
+	last, statusErr := statusOf(&row)
+	if err := cmp.Or(definitionErr, statusErr); err != nil || len(d.Shapes) == 0 {
+		return err
+	}
+	names, err := s.catalog.Sources.Documents(ctx, source, time.Time{})
+	if err != nil || len(names) == 0 {
+		return err
+	}
+	if err := s.archive.Store.Sync(ctx); err != nil {
+		return err
+	}
+	limited, cancel := context.WithTimeoutCause(ctx, validationLimit, fmt.Errorf("it took more than %s", validationLimit))
+	defer cancel()
+	if r.Validation, err = s.validateDocuments(limited, d.Shapes, names, last.Validation); err != nil {
+		r.Validation = &Validation{Failure: err.Error()}
+	}
+	var fault string
+	switch v := r.Validation; {
+	case v.Failure != "":
+		fault = "its validation failed: " + v.Failure
+	case v.Invalid > 0:
+		fault = fmt.Sprintf("its shapes find %s in %s", units.Count(v.Violations, "violation"), units.Count(v.Invalid, "document"))
+	}
+	if fault != "" && r.Health == OK {
+		r.Health, r.Reason = Degraded, fault
+	}
+	return ctx.Err()
+}
+
+func (s *Service) validateDocuments(ctx context.Context, shapes, names []string, last *Validation) (*Validation, error) {
+	now, inputs := s.archive.Store.Now(), sha256.New()
+	slices.Sort(names)
+	versions, err := snapshot.CurrentVersions(ctx, now, names)
+	if err != nil {
+		return nil, err
+	}
+	fmt.Fprintf(inputs, "%q", shapes)
+	for _, version := range versions {
+		fmt.Fprintln(inputs, version.Document, version.Digest)
+	}
+	digest := fmt.Sprintf("%x", inputs.Sum(nil))
+	if last != nil && last.Inputs == digest {
+		return last, nil
+	}
+	var run validation.Run
+	run.Shapes, err = compileShapes(ctx, shapes)
+	for i := 0; err == nil && i < len(versions); i++ {
+		err = run.Version(ctx, now, versions[i])
+	}
+	summary := run.Summary()
+	return &Validation{Invalid: summary.Invalid, Violations: summary.Violations, Others: summary.Others, Inputs: digest}, err
+}
+
+// listViolations adds to a report what the source's shapes find in its documents now, by constraint.
+func (s *Service) listViolations(ctx context.Context, source rowid.Source, r *Report) error {
+	names, err := s.catalog.Sources.Documents(ctx, source, time.Time{})
+	if err != nil || len(names) == 0 {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, validationLimit)
+	defer cancel()
+	var run validation.Run
+	if run.Shapes, err = compileShapes(ctx, r.Definition.Shapes); err == nil {
+		err = run.Documents(ctx, s.archive.Store.Now(), names)
+	}
+	r.Constraints = run.Summary().Constraints
+	return err
+}
