@@ -19,6 +19,8 @@ const (
 	pollInterval = 500 * time.Millisecond
 	// minTurnGap is the least time between two turns of the coordinator.
 	minTurnGap = 5 * time.Millisecond
+	// gapPerJob lengthens that, since a turn asks the catalog about every job.
+	gapPerJob = 2 * time.Millisecond
 )
 
 // coordinate follows the jobs, leases hosts and adopts captures, until the worker stops.
@@ -44,7 +46,7 @@ func (f *Frontier) coordinate() error {
 		if err != nil {
 			return err
 		}
-		_ = retry.Sleep(f.Ctx, minTurnGap)
+		_ = retry.Sleep(f.Ctx, min(max(minTurnGap, time.Duration(len(jobs))*gapPerJob), pollInterval))
 		select {
 		case <-f.Ctx.Done():
 			return nil
