@@ -48,14 +48,17 @@ func (a *fixture) replayChangesNothing(documents int64) {
 }
 
 func TestOAIPMHIsIncremental(t *testing.T) {
-	for name, repository := range map[string]*testweb.Repository{"by second": {}, "by day": {ByDay: true}, "in a cluster": {}} {
+	for name, repository := range map[string]*testweb.Repository{"by second": {}, "by day": {ByDay: true}, "redirected": {}} {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, func(t *testing.T) {
 				a := newArchive(t)
-				a.clustered = name == "in a cluster"
 				repository.Records, repository.PageSize = records(25), 10
 				a.handle("http://a.test/oai?*", inTurn("resumptionToken", repository,
 					reply(503, "", "Retry-After", "5"), testweb.OAIReply(`<error code="badResumptionToken">expired</error>`)))
+				if name == "redirected" {
+					a.handle("http://b.test/oai?*", a.pages["http://a.test/oai?*"])
+					a.handle("http://a.test/oai?*", func(w http.ResponseWriter, r *http.Request) { redirect(302, "http://b.test"+r.URL.RequestURI())(w, r) })
+				}
 				equal(t, "the state", a.crawl(oaiSpec()).State, crawl.Done)
 				equal(t, "quads, and records sent with one restart", fmt.Sprint(len(a.quads()), repository.Sent()), "25 35")
 				a.holds(`<oai:a.test:7> <http://purl.org/dc/elements/1.1/title> "Title & 7"@en <oai:a.test:7> .`, true)

@@ -42,6 +42,7 @@ func TestRender(t *testing.T) {
 	other, reached := watchedPort(t)
 	a.handle("http://a.test/robots.txt", reply(200, "User-agent: *\nDisallow: /private"))
 	a.handle("http://a.test/p*", page(shell))
+	a.handle("http://a.test/p3", page(`<meta property="og:title" content="An application">`+shell))
 	a.handle("http://a.test/hungry", page(`<script>for (const kept = []; ; ) kept.push(new Uint8Array(1 << 24).fill(1))</script>`))
 	a.handle("http://a.test/api/*", redirect(302, "/name"))
 	a.handle("http://a.test/name", reply(200, gzipped(`{"name": "Zoë"}`), "Content-Encoding", "gzip"))
@@ -69,11 +70,17 @@ func TestRender(t *testing.T) {
 	equal(t, "documents", a.crawl(s).Documents, 3)
 	a.expect("http://a.test/p1 stored", "http://a.test/hungry failed cannot be rendered")
 	a.holds(`<http://a.test/p2#it> <http://terms.test/name> "Zoë"`, true)
+	a.holds(`<http://a.test/p3#it>`, true)
 	equal(t, "requests for the script, the forbidden path, the POST and the image",
 		fmt.Sprint(a.hits("http://a.test/app.js"), a.hits("http://a.test/private"), a.hits("http://a.test/post"), a.hits("http://a.test/logo.png")), "1 0 0 0")
 	equal(t, "ways to the other server", reached.Load()+int64(len(a.asked("http://"+other))), 0)
 	equal(t, "the script is archived", strings.Contains(a.captured(), "WARC-Target-URI: http://a.test/app.js"), true)
-	a.replayChangesNothing(3)
+	a.replayChangesNothing(4)
+
+	a.handle("http://a.test/name", reply(404, ""))
+	s.Seeds = []string{"a.test/p3"}
+	a.crawl(s)
+	a.expect("http://a.test/p3 not-rdf the last good version stands")
 }
 
 func TestRenderNamesAMissingBrowser(t *testing.T) {

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -68,8 +70,8 @@ func (a *app) listJobs(ctx context.Context, c client.Client) error {
 	}
 	t := newTable(a.stdout, "JOB", "STATE", "CREATED", "FETCHED", "QUEUED", "FAILED", "DOCUMENTS", "QUADS", "SEEDS")
 	for _, job := range jobs {
-		sources := append(job.Spec.Seeds, job.Spec.Endpoints...) //nolint:gocritic // the spec is this loop's own copy
-		seeds := strings.Join(sources[:min(len(sources), 1)], "")
+		sources := slices.Concat(job.Spec.Seeds, job.Spec.Endpoints, []string{job.Spec.OAIPMH, job.Spec.CSW})
+		seeds := cmp.Or(sources...)
 		if job.SeedCount > 1 {
 			seeds += " and " + units.Number(job.SeedCount-1) + " more"
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lodestone/lodestone/filters"
+	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
 )
@@ -15,8 +16,8 @@ var errFound = errors.New("found")
 // that says "back soon", stands where the document had real data.
 func (r *reader) isHoldingPage(summary filters.Summary) (bool, error) {
 	// What a recipe adds to such a page is real data, which the next one must replace.
-	// A file, which has no status, is what its owner meant to store.
-	if !summary.Incidental || r.opts.Recipe.AddsStatements() || r.it.Capture.Status == 0 {
+	// A file is what its owner meant to store.
+	if !summary.Incidental || r.opts.Recipe.AddsStatements() || r.it.Capture.Status == 0 && r.it.Capture.Kind != capturedb.Fetched {
 		return false, nil
 	}
 	if r.src.AwaitEarlier != nil {

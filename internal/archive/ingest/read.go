@@ -24,6 +24,9 @@ const (
 	listedDecisions = 1000
 )
 
+// LeftToRendering is the reason for a page whose few statements are taken from its rendered form instead.
+const LeftToRendering = "HTML with only Open Graph or the like, which is to be rendered"
+
 // A Source is the bytes of a capture, and who else wants to hear what is in them.
 type Source struct {
 	filters.Input
@@ -36,6 +39,8 @@ type Source struct {
 	MayBeEmpty bool
 	// AwaitEarlier, if set, returns once the document's earlier captures are in the store.
 	AwaitEarlier func() error
+	// WillBeRendered is set for a page whose scripts are run if it has no data. Open Graph and the like then count as none.
+	WillBeRendered bool
 	// Reopen gives a recipe the same bytes.
 	Reopen Opener
 
@@ -81,7 +86,9 @@ func Read(ctx context.Context, a *archive.Archive, it *Item, src Source, opts Pa
 	if n := r.decisions - listedDecisions; n > 0 {
 		it.Decide(capturedb.Decision{Operator: "unpack", Input: "further members", Output: "not listed", Reason: fmt.Sprintf("%d more decisions were made", n)})
 	}
-	if r.err == nil && fault == nil {
+	if src.WillBeRendered && summary.Incidental {
+		summary.Quads, summary.Outcome, summary.Reason = 0, filters.NotRDF, LeftToRendering
+	} else if r.err == nil && fault == nil {
 		it.Holding, r.err = r.isHoldingPage(summary)
 	}
 	if it.Holding {

@@ -38,6 +38,11 @@ func (it *Item) conclude(tx *catalog.Tx) error {
 			return err
 		}
 	}
+	if v.Outcome == outcome.Redirect && it.task.Flags&frontierdb.Harvested != 0 && it.task.Flags&frontierdb.Chained != 0 {
+		if err := tx.Frontier.RequeueRequest(it.task.Job, it.target); err != nil {
+			return err
+		}
+	}
 	changed := it.doc.Changed || r.Outcome == outcome.NotRDF && it.doc.Capture.Original == 0
 	if !changed && r.Outcome != outcome.Failed {
 		v.UnchangedVisits = it.task.UnchangedVisits + 1

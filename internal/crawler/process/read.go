@@ -64,7 +64,7 @@ func (it *Item) read(r reply, mayRepeat bool) error {
 	if notModified {
 		header, why = nil, "not modified: the same"
 	}
-	repeats := mayRepeat && it.options.Repeats(it.doc.Document, header)
+	repeats := mayRepeat && !it.job.plan.Render && it.options.Repeats(it.doc.Document, header)
 	if repeats && !it.doc.Document.HasFreeLinks && !it.finder.CanGoDeeper() && len(r.header["Link"]) == 0 {
 		it.doc.Repeat(it.doc.Document.CurrentDigest, it.doc.Capture.Original, why)
 		it.noteBody(r)
@@ -129,6 +129,7 @@ func (it *Item) parse(r reply) error {
 		}
 		err = it.withSource(r, func(src ingest.Source) error {
 			src.MayBeEmpty = it.task.Flags&frontierdb.IsEndpoint != 0 // the data has shrunk to before this page
+			src.WillBeRendered = it.willRender(r)
 			src.Reopen = func() (filters.Input, io.Closer, error) {
 				body, err := r.open()
 				return ingest.Reply(it.task.URL, r.header, body), body, err

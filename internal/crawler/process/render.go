@@ -54,10 +54,10 @@ var application = regexp.MustCompile(`(?i)<(div|main)[^>]* id=["']?(root|app|__n
 // smallPage is the size up to which a page may be an application's empty shell.
 const smallPage = 64 << 10
 
-// scriptedPage returns the HTML of a page that was fetched, has no data, and has scripts.
+// scriptedPage returns the HTML of a page that was fetched, and has scripts.
 func (it *Item) scriptedPage(r reply, limit int64) (html []byte, err error) {
 	t := weburl.MediaType(r.header.Get("Content-Type"))
-	if it.doc.Result.Outcome != outcome.NotRDF || it.doc.Capture.Status == 0 || it.doc.Capture.Size > limit || t != "text/html" && t != "application/xhtml+xml" {
+	if it.doc.Capture.Status == 0 || it.doc.Capture.Size > limit || t != "text/html" && t != "application/xhtml+xml" {
 		return nil, nil
 	}
 	body, err := r.open()
@@ -72,8 +72,20 @@ func (it *Item) scriptedPage(r reply, limit int64) (html []byte, err error) {
 	return html, nil
 }
 
+// willRender reports whether a page is rendered if it has no data.
+func (it *Item) willRender(r reply) bool {
+	if !it.job.plan.Render {
+		return false
+	}
+	html, _ := it.scriptedPage(r, render.MaxBytes) // renderIfEmpty meets the same error
+	return html != nil
+}
+
 // renderIfEmpty runs the scripts of a page that has no data, and keeps the result in it.rendered.
 func (it *Item) renderIfEmpty(r reply) error {
+	if it.doc.Result.Outcome != outcome.NotRDF {
+		return nil
+	}
 	if !it.job.plan.Render {
 		html, err := it.scriptedPage(r, smallPage)
 		if application.Match(html) {

@@ -288,7 +288,7 @@ func (r *replay) read(ctx context.Context, c capturedb.Capture) (*redone, error)
 		return nil, nil
 	}
 	last, err := r.Catalog.Captures.LatestParseResult(ctx, c.ID)
-	if errors.Is(err, catalog.ErrNotFound) || last.Outcome == outcome.Sitemap { // a pending capture is its worker's
+	if errors.Is(err, catalog.ErrNotFound) || last.Outcome == outcome.Sitemap || strings.HasPrefix(last.Reason, ingest.LeftToRendering) { // a pending capture is its worker's
 		return nil, nil
 	} else if err != nil {
 		return nil, err

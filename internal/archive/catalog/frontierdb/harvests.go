@@ -44,8 +44,13 @@ func (tx *Tx) QueueRequest(after Task, url string) error {
 	if err := tx.AddLinks(after.Job, []Link{l}); err != nil {
 		return err
 	}
+	return tx.RequeueRequest(after.Job, url)
+}
+
+// RequeueRequest queues a request to a service again if the round has made it, as it has when a list is begun again.
+func (tx *Tx) RequeueRequest(job rowid.Job, url string) error {
 	host, hash := rowid.Key(url)
-	_, err := tx.requeue(after.Job, `host = ? AND hash = ?`, host, hash)
+	_, err := tx.requeue(job, `host = ? AND hash = ?`, host, hash)
 	return err
 }
 
