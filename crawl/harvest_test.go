@@ -63,15 +63,16 @@ func TestOAIPMHIsIncremental(t *testing.T) {
 				equal(t, "quads, and records sent with one restart", fmt.Sprint(len(a.quads()), repository.Sent()), "25 35")
 				a.holds(`<oai:a.test:7> <http://purl.org/dc/elements/1.1/title> "Title & 7"@en <oai:a.test:7> .`, true)
 
-				time.Sleep(48 * time.Hour)
+				time.Sleep(time.Second)
 				repository.Records[3] = testweb.Record{Title: "New", Changed: time.Now()}
 				repository.Records[4] = testweb.Record{Deleted: true, Changed: time.Now()}
-				time.Sleep(48 * time.Hour)
+				time.Sleep(time.Second)
 				status := a.crawl(oaiSpec())
 				equal(t, "changed, quads and records sent", fmt.Sprint(status.Changed, len(a.quads()), repository.Sent(), status.Reason), "2 24 2")
 				a.expect("oai:a.test:3 stored", "oai:a.test:4 gone deleted")
 				status = a.crawl(oaiSpec())
-				equal(t, "with no change", fmt.Sprintln(status.State, len(a.quads()), repository.Sent()), "done 24 0\n")
+				resent := map[bool]int{true: 2}[repository.ByDay] // the day's changes come until it is over
+				equal(t, "with no change", fmt.Sprintln(status.State, status.Changed, len(a.quads()), repository.Sent()), fmt.Sprintln("done 0 24", resent))
 				a.replayChangesNothing(26)
 			})
 		})
