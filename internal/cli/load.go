@@ -247,6 +247,7 @@ func (r *loadRun) send(ctx context.Context, upload client.Upload) error {
 			more := event.Result
 			t.Documents, t.Changed, t.Quads = t.Documents+more.Documents, t.Changed+more.Changed, t.Quads+more.Quads
 			t.Rejected, t.Repaired, t.Untidy = t.Rejected+more.Rejected, t.Repaired+more.Repaired, t.Untidy+more.Untidy
+			t.KeptSourceLabels += more.KeptSourceLabels
 			t.NotRDF, t.Failed = t.NotRDF+more.NotRDF, t.Failed+more.Failed
 		}
 		return nil
@@ -275,6 +276,10 @@ func (r *loadRun) report(took time.Duration) error {
 		r.say("Loaded %s with %s in %s: %s changed%s.", units.Count(t.Documents, "document"), units.Count(t.Quads, "quad"),
 			units.Elapsed(took), units.Number(t.Changed), problemCounts(t.Rejected, t.Repaired))
 		r.noteUntidy(t.Untidy)
+		if t.KeptSourceLabels > 0 {
+			r.note("In %s, blank nodes are too many to be told apart by their statements, so their labels in the file count. "+
+				"If those differ at the next load, every statement with a blank node will show as changed.", units.Count(t.KeptSourceLabels, "document"))
+		}
 	}
 	switch {
 	case r.unstored > 0:

@@ -18,6 +18,8 @@ type Item struct {
 	Holding bool
 	// Untidy counts the repairs that Read would have made with the option Tidy.
 	Untidy int64
+	// KeptSourceLabels is set if its blank nodes were too many to be labelled by their statements.
+	KeptSourceLabels bool
 
 	delivery     *delivery // nil unless there are destinations
 	routed       bool      // the recipe chose among them

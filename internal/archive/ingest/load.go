@@ -67,6 +67,8 @@ type Result struct {
 	Repaired int64 `json:"repaired"`
 	// Untidy counts the further repairs that the option Tidy would have made.
 	Untidy int64 `json:"untidy,omitempty"`
+	// KeptSourceLabels counts the documents whose blank nodes were too many to be labelled by their statements.
+	KeptSourceLabels int64 `json:"kept_source_labels,omitempty"`
 	// NotRDF and Failed count the files, and the records of WARC files, that gave no version.
 	NotRDF int64 `json:"not_rdf"`
 	Failed int64 `json:"failed"`
@@ -285,6 +287,9 @@ func (l *Loader) enqueue(it *Item, isContainer bool) error {
 		l.result.NotRDF++
 	}
 	l.result.Untidy += it.Untidy
+	if it.KeptSourceLabels {
+		l.result.KeptSourceLabels++
+	}
 	l.uncommitted[it.Capture.Document]++
 	l.mu.Unlock()
 	return l.writer.Add(&it.Write)

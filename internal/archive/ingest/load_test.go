@@ -200,3 +200,12 @@ func TestWARC(t *testing.T) {
 	_, err = ingest.Load(t.Context(), p, file("urn:graph", whole), ingest.LoadOptions{Push: true})
 	equal(t, "a push cannot write other documents", fmt.Sprint(err != nil, strings.Contains(stored(t, p), "zipped")), "true false")
 }
+
+func TestALoadSaysWhenBlankNodesAreTooManyToLabelByTheirStatements(t *testing.T) {
+	p, _ := newPipeline(t)
+	for statements, want := range map[int]int64{200_000: 0, 200_001: 1} {
+		r, err := ingest.Load(t.Context(), p, file("urn:doc", strings.Repeat("_:a <urn:p> <urn:o> .\n", statements)), ingest.LoadOptions{})
+		check(t, err)
+		equal(t, "documents that kept their labels", r.KeptSourceLabels, want)
+	}
+}

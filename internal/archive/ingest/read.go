@@ -12,6 +12,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
 	"github.com/lodestone/lodestone/internal/base/memgraph"
+	"github.com/lodestone/lodestone/internal/store/writer"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdf/jsonld"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -227,6 +228,9 @@ func (r *reader) keep(summary filters.Summary) error {
 	}
 	if p, ok := r.it.FirstRejection(); ok {
 		reason += fmt.Sprintf(", the first at %v", &rdf.SyntaxError{Position: p.Position, Reason: p.Reason})
+	}
+	if r.it.KeptSourceLabels = writer.KeptSourceLabels(r.draft); r.it.KeptSourceLabels {
+		reason += "; too many blank nodes to label by their statements"
 	}
 	r.it.SetContent(content, "filter", reason)
 	return nil

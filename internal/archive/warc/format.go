@@ -13,7 +13,7 @@ import (
 // A file's first record gives the version of docs/formats/captures.md that it keeps to.
 const (
 	formatField   = "lodestone-captures: "
-	formatVersion = 1
+	formatVersion = 2
 )
 
 var formatLine = regexp.MustCompile(`\n` + formatField + `(\d+)\r`)

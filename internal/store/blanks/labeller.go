@@ -68,6 +68,9 @@ func (l *Labeller) Add(q rdf.Quad) error {
 	return l.release(l.bySourceLabel)
 }
 
+// Overflowed reports whether the member passed a threshold.
+func (l *Labeller) Overflowed() bool { return l.streaming }
+
 // Close emits the quads that were held.
 func (l *Labeller) Close() error {
 	if len(l.held) == 0 {

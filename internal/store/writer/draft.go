@@ -48,9 +48,10 @@ type Draft struct {
 	document string
 	graph    wire.HashedTerm
 
-	member  string
-	members map[string]int // how many of each name have ended
-	blanks  *blanks.Labeller
+	member     string
+	members    map[string]int // how many of each name have ended
+	blanks     *blanks.Labeller
+	overflowed bool // the Labeller of some member did
 
 	sum     xxh3.Uint128
 	tracked map[xxh3.Uint128]struct{}
@@ -95,8 +96,12 @@ func (d *Draft) endMember() error {
 		d.members = make(map[string]int)
 	}
 	d.members[d.member]++
+	d.overflowed = d.overflowed || labeller.Overflowed()
 	return labeller.Close()
 }
+
+// KeptSourceLabels reports whether a finished draft had too many blank nodes to label them by what is said of them.
+func KeptSourceLabels(d *Draft) bool { return d.overflowed }
 
 // Add adds a quad; an empty Graph stands for the graph that is named after the
 // document. Blank nodes get new labels, which depend on what is said about them.

@@ -92,7 +92,7 @@ func newerCaptures(path string) error {
 	}
 	member.Multistream(false)
 	info, err := io.ReadAll(member)
-	raise := func(b []byte) []byte { return bytes.Replace(b, []byte("captures: 1"), []byte("captures: 9"), 1) }
+	raise := func(b []byte) []byte { return bytes.Replace(b, []byte("captures: 2"), []byte("captures: 9"), 1) }
 	binary.LittleEndian.PutUint32(content[len(content)-rest.Len()-8:], crc32.ChecksumIEEE(raise(info)))
 	return errors.Join(err, os.WriteFile(path, raise(content), 0o644))
 }
