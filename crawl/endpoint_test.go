@@ -116,7 +116,8 @@ func TestAnEndpointIsCopiedWithItsGraphs(t *testing.T) {
 					status := a.crawl(endpointSpec("http://a.test/sparql"))
 					equal(t, "the state and the quads", fmt.Sprintln(status.State, len(a.quads()), status.Reason), fmt.Sprintln("done", len(e.quads), ""))
 					a.hasExactly(text)
-					text = text[strings.Index(text, "<urn:s30>"):]
+					_, rest, _ := strings.Cut(text, "<urn:s30>")
+					text = "<urn:s30>" + rest
 				}
 			})
 		})

@@ -8,7 +8,7 @@ import (
 	"github.com/lodestone/lodestone/rdf/internal/xmlscan"
 )
 
-// warnOfUnknownName reports a name such as rdf:resouce. The specification has it read
+// warnOfUnknownName reports a misspelt name in the RDF namespace. The specification has it read
 // as any other, with a warning (section 5.1).
 func (r *reader) warnOfUnknownName(n *xmlscan.Name) {
 	if string(n.Space) == rdf.NS && !isRDFName(n.Local) {

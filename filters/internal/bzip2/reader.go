@@ -192,7 +192,7 @@ func (r *Reader) cut() {
 		}
 		r.buffer = slices.Grow(r.buffer, readSize)
 		n, err := r.source.Read(r.buffer[len(r.buffer):][:readSize])
-		r.buffer, ended = r.buffer[:len(r.buffer)+n], err == io.EOF //nolint:errorlint // Only io.EOF itself is a clean end.
+		r.buffer, ended = r.buffer[:len(r.buffer)+n], err == io.EOF
 		if err != nil && !ended {
 			r.failure = err
 			return

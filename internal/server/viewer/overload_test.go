@@ -55,16 +55,16 @@ func TestLookupsAreAnsweredBesideStalledReadersAndLongQueries(t *testing.T) {
 	s := newSite(t, viewer.Config{MaxQueries: 1})
 	s.put("d", numbers(10_001))
 	const pairs = prefix + `SELECT * { ?a :n ?b . ?c :n ?d }`
-	var stalled []*http.Response
+	var stalled []io.Reader
 	for range 4 { // each begins only if those before it have given up the one turn
 		r, err := s.Client().Get(s.URL + "/sparql?query=" + url.QueryEscape(pairs))
 		if err != nil || r.StatusCode != http.StatusOK {
 			t.Fatal(r, err)
 		}
 		defer r.Body.Close()
-		stalled = append(stalled, r)
+		stalled = append(stalled, r.Body)
 	}
-	if _, err := io.CopyN(io.Discard, stalled[0].Body, 64<<20); err != nil {
+	if _, err := io.CopyN(io.Discard, stalled[0], 64<<20); err != nil {
 		t.Errorf("a reader that had stalled could not go on: %v", err)
 	}
 	for _, r := range stalled {
@@ -77,7 +77,7 @@ func TestLookupsAreAnsweredBesideStalledReadersAndLongQueries(t *testing.T) {
 	defer leave()
 	client.Go(func() {
 		const endless = prefix + `SELECT (SUM(?b*?d*?f) AS ?n) { ?a :n ?b . ?c :n ?d . ?e :n ?f }`
-		request, _ := http.NewRequestWithContext(ctx, "GET", s.URL+"/sparql?query="+url.QueryEscape(endless), nil)
+		request, _ := http.NewRequestWithContext(ctx, http.MethodGet, s.URL+"/sparql?query="+url.QueryEscape(endless), nil)
 		if r, err := s.Client().Do(request); err == nil {
 			t.Errorf("the long query ended: %s", r.Status)
 			r.Body.Close()

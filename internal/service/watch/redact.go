@@ -48,7 +48,7 @@ func redact(ctx context.Context, c *catalog.Catalog, watch watchdb.WatchID, kept
 	had := len(event.Changes)
 	event.Changes = slices.DeleteFunc(event.Changes, func(change Change) bool {
 		for _, value := range change.Row { // a row of the lineage graph has no causes, but may name the document
-			if len(change.Captures) == 0 && value.Term.Kind() == rdf.KindIRI && picked(string(value.Term.Value())) {
+			if len(change.Captures) == 0 && value.Kind() == rdf.KindIRI && picked(string(value.Value())) {
 				return true
 			}
 		}

@@ -83,7 +83,7 @@ func BenchmarkACrowdUnderAMemoryCap(b *testing.B) {
 
 // drain sends a query, and throws its answer away.
 func (s *server) drain(ctx context.Context, query string) error {
-	request, err := http.NewRequestWithContext(ctx, "GET", s.url+"/sparql?query="+url.QueryEscape(query), nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.url+"/sparql?query="+url.QueryEscape(query), nil)
 	if err != nil {
 		return err
 	}

@@ -87,7 +87,7 @@ func (m *machine) causeOfError(e *algebra.Expr, b *batch, row int) string {
 func helpfulCast(function string, args []value.Value, i int) string {
 	kind, other := args[i].Kind(), args[len(args)-1-i]
 	_, comparison := value.Comparisons[function]
-	operator := comparison || strings.Contains("+-*/", function)
+	operator := comparison || len(function) == 1 && strings.ContainsAny(function, "+-*/")
 	isText := kind == value.String || kind == value.LangString || kind == value.Other
 	switch {
 	case operator && kind == value.Date && other.Kind() == value.DateTime:
