@@ -55,7 +55,7 @@ func TestLookupsAreAnsweredBesideStalledReadersAndLongQueries(t *testing.T) {
 	s := newSite(t, viewer.Config{MaxQueries: 1})
 	s.put("d", numbers(10_001))
 	const pairs = prefix + `SELECT * { ?a :n ?b . ?c :n ?d }`
-	var stalled []io.Reader
+	var stalled []io.ReadCloser
 	for range 4 { // each begins only if those before it have given up the one turn
 		r, err := s.Client().Get(s.URL + "/sparql?query=" + url.QueryEscape(pairs))
 		if err != nil || r.StatusCode != http.StatusOK {
@@ -67,8 +67,8 @@ func TestLookupsAreAnsweredBesideStalledReadersAndLongQueries(t *testing.T) {
 	if _, err := io.CopyN(io.Discard, stalled[0], 64<<20); err != nil {
 		t.Errorf("a reader that had stalled could not go on: %v", err)
 	}
-	for _, r := range stalled {
-		r.Body.Close()
+	for _, body := range stalled {
+		body.Close()
 	}
 
 	ctx, leave := context.WithCancel(t.Context())
