@@ -47,6 +47,8 @@ type Catalog struct {
 	db      *sqldb.Reader
 	readers *sql.DB
 	writer  *sql.DB // nil if read-only
+	// writerConn is the connection for transactions on SQLite.
+	writerConn *sqldb.Conn
 
 	writerLock chan struct{} // held by the one transaction that may write
 	shrunk     time.Time     // when the writer last emptied its cache; guarded by writerLock
@@ -71,7 +73,7 @@ func Open(ctx context.Context, path string) (*Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	writer.SetMaxOpenConns(1)
+	writer.SetMaxOpenConns(2) // for transactions, and for statements that need none
 	readers, err := openSQLite(path, "_pragma=query_only(1)")
 	if err != nil {
 		writer.Close()
@@ -79,6 +81,9 @@ func Open(ctx context.Context, path string) (*Catalog, error) {
 	}
 	c := newCatalog(sqldb.SQLite, readers, writer)
 	if err = c.migrate(ctx); err == nil {
+		c.writerConn, err = sqldb.Connect(ctx, writer)
+	}
+	if err == nil {
 		err = c.Update(ctx, func(tx *Tx) error {
 			return errors.Join(tx.db.Exec(`DELETE FROM workers`), tx.db.Exec(`DELETE FROM upkeep_locks`))
 		})
@@ -171,6 +176,11 @@ func (c *Catalog) IsShared() bool { return c.dialect == sqldb.Postgres }
 // Close closes the catalog. The writer goes last, and folds SQLite's log into the file.
 func (c *Catalog) Close() error {
 	err := c.readers.Close()
+	if c.writerConn != nil {
+		_ = c.lockWriter(context.Background()) // which waits for a transaction that is under way
+		defer c.unlockWriter()
+		_ = c.writerConn.Close() // it fails if it is closed already
+	}
 	if c.writer != nil {
 		err = errors.Join(err, c.writer.Close())
 	}

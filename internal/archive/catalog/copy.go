@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -39,7 +40,7 @@ func (c *Catalog) Copy(ctx context.Context, path string, meanwhile func() error)
 		err = snapshot()
 	} else {
 		err = c.Update(ctx, func(tx *Tx) error {
-			if err := tx.db.Flush(); err != nil { // which takes the lock
+			if err := cmp.Or(tx.db.ExcludeWorkers(), tx.db.Flush()); err != nil {
 				return err
 			}
 			return snapshot()
@@ -96,7 +97,11 @@ func (tx *Tx) copyRows(from *sql.Conn) error {
 			return fmt.Errorf("copying the table %s: %w", table, err)
 		}
 	}
-	return nil
+	var lastCapture int64
+	if err := from.QueryRowContext(tx.db.Context(), `SELECT last_value FROM captures_id_seq`).Scan(&lastCapture); err != nil {
+		return sqldb.Failed(err)
+	}
+	return tx.Captures.SkipUsedIDs(lastCapture, 0)
 }
 
 func (tx *Tx) copyRowsOf(from *sql.Conn, table string) error {

@@ -88,7 +88,7 @@ func (c *Catalog) checkServer(ctx context.Context, name string) error {
 	err := c.Update(ctx, func(tx *Tx) error {
 		changed, err := tx.db.Affect(`UPDATE settings SET value = ? WHERE name = 'server' AND value <> ?`, name, name)
 		if err == nil && changed > 0 {
-			_, err = tx.db.Reserve("capture", idsInFlight)
+			err = tx.Captures.SkipIDs(idsInFlight)
 		}
 		return errors.Join(err, tx.db.Exec(`INSERT INTO settings VALUES ('server', ?) ON CONFLICT DO NOTHING`, name))
 	})

@@ -50,9 +50,6 @@ func DialPostgres(url string, opts PostgresOptions) (*sql.DB, error) {
 	return db, nil
 }
 
-// leaderLock is the Postgres advisory lock that the leading controller holds.
-const leaderLock = writeLock + 1
-
 // ErrLostLeadership is the cause with which the context of a leader ends when it loses the lock.
 var ErrLostLeadership = errors.New("the leader's lock is lost")
 
@@ -65,7 +62,7 @@ func (c *Catalog) Lead(ctx context.Context, term time.Duration, lead func(contex
 		return false, sqldb.Failed(err)
 	}
 	defer conn.Close()
-	if err := conn.QueryRowContext(ctx, `SELECT pg_try_advisory_lock($1)`, leaderLock).Scan(&led); err != nil || !led {
+	if err := conn.QueryRowContext(ctx, `SELECT pg_try_advisory_lock($1)`, sqldb.LeaderLock).Scan(&led); err != nil || !led {
 		return false, err
 	}
 	// The lock ends with the session, which must not go back to the pool.

@@ -56,7 +56,7 @@ func (c *Catalog) Import(ctx context.Context, from *Catalog) (rows int64, err er
 	defer conn.Close()
 	err = conn.Raw(func(raw any) error {
 		return pgx.BeginFunc(ctx, raw.(*stdlib.Conn).Conn(), func(tx pgx.Tx) error {
-			if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1), set_config('idle_in_transaction_session_timeout', '0', true)`, writeLock); err != nil {
+			if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1), set_config('idle_in_transaction_session_timeout', '0', true)`, sqldb.GeneralLock); err != nil {
 				return err
 			}
 			if err := c.CheckEmpty(ctx); err != nil {
@@ -75,7 +75,8 @@ func (c *Catalog) Import(ctx context.Context, from *Catalog) (rows int64, err er
 			}
 			// The archive's workers are gone, and the cluster's may bear their numbers.
 			_, err := tx.Exec(ctx, fmt.Sprintf(`UPDATE hosts SET owner = -1 WHERE owner <> 0; UPDATE pending SET owner = 0;
-				UPDATE counters SET value = GREATEST(value, %d) WHERE name = 'worker'; ANALYZE`, lastWorker))
+				UPDATE counters SET value = GREATEST(value, %d) WHERE name = 'worker';
+				SELECT setval('captures_id_seq', value) FROM counters WHERE name = 'capture' AND value > 0; ANALYZE`, lastWorker))
 			return err
 		})
 	})

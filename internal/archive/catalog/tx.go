@@ -24,10 +24,6 @@ type Tx struct {
 	db *sqldb.Tx
 }
 
-// writeLock is the Postgres advisory lock under which transactions take turns,
-// as they do in SQLite. They read a row and then write it, and rely on that.
-const writeLock = 0x6c6f6465
-
 func (c *Catalog) lockWriter(ctx context.Context) error {
 	if c.writer == nil {
 		return sqldb.ErrReadOnly
@@ -61,6 +57,9 @@ func (c *Catalog) update(ctx context.Context, f func(*Tx) error) error {
 		return err
 	}
 	defer c.unlockWriter()
+	if c.dialect == sqldb.SQLite {
+		return c.updateSQLite(ctx, f)
+	}
 	conn, err := c.writer.Conn(context.Background())
 	if err != nil {
 		return sqldb.Failed(err)
@@ -69,18 +68,35 @@ func (c *Catalog) update(ctx context.Context, f func(*Tx) error) error {
 	if err := c.failover.admit(ctx, conn); err != nil {
 		return err
 	}
-	db, err := sqldb.Begin(ctx, c.dialect, conn)
+	db, err := sqldb.BeginOnPostgres(ctx, conn, 0)
 	if err != nil {
 		return err
 	}
+	return c.run(db, f)
+}
+
+func (c *Catalog) updateSQLite(ctx context.Context, f func(*Tx) error) error {
+	db, err := sqldb.BeginOnSQLite(ctx, c.writerConn)
+	if err != nil {
+		return err
+	}
+	err = c.run(db, f)
+	// The cache is sized for a large crawl, and a quiet server would fill it with pages that it never reads again.
+	if time.Since(c.shrunk) > time.Minute {
+		c.shrunk = time.Now()
+		c.writerConn.Shrink()
+	}
+	return err
+}
+
+// run gives f a transaction that has begun, and ends it.
+func (c *Catalog) run(db *sqldb.Tx, f func(*Tx) error) error {
 	defer db.Rollback()
 	tx := &Tx{frontierdb.NewTx(db), capturedb.NewTx(db), memberdb.NewTx(db), watchdb.NewTx(db), sourcedb.NewTx(db), db}
-	if c.dialect == sqldb.Postgres {
-		if err := tx.db.Exec(`SELECT pg_advisory_xact_lock(?)`, writeLock); err != nil {
-			return err
-		}
-	}
 	if err := f(tx); err != nil {
+		return err
+	}
+	if err := tx.Captures.Finish(); err != nil {
 		return err
 	}
 	change, err := tx.Frontier.Finish()
@@ -91,10 +107,5 @@ func (c *Catalog) update(ctx context.Context, f func(*Tx) error) error {
 		return err
 	}
 	c.notify(change)
-	// SQLite's cache is sized for a large crawl, and a quiet server would fill it with pages that it never reads again.
-	if c.dialect == sqldb.SQLite && time.Since(c.shrunk) > time.Minute {
-		c.shrunk = time.Now()
-		_, _ = conn.ExecContext(context.Background(), `PRAGMA shrink_memory`) // the transaction stands either way
-	}
 	return nil
 }

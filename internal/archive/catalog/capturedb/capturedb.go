@@ -15,7 +15,13 @@ type Tx struct {
 	Reader
 	db           *sqldb.Tx
 	checkedFiles map[string]bool
+	documents    map[documentKey]Document // those that wait for Finish
 }
 
 // NewTx returns a Tx.
-func NewTx(db *sqldb.Tx) *Tx { return &Tx{Reader{&db.Reader}, db, map[string]bool{}} }
+func NewTx(db *sqldb.Tx) *Tx {
+	return &Tx{Reader{&db.Reader}, db, map[string]bool{}, map[documentKey]Document{}}
+}
+
+// Finish writes what the transaction has gathered.
+func (tx *Tx) Finish() error { return tx.writeDocuments() }

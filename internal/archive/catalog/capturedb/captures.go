@@ -125,9 +125,6 @@ func (c *Capture) fields() []any {
 		&c.File, &c.Offset, &c.Original, &c.Note, sqldb.Time(&c.Time), sqldb.Time(&c.Ingested), &c.ExpiredVisits, &c.BodyExpired}
 }
 
-// NewCaptureID sets a number aside for a capture that is still being read.
-func (tx *Tx) NewCaptureID() (int64, error) { return tx.db.Reserve("capture", 1) }
-
 // AddCaptures records captures, and numbers those that have no ID yet.
 func (tx *Tx) AddCaptures(captures []*Capture, now time.Time) error {
 	unnumbered := 0
@@ -136,17 +133,16 @@ func (tx *Tx) AddCaptures(captures []*Capture, now time.Time) error {
 			unnumbered++
 		}
 	}
-	next, err := tx.db.Reserve("capture", unnumbered)
+	ids, err := tx.newIDs(unnumbered)
 	if err != nil {
 		return err
 	}
 	for _, c := range captures {
 		if c.ID == 0 {
-			c.ID = next
-			next++
+			c.ID, ids = ids[0], ids[1:]
 		}
 		c.Ingested = now
-		if err := tx.insert(c, ""); err != nil {
+		if err := tx.insert(insertCaptures, c); err != nil {
 			return err
 		}
 	}
@@ -154,10 +150,18 @@ func (tx *Tx) AddCaptures(captures []*Capture, now time.Time) error {
 }
 
 // RestoreCapture records a capture under its own ID, unless the catalog has that.
-func (tx *Tx) RestoreCapture(c *Capture) error { return tx.insert(c, ` ON CONFLICT DO NOTHING`) }
+func (tx *Tx) RestoreCapture(c *Capture) error { return tx.insert(restoreCaptures, c) }
 
-func (tx *Tx) insert(c *Capture, onConflict string) error {
-	return tx.db.Exec(`INSERT INTO captures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0)`+onConflict,
+const captureColumns = `id, kind text, document text, hash, job, url, status, media_type text, size, digest bytes,
+	warc_file text, warc_offset, original, note text, event_time, ingested`
+
+var (
+	insertCaptures  = sqldb.Insert("captures", captureColumns, "")
+	restoreCaptures = sqldb.Insert("captures", captureColumns, "ON CONFLICT DO NOTHING")
+)
+
+func (tx *Tx) insert(set *sqldb.Set, c *Capture) error {
+	return tx.db.Add(set,
 		c.ID, string(c.Kind), sqldb.Clean(c.Document), rowid.Hash(c.Document), int64(c.Job), int64(c.URL), c.Status, sqldb.Clean(c.MediaType), c.Size,
 		[]byte(c.Digest), c.File, c.Offset, c.Original, sqldb.Clean(c.Note), sqldb.Micros(c.Time), sqldb.Micros(c.Ingested))
 }

@@ -1,7 +1,10 @@
 package capturedb
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog/internal/sqldb"
@@ -53,26 +56,57 @@ func (r Reader) Document(ctx context.Context, name string) (Document, error) {
 	return d, sqldb.IgnoreNotFound(err)
 }
 
-// SaveDocument writes what is known of a document, unless something later is.
+type documentKey struct {
+	host rowid.Host
+	hash int64
+}
+
+// SaveDocument writes what is known of a document, unless something later is. The transaction's own reads do not see it.
 func (tx *Tx) SaveDocument(name string, d Document) error {
 	host, hash := rowid.Key(name)
-	leads, immutable := 0, 0
-	if d.Immutable {
-		immutable = 1
+	if key := (documentKey{host, hash}); !d.Checked.Before(tx.documents[key].Checked) {
+		tx.documents[key] = d
 	}
-	if d.HasFreeLinks {
-		leads = 1
+	return nil
+}
+
+var upsertDocuments = sqldb.Insert("documents",
+	"hash, host, checked, standing bytes, capture, digest bytes, etag text, modified text, accept, method, leads, rejected, lastmod, immutable",
+	`ON CONFLICT (host, hash) DO UPDATE SET
+	checked = excluded.checked, standing = excluded.standing, capture = excluded.capture, digest = excluded.digest, etag = excluded.etag,
+	modified = excluded.modified, accept = excluded.accept, method = excluded.method, leads = excluded.leads, rejected = excluded.rejected,
+	lastmod = excluded.lastmod, immutable = excluded.immutable
+	WHERE excluded.checked >= documents.checked`)
+
+// writeDocuments goes in the order of the keys, so that a load and a crawl of the same documents cannot deadlock.
+func (tx *Tx) writeDocuments() error {
+	defer clear(tx.documents)
+	number := map[bool]int64{true: 1}
+	byKey := func(a, b documentKey) int { return cmp.Or(cmp.Compare(a.host, b.host), cmp.Compare(a.hash, b.hash)) }
+	for _, key := range slices.SortedFunc(maps.Keys(tx.documents), byKey) {
+		d := tx.documents[key]
+		err := tx.db.Add(upsertDocuments, key.hash, int64(key.host), sqldb.Micros(d.Checked), d.CurrentDigest, d.Capture, d.Digest, sqldb.Clean(d.ETag),
+			sqldb.Clean(d.Modified), int64(d.Accept), d.ParseFingerprint, number[d.HasFreeLinks], d.Rejected, d.Lastmod, number[d.Immutable])
+		if err != nil {
+			return err
+		}
 	}
-	return tx.db.Exec(`INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (host, hash) DO UPDATE SET
-		checked = excluded.checked, standing = excluded.standing, capture = excluded.capture, digest = excluded.digest, etag = excluded.etag,
-		modified = excluded.modified, accept = excluded.accept, method = excluded.method, leads = excluded.leads, rejected = excluded.rejected, 
-		lastmod = excluded.lastmod, immutable = excluded.immutable
-		WHERE excluded.checked >= documents.checked`,
-		int64(host), hash, sqldb.Micros(d.Checked), d.CurrentDigest, d.Capture, d.Digest, sqldb.Clean(d.ETag), sqldb.Clean(d.Modified), d.Accept, d.ParseFingerprint, leads, d.Rejected, d.Lastmod, immutable)
+	return nil
+}
+
+// beforeChangingDocuments lets a general transaction change rows of documents in any order.
+func (tx *Tx) beforeChangingDocuments() error {
+	if err := tx.db.ExcludeWorkers(); err != nil {
+		return err
+	}
+	return tx.writeDocuments()
 }
 
 // RemoveDocuments makes the next visit to each captured document a first one.
 func (tx *Tx) RemoveDocuments(captures []Capture) error {
+	if err := tx.beforeChangingDocuments(); err != nil {
+		return err
+	}
 	for _, c := range captures {
 		host, hash := rowid.Key(c.Document)
 		if err := tx.db.Exec(`DELETE FROM documents WHERE host = ? AND hash = ?`, int64(host), hash); err != nil {

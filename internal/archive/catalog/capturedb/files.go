@@ -28,6 +28,11 @@ func (r Reader) WARCFiles(ctx context.Context) ([]WARCFile, error) {
 
 // SaveWARCFile records the state of a file.
 func (tx *Tx) SaveWARCFile(f WARCFile) error {
+	if !f.Retired.IsZero() { // no worker may be between checkFilesInUse and its commit
+		if err := tx.db.ExcludeWorkers(); err != nil {
+			return err
+		}
+	}
 	if f.Expired == 0 && f.Retired.IsZero() {
 		return tx.db.Exec(`DELETE FROM warc_files WHERE name = ?`, f.Name)
 	}
@@ -54,10 +59,8 @@ func (tx *Tx) checkFilesInUse(captures []*Capture) error {
 			continue
 		}
 		tx.checkedFiles[c.File] = true
-		retired, err := tx.db.Exists(tx.db.Context(), `SELECT 1 FROM warc_files WHERE name = ? AND retired <> 0`, c.File)
-		if retired {
-			return fmt.Errorf("the capture of %s took so long that expire has repacked %s without it: try again", c.Document, c.File)
-		} else if err != nil {
+		retired := fmt.Errorf("the capture of %s took so long that expire has repacked %s without it: try again", c.Document, c.File)
+		if err := tx.db.Require(retired, `SELECT 1 WHERE NOT EXISTS (SELECT 1 FROM warc_files WHERE name = ? AND retired <> 0)`, c.File); err != nil {
 			return err
 		}
 	}

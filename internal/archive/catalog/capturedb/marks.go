@@ -37,12 +37,6 @@ func (r Reader) LastCommitMark(ctx context.Context) (m CommitMark, err error) {
 	return m, sqldb.IgnoreNotFound(err)
 }
 
-// SkipUsedIDs sees to it that later captures and runs get higher numbers than the given ones.
-func (tx *Tx) SkipUsedIDs(capture int64, run int) error {
-	const raise = `UPDATE counters SET value = ? WHERE name = ? AND value < ?`
-	return errors.Join(tx.db.Exec(raise, capture, "capture", capture), tx.db.Exec(raise, run, "run", run))
-}
-
 // DropRecord records that a capture's WARC record is lost, and says why in its note.
 func (tx *Tx) DropRecord(c Capture, why string) error {
 	return errors.Join(tx.RemoveValidators(c.Document),
@@ -51,6 +45,9 @@ func (tx *Tx) DropRecord(c Capture, why string) error {
 
 // RemoveValidators has the next visit to a document fetch and parse its whole body.
 func (tx *Tx) RemoveValidators(document string) error {
+	if err := tx.beforeChangingDocuments(); err != nil {
+		return err
+	}
 	host, hash := rowid.Key(document)
 	return tx.db.Exec(`UPDATE documents SET capture = 0, method = 0, etag = '', modified = '' WHERE host = ? AND hash = ?`, int64(host), hash)
 }

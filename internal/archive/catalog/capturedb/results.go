@@ -45,6 +45,13 @@ type Problem struct {
 	rdf.Problem
 }
 
+var upsertResults = sqldb.Insert("readings",
+	"capture, run, outcome text, reason text, syntax text, content bytes, quads, rejected, repaired, decisions text, processed, committed, recipe",
+	`ON CONFLICT (capture, run) DO UPDATE SET
+	outcome = excluded.outcome, reason = excluded.reason, syntax = excluded.syntax, content = excluded.content, quads = excluded.quads,
+	rejected = excluded.rejected, repaired = excluded.repaired, decisions = excluded.decisions, processed = excluded.processed,
+	committed = excluded.committed, recipe = excluded.recipe`)
+
 // SaveParseResult records a parse result, in place of any of the same capture and run.
 func (tx *Tx) SaveParseResult(r *ParseResult) error {
 	// Arrays take half the room of objects, and there is a row for every capture.
@@ -56,10 +63,7 @@ func (tx *Tx) SaveParseResult(r *ParseResult) error {
 	if err != nil {
 		return err
 	}
-	return tx.db.Exec(`INSERT INTO readings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (capture, run) DO UPDATE SET
-		outcome = excluded.outcome, reason = excluded.reason, syntax = excluded.syntax, content = excluded.content, quads = excluded.quads,
-		rejected = excluded.rejected, repaired = excluded.repaired, decisions = excluded.decisions, processed = excluded.processed,
-		committed = excluded.committed, recipe = excluded.recipe`,
+	return tx.db.Add(upsertResults,
 		r.Capture, r.Run, string(r.Outcome), sqldb.Clean(r.Reason), string(r.Syntax), r.Content, r.Quads, r.Rejected, r.Repaired,
 		string(decisions), sqldb.Micros(r.Processed), sqldb.Micros(r.Committed), r.Recipe)
 }
@@ -85,12 +89,13 @@ func (r Reader) ParseResult(ctx context.Context, capture int64, run int) (ParseR
 	return rd, nil
 }
 
+var insertProblems = sqldb.Insert("problems", "capture, run, seq, member text, line, col, repair text, reason text", "ON CONFLICT DO NOTHING")
+
 // AddProblems records problems of a parse result, numbered from first. Those that
 // are there already stay, so a parse result may be repeated.
 func (tx *Tx) AddProblems(capture int64, run int, first int64, problems []Problem) error {
 	for i, p := range problems {
-		err := tx.db.Exec(`INSERT INTO problems VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
-			capture, run, first+int64(i), sqldb.Clean(p.Member), p.Line, p.Column, p.Repair, sqldb.Clean(p.Reason))
+		err := tx.db.Add(insertProblems, capture, run, first+int64(i), sqldb.Clean(p.Member), p.Line, p.Column, p.Repair, sqldb.Clean(p.Reason))
 		if err != nil {
 			return err
 		}

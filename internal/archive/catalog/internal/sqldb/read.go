@@ -12,17 +12,19 @@ import (
 type Reader struct {
 	dialect  Dialect
 	on       queryer
-	prepared sync.Map  // query text to *sql.Stmt
+	prepared *sync.Map // query text to *sql.Stmt, on SQLite
 	pipeline *pipeline // set in a transaction on Postgres
 }
 
 type queryer interface {
-	Prepare(query string) (*sql.Stmt, error)
-	Query(query string, args ...any) (*sql.Rows, error)
+	PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
 // NewReader returns a Reader for queries outside transactions.
-func NewReader(d Dialect, db *sql.DB) *Reader { return &Reader{dialect: d, on: db} }
+func NewReader(d Dialect, db *sql.DB) *Reader {
+	return &Reader{dialect: d, on: db, prepared: new(sync.Map)}
+}
 
 // Query returns the rows of a query. It takes no context: statements are short,
 // and database/sql starts a goroutine for each one that can be cancelled.
@@ -31,7 +33,7 @@ func (r *Reader) Query(query string, args []any) (rows *sql.Rows, err error) {
 		if err := r.pipeline.flush(); err != nil {
 			return nil, err
 		}
-		rows, err = r.on.Query(r.dialect.placeholders(query), args...)
+		rows, err = r.on.QueryContext(context.Background(), r.dialect.placeholders(query), args...)
 	} else {
 		var stmt *sql.Stmt
 		if stmt, err = r.prepare(query); err != nil {
@@ -49,7 +51,7 @@ func (r *Reader) prepare(query string) (*sql.Stmt, error) {
 	if stmt, ok := r.prepared.Load(query); ok {
 		return stmt.(*sql.Stmt), nil
 	}
-	stmt, err := r.on.Prepare(query)
+	stmt, err := r.on.PrepareContext(context.Background(), query)
 	if err != nil {
 		return nil, Failed(err)
 	}
@@ -70,6 +72,10 @@ func (r *Reader) Each(ctx context.Context, query string, args, fields []any, f f
 	if err != nil {
 		return err
 	}
+	return scanAll(rows, fields, f)
+}
+
+func scanAll(rows *sql.Rows, fields []any, f func()) error {
 	defer rows.Close()
 	for rows.Next() {
 		if err := rows.Scan(fields...); err != nil {
