@@ -25,7 +25,7 @@ func (q *Query) Patterns() (reads, writes []rdf.Quad) {
 		case algebra.Triple:
 			read(n.Pattern, graphs)
 		case algebra.Closure:
-			if n.Path.Zero && !n.Path.Nested && n.Pattern[algebra.S].Var != 0 && n.Pattern[algebra.O].Var != 0 {
+			if n.MatchesEveryNode() {
 				read(algebra.Pattern{}, graphs)
 			}
 		case algebra.Graph:
@@ -33,7 +33,7 @@ func (q *Query) Patterns() (reads, writes []rdf.Quad) {
 			if n.Pattern[algebra.G].Var == 0 && !n.Pattern[algebra.G].IsUnion() {
 				graphs = []rdf.Term{n.Pattern[algebra.G].Term}
 			}
-			if !needsTriple(n.Input()) {
+			if !n.Input().NeedsTriple() {
 				read(algebra.Pattern{}, graphs)
 			}
 		}

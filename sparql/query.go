@@ -67,9 +67,9 @@ func (q *Query) Predicates() (iris []rdf.Term, all bool) {
 		case algebra.Triple:
 			iris, all = append(iris, n.Pattern[algebra.P].Term.Clone()), all || n.Pattern[algebra.P].Var != 0
 		case algebra.Closure:
-			all = all || n.Path.Zero && !n.Path.Nested && n.Pattern[algebra.S].Var != 0 && n.Pattern[algebra.O].Var != 0
+			all = all || n.MatchesEveryNode()
 		case algebra.Graph:
-			all = all || !needsTriple(n.Input())
+			all = all || !n.Input().NeedsTriple()
 		}
 	})
 	if all {
@@ -77,22 +77,4 @@ func (q *Query) Predicates() (iris []rdf.Term, all bool) {
 	}
 	slices.SortFunc(iris, func(a, b rdf.Term) int { return bytes.Compare(a, b) })
 	return slices.CompactFunc(iris, rdf.Term.Equal), false
-}
-
-// needsTriple reports whether n has no solution in an empty graph. Otherwise a
-// graph's mere existence is part of the answer.
-func needsTriple(n *algebra.Node) bool {
-	switch n.Op {
-	case algebra.Triple:
-		return true
-	case algebra.Join:
-		return slices.ContainsFunc(n.Inputs, needsTriple)
-	case algebra.Union:
-		return !slices.ContainsFunc(n.Inputs, func(n *algebra.Node) bool { return !needsTriple(n) })
-	case algebra.Closure:
-		return !n.Path.Zero
-	case algebra.Values, algebra.Service, algebra.Graph:
-		return false
-	}
-	return (n.Op != algebra.Group || len(n.Vars) > 0) && needsTriple(n.Input())
 }

@@ -41,8 +41,32 @@ type answer struct {
 	bytes     int64
 }
 
-// evaluationTimeout bounds one evaluation of a watch's query.
-const evaluationTimeout = 10 * time.Minute
+// rowOverhead is about the bytes that a row takes in an answer, besides its own.
+const rowOverhead = 64
+
+func (a *answer) add(found row, copies int) {
+	a.rows[found] += copies
+	a.bytes += int64(copies) * (rowOverhead + int64(len(found)))
+	if a.rows[found] <= 0 {
+		delete(a.rows, found)
+	}
+}
+
+// replace swaps one part of the answer for another.
+func (a *answer) replace(old, next *answer) {
+	for found, copies := range old.rows {
+		a.add(found, -copies)
+	}
+	for found, copies := range next.rows {
+		a.add(found, copies)
+	}
+}
+
+// timeLimit bounds one evaluation of a watch's query.
+func (r reader) timeLimit() (context.Context, context.CancelFunc) {
+	const limit = 10 * time.Minute
+	return context.WithTimeoutCause(r.ctx, limit, fmt.Errorf("its query took longer than %v", limit))
+}
 
 // run evaluates the query in a view, and visits each row. With why, sources are the triples behind it.
 func (r reader) run(v view, why bool, visit func(found row, sources []rdf.Quad) error) (variables []string, err error) {
@@ -50,7 +74,7 @@ func (r reader) run(v view, why bool, visit func(found row, sources []rdf.Quad) 
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(r.ctx, evaluationTimeout, fmt.Errorf("its query took longer than %v", evaluationTimeout))
+	ctx, cancel := r.timeLimit()
 	defer cancel()
 	result, err := r.query.Run(ctx, dataset, sparql.Options{Memory: r.memory, Why: why})
 	if err != nil {
@@ -91,11 +115,9 @@ func (r reader) run(v view, why bool, visit func(found row, sources []rdf.Quad) 
 }
 
 func (r reader) evaluate(v view) (a *answer, err error) {
-	const rowOverhead = 64
 	a = &answer{rows: map[row]int{}}
 	a.variables, err = r.run(v, false, func(found row, _ []rdf.Quad) error {
-		a.rows[found]++
-		a.bytes += rowOverhead + int64(len(found))
+		a.add(found, 1)
 		if a.bytes > r.memory {
 			return fmt.Errorf("its answer takes more than %s", units.Bytes(r.memory))
 		}

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lodestone/lodestone/internal/archive/ingest"
 	"github.com/lodestone/lodestone/internal/service/watch"
 )
 
@@ -77,4 +78,50 @@ func BenchmarkUntouchedWatches(b *testing.B) {
 	slices.Sort(wall)
 	b.ReportMetric(100*(cpu[len(cpu)/2]-1), "%cpu")
 	b.ReportMetric(100*(wall[len(wall)/2]-1), "%time")
+}
+
+// BenchmarkTouchedWatches changes one document at a time under watches whose answers grow with the
+// archive. It reports the CPU time of a change among 5,000 documents, and how many times that it is among 50,000.
+func BenchmarkTouchedWatches(b *testing.B) {
+	const changes = 100
+	page := func(n, edit int) string {
+		return fmt.Sprintf(`:p%d a :Page ; :title "Page %[1]d, edit %d" ; :by :a%d ; :publisher :us . :a%[3]d :name "Author %[3]d" . :us :name "Us" .`, n, edit, n/5)
+	}
+	measure := func(documents int) float64 {
+		f := newFixture(b)
+		loader := ingest.NewLoader(b.Context(), f.Archive, ingest.LoadOptions{})
+		for n := range documents {
+			check(b, loader.Add(b.Context(), f.file(fmt.Sprint("x:d", n), origin, page(n, 0))))
+		}
+		_, err := loader.Close()
+		check(b, err)
+		for _, query := range []string{
+			`SELECT * { ?p a :Page ; :title ?title ; :publisher/:name ?name }`,
+			`SELECT * { ?p a :Page OPTIONAL { ?p :title ?title } FILTER NOT EXISTS { ?p :hidden true } }`,
+			`SELECT ?name (MAX(?title) AS ?last) { ?p :title ?title ; :by/:name ?name } GROUP BY ?name`,
+			`CONSTRUCT { ?g :lists ?title } { GRAPH ?g { ?p :title ?title } }`,
+		} {
+			f.add(watch.Spec{Query: query})
+		}
+		f.start()
+		f.settle()
+		runtime.GC()
+		used := cpuTime(b)
+		for edit := 1; edit <= changes; edit++ {
+			n := edit * 37
+			f.put(fmt.Sprint("x:d", n), minute(edit), page(n, edit))
+			f.settle()
+		}
+		used = cpuTime(b) - used
+		if n := len(f.events("1")); n != changes {
+			b.Fatalf("%d events", n)
+		}
+		f.stop()
+		return used.Seconds() / changes
+	}
+	for b.Loop() {
+		small := measure(5000)
+		b.ReportMetric(1000*small, "cpu-ms/change")
+		b.ReportMetric(measure(50_000)/small, "times")
+	}
 }

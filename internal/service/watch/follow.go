@@ -58,29 +58,59 @@ func (t *turn) moveTo(m moment, edits []edit, l pendingDerivations) (err error) 
 	if s.edits, err = t.relevantEdits(edits); err != nil || len(s.edits) == 0 {
 		return err
 	}
-	if s.before, err = t.viewAt(from, l); err == nil && s.was == nil {
-		s.was, err = t.answerIn(s.before)
+	if s.before, err = t.viewAt(from, l); err != nil {
+		return err
 	}
-	if err != nil {
+	if s.after, err = t.viewAt(m, l); err != nil {
 		return err
 	}
 	e := Event{Type: ChangeEvent}
 	for _, edit := range s.edits {
 		e.Time = later(e.Time, edit.version.Time)
 	}
-	return t.evaluateStep(s, e, l)
-}
-
-// evaluateStep evaluates the query at the watch's new moment, and tells of the step if it changed anything.
-func (t *turn) evaluateStep(s step, e Event, l pendingDerivations) (err error) {
-	if s.after, err = t.viewAt(t.moment(), l); err != nil {
+	part, err := t.narrowedTo(s)
+	if err != nil {
 		return err
 	}
+	if part != nil {
+		return t.evaluatePart(*part, s, e)
+	}
+	if s.was == nil {
+		if s.was, err = t.answerIn(s.before); err != nil {
+			return err
+		}
+	}
+	return t.evaluateWhole(s, e)
+}
+
+// evaluatePart takes a step with a reader of just the part of the answer that it can change.
+func (t *turn) evaluatePart(part reader, s step, e Event) (err error) {
+	t.evaluations += 2
+	if s.was, err = part.evaluate(s.before); err != nil {
+		return err
+	}
+	if s.is, err = part.evaluate(s.after); err != nil {
+		return err
+	}
+	if t.answer != nil {
+		t.answer.replace(s.was, s.is)
+	}
+	return t.report(part, s, e)
+}
+
+// evaluateWhole takes a step by evaluating the query at its end.
+func (t *turn) evaluateWhole(s step, e Event) (err error) {
 	if s.is, err = t.answerIn(s.after); err != nil {
 		return err
 	}
-	t.answer, e.Epoch, e.AsOf = s.is, t.epoch(t.next.Position), t.next.AsOf
-	if err := t.describe(s, &e); err != nil || len(e.Changes) == 0 && e.Type == ChangeEvent {
+	t.answer = s.is
+	return t.report(t.reader, s, e)
+}
+
+// report tells of a step, if it changed anything.
+func (t *turn) report(r reader, s step, e Event) error {
+	e.Epoch, e.AsOf = t.epoch(t.next.Position), t.next.AsOf
+	if err := r.describe(s, &e); err != nil || len(e.Changes) == 0 && e.Type == ChangeEvent {
 		return err
 	}
 	if err := t.emit(e); err != nil || t.Into == "" {
@@ -102,7 +132,11 @@ func (t *turn) emitInitial() error {
 			return err
 		}
 	}
-	return t.evaluateStep(step{was: &answer{}}, e, l)
+	after, err := t.viewAt(t.moment(), l)
+	if err != nil {
+		return err
+	}
+	return t.evaluateWhole(step{was: &answer{}, after: after}, e)
 }
 
 // latestCapture returns the event time of the latest statements at the watch's

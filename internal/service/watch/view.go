@@ -91,6 +91,9 @@ type view struct {
 	withLineage bool
 }
 
+// isSnapshot reports whether the store has the view as it is.
+func (v view) isSnapshot() bool { return len(v.without) == 0 && len(v.with) == 0 }
+
 // A derived graph is committed after the commit that it follows from, and other
 // commits may come between. Watches see it as part of that commit all the same,
 // so that none sees half an update. pendingDerivations are the ones that a view must move back in that way.
@@ -177,7 +180,7 @@ func (r reader) dataset(v view) (sparql.Dataset, error) {
 		return lineage.Graph{Catalog: r.Catalog, Snapshot: r.Store.Now()}.Dataset(r.ctx, r.query, &sparql.Options{Memory: r.memory})
 	}
 	snapshot, err := r.at(v.moment)
-	if err != nil || len(v.without) == 0 && len(v.with) == 0 {
+	if err != nil || v.isSnapshot() {
 		return snapshot, err
 	}
 	quads := memgraph.New(r.Into)
