@@ -22,6 +22,8 @@ type Archive struct {
 	Store    *rdfstore.Store
 	Catalog  *catalog.Catalog
 	Captures *warc.Files
+	// Derived is nil if derived data is not kept.
+	Derived DerivedData
 	// TempDir is where large bodies wait. The default is the system's folder.
 	TempDir string
 }

@@ -22,6 +22,7 @@ const (
 	StoreName    = "store"
 	CatalogName  = "catalog.db"
 	CapturesName = "captures"
+	derivedName  = "derived"
 	tempName     = "tmp"
 )
 
@@ -58,7 +59,7 @@ func Open(ctx context.Context, dir string, opts Options) (*Folder, error) {
 		return nil, err
 	}
 	f := &Folder{Dir: dir}
-	f.Captures = warc.New(warc.Folder(f.path(CapturesName)))
+	f.Captures, f.Derived = warc.New(warc.Folder(f.path(CapturesName))), derivedFiles(f.path(derivedName))
 	if opts.ToRead {
 		err := f.openToRead(ctx, opts)
 		if err == nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/internal/service/repair"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -23,7 +24,7 @@ type Stores struct {
 // OpenArchive reaches the store over conn, waiting for a controller to create it
 // if it must. Temporary files go into a folder of their own within tempDir.
 func (m *Member) OpenArchive(ctx context.Context, conn *nats.Conn, tempDir string) (_ *Stores, err error) {
-	a := &Stores{Conn: conn, Archive: archive.Archive{Catalog: m.Catalog}}
+	a := &Stores{Conn: conn, Archive: archive.Archive{Catalog: m.Catalog, Derived: catalog.Derived{Catalog: m.Catalog}}}
 	if a.TempDir, err = os.MkdirTemp(tempDir, "lodestone-"); err != nil {
 		return nil, err
 	}

@@ -15,7 +15,7 @@ import (
 const defaultWindows = 168
 
 // Trends counts the archive's changes in windows of time, and finds the spikes and dips.
-// The first request for a size of window reads the whole history.
+// The archive's first request for a size of window reads the whole history.
 func (s *Service) Trends(ctx context.Context, q api.TrendRequest) (api.Trends, error) {
 	if err := s.Reads.Enter(ctx); err != nil {
 		return api.Trends{}, err
@@ -28,12 +28,13 @@ func (s *Service) Trends(ctx context.Context, q api.TrendRequest) (api.Trends, e
 	}
 	s.trendsMu.Lock()
 	defer s.trendsMu.Unlock()
-	c, now := s.trends, a.Store.Now()
+	c := s.trends
 	if c == nil || c.Window != q.Window {
 		c = trend.NewCounter(q.Window)
 		s.trends = c
 	}
-	if err := c.Update(ctx, now); err != nil {
+	now, err := c.Refresh(ctx, a)
+	if err != nil {
 		return api.Trends{}, err
 	}
 	q.To = c.Floor(cmp.Or(q.To, c.Latest(), marks.Store).Add(time.Microsecond))

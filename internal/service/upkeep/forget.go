@@ -186,6 +186,11 @@ func (f *forgetter) erase(ctx context.Context, s weburl.Selection) error {
 	if err := f.Catalog.Update(ctx, func(tx *catalog.Tx) error { return tx.EraseTraces(s) }); err != nil {
 		return err
 	}
+	if f.Derived != nil {
+		if err := f.Derived.Clear(ctx); err != nil {
+			return err
+		}
+	}
 	watches, err := watch.Redact(ctx, f.Catalog, s.Has)
 	if err != nil {
 		return err

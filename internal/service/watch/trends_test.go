@@ -1,6 +1,7 @@
 package watch_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -8,7 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lodestone/lodestone/internal/archive"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/base/weburl"
+	"github.com/lodestone/lodestone/internal/service/upkeep"
 	"github.com/lodestone/lodestone/internal/service/watch"
 	"github.com/lodestone/lodestone/internal/service/watch/trend"
 )
@@ -87,4 +91,55 @@ func TestPlantedSpikesAndDipsAreFoundInAnyOrderOfArrival(t *testing.T) {
 		delivered = append(delivered, e.Findings...)
 	}
 	expect(delivered, hosts...)
+}
+
+// remembered is derived data that counts how often it is saved.
+type remembered struct {
+	archive.DerivedData
+	saves int
+}
+
+func (r *remembered) Save(ctx context.Context, name string, data []byte) error {
+	r.saves++
+	return r.DerivedData.Save(ctx, name, data)
+}
+
+func TestCountsOutlastAProcessButNotAForget(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	derived := &remembered{DerivedData: f.Derived}
+	f.Derived = derived
+	expect := func(c *trend.Counter, saves int, want string) {
+		t.Helper()
+		_, err := c.Refresh(t.Context(), f.Archive)
+		check(t, err)
+		got := ""
+		for _, s := range c.Busiest(trend.Selection{Subject: trend.Subject{By: trend.Host}, From: origin, To: c.Latest()}, 5) {
+			got += fmt.Sprintf("%s+%d-%d ", s.Key, s.Added, s.Removed)
+		}
+		if got != want || derived.saves != saves {
+			t.Errorf("got %q after %d saves, want %q after %d", got, derived.saves, want, saves)
+		}
+	}
+	f.put("http://a.test/", minute(0), `:s :p 1, 2, 3, 4, 5, 6 .`)
+	f.put("http://b.test/", minute(0), `:s :p 1, 2, 3 .`)
+	running := trend.NewCounter(time.Hour)
+	expect(running, 1, "a.test+6-0 b.test+3-0 ")
+
+	f.put("http://b.test/", minute(90), `:s :p 1, 2 .`)
+	expect(trend.NewCounter(time.Hour), 1, "a.test+6-0 b.test+3-1 ")      // counting it all again would have saved it again
+	expect(trend.NewCounter(40*time.Minute), 2, "a.test+6-0 b.test+3-1 ") // which shares its file
+
+	_, err := upkeep.Forget(t.Context(), f.Archive, upkeep.Request{Selection: weburl.Selection{Hosts: []string{"b.test"}}})
+	check(t, err)
+	if left, err := derived.Load(t.Context(), "trends-12"); left != nil || err != nil {
+		t.Errorf("a forget left %d bytes of counts: %v", len(left), err)
+	}
+	expect(running, 3, "a.test+6-0 ")
+
+	saved, err := derived.Load(t.Context(), "trends-12")
+	check(t, err)
+	saved[len(saved)/2] ^= 1
+	check(t, derived.Save(t.Context(), "trends-12", saved))
+	expect(trend.NewCounter(time.Hour), 5, "a.test+6-0 ")
 }

@@ -213,8 +213,8 @@ func (t *turn) reportTrends() error {
 	if t.counter == nil {
 		t.counter = trend.NewCounter(time.Duration(t.Window))
 	}
-	now := t.Store.Now()
-	if err := t.counter.Update(t.ctx, now); err != nil {
+	now, err := t.counter.Refresh(t.ctx, t.Archive)
+	if err != nil {
 		return err
 	}
 	closed := later(t.next.Closed, t.lastEnd(t.mark.bound))

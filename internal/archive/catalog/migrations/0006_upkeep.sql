@@ -25,3 +25,8 @@ CREATE TABLE warc_files (
 ALTER TABLE captures ADD COLUMN expired_visits BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE captures ADD COLUMN body_expired BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE watch_events ADD COLUMN created BIGINT NOT NULL DEFAULT 0;
+
+CREATE TABLE derived_data (
+    name TEXT NOT NULL PRIMARY KEY,
+    data {bytes}
+);

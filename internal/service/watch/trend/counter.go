@@ -1,6 +1,6 @@
 // Package trend counts an archive's changes by host, class and predicate in
 // windows of event time, and finds the windows that break with the earlier ones.
-// It keeps nothing on disk: the counts follow from the store's history.
+// The counts follow from the store's history, and are saved only to spare the next process the counting.
 package trend
 
 import (
@@ -60,6 +60,9 @@ type Counter struct {
 	counts map[Subject]map[windowIndex]changeCount
 	cells  int
 	latest time.Time // the last event time of any statement or change
+
+	erasure erasure // the last that the counts reflect
+	unsaved int64   // the quads counted since they were saved
 }
 
 // NewCounter returns a Counter that has counted nothing yet.
@@ -166,6 +169,7 @@ func (c *Counter) count(ctx context.Context, now *rdfstore.Snapshot, changes []s
 		}
 		err := snapshot.Tally(ctx, now, some, func(t shard.Tally) {
 			at, count := some[t.Step].To.Time, changeCount{t.Added, t.Removed}
+			c.unsaved += t.Added + t.Removed
 			c.add(Subject{Predicate, t.Predicate}, at, count, sign)
 			c.add(Subject{Host, hosts[t.Step]}, at, count, sign)
 			if t.Class != "" {
