@@ -43,7 +43,8 @@ Your archive is not touched, and nothing leaves this machine without --server.`,
 	flags.StringVar(&f.dir, "dir", "", "the `folder`, and so the disk, for the temporary archive (default: the system's)")
 	flags.StringVar(&f.report, "report", "", "also write a report with charts to this HTML `file`")
 	flags.StringVar(&f.profile, "cpu-profile", "", "write a profile for 'go tool pprof' to this `file`")
-	cmd.AddCommand(a.benchIngestCommand(f), a.benchPagesCommand(f), a.benchDocumentsCommand(f), a.benchCrawlCommand(f), a.benchQueryCommand(f), a.benchHistoryCommand(f))
+	cmd.AddCommand(a.benchIngestCommand(f), a.benchPagesCommand(f), a.benchDocumentsCommand(f), a.benchVersionsCommand(f),
+		a.benchCrawlCommand(f), a.benchQueryCommand(f), a.benchHistoryCommand(f))
 	return cmd
 }
 

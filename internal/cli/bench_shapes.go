@@ -33,3 +33,15 @@ func (a *app) benchDocumentsCommand(f *benchFlags) *cobra.Command {
 	cmd.Flags().StringVar(&d.From, "from", "", fromWARC)
 	return a.benchAction(cmd, f, func(context.Context) (bench.Benchmark, error) { return d, nil })
 }
+
+func (a *app) benchVersionsCommand(f *benchFlags) *cobra.Command {
+	var v bench.Versions
+	cmd := &cobra.Command{
+		Use:     "versions",
+		Short:   "Time the load of one URL's long history, beside the same replies under a URL each",
+		Example: "  lodestone bench versions --versions 60k",
+	}
+	cmd.Flags().Var(countFlag(&v.Versions, 6000), "versions", "how many versions to load")
+	cmd.Flags().StringVar(&v.From, "from", "", fromWARC)
+	return a.benchAction(cmd, f, func(context.Context) (bench.Benchmark, error) { return v, nil })
+}

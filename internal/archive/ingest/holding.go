@@ -2,12 +2,12 @@ package ingest
 
 import (
 	"errors"
-	"slices"
+	"time"
 
 	"github.com/lodestone/lodestone/filters"
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/store/snapshot"
 	"github.com/lodestone/lodestone/rdf"
-	"github.com/lodestone/lodestone/rdfstore"
 )
 
 var errFound = errors.New("found")
@@ -25,23 +25,19 @@ func (r *reader) isHoldingPage(summary filters.Summary) (bool, error) {
 			return false, err
 		}
 	}
-	capture, snapshot := &r.it.Capture, r.archive.Store.Now()
-	history, err := snapshot.History(r.ctx, capture.Document)
-	if err != nil {
-		return false, err
-	}
-	earlier := slices.DeleteFunc(slices.Clone(history), func(v rdfstore.StoredVersion) bool { return !v.Time.Before(capture.Time) })
-	if len(earlier) == 0 || earlier[len(earlier)-1].Quads == 0 {
-		return false, nil
-	}
-	last := earlier[len(earlier)-1]
-	if len(earlier) < len(history) {
-		if snapshot, err = r.archive.Store.At(last.Time, snapshot.Epoch()); err != nil {
-			return false, err
+	capture := &r.it.Capture
+	before := r.archive.Store.Now()
+	last, err := snapshot.CurrentVersion(r.ctx, before, capture.Document)
+	if err == nil && !last.Time.Before(capture.Time) { // this capture comes late
+		if before, err = r.archive.Store.At(capture.Time.Add(-time.Microsecond), before.Epoch()); err == nil {
+			last, err = snapshot.CurrentVersion(r.ctx, before, capture.Document)
 		}
 	}
+	if err != nil || last.Quads == 0 {
+		return false, err
+	}
 	incidental := int64(0)
-	err = snapshot.Quads(r.ctx, rdf.IRI(capture.Document), func(q rdf.Quad) error {
+	err = before.Quads(r.ctx, rdf.IRI(capture.Document), func(q rdf.Quad) error {
 		if !filters.IsIncidental(q.Predicate) {
 			return errFound
 		}

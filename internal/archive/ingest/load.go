@@ -18,6 +18,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
 	"github.com/lodestone/lodestone/internal/archive/warc"
 	"github.com/lodestone/lodestone/internal/base/spool"
+	"github.com/lodestone/lodestone/internal/store/snapshot"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
 )
@@ -151,10 +152,10 @@ func timeFor(ctx context.Context, a *archive.Archive, document string, given tim
 	if !given.IsZero() {
 		return archive.EventTime(given), nil
 	}
-	history, err := a.Store.Now().History(ctx, document)
+	last, err := snapshot.CurrentVersion(ctx, a.Store.Now(), document)
 	now := archive.EventTime(time.Now())
-	if last := len(history) - 1; last >= 0 && !history[last].Time.Before(now) {
-		return history[last].Time.Add(time.Microsecond), err
+	if !last.Time.Before(now) {
+		return last.Time.Add(time.Microsecond), err
 	}
 	return now, err
 }

@@ -31,7 +31,7 @@ type Bench struct {
 	state   atomic.Pointer[progress.State]
 }
 
-// A Benchmark is an Ingest, Pages, Documents, a Crawl, a Query or a History.
+// A Benchmark is an Ingest, Pages, Documents, Versions, a Crawl, a Query or a History.
 type Benchmark interface {
 	// run adds figures to the result as it gets them.
 	run(ctx context.Context, b *Bench, r *Result) error

@@ -31,6 +31,13 @@ type Documents struct {
 	From string
 }
 
+// Versions times the load of a WARC file with one URL's long history, beside the same replies under a URL each.
+type Versions struct {
+	Versions int64
+	// From is as in Pages.
+	From string
+}
+
 // A ShapeResult compares a load with the work that it is held to.
 type ShapeResult struct {
 	Shape string `json:"shape"`
@@ -47,8 +54,11 @@ type ShapeResult struct {
 }
 
 func (p Pages) run(ctx context.Context, b *Bench, r *Result) error {
-	world := b.world("pages", p.Pages, 1)
-	result, path, err := b.loadShape(ctx, "pages", p.From, p.Pages, world.Page)
+	replies, err := repliesOf(ctx, p.From, p.Pages, b.world("pages", p.Pages, 1).Page)
+	if err != nil {
+		return err
+	}
+	result, path, err := b.loadShape(ctx, "pages", p.Pages, replies, p.From == "")
 	if err != nil {
 		return err
 	}
@@ -65,8 +75,11 @@ func (p Pages) run(ctx context.Context, b *Bench, r *Result) error {
 }
 
 func (d Documents) run(ctx context.Context, b *Bench, r *Result) error {
-	world := b.world("documents", d.Documents, 1)
-	result, path, err := b.loadShape(ctx, "small documents", d.From, d.Documents, world.Reply)
+	replies, err := repliesOf(ctx, d.From, d.Documents, b.world("documents", d.Documents, 1).Reply)
+	if err != nil {
+		return err
+	}
+	result, path, err := b.loadShape(ctx, "small documents", d.Documents, replies, d.From == "")
 	if err != nil {
 		return err
 	}
@@ -84,20 +97,44 @@ func (d Documents) run(ctx context.Context, b *Bench, r *Result) error {
 	return err
 }
 
-// loadShape writes a WARC file of n replies, and times its load.
-func (b *Bench) loadShape(ctx context.Context, shape, from string, n int64, reply dataset.Replies) (_ *ShapeResult, path string, err error) {
-	b.announce("writing a WARC file of " + shape)
-	if from != "" {
-		if reply, err = dataset.ReadReplies(ctx, from, n); err != nil {
-			return nil, "", fmt.Errorf("%s: %w", from, err)
-		}
+func (v Versions) run(ctx context.Context, b *Bench, r *Result) error {
+	replies, err := repliesOf(ctx, v.From, v.Versions, b.world("versions", v.Versions, 1).Reply)
+	if err != nil {
+		return err
 	}
+	result, _, err := b.loadShape(ctx, "versions of one URL", v.Versions, replies.Under(replies(0).URL), v.From == "")
+	if err != nil {
+		return err
+	}
+	r.Shape, result.BaselineName = result, "the same under a URL each"
+	apart, _, err := b.loadShape(ctx, "as many URLs", v.Versions, replies, v.From == "")
+	if err == nil {
+		result.Baseline = apart.Load
+	}
+	return err
+}
+
+// repliesOf returns the replies in a user's WARC file or, given none, the generated ones.
+func repliesOf(ctx context.Context, from string, n int64, generated dataset.Replies) (dataset.Replies, error) {
+	if from == "" {
+		return generated, nil
+	}
+	replies, err := dataset.ReadReplies(ctx, from, n)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", from, err)
+	}
+	return replies, nil
+}
+
+// loadShape writes a WARC file of n replies, and times its load.
+func (b *Bench) loadShape(ctx context.Context, shape string, n int64, reply dataset.Replies, allHaveData bool) (_ *ShapeResult, path string, err error) {
+	b.announce("writing a WARC file of " + shape)
 	result, path := &ShapeResult{Shape: shape, Records: n}, b.folder("input.warc.gz")
 	if result.Bytes, err = dataset.WriteWARC(ctx, path, n, reply); err != nil {
 		return nil, "", err
 	}
 	cost, stored, err := b.timeLoad(ctx, path)
-	if seen := stored.Documents + stored.NotRDF + stored.Failed; err == nil && (seen != n || from == "" && stored.Documents != n) {
+	if seen := stored.Documents + stored.NotRDF + stored.Failed; err == nil && (seen != n || allHaveData && stored.Documents != n) {
 		err = fmt.Errorf("of %d records, %d were read and %d stored", n, seen, stored.Documents)
 	}
 	result.Load, result.Documents, result.Quads = cost, stored.Documents, stored.Quads

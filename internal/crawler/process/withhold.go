@@ -6,6 +6,7 @@ import (
 
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
+	"github.com/lodestone/lodestone/internal/store/snapshot"
 )
 
 // withhold keeps a source's reply from taking effect before the end of the run, if it
@@ -22,11 +23,11 @@ func (it *Item) withhold() error {
 		it.doc.Withhold(before, outcome.Gone, result.Reason)
 		return nil
 	}
-	history, err := it.proc.archive.Store.Now().History(it.proc.ctx, it.task.URL)
-	if err != nil || len(history) == 0 {
+	last, err := snapshot.CurrentVersion(it.proc.ctx, it.proc.archive.Store.Now(), it.task.URL)
+	if err != nil || last.Quads == 0 {
 		return err
 	}
-	if was := history[len(history)-1].Quads; result.Outcome != outcome.Unchanged && float64(was-result.Quads) > limits.Share*float64(was) {
+	if was := last.Quads; result.Outcome != outcome.Unchanged && float64(was-result.Quads) > limits.Share*float64(was) {
 		it.withheld = true
 		it.doc.Withhold(before, outcome.Held, fmt.Sprintf("it has shrunk from %d quads to %d", was, result.Quads))
 	}

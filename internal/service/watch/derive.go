@@ -11,6 +11,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
+	"github.com/lodestone/lodestone/internal/store/snapshot"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
 )
@@ -33,15 +34,15 @@ func (t *turn) beginGraph() error {
 // turn. The capture is recorded first: a crash before the end then has the same
 // step taken again under the same capture, which the store ignores if it has it.
 func (t *turn) derive(a *answer, e Event) error {
-	history, err := t.Store.Now().History(t.ctx, t.Into)
+	last, err := snapshot.CurrentVersion(t.ctx, t.Store.Now(), t.Into)
 	if err != nil {
 		return err
 	}
 	d := watchdb.Derivation{Watch: t.row.ID, Position: e.Epoch.Position, Time: e.Time}
-	if len(history) == 0 && len(a.rows) == 0 {
+	if last.Time.IsZero() && len(a.rows) == 0 {
 		return nil
-	} else if len(history) > 0 && t.derivesAtOnce() {
-		d.Time = later(d.Time, history[len(history)-1].Time) // it must show, however late its cause
+	} else if t.derivesAtOnce() {
+		d.Time = later(d.Time, last.Time) // it must show, however late its cause
 	}
 	c, err := t.captureOf(d)
 	if err != nil {

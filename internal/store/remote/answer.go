@@ -47,6 +47,8 @@ func (a Answer) Read(ctx context.Context, r *Request, s *shard.Source) (err erro
 			err = a.Send(Reply{Versions: all[i]})
 		}
 		return err
+	case current:
+		reply.Versions, err = s.Current(ctx, r.Documents)
 	case related:
 		all, err := s.Related(ctx, r.Versions)
 		for name, versions := range all {

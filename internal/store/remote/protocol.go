@@ -40,6 +40,7 @@ const (
 	// More of shard.Reader. A new method goes last, so that the others keep their numbers.
 	related
 	tallies
+	current
 )
 
 // A Request is a question for a shard at one moment.

@@ -130,6 +130,15 @@ func (s Shard) Versions(ctx context.Context, documents []string) (all [][]segmen
 	return all, err
 }
 
+// Current implements shard.Reader.
+func (s Shard) Current(ctx context.Context, documents []string) (all []segment.Version, err error) {
+	err = s.Each(ctx, Request{Method: current, Documents: documents}, func(r *Reply) error {
+		all = r.Versions
+		return nil
+	})
+	return all, err
+}
+
 // Related implements shard.Reader.
 func (s Shard) Related(ctx context.Context, asked []wire.Version) (map[string][]segment.Version, error) {
 	all := make(map[string][]segment.Version)

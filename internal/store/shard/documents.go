@@ -29,6 +29,18 @@ func (s *Source) Versions(_ context.Context, documents []string) (all [][]segmen
 	return all, nil
 }
 
+// Current implements Reader.
+func (s *Source) Current(_ context.Context, documents []string) (all []segment.Version, err error) {
+	defer blockfile.Catch(&err, s)
+	all = make([]segment.Version, len(documents))
+	for i, document := range documents {
+		if id := s.view.terms.Lookup(rdf.IRI(document)); id != index.None && s.at.Only.Has(document) {
+			all[i], _ = versionAt(s.view.segments, id, s.at)
+		}
+	}
+	return all, nil
+}
+
 // Since implements Reader.
 func (s *Source) Since(_ context.Context, position uint64, visit func(string, segment.Version) error) (err error) {
 	defer blockfile.Catch(&err, s)

@@ -20,6 +20,8 @@ type Reader interface {
 	Only(documents *DocumentSet) Reader
 	// Versions returns each document's versions at any event time, oldest first.
 	Versions(ctx context.Context, documents []string) ([][]segment.Version, error)
+	// Current returns the version that the moment shows of each document, or the zero Version. It reads no history.
+	Current(ctx context.Context, documents []string) ([]segment.Version, error)
 	// Since visits the versions that were committed after a position, in the order of the log.
 	Since(ctx context.Context, position uint64, visit func(document string, version segment.Version) error) error
 	// Related returns, by document and oldest first, the few stored versions that bear on some that are

@@ -45,11 +45,15 @@ func deliveryOf(capture int64, run uint32, time int64) delivery {
 	return delivery{capture, time, run}
 }
 
+func (d delivery) lowByte() byte { return byte(d.capture + d.time) }
+
 // relatedVersions returns what Reader.Related does for one document, up to an epoch.
 func relatedVersions(segments []segment.Current, document index.ID, epoch uint64, asked []*wire.Version) (related []segment.Version) {
 	digests, deliveries := make(map[wire.Digest]bool), make(map[delivery]bool)
+	var mayHaveDigest, mayHaveDelivery [256]bool // by one byte, which spares most versions the maps
 	for _, v := range asked {
-		digests[v.Digest], deliveries[deliveryOf(v.Capture, v.Run, v.Time)] = true, true
+		d := deliveryOf(v.Capture, v.Run, v.Time)
+		digests[v.Digest], deliveries[d], mayHaveDigest[v.Digest[0]], mayHaveDelivery[d.lowByte()] = true, true, true, true
 	}
 	var lastCommitted, highest segment.Version
 	for _, s := range segments {
@@ -61,10 +65,10 @@ func relatedVersions(segments []segment.Current, document index.ID, epoch uint64
 			if v.Commit > epoch {
 				continue
 			}
-			if deliveries[deliveryOf(v.Capture, v.Run, v.Time)] {
+			if d := deliveryOf(v.Capture, v.Run, v.Time); mayHaveDelivery[d.lowByte()] && deliveries[d] {
 				related = append(related, v, versionBefore(segments, v, epoch))
 			}
-			if digests[v.Digest] {
+			if mayHaveDigest[v.Digest[0]] && digests[v.Digest] {
 				related, digests[v.Digest] = append(related, v), false
 			}
 			if v.Commit > lastCommitted.Commit {

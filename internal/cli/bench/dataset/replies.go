@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 
@@ -34,6 +35,15 @@ func (w World) Reply(n int64) Reply {
 	var body bytes.Buffer
 	_, _ = w.Write(&body, n) // a Buffer takes every write
 	return Reply{w.Name(n), http.Header{"Content-Type": {"application/n-triples"}}, body.Bytes()}
+}
+
+// Under returns the same replies as those of one URL.
+func (r Replies) Under(url string) Replies {
+	return func(n int64) Reply {
+		reply := r(n)
+		reply.URL = url
+		return reply
+	}
 }
 
 // Page returns a page of about 300 KB, much of it scripts and styles, as on the web. Each has
@@ -109,19 +119,19 @@ func ReadReplies(ctx context.Context, path string, n int64) (Replies, error) {
 	}, nil
 }
 
-// WriteWARC writes n replies, each a gzip member, and returns the size of their bodies.
+// WriteWARC writes n replies, a second apart and each a gzip member, and returns the size of their bodies.
 func WriteWARC(ctx context.Context, path string, n int64, replies Replies) (size int64, err error) {
 	err = writeFile(path, func(out io.Writer) error {
 		member := gzip.NewWriter(out)
 		for i := int64(0); i < n && ctx.Err() == nil; i++ {
-			reply := replies(i)
+			reply, date := replies(i), time.Date(2020, 1, 1, 0, 0, int(i), 0, time.UTC).Format(time.RFC3339)
 			block := bytes.NewBufferString("HTTP/1.1 200 OK\r\n")
 			_ = reply.Header.Write(block) // a Buffer takes every write
 			block.WriteString("\r\n")
 			block.Write(reply.Body)
 			member.Reset(out)
-			_, err := fmt.Fprintf(member, "WARC/1.1\r\nWARC-Type: response\r\nWARC-Record-ID: <urn:lodestone:bench:%d>\r\nWARC-Date: 2020-01-01T00:00:00Z\r\n"+
-				"WARC-Target-URI: %s\r\nContent-Type: application/http;msgtype=response\r\nContent-Length: %d\r\n\r\n%s\r\n\r\n", i, reply.URL, block.Len(), block.Bytes())
+			_, err := fmt.Fprintf(member, "WARC/1.1\r\nWARC-Type: response\r\nWARC-Record-ID: <urn:lodestone:bench:%d>\r\nWARC-Date: %s\r\n"+
+				"WARC-Target-URI: %s\r\nContent-Type: application/http;msgtype=response\r\nContent-Length: %d\r\n\r\n%s\r\n\r\n", i, date, reply.URL, block.Len(), block.Bytes())
 			if err := errors.Join(err, member.Close()); err != nil {
 				return err
 			}
