@@ -52,11 +52,11 @@ type scriptError struct {
 func (f scriptError) Error() string { return f.text }
 func (f scriptError) Unwrap() error { return f.cause }
 
-// Apply takes a document through keywords, keep_if, filter, batch, route and
-// reshape. After an error, the result has only the decisions and printed lines so far.
+// Apply takes a document through keywords, keep_if, filter, batch, route, reshape and
+// require_shapes. After an error, the result has only the decisions and printed lines so far.
 func (r *Recipe) Apply(ctx context.Context, doc *Document, models *Models) (Result, error) {
 	a := &run{Recipe: r, doc: doc, models: models}
-	for _, step := range [...]func(context.Context) error{a.findKeywords, a.keepIf, a.runScript, a.reshape} {
+	for _, step := range [...]func(context.Context) error{a.findKeywords, a.keepIf, a.runScript, a.reshape, a.requireShapes} {
 		if err := step(ctx); err != nil {
 			return Result{Decisions: a.Decisions, Printed: a.Printed}, fmt.Errorf("%s failed: %w", r.name(), err)
 		}

@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/lodestone/lodestone/internal/archive/recipe/script"
+	"github.com/lodestone/lodestone/shacl"
 	"github.com/lodestone/lodestone/sparql"
 )
 
@@ -36,6 +37,7 @@ type (
 type Recipe struct {
 	version int64
 	script  *script.Pool
+	shapes  *shacl.Shapes // nil if it requires none
 
 	mu      sync.Mutex
 	queries map[string]*sparql.Query
@@ -55,10 +57,16 @@ func Compile(ctx context.Context, source string, version int64) (*Recipe, error)
 		return nil, err
 	}
 	r := &Recipe{version: version, script: s, queries: map[string]*sparql.Query{}}
+	if s.RequireShapes != "" {
+		if r.shapes, err = compileShapes(ctx, s.RequireShapes); err != nil {
+			s.CloseIdle()
+			return nil, &Error{Reason: "require_shapes: " + err.Error()}
+		}
+	}
 	if !s.Visit && !r.scripted() {
 		s.CloseIdle()
 		if !r.FiltersDocuments() {
-			return nil, &Error{Reason: "it defines none of visit, filter, batch, route, keep_if, keywords and reshape"}
+			return nil, &Error{Reason: "it defines none of visit, filter, batch, route, keep_if, keywords, reshape and require_shapes"}
 		}
 	}
 	return r, nil
@@ -94,12 +102,16 @@ func (r *Recipe) uses(attributes ...string) bool {
 
 // FiltersDocuments reports whether the recipe has anything to say about documents.
 func (r *Recipe) FiltersDocuments() bool {
-	return r != nil && (r.scripted() || r.script.KeepIf+r.script.Reshape != "" || r.script.Keywords != nil)
+	return r != nil && (r.scripted() || r.hasGraphRules() || r.script.Keywords != nil)
 }
 
 // NeedsGraph reports whether the recipe needs a document's statements in memory.
 func (r *Recipe) NeedsGraph() bool {
-	return r.uses("ask", "select", "construct", "triples") || r != nil && r.script.KeepIf+r.script.Reshape != ""
+	return r.uses("ask", "select", "construct", "triples") || r != nil && r.hasGraphRules()
+}
+
+func (r *Recipe) hasGraphRules() bool {
+	return r.script.KeepIf != "" || r.script.Reshape != "" || r.shapes != nil
 }
 
 // Reshapes reports whether the recipe replaces a document's own statements.
@@ -164,6 +176,8 @@ func joinReasons(c script.Call) string {
 type Rules struct {
 	KeepIf, Reshape string
 	Keywords        []string
+	// RequireShapes is the text of SHACL shapes.
+	RequireShapes string
 }
 
 // AppendTo returns a recipe that has the rules after the given source.
@@ -186,6 +200,9 @@ func (r Rules) AppendTo(source string) string {
 	}
 	if r.Reshape != "" {
 		define("reshape", strconv.Quote(r.Reshape))
+	}
+	if r.RequireShapes != "" {
+		define("require_shapes", strconv.Quote(r.RequireShapes))
 	}
 	return source
 }

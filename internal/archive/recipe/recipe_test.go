@@ -152,3 +152,21 @@ func TestLimitsFailOneDocument(t *testing.T) {
 		})
 	}
 }
+
+func TestRequiredShapesSeeWhatWouldBeStored(t *testing.T) {
+	t.Parallel()
+	const shapes = `require_shapes = """@prefix sh: <http://www.w3.org/ns/shacl#> .
+[] sh:targetNode <http://a.test/d> ; sh:property [ sh:path <x:name> ; sh:minCount 1 ], [ sh:path <x:kind> ; sh:minCount 1 ],
+  [ sh:path <x:other> ; sh:minCount 1 ; sh:severity sh:Warning ] ."""
+`
+	for steps, valid := range map[string]bool{
+		``: false,
+		`def batch(doc): return [(iri(doc.url), iri("x:kind"), 1)]`:          true,
+		`reshape = "CONSTRUCT { <> <x:kind> 1 } {}"`:                         false,
+		`reshape = "CONSTRUCT { <> <x:kind> 1 ; <x:name> 'Etna' } WHERE {}"`: true,
+	} {
+		if _, err := apply(t, shapes+steps); valid && err != nil || !valid && !errors.Is(err, ErrInvalid) {
+			t.Errorf("with %q: %v", steps, err)
+		}
+	}
+}

@@ -20,6 +20,7 @@ import (
 
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/archive/catalog/sourcedb"
+	"github.com/lodestone/lodestone/internal/archive/recipe"
 	"github.com/lodestone/lodestone/internal/crawler"
 )
 
@@ -34,6 +35,8 @@ type Definition struct {
 	RetractEmptyAfter int `json:"retract_empty_after,omitempty"`
 	// Shapes are the texts of files of SHACL shapes, which its documents are checked against after each run.
 	Shapes []string `json:"shapes,omitempty"`
+	// RejectInvalid stores no version that violates the Shapes. Its URL fails instead.
+	RejectInvalid bool `json:"reject_invalid,omitempty"`
 	// Prune takes the place of the Spec's, and is on unless it is turned off.
 	Prune bool `json:"prune"`
 	crawl.Spec
@@ -119,6 +122,12 @@ func (d *Definition) normalize(ctx context.Context, access crawl.Access) (err er
 			return keyError{"shapes", err}
 		}
 	}
+	if d.RejectInvalid && len(d.Shapes) > 0 {
+		text, err := d.recipeWithShapes(ctx)
+		if err := cmp.Or(err, recipe.Check(ctx, text)); err != nil {
+			return keyError{"reject_invalid", fmt.Errorf("the recipe that rejects invalid documents: %w", err)}
+		}
+	}
 	d.Spec, err = crawler.CheckRun(ctx, d.Spec, access)
 	return err
 }
@@ -154,10 +163,11 @@ func (d *Definition) nextRun(last, now time.Time) time.Time {
 }
 
 // jobSpec returns the request for one run.
-func (d *Definition) jobSpec() crawl.Spec {
-	spec := d.Spec
+func (d *Definition) jobSpec(ctx context.Context) (spec crawl.Spec, err error) {
+	spec = d.Spec
 	spec.Prune = d.Prune
-	return spec
+	spec.Recipe, err = d.recipeWithShapes(ctx)
+	return spec, err
 }
 
 func (d *Definition) limits() sourcedb.Limits {

@@ -16,6 +16,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
 	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 	"github.com/lodestone/lodestone/internal/archive/catalog/sourcedb"
+	"github.com/lodestone/lodestone/internal/archive/recipe"
 	"github.com/lodestone/lodestone/internal/base/units"
 )
 
@@ -192,6 +193,8 @@ func causeOf(v frontierdb.Visit) string {
 		return fmt.Sprint("HTTP ", v.Status)
 	case v.Outcome != outcome.Failed:
 		return map[outcome.Outcome]string{outcome.Robots: "robots.txt", outcome.NotRDF: "no data", outcome.Held: "shrunk", outcome.OverBudget: "over budget"}[v.Outcome]
+	case strings.Contains(v.Reason, recipe.ErrInvalid.Error()):
+		return "invalid"
 	case v.Status == 0:
 		return "no reply"
 	case v.Status >= http.StatusMultipleChoices && v.Status != http.StatusNotModified:

@@ -95,7 +95,7 @@ func startOrResume(ctx context.Context, tx *catalog.Tx, row *sourcedb.Source, ex
 		return 0, false, err
 	}
 	if row.Running == 0 {
-		id, err = start(tx, row, extra, "")
+		id, err = start(ctx, tx, row, extra, "")
 		return id, false, err
 	}
 	job, err := tx.Frontier.Job(ctx, row.Running)
@@ -143,7 +143,7 @@ func (s *Service) Retire(ctx context.Context, name string) (Status, error) {
 			return 0, false, err
 		}
 		if row.Running == 0 {
-			job, err := start(tx, row, crawl.Access{}, sourcedb.Retiring)
+			job, err := start(ctx, tx, row, crawl.Access{}, sourcedb.Retiring)
 			return job, false, err
 		}
 		job, err := tx.Frontier.Job(ctx, row.Running)

@@ -78,7 +78,7 @@ func (s *Service) startDue(ctx context.Context, room int) error {
 	return s.catalog.Update(ctx, func(tx *catalog.Tx) error {
 		due, err := tx.Sources.Due(ctx, time.Now(), room)
 		for i := 0; err == nil && i < len(due); i++ {
-			_, err = start(tx, &due[i], crawl.Access{}, "")
+			_, err = start(ctx, tx, &due[i], crawl.Access{}, "")
 		}
 		return err
 	})
@@ -96,13 +96,14 @@ func accessFor(row *sourcedb.Source, extra crawl.Access) (access crawl.Access, e
 }
 
 // start begins a run of a source that has none.
-func start(tx *catalog.Tx, row *sourcedb.Source, extra crawl.Access, verdict sourcedb.Verdict) (rowid.Job, error) {
+func start(ctx context.Context, tx *catalog.Tx, row *sourcedb.Source, extra crawl.Access, verdict sourcedb.Verdict) (rowid.Job, error) {
 	d, err := definitionOf(row)
 	access, accessErr := accessFor(row, extra)
-	if err := cmp.Or(err, accessErr); err != nil {
+	spec, specErr := d.jobSpec(ctx)
+	if err := cmp.Or(err, accessErr, specErr); err != nil {
 		return 0, err
 	}
-	job, err := crawler.AddRun(tx, row.ID, d.jobSpec(), access, verdict != sourcedb.Retiring)
+	job, err := crawler.AddRun(tx, row.ID, spec, access, verdict != sourcedb.Retiring)
 	if err != nil {
 		return 0, err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/lodestone/lodestone/filters"
 	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 	"github.com/lodestone/lodestone/internal/archive/ingest"
+	"github.com/lodestone/lodestone/internal/archive/recipe"
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/service/validation"
 	"github.com/lodestone/lodestone/internal/store/snapshot"
@@ -37,7 +38,27 @@ type Validation struct {
 
 // compileShapes compiles the texts of some files of shapes.
 func compileShapes(ctx context.Context, texts []string) (*shacl.Shapes, error) {
-	var quads []rdf.Quad
+	quads, err := readShapes(ctx, texts)
+	if err != nil {
+		return nil, err
+	}
+	return validation.Compile(quads)
+}
+
+// recipeWithShapes returns the source's recipe, with a rule that fails invalid documents if it rejects those.
+func (d *Definition) recipeWithShapes(ctx context.Context) (string, error) {
+	if !d.RejectInvalid {
+		return d.Recipe, nil
+	}
+	quads, err := readShapes(ctx, d.Shapes)
+	var lines []byte
+	for _, q := range quads {
+		lines = append(q.AppendNQuads(lines), '\n')
+	}
+	return recipe.Rules{RequireShapes: string(lines)}.AppendTo(d.Recipe), err
+}
+
+func readShapes(ctx context.Context, texts []string) (quads []rdf.Quad, err error) {
 	for i, text := range texts {
 		var rejected error
 		prefix, file := fmt.Sprintf("shape%d.", i), ingest.Source{Input: filters.Input{Body: strings.NewReader(text)}, Base: "file:///shapes"}
@@ -59,7 +80,7 @@ func compileShapes(ctx context.Context, texts []string) (*shacl.Shapes, error) {
 			return nil, fmt.Errorf("file %d of the shapes: %w", i+1, err)
 		}
 	}
-	return validation.Compile(quads)
+	return quads, nil
 }
 
 // validate adds to a run's report what the source's shapes find, if it has any. A violation degrades its health.

@@ -88,6 +88,12 @@ func (p *program) adopt(name string) (err error) {
 		s.KeepIf, err = queryIn(value, sparql.Ask)
 	case "reshape":
 		s.Reshape, err = queryIn(value, sparql.Construct)
+	case "require_shapes":
+		text, ok := value.(starlark.String)
+		if !ok || text == "" {
+			return errors.New("it must be a string of SHACL shapes")
+		}
+		s.RequireShapes = string(text)
 	case "keywords":
 		s.Keywords, err = stringsIn(value)
 		if err == nil && (len(s.Keywords) == 0 || slices.ContainsFunc(s.Keywords, func(w string) bool { return strings.TrimSpace(w) == "" })) {

@@ -22,6 +22,7 @@ type Limits struct {
 type Features struct {
 	Visit, Filter, Batch, Route bool
 	KeepIf, Reshape             string
+	RequireShapes               string
 	Keywords                    []string
 	// Attributes holds every name that follows a dot. If Reflects is set, the script may use any other too.
 	Attributes map[string]bool
