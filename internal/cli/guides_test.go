@@ -24,6 +24,7 @@ import (
 // The commands in the console blocks of each page of the manual run in one shell, in a folder of their own.
 //
 //   - testdata/guides/PAGE.txtar, or else manual.txtar, has the files in that folder and the web behind the proxy.
+//     Any text above its first file is commands to run first.
 //   - A file that a page shows with cat, before any other command names it, is written with the text that is shown.
 //   - A command that ends in & starts a server. It gets a free port, which takes the place of 127.0.0.1:7878.
 
@@ -121,7 +122,7 @@ func TestManualExamples(t *testing.T) {
 				files, err = txtar.ParseFile("testdata/guides/manual.txtar")
 			}
 			check(t, err)
-			follow(t, steps, files)
+			follow(t, append([]step{{command: string(files.Comment)}}, steps...), files)
 		})
 	}
 }

@@ -23,7 +23,7 @@ func compileShapes(ctx context.Context, text string) (*shacl.Shapes, error) {
 		quads = append(quads, q.Clone())
 		return nil
 	}
-	if _, err := filters.Read(ctx, filters.Input{Body: strings.NewReader(text)}, filters.Options{Strict: true}, filters.Sink{Quad: keep}); err != nil {
+	if _, err := filters.Read(ctx, filters.Input{Body: strings.NewReader(text)}, filters.Options{ReadOptions: rdf.ReadOptions{Strict: true}}, filters.Sink{Quad: keep}); err != nil {
 		return nil, err
 	}
 	shapes, err := shacl.Compile(quads)
