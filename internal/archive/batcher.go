@@ -7,11 +7,12 @@ import (
 
 const (
 	// A batch is full with this many values, or this many quads.
-	batchValues = 1000
+	batchValues = 4000
 	batchQuads  = 200_000
-	// batchInterval is the least time between the starts of two batches that are not full.
+	// batchInterval is the least time between the starts of two batches of under fewValues.
 	// So a lone value goes at once, and under load each sync serves many.
 	batchInterval = 15 * time.Millisecond
+	fewValues     = 500
 	// batchAge is the longest that a batch waits to be full.
 	batchAge = 10 * time.Second
 )
@@ -130,7 +131,7 @@ func (b *batcher[T]) take(lastStarted time.Time) *batch[T] {
 		}
 		b.changed.Wait()
 	}
-	if !b.next.full() && len(b.next.values) < batchValues/2 {
+	if !b.next.full() && len(b.next.values) < fewValues {
 		b.mu.Unlock()
 		time.Sleep(batchInterval - time.Since(lastStarted))
 		b.mu.Lock()

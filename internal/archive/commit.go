@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -32,11 +33,21 @@ func (a *Archive) Commit(ctx context.Context, writes []*Write, check func(*catal
 	}
 	return a.Catalog.Update(ctx, func(tx *catalog.Tx) error {
 		err := runIfSet(check, tx)
+		var confirmed []*capturedb.ParseResult
 		for i := 0; err == nil && i < len(writes); i++ {
-			err = a.finish(tx, writes[i])
+			w := writes[i]
+			lost := a.Catalog.MayHaveLost(w.Capture.Ingested)
+			w.resultRecorded = w.resultRecorded && !lost
+			if w.resultRecorded {
+				confirmed = append(confirmed, &w.Result)
+			}
+			err = finish(tx, w, lost)
 		}
 		stored := slices.IndexFunc(writes, (*Write).HasVersion)
 		if err != nil || stored < 0 {
+			return err
+		}
+		if err := tx.Captures.SaveCommitTimes(confirmed); err != nil {
 			return err
 		}
 		return tx.Captures.SaveCommitMark(processName, capturedb.CommitMark(writes[stored].Epoch))
@@ -81,7 +92,9 @@ func (a *Archive) recordCaptures(ctx context.Context, writes []*Write) error {
 			return err
 		}
 		for _, w := range fresh {
+			w.resultRecorded = w.hasVersion
 			if w.hasVersion {
+				w.Result.Quads = cmp.Or(w.content.Quads, w.Result.Quads)
 				if err := w.saveResult(tx); err != nil {
 					return err
 				}
@@ -115,10 +128,12 @@ func (a *Archive) storeVersions(ctx context.Context, writes []*Write) error {
 		if receipt.Versions[i].Refused {
 			w.Refused, w.Document, w.Result.Content, w.Result.Quads = true, capturedb.Document{}, nil, 0
 			w.Decline(outcome.Failed, "another write to the document came first")
+			w.resultRecorded = false
 			continue
 		}
 		w.Epoch, w.Changed = receipt.Epoch, receipt.Versions[i].Changed
 		r := &w.Result
+		expected, quads := r.Outcome, r.Quads
 		r.Quads, r.Committed = receipt.Versions[i].Quads, now
 		switch {
 		case r.Outcome == outcome.Stored && !w.Changed:
@@ -126,20 +141,23 @@ func (a *Archive) storeVersions(ctx context.Context, writes []*Write) error {
 		case r.Outcome == outcome.Unchanged && w.Changed:
 			r.Outcome = outcome.Stored
 		}
+		w.resultRecorded = w.resultRecorded && r.Outcome == expected && r.Quads == quads
 	}
 	return nil
 }
 
-func (a *Archive) finish(tx *catalog.Tx, w *Write) error {
-	if a.Catalog.MayHaveLost(w.Capture.Ingested) {
+func finish(tx *catalog.Tx, w *Write, mayBeLost bool) error {
+	if mayBeLost {
 		c := w.Capture
 		c.Job, c.URL = 0, 0 // if it is lost, they may be too
 		if err := tx.Captures.RestoreCapture(&c); err != nil {
 			return err
 		}
 	}
-	if err := w.saveResult(tx); err != nil {
-		return err
+	if !w.resultRecorded {
+		if err := w.saveResult(tx); err != nil {
+			return err
+		}
 	}
 	if w.Document.Checked.Equal(w.Capture.Time) {
 		if err := tx.Captures.SaveDocument(w.Capture.Document, w.Document); err != nil {

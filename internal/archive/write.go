@@ -37,6 +37,8 @@ type Write struct {
 
 	content    rdfstore.Content
 	hasVersion bool // content goes to the store, even if it is empty
+	// resultRecorded is set while the catalog has Result as it stands, but for the time of the commit.
+	resultRecorded bool
 
 	problems      []capturedb.Problem // those not yet in the catalog
 	savedProblems int64

@@ -52,9 +52,11 @@ func (c *Capture) Pack() error {
 	if c.Packed != nil || c.bodySize() >= ownFileFrom {
 		return nil
 	}
-	var records bytes.Buffer
-	err := c.write(&records)
-	c.Packed = records.Bytes()
+	records := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(records)
+	records.Reset()
+	err := c.write(records)
+	c.Packed = bytes.Clone(records.Bytes())
 	return err
 }
 

@@ -89,18 +89,25 @@ func (c *cursor) fill(b *index.Batch, limit int) (more bool) {
 	if c.pending {
 		c.seek()
 	}
-	for c.union != nil && b.Len() < limit {
+	for copies := 0; c.union != nil && b.Len() < limit; {
 		segment, rows, n := c.union.Next(limit - b.Len())
 		if n == 0 {
 			return false
 		}
+		if n == 1 && !c.scan.Quads && rows.Key() == c.last { // where several segments have a triple, its copies come one by one
+			copies++
+			if copies > len(c.segmentViews)+worthSeeking {
+				c.skipCopies()
+			}
+			continue
+		}
+		copies = 0
 		l := c.segmentViews[segment]
 		if c.scan.Quads || c.scan.Graphs != nil || !l.allVisible() || l.RepeatsTriples() {
-			const worthSeeking = 32
 			before := b.Len()
 			c.appendChecked(b, l, rows, n)
-			if n >= worthSeeking && b.Len() == before && !c.scan.Quads && rows.Key() == c.last { // pass over the triple's other copies
-				c.union.Seek(index.Range{First: table.After(c.last), Last: c.within.Last})
+			if n >= worthSeeking && b.Len() == before && !c.scan.Quads && rows.Key() == c.last {
+				c.skipCopies()
 			}
 			continue
 		}
@@ -120,6 +127,14 @@ func (c *cursor) fill(b *index.Batch, limit int) (more bool) {
 		c.last = index.Key{first[n-1], second[n-1], third[n-1]}
 	}
 	return c.union != nil
+}
+
+// worthSeeking is how many copies of a triple take as long to read as to seek past.
+const worthSeeking = 32
+
+// skipCopies passes over the other copies of the triple that was yielded last.
+func (c *cursor) skipCopies() {
+	c.union.Seek(index.Range{First: table.After(c.last), Last: c.within.Last})
 }
 
 // appendChecked appends those of n rows that are visible, in a wanted graph, and no repeat.

@@ -20,6 +20,9 @@ const (
 	memoryFloor = 1 << 8
 	fileFloor   = 1 << 15
 
+	// memoryCeiling is the weight from which a segment in memory waits for the checkpoint, which merges them all.
+	memoryCeiling = 1 << 15
+
 	// maxWeight bounds a merge, whose memory grows with its spans and distinct objects.
 	maxWeight = 1 << 27
 )
@@ -82,7 +85,7 @@ func fullTier(segments []segment.Current, floor int) []segment.Current {
 
 func (s *Shard) mergeInMemory() error {
 	for {
-		inputs := fullTier(s.segmentsWhere(segment.Current.InMemory), memoryFloor)
+		inputs := fullTier(s.segmentsWhere(func(c segment.Current) bool { return c.InMemory() && weight(c) < memoryCeiling }), memoryFloor)
 		if inputs == nil {
 			return nil
 		}

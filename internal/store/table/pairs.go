@@ -24,6 +24,9 @@ func (p *Pairs) Add(a, b index.ID) {
 	if len(p.rows) == pairsPerRun {
 		p.pack()
 	}
+	if len(p.rows) == cap(p.rows) { // append would grow it in smaller steps
+		p.rows = slices.Grow(p.rows, min(max(len(p.rows), 16), pairsPerRun-len(p.rows)))
+	}
 	p.rows = append(p.rows, Row{a, b})
 }
 

@@ -29,7 +29,11 @@ type Section struct {
 
 // Encode returns the part's bytes.
 func (p *Part) Encode() []byte {
-	data := appendField([]byte{formatVersion}, []byte(p.Attempt))
+	size := 1 + len(p.Attempt) + 2*binary.MaxVarintLen32
+	for _, section := range p.Sections {
+		size += len(section.Quads) + 2*binary.MaxVarintLen32
+	}
+	data := appendField(append(make([]byte, 0, size), formatVersion), []byte(p.Attempt))
 	data = binary.AppendUvarint(data, uint64(p.Number))
 	for _, section := range p.Sections {
 		data = appendField(binary.AppendUvarint(data, uint64(section.Slot)), section.Quads)
@@ -113,9 +117,11 @@ func (e *QuadEncoder) Len() int { return len(e.buf) }
 // Take returns the bytes written, and starts afresh.
 func (e *QuadEncoder) Take() []byte {
 	taken := e.buf
-	e.buf, e.terms = nil, e.terms[:0]
+	e.buf, e.terms = e.buf[:0], e.terms[:0]
 	if len(taken) >= PartSize { // the next will be as large
 		e.buf = make([]byte, 0, PartSize+PartSize/16)
+	} else {
+		taken = bytes.Clone(taken)
 	}
 	clear(e.slots)
 	return taken

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/zeebo/xxh3"
 
@@ -53,11 +54,10 @@ type Draft struct {
 	blanks     *blanks.Labeller
 	overflowed bool // the Labeller of some member did
 
-	sum     xxh3.Uint128
-	tracked map[xxh3.Uint128]struct{}
+	sum        xxh3.Uint128
+	*workspace // nil once it has finished or ended
 
-	encoders  []wire.QuadEncoder // by shard, as are the next two
-	held      [][][]byte
+	held      [][][]byte // by shard, as is the next
 	parts     []int
 	heldBytes int
 	attempt   wire.Attempt // set once parts are streamed
@@ -66,15 +66,38 @@ type Draft struct {
 	ended     bool // it was committed or discarded
 }
 
+// A workspace is the memory that a draft needs only until it finishes.
+type workspace struct {
+	tracked  map[xxh3.Uint128]struct{}
+	encoders []wire.QuadEncoder // by shard
+}
+
+// spareWorkspaces holds those of small documents, which would otherwise spend as long on growing theirs as on using it.
+var spareWorkspaces sync.Pool
+
+func newWorkspace(shards int) *workspace {
+	if w, ok := spareWorkspaces.Get().(*workspace); ok && len(w.encoders) == shards {
+		return w
+	}
+	return &workspace{make(map[xxh3.Uint128]struct{}), make([]wire.QuadEncoder, shards)}
+}
+
+// release must follow a Take from each encoder.
+func (w *workspace) release() {
+	const small = 512 // quads; emptying a larger one would cost every later draft
+	if len(w.tracked) <= small {
+		clear(w.tracked)
+		spareWorkspaces.Put(w)
+	}
+}
+
 // NewDraft starts a content for a document, which is named by an absolute IRI.
 // Without a writer, it can only find the digest of a document that fits in memory.
 func NewDraft(ctx context.Context, s Reader, w *Writer, document string) *Draft {
 	graph, shards := rdf.IRI(document), len(snapshot.Readers(s.Now()))
 	return &Draft{
 		store: s, writer: w, ctx: ctx, document: document, graph: wire.HashedTerm{Term: graph, Hash: xxh3.Hash(graph)},
-		tracked:  make(map[xxh3.Uint128]struct{}),
-		encoders: make([]wire.QuadEncoder, shards),
-		held:     make([][][]byte, shards),
+		workspace: newWorkspace(shards), held: make([][][]byte, shards),
 	}
 }
 
@@ -231,7 +254,8 @@ func (d *Draft) finish() (content Content, err error) {
 		d.hold(i)
 	}
 	content = Content{Digest: d.sum.Bytes(), Quads: int64(len(d.tracked)), draft: d}
-	d.finished, d.encoders, d.tracked = true, nil, nil
+	d.release()
+	d.finished, d.workspace = true, nil
 	if d.attempt == "" && content.Quads < maxTracked {
 		return content, nil
 	}
@@ -243,7 +267,7 @@ func (d *Draft) finish() (content Content, err error) {
 		d.Discard()
 		return Content{Digest: content.Digest, Quads: earlier.Quads}, nil
 	}
-	if err = Stream(d); err == nil {
+	if err = d.stream(); err == nil {
 		content.Quads, err = d.writer.store.SaveAttempt(d.ctx, d.attempt)
 	}
 	return content, err
@@ -254,7 +278,7 @@ func (d *Draft) Discard() {
 	if d.ended {
 		return
 	}
-	d.ended, d.held, d.encoders, d.blanks = true, nil, nil, nil
+	d.ended, d.held, d.workspace, d.blanks = true, nil, nil, nil
 	if d.attempt == "" {
 		return
 	}

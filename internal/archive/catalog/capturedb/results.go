@@ -68,6 +68,23 @@ func (tx *Tx) SaveParseResult(r *ParseResult) error {
 		string(decisions), sqldb.Micros(r.Processed), sqldb.Micros(r.Committed), r.Recipe)
 }
 
+// SaveCommitTimes sets Committed in results that are recorded. One statement serves each series of captures that share it.
+func (tx *Tx) SaveCommitTimes(results []*ParseResult) error {
+	for len(results) > 0 {
+		first, n := results[0], 1
+		for n < len(results) && results[n].Capture == first.Capture+int64(n) && results[n].Run == first.Run && results[n].Committed.Equal(first.Committed) {
+			n++
+		}
+		err := tx.db.Exec(`UPDATE readings SET committed = ? WHERE capture BETWEEN ? AND ? AND run = ?`,
+			sqldb.Micros(first.Committed), first.Capture, first.Capture+int64(n-1), first.Run)
+		if err != nil {
+			return err
+		}
+		results = results[n:]
+	}
+	return nil
+}
+
 // ParseResult returns what a run made of a capture. The first run is 0.
 func (r Reader) ParseResult(ctx context.Context, capture int64, run int) (ParseResult, error) {
 	rd := ParseResult{Capture: capture, Run: run}
