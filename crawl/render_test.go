@@ -3,6 +3,7 @@ package crawl_test
 import (
 	"fmt"
 	"net"
+	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -42,6 +43,10 @@ func TestRender(t *testing.T) {
 	other, reached := watchedPort(t)
 	a.handle("http://a.test/robots.txt", reply(200, "User-agent: *\nDisallow: /private"))
 	a.handle("http://a.test/p*", page(shell))
+	a.handle("http://a.test/p1", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header()["Content-Type"] = nil // so that none is sent
+		fmt.Fprint(w, "<!DOCTYPE html>"+shell)
+	})
 	a.handle("http://a.test/p3", page(`<meta property="og:title" content="An application">`+shell))
 	a.handle("http://a.test/hungry", page(`<script>for (const kept = []; ; ) kept.push(new Uint8Array(1 << 24).fill(1))</script>`))
 	a.handle("http://a.test/api/*", redirect(302, "/name"))

@@ -199,6 +199,19 @@ func TestContentEncodings(t *testing.T) {
 	}
 }
 
+func TestACutOffBrotliStreamIsNotTakenForText(t *testing.T) {
+	const text = "<urn:a> <urn:p> \"Zoë\" .\n<urn:b> <urn:p> \"two words\" .\n"
+	const stored = "\x0b\x1b\x80" + text + "\x03" // as an encoder writes what it cannot compress
+	if r := readEncoded(stored, "br", 0); r.err != nil || r.Quads != 2 {
+		t.Errorf("the whole stream: %+v, %v", r.Summary, r.err)
+	}
+	for n := 4; n < len(stored); n++ {
+		if r := readEncoded(stored[:n], "br", 0); r.err == nil {
+			t.Errorf("cut after %d bytes: %+v", n, r.Summary)
+		}
+	}
+}
+
 // FuzzEncodings checks that no body makes a decoder panic, or pass its limit.
 func FuzzEncodings(f *testing.F) {
 	for encoding, body := range encodings(triple) {

@@ -20,7 +20,7 @@ import (
 	"github.com/lodestone/lodestone/rdf"
 )
 
-// choiceFlags are those about the meaning of documents, which crawl, load, convert and replay share.
+// choiceFlags are those about the meaning of documents, which crawl, load, convert, replay and validate share.
 type choiceFlags struct {
 	tidy         bool
 	foldSchemaTo string
@@ -33,6 +33,10 @@ func (f *choiceFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.foldSchemaTo, "fold-schema-to", "", "give all schema.org IRIs one `scheme`: http or https")
 	flags.StringVar(&f.context, "context", "", "a `file` with the JSON-LD context for JSON that has none")
 	flags.StringArrayVar(&f.contextFor, "context-for", nil, "use a file for a remote JSON-LD context, as `URL=FILE`; may be repeated")
+}
+
+func (f *choiceFlags) isSet() bool {
+	return f.tidy || f.foldSchemaTo != "" || f.context != "" || len(f.contextFor) > 0
 }
 
 // read returns the choices, with the text of the files that they name.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,6 +28,7 @@ type validateFlags struct {
 	client.Validation
 	shapeFiles []string
 	format     string
+	choices    choiceFlags
 }
 
 func (a *app) validateCommand() *cobra.Command {
@@ -49,6 +51,7 @@ there is a violation; warnings alone leave it 0.`,
 	flags.BoolVar(&f.Union, "union", false, "check all the documents together, as one graph")
 	flags.StringVar(&f.format, "format", "", "write SHACL's validation report in this `syntax`: "+syntaxNames)
 	flags.Var(sizeFlag(&f.Memory), "memory", "the most memory that one document, or the union, may take (default 1GiB)")
+	f.choices.register(flags)
 	momentFlags(flags, &f.At)
 	sourceFlag(flags, &f.At)
 	return cmd
@@ -60,6 +63,10 @@ func (a *app) validate(ctx context.Context, f *validateFlags, files []string) (e
 		return usagef("give the shapes, as in --shapes dataset.ttl")
 	case len(files) > 0 && (len(f.Documents) > 0 || f.At != api.Moment{}):
 		return usagef("give files, or flags that choose from the archive, not both")
+	case len(files) == 0 && f.choices.isSet():
+		return usagef("the archive has been read already: flags such as --context are for files")
+	case len(files) == 0 && a.server == "" && isMissing(a.data):
+		return fmt.Errorf("there is no archive at %s, and no file was named, so there is nothing to check", a.data)
 	case a.json && f.format != "":
 		return usagef("give --json or --format, not both")
 	}
@@ -78,7 +85,7 @@ func (a *app) validate(ctx context.Context, f *validateFlags, files []string) (e
 	}
 	var summary api.ValidationSummary
 	if len(files) > 0 {
-		err = a.validateFiles(ctx, run, files, f.Union)
+		err = a.validateFiles(ctx, f, run, files)
 		summary = run.Summary()
 	} else {
 		err = a.reading(ctx, func(c client.Client) (err error) {
@@ -105,6 +112,11 @@ func (a *app) validate(ctx context.Context, f *validateFlags, files []string) (e
 	return nil
 }
 
+func isMissing(path string) bool {
+	_, err := os.Stat(path)
+	return errors.Is(err, os.ErrNotExist)
+}
+
 var errViolated = errors.New("the data violates the shapes")
 
 func (a *app) writeValidationReport(ctx context.Context, f *validateFlags, run *validation.Run, files []string) error {
@@ -127,7 +139,7 @@ func (a *app) writeValidationReport(ctx context.Context, f *validateFlags, run *
 		err = a.reading(ctx, func(c client.Client) error { return asUsage(c.ValidationReport(ctx, f.Validation, emit)) })
 	} else {
 		run.Report = shacl.NewReport(emit)
-		if err = a.validateFiles(ctx, run, files, f.Union); err == nil {
+		if err = a.validateFiles(ctx, f, run, files); err == nil {
 			err = run.Report.Close()
 		}
 	}
@@ -161,7 +173,7 @@ func (a *app) printConstraints(constraints []api.ConstraintSummary) {
 func (a *app) readShapes(ctx context.Context, files []string) (quads []rdf.Quad, shapes *shacl.Shapes, err error) {
 	inputs, err := a.listInputs(files)
 	for i := 0; err == nil && i < len(inputs); i++ {
-		err = a.readStatements(ctx, inputs[i], fmt.Sprintf("shape%d", i), func(q rdf.Quad) error {
+		err = a.readStatements(ctx, inputs[i], ingest.ParseOptions{}, fmt.Sprintf("shape%d", i), func(q rdf.Quad) error {
 			quads = append(quads, q.Clone())
 			return nil
 		})
@@ -179,35 +191,44 @@ func (a *app) readShapes(ctx context.Context, files []string) (quads []rdf.Quad,
 }
 
 // validateFiles checks every file that it can read, and then fails if there was one that it could not.
-func (a *app) validateFiles(ctx context.Context, run *validation.Run, files []string, union bool) error {
+func (a *app) validateFiles(ctx context.Context, f *validateFlags, run *validation.Run, files []string) error {
 	inputs, err := a.listInputs(files)
 	if err != nil {
+		return err
+	}
+	choices, err := f.choices.read(ctx)
+	if err != nil {
+		return err
+	}
+	contextsBeside(ctx, inputs, "", &choices)
+	var opts ingest.ParseOptions
+	if err := opts.Choose(choices); err != nil {
 		return err
 	}
 	var unread error
 	data := memgraph.New("urn:lodestone:union")
 	for i, in := range inputs {
-		if !union {
+		if !f.Union {
 			data = memgraph.New(in.document)
 		}
-		err := a.readStatements(ctx, in, fmt.Sprintf("f%d", i), func(q rdf.Quad) error {
+		err := a.readStatements(ctx, in, opts, fmt.Sprintf("f%d", i), func(q rdf.Quad) error {
 			data.Add(q)
 			if int64(data.Bytes()) > run.Memory {
 				return fmt.Errorf("it needs more than %s of memory: raise --memory, or load it and validate the archive", units.Bytes(run.Memory))
 			}
 			return nil
 		})
-		if err != nil && (union || ctx.Err() != nil) {
+		if err != nil && (f.Union || ctx.Err() != nil) {
 			return err
 		}
 		unread = errors.Join(unread, err)
-		if !union && (err == nil || errors.Is(err, errRejected)) {
+		if !f.Union && (err == nil || errors.Is(err, errRejected)) {
 			if err := run.Check(ctx, rdfstore.StoredVersion{Document: in.document}, data, nil); err != nil {
 				return fmt.Errorf("%s: %w", in.path, err)
 			}
 		}
 	}
-	if union {
+	if f.Union {
 		return run.Check(ctx, rdfstore.StoredVersion{}, data, nil)
 	}
 	return unread
@@ -216,7 +237,7 @@ func (a *app) validateFiles(ctx context.Context, run *validation.Run, files []st
 var errRejected = errors.New("some of its statements could not be read")
 
 // readStatements reads a file as load does, with a prefix on the labels of its blank nodes.
-func (a *app) readStatements(ctx context.Context, in input, prefix string, emit rdf.Handler) error {
+func (a *app) readStatements(ctx context.Context, in input, opts ingest.ParseOptions, prefix string, emit rdf.Handler) error {
 	file, err := a.openInput(in.path)
 	if err != nil {
 		return err
@@ -224,7 +245,7 @@ func (a *app) readStatements(ctx context.Context, in input, prefix string, emit 
 	defer file.Close()
 	prefix += "."
 	source := ingest.Source{Input: filters.Input{Body: file, Name: in.path}, Base: in.document}
-	summary, err := ingest.Convert(ctx, source, ingest.ParseOptions{},
+	summary, err := ingest.Convert(ctx, source, opts,
 		func(q rdf.Quad) error {
 			q.Subject, q.Object = ingest.PrefixBlanks(prefix, q.Subject), ingest.PrefixBlanks(prefix, q.Object)
 			return emit(q)

@@ -3,9 +3,11 @@ package unpack
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/flate"
@@ -48,7 +50,9 @@ func (w *walker) nextCoding(head []byte) string {
 	}
 	const enough = 4096
 	if plain, err := decode(coding, bufio.NewReader(bytes.NewReader(head))); err == nil {
-		if n, err := io.Copy(io.Discard, io.LimitReader(plain, enough)); n > 0 && err == nil {
+		n, err := io.Copy(io.Discard, io.LimitReader(plain, enough))
+		// Data that would not compress is stored as it is, so a cut-off stream can look like text behind a few odd bytes.
+		if isCutOff := errors.Is(err, io.ErrUnexpectedEOF) && !utf8.Valid(head); n > 0 && (err == nil || isCutOff) {
 			return coding
 		}
 	}

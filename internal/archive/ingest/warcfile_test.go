@@ -85,6 +85,17 @@ func TestWhichRecordIsAVersion(t *testing.T) {
 	equal(t, "revisits of a payload that is not there, which fail", result.Failed, 1)
 }
 
+func TestAnARCRecordThatIsTooLongDoesNotRenameTheNext(t *testing.T) {
+	a, _ := newPipeline(t)
+	record := func(url string, extra int) string {
+		return fmt.Sprintf("%s 0.0.0.0 20080101000000 text/turtle %d\n%s\n", url, len(turtleReply("A"))+extra, turtleReply("A"))
+	}
+	text := "filedesc://x.arc 0.0.0.0 20080101000000 text/plain 4\n1 0\n" + record("http://a.test/1", 3) + record("http://a.test/2", 0)
+	if _, err := ingest.Load(t.Context(), a, file("urn:file", text), ingest.LoadOptions{}); err == nil || !strings.Contains(err.Error(), "the length of the record before it") {
+		t.Errorf("got %v", err)
+	}
+}
+
 // Records of very different sizes finish out of order, and must be recorded in order.
 func TestRecordsKeepTheirOrderAndTheirMembers(t *testing.T) {
 	a, captures := newPipeline(t)

@@ -18,8 +18,12 @@ const arcStart = "filedesc://"
 // version 2 five more fields, and the length. A URL may have spaces in it.
 var arcHeader = regexp.MustCompile(`^(.+?) \S* (\d{14})\d* (\S*)(?: .*)? (\d+)\s*$`)
 
+// wholeURL tells a header from one whose first bytes were taken for part of the record before it.
+var wholeURL = regexp.MustCompile(`^(?i:https?|ftp|dns|filedesc):`)
+
 // arcRecord reads a record of an ARC file as the WARC record that stands for it.
-func (r *Reader) arcRecord() (*Record, error) {
+// afterLineEnd says whether a line end stood between it and the record before.
+func (r *Reader) arcRecord(afterLineEnd bool) (*Record, error) {
 	var line []byte
 	for len(line) == 0 || line[len(line)-1] != '\n' {
 		part, err := r.in.ReadSlice('\n')
@@ -34,7 +38,7 @@ func (r *Reader) arcRecord() (*Record, error) {
 		}
 	}
 	fields := arcHeader.FindStringSubmatch(string(line))
-	if fields == nil {
+	if fields == nil || !afterLineEnd && !wholeURL.Match(line) {
 		return nil, fmt.Errorf("it starts with %.40q, which is no header of ARC: the length of the record before it may be wrong", line)
 	}
 	var err error

@@ -95,13 +95,16 @@ func NewReader(r io.Reader) *Reader {
 // Offset returns where the record starts that Next last came to, or the end of the stream.
 func (r *Reader) Offset() int64 { return r.offset }
 
+func (r *Reader) position() int64 { return r.source.count - int64(r.in.Buffered()) }
+
 // Next returns the next record, or io.EOF. The last record's Body ends with the call.
 func (r *Reader) Next() (*Record, error) {
 	if _, err := io.Copy(io.Discard, &r.block); err != nil {
 		return nil, fmt.Errorf("record %d: %w", r.count, err)
 	}
+	end := r.position()
 	err := r.skipLineEnds()
-	r.offset = r.source.count - int64(r.in.Buffered())
+	r.offset = r.position()
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +115,7 @@ func (r *Reader) Next() (*Record, error) {
 	r.count++
 	read := r.record
 	if r.isARC {
-		read = r.arcRecord
+		read = func() (*Record, error) { return r.arcRecord(r.offset > end) }
 	}
 	record, err := read()
 	if err != nil {

@@ -57,7 +57,7 @@ const smallPage = 64 << 10
 // scriptedPage returns the HTML of a page that was fetched, and has scripts.
 func (it *Item) scriptedPage(r reply, limit int64) (html []byte, err error) {
 	t := weburl.MediaType(r.header.Get("Content-Type"))
-	if it.doc.Capture.Status == 0 || it.doc.Capture.Size > limit || t != "text/html" && t != "application/xhtml+xml" {
+	if it.doc.Capture.Status == 0 || it.doc.Capture.Size > limit || t != "" && t != "text/html" && t != "application/xhtml+xml" {
 		return nil, nil
 	}
 	body, err := r.open()
@@ -65,7 +65,10 @@ func (it *Item) scriptedPage(r reply, limit int64) (html []byte, err error) {
 		return nil, err
 	}
 	defer body.Close()
-	html, _ = warc.Decode(body, limit) // it has been read whole once
+	html, _ = warc.Decode(body, limit)                                            // it has been read whole once
+	if t == "" && weburl.MediaType(http.DetectContentType(html)) != "text/html" { // as a browser decides
+		return nil, nil
+	}
 	if !bytes.Contains(html, []byte("<script")) && !bytes.Contains(html, []byte("<SCRIPT")) {
 		return nil, nil
 	}
@@ -97,7 +100,9 @@ func (it *Item) renderIfEmpty(r reply) error {
 	if html == nil {
 		return err
 	}
-	page := render.Page{URL: it.task.URL, Resource: render.Resource{Status: http.StatusOK, Header: r.header, Body: html}, Get: it.job.resource}
+	header := r.header.Clone()
+	header.Set("Content-Type", cmp.Or(header.Get("Content-Type"), "text/html"))
+	page := render.Page{URL: it.task.URL, Resource: render.Resource{Status: http.StatusOK, Header: header, Body: html}, Get: it.job.resource}
 	result, err := it.proc.browsers.Render(it.proc.ctx, page)
 	if err != nil {
 		it.doc.Decline(outcome.Failed, "it cannot be rendered: "+err.Error())

@@ -154,8 +154,8 @@ func (r *Round) End(ctx context.Context, tx *catalog.Tx) error {
 		return nil
 	}
 	for _, v := range r.withheld {
-		// A service tells of a deletion only once, so one that is held must be remembered.
-		if r.findings.Held != nil && v.Flags&frontierdb.Record != 0 && v.Outcome == outcome.Gone {
+		// A service tells of a deletion only once, so it must be remembered: it may be held, and the record is no longer listed.
+		if v.Flags&frontierdb.Record != 0 && v.Outcome == outcome.Gone {
 			if err := tx.Frontier.DropRecord(r.pass.Owner, v.URL); err != nil {
 				return err
 			}

@@ -98,7 +98,7 @@ type keyError struct {
 	error
 }
 
-var sourceName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]{0,99}$`)
+var sourceName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_.-]{0,99}$`)
 
 // normalize checks a definition, and gives it one spelling.
 func (d *Definition) normalize(ctx context.Context, access crawl.Access) (err error) {
@@ -135,13 +135,30 @@ func (d *Definition) normalize(ctx context.Context, access crawl.Access) (err er
 func parseCron(line string) (schedule cron.Schedule, err error) {
 	if strings.Contains(line, "TZ=") {
 		err = errors.New("it is always in UTC")
-	} else if schedule, err = cron.ParseStandard(line); err == nil && schedule.Next(time.Now().UTC()).IsZero() {
+	} else if schedule, err = cron.ParseStandard(withSundayAsZero(line)); err == nil && schedule.Next(time.Now().UTC()).IsZero() {
 		err = errors.New("no day matches it")
 	}
 	if err != nil {
 		return nil, fmt.Errorf(`%q is not a cron line such as "0 3 * * 0" (minute, hour, day, month, weekday): %w`, line, err)
 	}
 	return schedule, nil
+}
+
+// withSundayAsZero rewrites the weekday 7, which crontab takes for Sunday and the library refuses.
+func withSundayAsZero(line string) string {
+	fields := strings.Fields(line)
+	if len(fields) != 5 {
+		return line
+	}
+	days := strings.Split(fields[4], ",")
+	for i, day := range days {
+		if day == "7" {
+			days[i] = "0"
+		} else if first, isRange := strings.CutSuffix(day, "-7"); isRange {
+			days[i] = first + "-6,0"
+		}
+	}
+	return strings.Join(fields[:4], " ") + " " + strings.Join(days, ",")
 }
 
 // nextRun returns when a source that last ran at one time is due, or the zero time if never. Runs that were missed are not made up one by one.

@@ -103,9 +103,20 @@ func (r *fileReader) parse() (*yaml.Node, error) {
 		if match := yamlPosition.FindStringSubmatch(err.Error()); match != nil {
 			line = cmp.Or(match[1], line)
 		}
-		return nil, invalidf("%s:%s: this is not YAML: %s", r.Name, line, yamlPosition.ReplaceAllString(err.Error(), ""))
+		return nil, invalidf("%s:%s: this is not YAML: %s%s", r.Name, line, yamlPosition.ReplaceAllString(err.Error(), ""), spaceHint(r.Text))
 	}
 	return first.Content[0], nil
+}
+
+var wrongSpace = regexp.MustCompile(`(?m)^ *\t|(^ *-?|:)\x{A0}`)
+
+// spaceHint points to the first character that looks like a space where YAML needs one, or returns "".
+func spaceHint(text string) string {
+	at := wrongSpace.FindStringIndex(text)
+	if at == nil {
+		return ""
+	}
+	return fmt.Sprintf("; line %d has a tab or a no-break space where YAML needs plain spaces", 1+strings.Count(text[:at[0]], "\n"))
 }
 
 // A setting is a key's value as JSON, and where the file has the key.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -74,7 +75,7 @@ func readShapes(ctx context.Context, texts []string) (quads []rdf.Quad, err erro
 				}
 			})
 		if err == nil && read.Quads == 0 {
-			err = fmt.Errorf("it has no statements: %s", read.Reason)
+			err = errors.New(cmp.Or(read.Reason, "it has no statements"))
 		}
 		if err := cmp.Or(rejected, err); err != nil {
 			return nil, fmt.Errorf("file %d of the shapes: %w", i+1, err)

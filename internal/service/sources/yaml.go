@@ -177,7 +177,8 @@ func (r *fileReader) text(node *yaml.Node, key string) string {
 			return value
 		})
 	}
-	if !slices.Contains(pathKeys, key) {
+	isScriptFile := key == "recipe" && strings.HasSuffix(node.Value, ".star") && !strings.Contains(node.Value, "\n")
+	if !isScriptFile && !slices.Contains(pathKeys, key) {
 		return node.Value
 	}
 	path := node.Value
