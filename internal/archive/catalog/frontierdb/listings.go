@@ -85,11 +85,12 @@ func (tx *Tx) RemoveEntry(p Pass, e Entry) error {
 }
 
 // AddLinkEntries gives an entry to each URL that a source's run reached by an ordinary link, unless it has one.
+// The notice of a deleted record is no link to it.
 func (tx *Tx) AddLinkEntries(p Pass) error {
 	return tx.db.Exec(`INSERT INTO entries SELECT CAST(? AS BIGINT), v.hash, u.hash, u.host, u.url, CAST(? AS BIGINT), CAST(? AS BIGINT), 0
 		FROM urls u JOIN urls v ON v.id = u.via WHERE u.job = ? AND u.listed = 0 AND u.relation <> ? AND u.flags & ? = 0
 		AND NOT EXISTS (SELECT 1 FROM entries e WHERE e.hash = u.hash AND e.owner = ? AND e.state = 0 AND (e.seen >= ? OR e.kind = ?))`+upsertEntry,
-		p.Owner, LinkEntry, p.Stamp, p.Job, ByRedirect, Refused|Unlisted, p.Owner, p.Stamp, LinkEntry)
+		p.Owner, LinkEntry, p.Stamp, p.Job, ByRedirect, Refused|Unlisted|Record, p.Owner, p.Stamp, LinkEntry)
 }
 
 // WasPlainSeed reports whether a URL has been given as a seed to a job that is no source's.
