@@ -23,3 +23,37 @@ func TestAHeldDeletionIsRemembered(t *testing.T) {
 		{"lodestone source run", []string{"library: ok. 1 document; 1 listed, … 0 removed, 0 failed."}},
 	}, files)
 }
+
+func TestAReplayLeavesHeldVersionsAlone(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "bash")
+	const count = "lodestone query 'SELECT (COUNT(*) AS ?n) { ?s ?p ?o }' --format csv"
+	follow(t, []step{
+		{"lodestone source apply sources.yaml; lodestone source run", []string{"a: ok. …"}},
+		{"touch later; ! lodestone source run; ! lodestone source run", []string{"a: held. …"}},
+		{"lodestone replay; " + count, []string{"4"}},
+		{"lodestone source accept a; " + count, []string{"1"}},
+		{"lodestone replay --reshape 'CONSTRUCT { <urn:s> <urn:p> 1, 2 } {}'; " + count, []string{"2"}},
+	}, txtar.Parse([]byte(`-- sources.yaml --
+sources: [{name: a, seeds: [http://a.test/d], depth: 0, delay: 0}]
+-- a.test/d --
+<#it> <urn:p> 1, 2, 3, 4 .
+-- a.test/d@later --
+<#it> <urn:p> 1 .
+`)))
+}
+
+func TestASourceWhosePagesAllLoseTheirDataIsDown(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "bash")
+	follow(t, []step{
+		{"lodestone source apply sources.yaml; lodestone source run", []string{"a: ok. …"}},
+		{"touch later; ! lodestone source run", []string{"a: down. 1 document; …", "no page gave data: no data (1)"}},
+	}, txtar.Parse([]byte(`-- sources.yaml --
+sources: [{name: a, seeds: [http://a.test/d], depth: 0, delay: 0}]
+-- a.test/d --
+<#it> <urn:p> 1 .
+-- a.test/d@later --
+<!doctype html><p>We will be back at noon.
+`)))
+}

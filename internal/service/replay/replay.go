@@ -281,7 +281,7 @@ func (r *replay) count(it *redone) {
 	}
 }
 
-// read gives a capture a new parse result. It returns nil for one that holds no document.
+// read gives a capture a new parse result. It returns nil for one that holds no document, or whose version was held.
 func (r *replay) read(ctx context.Context, c capturedb.Capture) (*redone, error) {
 	hasBody := c.Status == 0 || c.Status == http.StatusOK || c.Status == http.StatusNonAuthoritativeInfo || c.Status == http.StatusNotModified && c.Original != 0
 	if !hasBody {
@@ -292,6 +292,9 @@ func (r *replay) read(ctx context.Context, c capturedb.Capture) (*redone, error)
 		return nil, nil
 	} else if err != nil {
 		return nil, err
+	}
+	if last.Outcome == outcome.Held { // only its source can accept it
+		return nil, nil
 	}
 	it := &redone{Item: ingest.NewItem(c), had: last.Content}
 	it.Result.Run = r.result.Run

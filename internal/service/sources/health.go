@@ -164,7 +164,8 @@ func (s *Service) assess(ctx context.Context, id rowid.Job) (Run, error) {
 		r.Health, r.Reason = Held, "it would lose "+found.Held.String()
 	case found.SeedGaps > 0 && found.SeedGaps >= sums[frontierdb.SumSeeds]:
 		r.Health, r.Reason = Down, job.Reason
-	case r.Failed > 0 && (r.WithData == 0 && r.Changed == 0 || r.Listed > 0 && failedPages >= r.Listed):
+	case r.Failed > 0 && (r.WithData == 0 && r.Changed == 0 || r.Listed > 0 && failedPages >= r.Listed),
+		r.Documents > 0 && r.WithData == 0 && r.Causes[causeNoData] >= max(r.Listed, 1): // as when a notice of maintenance stands in for every page
 		r.Health, r.Reason = Down, "no page gave data: "+r.CausesText()
 	case r.Failed > 0:
 		r.Health, r.Reason = Degraded, fmt.Sprintf("%s failed: %s", units.Count(r.Failed, "URL"), r.CausesText())
@@ -182,6 +183,11 @@ func (s *Service) assess(ctx context.Context, id rowid.Job) (Run, error) {
 // troubles are the outcomes that a publisher may want to hear of.
 var troubles = []outcome.Outcome{outcome.Failed, outcome.Robots, outcome.Gone, outcome.NotRDF, outcome.Held, outcome.OverBudget}
 
+const (
+	causeNoData  = "no data"
+	causeInvalid = "invalid" // it violates the shapes of a source that rejects such documents
+)
+
 // causeOf says in a few words what is wrong with a URL, or returns "". A link that merely leads to no data is nobody's fault.
 func causeOf(v frontierdb.Visit) string {
 	switch isListed := v.Listed > 0 || v.Flags&frontierdb.Seed != 0; {
@@ -192,9 +198,9 @@ func causeOf(v frontierdb.Visit) string {
 	case v.Status >= http.StatusBadRequest:
 		return fmt.Sprint("HTTP ", v.Status)
 	case v.Outcome != outcome.Failed:
-		return map[outcome.Outcome]string{outcome.Robots: "robots.txt", outcome.NotRDF: "no data", outcome.Held: "shrunk", outcome.OverBudget: "over budget"}[v.Outcome]
+		return map[outcome.Outcome]string{outcome.Robots: "robots.txt", outcome.NotRDF: causeNoData, outcome.Held: "shrunk", outcome.OverBudget: "over budget"}[v.Outcome]
 	case strings.Contains(v.Reason, recipe.ErrInvalid.Error()):
-		return "invalid"
+		return causeInvalid
 	case v.Status == 0:
 		return "no reply"
 	case v.Status >= http.StatusMultipleChoices && v.Status != http.StatusNotModified:

@@ -13,6 +13,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/sourcedb"
+	"github.com/lodestone/lodestone/internal/archive/recipe"
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/crawler"
 	"github.com/lodestone/lodestone/internal/service/api"
@@ -143,6 +144,8 @@ func (s *Service) listProblems(ctx context.Context, r *Report) error {
 		case cause == "" && v.Rejected == 0:
 		case len(r.Problems) >= maxReportedProblems:
 			r.MoreProblems++
+		case cause == causeInvalid: // the publisher need not hear of the recipe that found it
+			r.Problems = append(r.Problems, Problem{v.URL, cause, v.Reason[strings.Index(v.Reason, recipe.ErrInvalid.Error()):], v.Via})
 		case cause != "":
 			r.Problems = append(r.Problems, Problem{v.URL, cause, v.Reason, v.Via})
 		default:

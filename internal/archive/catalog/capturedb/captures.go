@@ -193,7 +193,8 @@ func (r Reader) CapturesAfter(ctx context.Context, id int64, n int) ([]Capture, 
 }
 
 // keptReplies is the condition for a capture that is an HTTP reply in WARC.
-const keptReplies = `kind IN ('fetch', 'warc') AND warc_file <> ''`
+// The acceptance of a held version has no record of its own, but points at one.
+const keptReplies = `kind IN ('fetch', 'warc') AND (warc_file <> '' OR original <> 0 AND body_expired = 0)`
 
 // ReplyBefore returns the kept reply for the same document that precedes a capture by event time.
 func (r Reader) ReplyBefore(ctx context.Context, c Capture) (before Capture, err error) {
