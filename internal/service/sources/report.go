@@ -145,7 +145,8 @@ func (s *Service) listProblems(ctx context.Context, r *Report) error {
 		case len(r.Problems) >= maxReportedProblems:
 			r.MoreProblems++
 		case cause == causeInvalid: // the publisher need not hear of the recipe that found it
-			r.Problems = append(r.Problems, Problem{v.URL, cause, v.Reason[strings.Index(v.Reason, recipe.ErrInvalid.Error()):], v.Via})
+			_, violation, _ := strings.Cut(v.Reason, recipe.ErrInvalid.Error())
+			r.Problems = append(r.Problems, Problem{v.URL, cause, recipe.ErrInvalid.Error() + violation, v.Via})
 		case cause != "":
 			r.Problems = append(r.Problems, Problem{v.URL, cause, v.Reason, v.Via})
 		default:
