@@ -43,7 +43,7 @@ func (f *clusterFlags) register(flags *pflag.FlagSet) {
 	c := &f.config
 	c.LeaseTerm, c.Version = cluster.DefaultLeaseTerm, versionText()
 	flags.StringVar(&c.Postgres, "postgres", "", "the catalog's `URL`, such as postgres://user@host/database?sslmode=verify-full")
-	flags.IntVar(&c.PostgresConnections, "postgres-connections", cluster.DefaultPostgresConnections, "the largest `number` of connections that one process opens")
+	flags.IntVar(&c.PostgresConnections, "postgres-connections", cluster.DefaultPostgresConnections, "the largest `number` of connections that one process opens; a worker opens 2")
 	flags.StringVar(&c.NATS.URL, "nats", "", "the NATS servers, as `URLs` with commas between")
 	flags.StringVar(&c.NATS.Credentials, "nats-creds", "", "a NATS credentials `file`")
 	flags.StringVar(&c.NATS.CA, "nats-ca", "", "use TLS, and trust the authority in this PEM `file`")

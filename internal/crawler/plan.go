@@ -59,7 +59,7 @@ func (w *Worker) plan(ctx context.Context, job frontierdb.Job) (*worker.Plan, er
 		Frontier: frontier.Plan{
 			Budgets: frontier.Budgets{Job: spec.limits(), Host: spec.HostBudget.limits(), Domain: spec.DomainBudget.limits()},
 			Focused: !spec.BreadthFirst, Delay: time.Duration(spec.Delay), Every: time.Duration(spec.Every), Prune: spec.Prune,
-			ReadsEndpoints: spec.HasServices() || spec.FollowEndpoints, Destinations: parse.Destinations,
+			ReadsEndpoints: spec.HasServices() || spec.FollowEndpoints, Destinations: parse.Destinations, ScopeByDomain: spec.rules().ByDomain,
 		},
 		Fetch:   w.policy(spec, access, trusted),
 		Process: process.Plan{Rules: spec.rules(), Parse: parse, MaxBytes: spec.MaxDocumentBytes, FixedInterval: spec.FixedInterval, Refetch: spec.Refetch, Render: spec.Render},

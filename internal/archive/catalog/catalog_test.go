@@ -96,8 +96,10 @@ func (f *fixture) conclude(t frontierdb.Task, v frontierdb.VisitResult) {
 
 // head returns the last letters of the URLs that are due on a.test.
 func (f *fixture) head() (letters string) {
-	for _, id := range must(f.Frontier.DueURLs(f.t.Context(), frontierdb.Queue{Job: f.job.ID, Host: rowid.HostOf("a.test")}, f.now, 10)) {
-		url := must(f.Frontier.Task(f.t.Context(), id)).URL
+	head := &frontierdb.Head{Queue: frontierdb.Queue{Job: f.job.ID, Host: rowid.HostOf("a.test")}, Limit: 10}
+	check(f.t, f.Frontier.ReadHeads(f.t.Context(), []*frontierdb.Head{head}, f.now))
+	for _, u := range head.URLs {
+		url := must(f.Frontier.Tasks(f.t.Context(), []rowid.URL{u.ID}))[0].URL
 		letters += url[len(url)-1:]
 	}
 	return letters

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 	"time"
 
@@ -23,8 +24,10 @@ func testSharing(t *testing.T, c *Catalog) {
 		silent, w := must(tx.Frontier.AddWorker(now.Add(-time.Hour))), must(tx.Frontier.AddWorker(now))
 		err := errors.Join(tx.Frontier.SetLabels(silent, []string{"far"}), tx.Frontier.SetLabels(w, []string{"near"}), tx.Frontier.SaveJob(&job),
 			tx.Frontier.AddLinks(job.ID, []frontierdb.Link{{URL: "http://a.test/"}, {URL: "http://b.test/"}, {URL: "http://c.test/"}}))
-		must(tx.Frontier.Acquire(w, []rowid.Host{rowid.HostOf("a.test"), rowid.HostOf("b.test")}))
 		return w, err
+	})
+	update(t, c, func(tx *Tx) ([]frontierdb.Lease, error) {
+		return tx.Frontier.Acquire(w, []rowid.Host{rowid.HostOf("a.test"), rowid.HostOf("b.test")})
 	})
 	equal(t, "offers", "near map[:1 near:1]", job.Label(), must(c.Frontier.WorkersByLabel(ctx, now.Add(-time.Minute))))
 	equal(t, "due hosts", "3 2", must(c.Frontier.DueHosts(ctx, job.ID, now, 10)), must(c.Frontier.DueHosts(ctx, job.ID, now, 2)))
@@ -32,12 +35,20 @@ func testSharing(t *testing.T, c *Catalog) {
 	check(t, c.Update(ctx, func(tx *Tx) error { return tx.Frontier.Evict(w) }))
 	equal(t, "free after eviction", "3", len(must(c.Frontier.FreeHosts(ctx, job.ID, now, 10))))
 
-	take := func(domain string) bool {
-		return update(t, c, func(tx *Tx) (bool, error) { return tx.Frontier.TakePage(job.ID, domain, 2) })
+	first, second := update(t, c, func(tx *Tx) (rowid.Worker, error) { return tx.Frontier.AddWorker(now) }), w
+	draw := func(w rowid.Worker, claim frontierdb.PageClaim) string {
+		claim.Job, claim.Limit = job.ID, 320
+		check(t, c.Update(ctx, func(tx *Tx) error { return tx.Frontier.DrawPages(w, []*frontierdb.PageClaim{&claim}) }))
+		return fmt.Sprint(claim.Granted, claim.MayReturn)
 	}
-	equal(t, "pages", "true true false true", take(""), take(""), take(""), take("a.test"))
+	equal(t, "a block is a small part of what is left", "11 false", draw(first, frontierdb.PageClaim{Needed: 1, Ahead: 100}))
+	equal(t, "the rest, while the block is out", "309 true", draw(second, frontierdb.PageClaim{Needed: 400}))
+	equal(t, "a domain's", "320 false", draw(second, frontierdb.PageClaim{Needed: 400, Domain: "a.test"}))
+	draw(first, frontierdb.PageClaim{Unused: 7})
+	equal(t, "what was given back", "7 false", draw(second, frontierdb.PageClaim{Needed: 400}))
 	check(t, c.Update(ctx, func(tx *Tx) error { return tx.Frontier.BeginRound(job.ID) }))
-	equal(t, "a page of the next round", "true", take(""))
+	draw(first, frontierdb.PageClaim{Unused: 7})
+	equal(t, "the next round takes nothing back from the last", "320 false", draw(second, frontierdb.PageClaim{Needed: 400}))
 }
 
 func testMembers(t *testing.T, c *Catalog) {

@@ -10,6 +10,9 @@ import (
 
 // EraseCaptures deletes captures, and all that was made of them. The logs of jobs keep their URLs.
 func (tx *Tx) EraseCaptures(captures []capturedb.Capture) error {
+	if err := tx.db.ExcludeWorkers(); err != nil {
+		return err
+	}
 	for _, c := range captures {
 		if err := errors.Join(tx.Frontier.ReleasePending(c), tx.eraseCapture(c)); err != nil {
 			return err

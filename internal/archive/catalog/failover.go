@@ -84,7 +84,7 @@ func (c *Catalog) checkServer(ctx context.Context, name string) error {
 	if checked := g.checked.Load(); checked != nil && checked.name == name {
 		return nil
 	}
-	ctx = context.WithValue(ctx, checkingKey{}, name)
+	ctx = context.WithValue(AsWorker(ctx, 0), checkingKey{}, name)
 	err := c.Update(ctx, func(tx *Tx) error {
 		changed, err := tx.db.Affect(`UPDATE settings SET value = ? WHERE name = 'server' AND value <> ?`, name, name)
 		if err == nil && changed > 0 {

@@ -20,10 +20,10 @@ import (
 type PostgresOptions struct {
 	// Name is the application_name that the server shows.
 	Name string
-	// Connections bounds the open connections. It must be at least 3.
+	// Connections bounds the open connections. A worker needs 2, and any other process 3.
 	Connections int
 	// IdleTimeout is how long the server lets this process be silent in a transaction,
-	// as it is when it freezes. Until then, every other writer waits.
+	// as it is when it freezes. Until then it holds its locks.
 	IdleTimeout time.Duration
 }
 
@@ -47,6 +47,7 @@ func DialPostgres(url string, opts PostgresOptions) (*sql.DB, error) {
 	db := stdlib.OpenDB(*config)
 	db.SetMaxOpenConns(opts.Connections)
 	db.SetMaxIdleConns(opts.Connections)
+	db.SetConnMaxIdleTime(time.Minute)
 	return db, nil
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 // processTables describe the processes around a database, and do not move with its contents.
-var processTables = []string{"goose_db_version", "workers", "worker_labels", "members", "crawlers", "upgrades", "settings", "upkeep_locks"}
+var processTables = []string{"goose_db_version", "workers", "page_holders", "worker_labels", "members", "crawlers", "upgrades", "settings", "upkeep_locks"}
 
 // dataTables lists the other tables of a SQLite catalog.
 func dataTables(ctx context.Context, db *sqldb.Reader) ([]string, error) {
@@ -74,7 +74,7 @@ func (c *Catalog) Import(ctx context.Context, from *Catalog) (rows int64, err er
 				}
 			}
 			// The archive's workers are gone, and the cluster's may bear their numbers.
-			_, err := tx.Exec(ctx, fmt.Sprintf(`UPDATE hosts SET owner = -1 WHERE owner <> 0; UPDATE pending SET owner = 0;
+			_, err := tx.Exec(ctx, fmt.Sprintf(`UPDATE hosts SET owner = -1 WHERE owner <> 0; UPDATE pending SET owner = 0; UPDATE inbox SET worker = 0;
 				UPDATE counters SET value = GREATEST(value, %d) WHERE name = 'worker';
 				SELECT setval('captures_id_seq', value) FROM counters WHERE name = 'capture' AND value > 0; ANALYZE`, lastWorker))
 			return err

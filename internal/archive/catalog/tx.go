@@ -9,6 +9,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/internal/sqldb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 	"github.com/lodestone/lodestone/internal/archive/catalog/sourcedb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/watchdb"
 )
@@ -38,7 +39,18 @@ func (c *Catalog) lockWriter(ctx context.Context) error {
 
 func (c *Catalog) unlockWriter() { <-c.writerLock }
 
+type workerKey struct{}
+
+// AsWorker returns a context in which Update runs a worker's transactions or, with 0, general ones.
+func AsWorker(ctx context.Context, w rowid.Worker) context.Context {
+	return context.WithValue(ctx, workerKey{}, w)
+}
+
 // Update runs f in a transaction, which is durable when Update returns nil.
+//
+// General transactions take turns, so they may read a row and then write it. In a cluster, those of
+// workers run beside them and beside each other, and so may write only what belongs to a worker's
+// leases and captures. They fail with frontierdb.ErrEvicted once it has lost those.
 func (c *Catalog) Update(ctx context.Context, f func(*Tx) error) error {
 	for {
 		err := c.update(ctx, f)
@@ -57,6 +69,15 @@ func (c *Catalog) update(ctx context.Context, f func(*Tx) error) error {
 		return err
 	}
 	defer c.unlockWriter()
+	worker, _ := ctx.Value(workerKey{}).(rowid.Worker)
+	if work := f; worker != 0 {
+		f = func(tx *Tx) error {
+			if err := tx.Frontier.Fence(worker); err != nil {
+				return err
+			}
+			return work(tx)
+		}
+	}
 	if c.dialect == sqldb.SQLite {
 		return c.updateSQLite(ctx, f)
 	}
@@ -68,7 +89,7 @@ func (c *Catalog) update(ctx context.Context, f func(*Tx) error) error {
 	if err := c.failover.admit(ctx, conn); err != nil {
 		return err
 	}
-	db, err := sqldb.BeginOnPostgres(ctx, conn, 0)
+	db, err := sqldb.BeginOnPostgres(ctx, conn, int64(worker))
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -37,6 +38,7 @@ type Place struct {
 type Files struct {
 	storage Storage
 	known   knownFiles
+	seals   atomic.Bool
 
 	mu      sync.Mutex
 	current *output
@@ -153,10 +155,14 @@ func (a *Files) Sync() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.sync() {
+		a.seals.Store(true)
 		a.closeCurrent()
 	}
 	return a.failure()
 }
+
+// SealsOnSync reports whether the storage has shown that each Sync costs a file, as it does in a bucket.
+func (a *Files) SealsOnSync() bool { return a.seals.Load() }
 
 func (a *Files) sync() (sealed bool) {
 	if o := a.current; a.err == nil && o != nil && o.synced < o.size {

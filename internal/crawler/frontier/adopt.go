@@ -6,8 +6,11 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 )
 
-// adopt takes over the pending captures of workers that are gone.
+// adopt takes over the inboxes and the pending captures of workers that are gone.
 func (f *Frontier) adopt() error {
+	if err := f.adoptParcels(); err != nil {
+		return err
+	}
 	const atOnce = 2000
 	orphans, err := f.catalog.Frontier.Orphans(f.Ctx, f.cfg.Only, 1)
 	if err != nil || len(orphans) == 0 {

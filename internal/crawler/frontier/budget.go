@@ -31,7 +31,12 @@ type ledger struct {
 	since   time.Time
 
 	mu       sync.Mutex
-	accounts map[accountKey]*Budget
+	accounts map[accountKey]*account
+}
+
+type account struct {
+	Budget
+	read time.Time // when it was last compared with the catalog
 }
 
 type accountKey struct{ kind, name string }
@@ -57,18 +62,18 @@ func (l *ledger) each(ctx context.Context, host string, f func(kind string, limi
 }
 
 func (l *ledger) account(ctx context.Context, key accountKey) (*Budget, error) {
-	if spent := l.accounts[key]; spent != nil {
-		return spent, nil
+	if a := l.accounts[key]; a != nil {
+		return &a.Budget, nil
 	}
 	recorded, err := l.recorded(ctx, key)
 	if err != nil {
 		return nil, err
 	}
 	if l.accounts == nil {
-		l.accounts = map[accountKey]*Budget{}
+		l.accounts = map[accountKey]*account{}
 	}
-	l.accounts[key] = &recorded
-	return &recorded, nil
+	l.accounts[key] = &account{recorded, time.Now()}
+	return &l.accounts[key].Budget, nil
 }
 
 // recorded returns what the catalog knows of an account's spending.
@@ -85,20 +90,37 @@ func (l *ledger) recorded(ctx context.Context, key accountKey) (_ Budget, err er
 	return Budget{t.Sums[frontierdb.SumPages], t.Sums[frontierdb.SumBytes], time.Duration(t.Sums[frontierdb.SumMillis]) * time.Millisecond}, err
 }
 
-// catchUp brings accounts up to what other workers have recorded meanwhile.
-func (l *ledger) catchUp(ctx context.Context, keys ...accountKey) error {
+// catchUp brings an account up to what other workers have recorded, unless that was done within maxAge.
+func (l *ledger) catchUp(ctx context.Context, key accountKey, maxAge time.Duration) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, key := range keys {
-		if spent := l.accounts[key]; spent != nil {
-			all, err := l.recorded(ctx, key)
-			if err != nil {
-				return err
-			}
-			*spent = Budget{max(spent.Pages, all.Pages), max(spent.Bytes, all.Bytes), max(spent.Time, all.Time)}
-		}
+	a := l.accounts[key]
+	if a == nil || !a.read.IsZero() && time.Since(a.read) < maxAge {
+		return nil
 	}
-	return nil
+	all, err := l.recorded(ctx, key)
+	*a = account{Budget{max(a.Pages, all.Pages), max(a.Bytes, all.Bytes), max(a.Time, all.Time)}, time.Now()}
+	return err
+}
+
+// expire has the next catchUp of an account ask the catalog.
+func (l *ledger) expire(key accountKey) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if a := l.accounts[key]; a != nil {
+		a.read = time.Time{}
+	}
+}
+
+// spendPage adds a page that the catalog has granted.
+func (l *ledger) spendPage(ctx context.Context, host string) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.each(ctx, host, func(_ string, _ Budget, spent *Budget) { spent.Pages++ })
+}
+
+func pagesSpent(kind string, limit int64) string {
+	return fmt.Sprintf("the %s's budget of %d pages is spent", kind, limit)
 }
 
 // admit takes pages from a host's budgets, or says which of them is spent.
@@ -130,7 +152,7 @@ func (l *ledger) refusal(kind string, limit, spent Budget) string {
 	}
 	switch {
 	case limit.Pages > 0 && spent.Pages >= limit.Pages:
-		return fmt.Sprintf("the %s's budget of %d pages is spent", kind, limit.Pages)
+		return pagesSpent(kind, limit.Pages)
 	case limit.Bytes > 0 && spent.Bytes >= limit.Bytes:
 		return fmt.Sprintf("the %s's budget of %d bytes is spent", kind, limit.Bytes)
 	case limit.Time > 0 && spent.Time >= limit.Time:

@@ -2,6 +2,7 @@ package frontier
 
 import (
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -27,6 +28,27 @@ type hostShare struct {
 	offers map[string]int
 	// yielded holds the hosts that were given up for such a job, and when.
 	yielded map[rowid.Host]time.Time
+	// counted holds the jobs that the quota is for, at the time countedAt. pause is how long to wait
+	// before they are counted again, and before a search for free hosts that found too few is repeated.
+	counted    []*Job
+	countedAt  time.Time
+	pause      time.Duration
+	nextSearch time.Time
+}
+
+const (
+	// To count the due hosts, or to search them for free ones, takes a scan of them all. Each worker
+	// pauses this long for each host and each peer, so that the cluster's cost does not grow with either.
+	pausePerHost = 5 * time.Microsecond
+	// choreWorkers is how many workers, on average, look at each poll for what only one needs to find.
+	choreWorkers = 4
+)
+
+// hasChores reports whether this worker, at this poll, is one of those that look for orphans and drained jobs.
+func (f *Frontier) hasChores() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return rand.IntN(max(f.share.offers[""], 1)) < choreWorkers
 }
 
 func (f *Frontier) join(tx *catalog.Tx, now time.Time) (err error) {
@@ -66,17 +88,29 @@ func (f *Frontier) updateShare(jobs []*Job) error {
 	if err != nil {
 		return err
 	}
-	quota := 0
+	for _, j := range jobs {
+		if err := j.ledger.catchUp(f.Ctx, accountKey{kind: "job"}, 0); err != nil {
+			return err
+		}
+	}
+	s := &f.share // only the coordinator changes what is read here
+	sameJobs := len(jobs) == len(s.counted) && !slices.ContainsFunc(s.counted, func(j *Job) bool { return f.job(j.Row.ID) != j })
+	isSame := sameJobs && maps.Equal(offers, s.offers)
+	if isSame && now.Sub(s.countedAt) < s.pause {
+		return nil
+	}
+	quota, pause := 0, time.Duration(0)
 	for _, j := range jobs {
 		peers := max(offers[j.Row.Label()], 1)
 		hosts, err := f.catalog.Frontier.DueHosts(f.Ctx, j.Row.ID, now, peers*f.cfg.Hosts)
-		if err == nil {
-			err = j.ledger.catchUp(f.Ctx, accountKey{kind: "job"})
-		}
 		if err != nil {
 			return err
 		}
-		quota += hosts/peers + 1
+		quota, pause = quota+hosts/peers+1, pause+time.Duration(hosts*(peers-1))*pausePerHost
+	}
+	s.counted, s.countedAt, s.pause = jobs, now, min(pause, 2*time.Minute)
+	if !isSame {
+		s.nextSearch = now
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -29,19 +30,8 @@ func (f *Frontier) coordinate() error {
 	defer poll.Stop()
 	for polled := true; ; {
 		jobs, err := f.followJobs()
-		if err == nil && polled {
-			err = f.adopt()
-		}
-		if err == nil && polled {
-			err = f.updateShare(jobs)
-		}
-		if err == nil && (f.leaseWanted.Swap(false) || polled) {
-			err = f.lease(jobs)
-		}
-		for _, j := range jobs {
-			if err == nil && j.busy.Load() == 0 {
-				err = f.settleIfDrained(j)
-			}
+		if err == nil {
+			err = f.attend(jobs, polled)
 		}
 		if err != nil {
 			return err
@@ -58,14 +48,37 @@ func (f *Frontier) coordinate() error {
 	}
 }
 
+// attend is one turn of the coordinator, which was woken or, if polled is set, has waited for pollInterval.
+func (f *Frontier) attend(jobs []*Job, polled bool) (err error) {
+	hasChores := polled && f.hasChores()
+	if hasChores {
+		err = f.adopt()
+	}
+	if err == nil && polled {
+		err = f.updateShare(jobs)
+	}
+	if err == nil && (f.leaseWanted.Swap(false) || polled) {
+		err = f.lease(jobs)
+	}
+	for _, j := range jobs {
+		if err == nil && j.busy.Load() == 0 && (j.worked.Swap(false) || hasChores || f.cfg.Cluster == nil) {
+			err = f.settleIfDrained(j)
+		}
+	}
+	if polled && f.cfg.Cluster != nil {
+		f.pages.requests.add(new(pageRequest))
+	}
+	return err
+}
+
 // notice passes on this process's changes to the catalog.
 func (f *Frontier) notice(change frontierdb.Change) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	wanted := change.Jobs
-	for q := range change.Queues {
+	for q, c := range change.Queues {
 		if h := f.hosts[q.Host]; h != nil {
-			h.notify(q.Job)
+			h.notify(queueChange{q.Job, c})
 		} else {
 			wanted = true
 		}
@@ -122,7 +135,7 @@ func (f *Frontier) followJobs() ([]*Job, error) {
 	for id, j := range jobs {
 		if f.jobs[id] != j {
 			for _, h := range f.hosts {
-				h.notify(0)
+				h.notify(queueChange{})
 			}
 		}
 	}
@@ -191,6 +204,9 @@ func (f *Frontier) lease(jobs []*Job) error {
 	f.mu.Lock()
 	room := f.share.quota - len(f.hosts)
 	f.mu.Unlock()
+	if room <= 0 || time.Now().Before(f.share.nextSearch) {
+		return nil
+	}
 	var wanted []rowid.Host
 	for i, j := range jobs {
 		if part := (room - len(wanted) + len(jobs) - i - 1) / (len(jobs) - i); part > 0 {
@@ -201,14 +217,14 @@ func (f *Frontier) lease(jobs []*Job) error {
 			wanted = append(wanted, f.withoutYielded(free)...)
 		}
 	}
+	if len(wanted) < room && f.share.pause > pollInterval {
+		f.share.nextSearch = time.Now().Add(f.share.pause/2 + rand.N(f.share.pause)) // so that the workers do not all search at once
+	}
 	if len(wanted) == 0 {
 		return nil
 	}
 	var leases []frontierdb.Lease
-	err := f.catalog.Update(f.Ctx, func(tx *catalog.Tx) (err error) {
-		if err := f.fence(tx); err != nil {
-			return err
-		}
+	err := f.catalog.Update(f.WriteCtx, func(tx *catalog.Tx) (err error) {
 		leases, err = tx.Frontier.Acquire(f.ID, wanted)
 		return err
 	})

@@ -4,6 +4,7 @@
 package frontier
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -50,8 +51,9 @@ const (
 type Frontier struct {
 	ID rowid.Worker
 	// Ctx ends when the work is to stop, WriteCtx only when the last writes are overdue.
+	// Transactions in WriteCtx are the worker's own, and fail once it has lost its leases. Those in Ctx are general ones.
 	Ctx, WriteCtx context.Context
-	// Writer's transactions fail once the worker has lost its leases.
+	// Writer commits in WriteCtx.
 	Writer *archive.Writer
 	// Polite is the way to every host, leased or not.
 	Polite polite.Hosts
@@ -60,6 +62,8 @@ type Frontier struct {
 	catalog  *catalog.Catalog
 	plan     Planner
 	fail     context.CancelCauseFunc
+	batches  batches
+	pages    pageDrawer
 	inFlight inFlight
 	memory   *semaphore.Weighted
 	work     sync.WaitGroup // hosts, tasks and settling
@@ -86,22 +90,24 @@ func Serve(ctx context.Context, cfg Config, setUp func(*Frontier) Planner) error
 	}
 	f.Ctx, f.fail = context.WithCancelCause(ctx)
 	defer f.fail(nil)
-	var abandon context.CancelFunc
-	f.WriteCtx, abandon = context.WithCancel(context.WithoutCancel(ctx))
+	lasting, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
 
 	now := time.Now()
 	f.lastBeat.Store(&now)
-	if err := f.catalog.Update(f.WriteCtx, func(tx *catalog.Tx) error { return f.join(tx, now) }); err != nil {
+	if err := f.catalog.Update(lasting, func(tx *catalog.Tx) error { return f.join(tx, now) }); err != nil {
 		return err
 	}
 	if cfg.Cluster != nil && cfg.Cluster.Joined != nil {
 		cfg.Cluster.Joined(int64(f.ID))
 	}
-	f.Writer = cfg.Archive.NewWriter(f.WriteCtx, archive.WriterOptions{Check: f.fence, Failed: f.fail})
+	f.WriteCtx = catalog.AsWorker(lasting, f.ID)
+	f.Writer = cfg.Archive.NewWriter(f.WriteCtx, archive.WriterOptions{Failed: f.fail})
+	f.setUpBatches()
+	f.pages.frontier, f.pages.spare, f.pages.requests.run = f, map[*Job]*sparePages{}, f.pages.serve
 	f.Polite.LoadRobots = f.catalog.Frontier.Robots
 	f.Polite.SaveRobots = func(file frontierdb.RobotsFile) {
-		f.Writer.UpdateSoon(func(tx *catalog.Tx) error { return tx.Frontier.SaveRobots(file) })
+		f.updateSoon(func(tx *catalog.Tx) error { return tx.Frontier.SaveRobots(file) })
 	}
 	f.Polite.Archive = func(c *warc.Capture) {
 		_, err := cfg.Archive.Captures.Append(c)
@@ -111,11 +117,17 @@ func Serve(ctx context.Context, cfg Config, setUp func(*Frontier) Planner) error
 	defer f.catalog.OnChange(f.notice)()
 
 	f.work.Go(f.heartbeat)
+	if f.catalog.IsShared() {
+		f.work.Go(f.watchInbox)
+	}
 	f.check(f.coordinate())
 	defer time.AfterFunc(stopGrace, abandon).Stop()
 	f.work.Wait()
 	f.check(f.Writer.Close())
-	err := f.catalog.Update(f.WriteCtx, func(tx *catalog.Tx) error { return tx.Frontier.RemoveWorker(f.ID) })
+	f.batches.updates.trips.Wait()
+	f.pages.requests.trips.Wait()
+	f.check(cmp.Or(f.pages.giveBack(true), cfg.Archive.Captures.Sync()))
+	err := f.catalog.Update(lasting, func(tx *catalog.Tx) error { return tx.Frontier.RemoveWorker(f.ID) })
 	if cause := context.Cause(f.Ctx); !errors.Is(cause, errJobEnded) && !errors.Is(cause, context.Cause(ctx)) {
 		return cause
 	}
@@ -139,6 +151,7 @@ func (f *Frontier) Go(j *Job, priority int, size int64, release func(), rest fun
 		release()
 		f.memory.Release(weight)
 		if j.busy.Add(-1) == 0 {
+			j.worked.Store(true)
 			signal(f.wake)
 		}
 	})
@@ -156,23 +169,25 @@ func (f *Frontier) check(err error) (ok bool) {
 func (f *Frontier) heartbeat() {
 	for retry.Sleep(f.Ctx, f.cfg.LeaseTerm/4) == nil {
 		now := time.Now()
-		beat := func(tx *catalog.Tx) error {
-			last := *f.lastBeat.Load()
-			byWall, monotonic := now.Round(0).Sub(last.Round(0)), now.Sub(last)
-			if byWall < monotonic-time.Second {
-				if err := resetFutureDueTimes(tx, now); err != nil {
-					return err
-				}
-			}
-			return errors.Join(tx.Frontier.Heartbeat(f.ID, now, f.cfg.LeaseTerm), tx.Frontier.ReportFetches(f.ID, f.inFlight.oldest()))
-		}
-		if f.check(f.catalog.Update(f.Ctx, beat)) {
+		if f.check(f.beat(now)) {
 			if f.overdue() {
 				f.lastLateBeat.Store(new(time.Now()))
 			}
 			f.lastBeat.Store(&now)
 		}
 	}
+}
+
+func (f *Frontier) beat(now time.Time) error {
+	last := *f.lastBeat.Load()
+	if byWall := now.Round(0).Sub(last.Round(0)); byWall < now.Sub(last)-time.Second {
+		if err := f.catalog.Update(f.Ctx, func(tx *catalog.Tx) error { return resetFutureDueTimes(tx, now) }); err != nil {
+			return err
+		}
+	}
+	return f.catalog.Update(catalog.AsWorker(f.Ctx, f.ID), func(tx *catalog.Tx) error {
+		return cmp.Or(tx.Frontier.Heartbeat(f.ID, now, f.cfg.LeaseTerm), tx.Frontier.ReportFetches(f.ID, f.inFlight.oldest()))
+	})
 }
 
 // resetFutureDueTimes frees the hosts that were put off by a clock that has since stepped back.
@@ -203,7 +218,7 @@ func (f *Frontier) AwaitLease(ctx context.Context) error {
 	return nil
 }
 
-// fence fails a transaction unless the worker still holds its leases.
+// fence fails a general transaction unless the worker still holds its leases.
 func (f *Frontier) fence(tx *catalog.Tx) error { return tx.Frontier.Fence(f.ID) }
 
 func signal(c chan struct{}) {

@@ -1,7 +1,6 @@
 package frontier
 
 import (
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -14,8 +13,6 @@ import (
 )
 
 const (
-	// lookahead is how many URLs of a queue are taken into memory at a time.
-	lookahead = 64
 	// linger is how long a host with nothing to fetch is kept, in case its pages link to more.
 	linger = time.Second
 	// A host that must wait longer than this is released until it is due.
@@ -43,40 +40,39 @@ type host struct {
 	wantedElsewhere bool
 	shed            bool // it is being given up to even out the shares; guarded by the Frontier's mu
 
-	inbox    sync.Mutex
+	news     sync.Mutex // guards what follows
 	returned []rowid.URL
-	changed  map[rowid.Job]bool
+	changes  []queueChange
 }
 
-// A lane is the head of one job's queue.
-type lane struct {
-	job  *Job
-	head []rowid.URL
-	read time.Time // when head was read; zero if it is out of date
+// A queueChange is news of a job's queue or, with job 0, of the jobs.
+type queueChange struct {
+	job rowid.Job
+	*frontierdb.QueueChange
 }
 
 func newHost(f *Frontier, l frontierdb.Lease) *host {
-	return &host{frontier: f, lease: l, taken: map[rowid.URL]bool{}, changed: map[rowid.Job]bool{}, wake: make(chan struct{}, 1)}
+	return &host{frontier: f, lease: l, taken: map[rowid.URL]bool{}, wake: make(chan struct{}, 1)}
 }
 
-// notify tells the host that a job's queue has changed or, with 0, that the jobs have.
-func (h *host) notify(job rowid.Job) {
-	h.inbox.Lock()
-	h.changed[job] = true
-	h.inbox.Unlock()
+// notify tells the host of a change.
+func (h *host) notify(c queueChange) {
+	h.news.Lock()
+	h.changes = append(h.changes, c)
+	h.news.Unlock()
 	signal(h.wake)
 }
 
 // take marks the URL at the head of a lane as taken. release must be called once the catalog shows what became of it.
 func (h *host) take(l *lane) (release func()) {
-	id := l.head[0]
-	l.head, h.taken[id] = l.head[1:], true
+	id := l.pop()
+	h.taken[id] = true
 	h.lanes = append(slices.DeleteFunc(h.lanes, func(other *lane) bool { return other == l }), l)
 	h.working.Add(1)
 	return sync.OnceFunc(func() {
-		h.inbox.Lock()
+		h.news.Lock()
 		h.returned = append(h.returned, id)
-		h.inbox.Unlock()
+		h.news.Unlock()
 		signal(h.wake)
 		h.working.Done()
 	})
@@ -99,7 +95,7 @@ func (h *host) run() {
 	}
 	f.mu.Unlock()
 	h.lease.Politeness = h.polite.Save()
-	if f.Writer.Update(func(tx *catalog.Tx) error { return tx.Frontier.Release(f.ID, h.lease, notBefore) }) == nil {
+	if f.Update(func(tx *catalog.Tx) error { return tx.Frontier.Release(f.ID, h.lease, notBefore) }) == nil {
 		f.wantLease()
 	}
 }
@@ -158,24 +154,31 @@ func (h *host) untilRetry() time.Duration {
 // next returns the lane whose turn it is, with a URL at its head, or nil.
 func (h *host) next() (*lane, error) {
 	// Released URLs leave taken before a queue is read, or a stale read could offer one twice.
-	h.inbox.Lock()
+	h.news.Lock()
 	for _, id := range h.returned {
 		delete(h.taken, id)
 	}
-	changed := slices.Collect(maps.Keys(h.changed))
-	anyReturned := len(h.returned) > 0
-	h.returned = h.returned[:0]
-	clear(h.changed)
-	h.inbox.Unlock()
+	changes, anyReturned := h.changes, len(h.returned) > 0
+	h.changes, h.returned = nil, h.returned[:0]
+	h.news.Unlock()
 
 	now, retries := time.Now(), len(h.retries)
 	h.retries = slices.DeleteFunc(h.retries, func(due time.Time) bool { return !due.After(now) })
 	for _, l := range h.lanes {
-		if slices.Contains(changed, l.job.Row.ID) || len(h.retries) < retries || anyReturned && len(l.head) == 0 {
-			l.read, changed = time.Time{}, slices.DeleteFunc(changed, func(id rowid.Job) bool { return id == l.job.Row.ID })
+		if len(h.retries) < retries {
+			l.read = time.Time{}
+		}
+		l.whole = l.whole && (!anyReturned || !l.passedOver) // one may have gone back into its queue
+	}
+	newJobs := false
+	for _, c := range changes {
+		if i := slices.IndexFunc(h.lanes, func(l *lane) bool { return l.job.Row.ID == c.job }); i >= 0 {
+			h.lanes[i].revise(c.QueueChange)
+		} else {
+			newJobs = true
 		}
 	}
-	if len(changed) > 0 || now.Sub(h.listed) > 10*pollInterval {
+	if newJobs || now.Sub(h.listed) > 10*pollInterval {
 		if err := h.listLanes(); err != nil {
 			return nil, err
 		}
@@ -184,17 +187,12 @@ func (h *host) next() (*lane, error) {
 		if l.job.Ctx.Err() != nil {
 			continue
 		}
-		if l.read.IsZero() || len(l.head) == 0 && now.Sub(l.read) >= pollInterval {
-			head, err := h.frontier.catalog.Frontier.DueURLs(h.frontier.Ctx, frontierdb.Queue{Job: l.job.Row.ID, Host: h.lease.Host}, now, lookahead+len(h.taken))
-			if err != nil {
+		if l.needsReading(now) {
+			if err := h.readHead(l, now); err != nil {
 				return nil, err
 			}
-			l.head, l.read = slices.DeleteFunc(head, func(id rowid.URL) bool { return h.taken[id] }), now
 		}
 		if len(l.head) > 0 {
-			if len(l.head) == 1 {
-				l.read = time.Time{}
-			}
 			return l, nil
 		}
 	}
@@ -204,12 +202,15 @@ func (h *host) next() (*lane, error) {
 // listLanes gives each running job that wants something of the host a lane.
 // Its place is random, because a host with a long delay makes only one request in a lease.
 func (h *host) listLanes() error {
-	ids, err := h.frontier.catalog.Frontier.WaitingJobs(h.frontier.Ctx, h.lease.Host)
+	request := &laneRequest{host: h.lease.Host}
+	err := h.frontier.batches.lanes.do(request)
+	ids := request.jobs
 	h.listed, h.wantedElsewhere = time.Now(), h.frontier.anyForeign(ids)
 	h.lanes = slices.DeleteFunc(h.lanes, func(l *lane) bool { return l.job.Ctx.Err() != nil })
 	for _, id := range ids {
 		if j := h.frontier.job(id); j != nil && !slices.ContainsFunc(h.lanes, func(l *lane) bool { return l.job == j }) {
 			h.lanes = slices.Insert(h.lanes, rand.IntN(len(h.lanes)+1), &lane{job: j})
+			j.ledger.expire(accountKey{"host", h.lease.Name}) // another worker may have had the host meanwhile
 		}
 	}
 	return err

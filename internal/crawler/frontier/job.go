@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
@@ -22,6 +23,8 @@ type Plan struct {
 	Delay   time.Duration
 	// Every, if not 0, is the time between rounds.
 	Every time.Duration
+	// ScopeByDomain is set if the names in the job's scope are registrable domains.
+	ScopeByDomain bool
 	// Prune retracts the documents that their source has stopped listing.
 	Prune bool
 	// ReadsEndpoints is set if the job may read pages of SPARQL endpoints.
@@ -56,6 +59,7 @@ type Job struct {
 	withdrawErr error
 
 	busy     atomic.Int64 // URLs between their queue and their outcome
+	worked   atomic.Bool  // some have been, since the coordinator last asked whether the job has drained
 	settling atomic.Bool  // stays set once the round has ended
 }
 
@@ -64,6 +68,9 @@ func (f *Frontier) newJob(row frontierdb.Job) (_ *Job, err error) {
 	j.Recipe.Store(row.Recipe)
 	j.plan, j.handler, err = f.plan(j)
 	if err != nil {
+		return nil, err
+	}
+	if err := f.importEntries(row.ID); err != nil {
 		return nil, err
 	}
 	j.ledger = ledger{limits: j.plan.Budgets, catalog: f.catalog, job: row.ID, since: row.Since}
@@ -79,4 +86,15 @@ func (f *Frontier) job(id rowid.Job) *Job {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.jobs[id]
+}
+
+// importEntries gives a job from before catalogs had entries its own, which a worker's transactions cannot do.
+func (f *Frontier) importEntries(job rowid.Job) error {
+	if pass, err := f.catalog.Frontier.Pass(f.Ctx, job); err != nil || pass.Stamp != 0 {
+		return err
+	}
+	return f.catalog.Update(f.Ctx, func(tx *catalog.Tx) error {
+		_, err := tx.Frontier.Pass(job)
+		return err
+	})
 }

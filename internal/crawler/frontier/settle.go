@@ -132,6 +132,9 @@ func (f *Frontier) claimSettling(j *Job) (claimed bool, err error) {
 		if drained, err := tx.Frontier.Drained(f.Ctx, j.Row.ID); err != nil || !drained {
 			return err
 		}
+		if found, err := tx.Frontier.Readmit(j.Row.ID, j.plan.ScopeByDomain); err != nil || found {
+			return err
+		}
 		claimed, err = tx.Frontier.ClaimSettling(j.Row.ID, f.ID)
 		return err
 	})

@@ -2,8 +2,6 @@ package frontier
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
@@ -26,7 +24,7 @@ type Turn struct {
 // offer gives the URL at the head of a lane its turn.
 func (h *host) offer(l *lane) (wait time.Duration, err error) {
 	j := l.job
-	task, err := h.frontier.catalog.Frontier.Task(h.frontier.Ctx, l.head[0])
+	task, err := h.firstTask(l)
 	if err != nil {
 		return 0, err
 	}
@@ -58,27 +56,20 @@ func (t *Turn) TakePage() (refusal string, err error) {
 		return j.ledger.admit(f.Ctx, host, 1)
 	}
 	domain := weburl.Domain(host)
-	if err := j.ledger.catchUp(f.Ctx, accountKey{"host", host}, accountKey{"domain", domain}); err != nil {
+	err = cmp.Or(j.ledger.catchUp(f.Ctx, accountKey{"host", host}, hostTurn), j.ledger.catchUp(f.Ctx, accountKey{"domain", domain}, pollInterval))
+	if err != nil {
 		return "", err
 	}
-	refusal, err = j.ledger.admit(f.Ctx, host, 1)
-	if refusal != "" || err != nil || j.plan.Budgets.Job.Pages+j.plan.Budgets.Domain.Pages == 0 {
+	if j.plan.Budgets.Job.Pages+j.plan.Budgets.Domain.Pages == 0 {
+		return j.ledger.admit(f.Ctx, host, 1)
+	}
+	if refusal, err = t.SpentBudget(); refusal == "" && err == nil {
+		refusal, err = f.pages.take(j, domain)
+	}
+	if refusal != "" || err != nil {
 		return refusal, err
 	}
-	err = f.Writer.Update(func(tx *catalog.Tx) error {
-		take := func(kind, domain string, limit int64) error {
-			if limit == 0 || refusal != "" {
-				return nil
-			}
-			granted, err := tx.Frontier.TakePage(j.Row.ID, domain, limit)
-			if !granted {
-				refusal = fmt.Sprintf("the %s's budget of %d pages is spent", kind, limit)
-			}
-			return err
-		}
-		return errors.Join(take("domain", domain, j.plan.Budgets.Domain.Pages), take("job", "", j.plan.Budgets.Job.Pages))
-	})
-	return refusal, err
+	return "", j.ledger.spendPage(f.Ctx, host)
 }
 
 // Charge adds the bytes and the time of a fetch to the budgets. A failure stops the worker.
@@ -112,7 +103,7 @@ func (t *Turn) AwaitGate(priority int) (bool, error) {
 // ChargeNow is Charge for a download that is still going on. It adds to the job's counts too.
 func (t *Turn) ChargeNow(cost Budget) {
 	t.Charge(cost)
-	t.host.frontier.Writer.UpdateSoon(func(tx *catalog.Tx) error {
+	t.host.frontier.updateSoon(func(tx *catalog.Tx) error {
 		tx.Frontier.AddToSum(t.Task.Queue, frontierdb.SumBytes, cost.Bytes)
 		tx.Frontier.AddToSum(t.Task.Queue, frontierdb.SumMillis, cost.Time.Milliseconds())
 		return nil

@@ -12,7 +12,7 @@ import (
 // commit stores an item, and records its outcome and links.
 func (it *Item) commit() error {
 	it.doc.WithResult = it.conclude
-	return it.proc.writer.Commit(&it.doc.Write)
+	return it.proc.frontier.Writer.Commit(&it.doc.Write)
 }
 
 // conclude runs in the transaction that records the commit.

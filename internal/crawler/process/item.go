@@ -77,12 +77,16 @@ func (it *Item) Postpone(reply *polite.Reply, failure error, due time.Time) erro
 
 // write records the item's cost, and runs f in the same transaction.
 func (it *Item) write(f func(*catalog.Tx) error) error {
-	return it.proc.writer.Update(func(tx *catalog.Tx) error {
-		tx.Frontier.AddToSum(it.task.Queue, frontierdb.SumPages, it.Cost.Pages)
-		tx.Frontier.AddToSum(it.task.Queue, frontierdb.SumBytes, it.Cost.Bytes)
-		tx.Frontier.AddToSum(it.task.Queue, frontierdb.SumMillis, it.Cost.Time.Milliseconds())
+	return it.proc.frontier.Update(func(tx *catalog.Tx) error {
+		it.addCost(tx)
 		return f(tx)
 	})
+}
+
+func (it *Item) addCost(tx *catalog.Tx) {
+	tx.Frontier.AddToSum(it.task.Queue, frontierdb.SumPages, it.Cost.Pages)
+	tx.Frontier.AddToSum(it.task.Queue, frontierdb.SumBytes, it.Cost.Bytes)
+	tx.Frontier.AddToSum(it.task.Queue, frontierdb.SumMillis, it.Cost.Time.Milliseconds())
 }
 
 // A reply is what a capture is read from: the answer in memory, or its record in WARC.
@@ -122,11 +126,9 @@ func (it *Item) Store(a *polite.Answer, recorded func()) error {
 	if repeats {
 		it.doc.Capture.Original, it.doc.Capture.Size, it.doc.Capture.Digest = original.ID, original.Size, original.Digest
 	}
-	err = it.write(func(tx *catalog.Tx) error {
+	err = it.proc.frontier.Record(&it.doc.Capture, func(tx *catalog.Tx) error {
+		it.addCost(tx)
 		tx.Frontier.AddToSum(it.task.Queue, frontierdb.SumFetched, 1)
-		if err := tx.Captures.AddCaptures([]*capturedb.Capture{&it.doc.Capture}, time.Now()); err != nil {
-			return err
-		}
 		return tx.Frontier.AddPending(it.proc.worker, &it.doc.Capture, it.recipe)
 	})
 	if err != nil {

@@ -35,9 +35,9 @@ import (
 type Processor struct {
 	archive       *archive.Archive
 	worker        rowid.Worker
-	writer        *archive.Writer
+	frontier      *frontier.Frontier
 	hosts         *polite.Hosts
-	ctx, writeCtx context.Context // those of the Frontier
+	ctx, writeCtx context.Context // those of the Frontier, both for the worker's transactions
 	// Small and large bodies wait for readers of their own, so that a dump starves no page.
 	smallReaders, largeReaders chan struct{}
 	browsers                   *render.Pool
@@ -50,7 +50,7 @@ type Processor struct {
 func New(a *archive.Archive, f *frontier.Frontier) *Processor {
 	cores := runtime.GOMAXPROCS(0)
 	return &Processor{
-		archive: a, worker: f.ID, writer: f.Writer, hosts: &f.Polite, ctx: f.Ctx, writeCtx: f.WriteCtx,
+		archive: a, worker: f.ID, frontier: f, hosts: &f.Polite, ctx: catalog.AsWorker(f.Ctx, f.ID), writeCtx: f.WriteCtx,
 		smallReaders: make(chan struct{}, 2*cores), largeReaders: make(chan struct{}, cores),
 		browsers: render.NewPool(), recipes: map[int64]func() (*recipe.Recipe, error){},
 	}

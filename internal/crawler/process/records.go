@@ -49,7 +49,10 @@ func (it *Item) storeRecords(all []listing.Record) error {
 		}
 	}
 	slices.Reverse(records)
-	if err := it.proc.writer.Update(func(tx *catalog.Tx) error { return it.addRecords(tx, records) }); err != nil {
+	if err := it.proc.archive.Captures.Sync(); err != nil {
+		return err
+	}
+	if err := it.proc.archive.Catalog.Update(it.proc.writeCtx, func(tx *catalog.Tx) error { return it.addRecords(tx, records) }); err != nil {
 		return err
 	}
 	var readers errgroup.Group
@@ -112,6 +115,13 @@ func (it *Item) addRecords(tx *catalog.Tx, records []*record) (err error) {
 	depth := it.job.plan.Rules.Depth // the links of a catalogue's records are not followed
 	if it.task.Flags&frontierdb.IsEndpoint != 0 {
 		depth = it.task.Depth
+	}
+	names := make([]string, len(records))
+	for i, r := range records {
+		names[i] = r.Name
+	}
+	if err := tx.Frontier.LockRecords(it.task.Job, names); err != nil {
+		return err
 	}
 	var captures []*capturedb.Capture
 	for _, r := range records {

@@ -78,7 +78,7 @@ func (it *Item) requeueWithCookies(tx *catalog.Tx, id rowid.URL) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(tx.Frontier.Refetch(task), tx.Frontier.ClearMoved(id),
+	return errors.Join(tx.Frontier.Refetch(task), tx.Frontier.ClearMoved(task.Queue, id),
 		tx.Frontier.Postpone(task, time.Now(), 0, "to be tried again with the cookie that its redirect set"))
 }
 

@@ -128,7 +128,7 @@ func (it *Item) commitRendered() error {
 		return cmp.Or(tx.Frontier.RemovePending(it.doc.Capture.ID), it.addLinks(tx),
 			tx.Captures.AddCaptures([]*capturedb.Capture{&c}, time.Now()), tx.Frontier.AddPending(it.proc.worker, &c, it.recipe))
 	}
-	if err := it.proc.writer.Commit(&it.doc.Write); err != nil {
+	if err := it.proc.frontier.Writer.Commit(&it.doc.Write); err != nil {
 		return err
 	}
 	page.doc.Capture, page.doc.Document = c, it.task.Before

@@ -165,7 +165,7 @@ func (r *Round) movedItem(ctx context.Context, m move, now time.Time) (*ingest.I
 		if it.Changed {
 			r.countRemoval(tx, m.from.URL)
 		}
-		return tx.Frontier.ClearMoved(m.from.ID)
+		return tx.Frontier.ClearMoved(frontierdb.QueueOf(m.from.Job, m.from.URL), m.from.ID)
 	}
 	return it, nil
 }

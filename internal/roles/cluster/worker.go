@@ -58,6 +58,10 @@ type Heartbeat struct {
 	Failure string `json:"failure,omitempty"`
 }
 
+// workerConnections is how many connections to Postgres a worker opens. Its writes take
+// turns on one, and its hosts share their reads on the other.
+const workerConnections = 2
+
 // RunWorker crawls as its orders say, until ctx or its input ends. Any failure
 // ends it too: what it held is in the catalog, and its supervisor starts another.
 func RunWorker(ctx context.Context, version string, input io.Reader, output io.Writer) (err error) {
@@ -74,7 +78,7 @@ func RunWorker(ctx context.Context, version string, input io.Reader, output io.W
 	if err := json.NewDecoder(input).Decode(&orders); err != nil {
 		return fmt.Errorf("reading the supervisor's orders: %w", err)
 	}
-	orders.Version = version
+	orders.Version, orders.PostgresConnections = version, min(orders.PostgresConnections, workerConnections)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {

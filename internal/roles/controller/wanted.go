@@ -38,7 +38,11 @@ func readDemand(ctx context.Context, c *catalog.Catalog, crawlers []memberdb.Cra
 		d[job.Label()] += hosts
 	}
 	orphans, err := c.Frontier.Orphans(ctx, 0, 1)
-	if len(orphans) > 0 {
+	if err != nil {
+		return nil, err
+	}
+	hasParcels, err := c.Frontier.HasOrphanedParcels(ctx)
+	if len(orphans) > 0 || hasParcels {
 		d[""] = max(d[""], 1)
 	}
 	return d, err

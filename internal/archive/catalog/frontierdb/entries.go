@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -136,7 +137,7 @@ func (r Reader) Pass(ctx context.Context, id rowid.Job) (Pass, error) {
 	return p, nil
 }
 
-// Pass is Reader.Pass, with a stamp for every job.
+// Pass is Reader.Pass, with a stamp for every job. Only a general transaction can give it one.
 func (tx *Tx) Pass(job rowid.Job) (Pass, error) {
 	if p, known := tx.passes[job]; known {
 		return p, nil
@@ -174,6 +175,9 @@ func (tx *Tx) importEntries() error {
 }
 
 func (tx *Tx) importJob(ctx context.Context, job rowid.Job) error {
+	if err := tx.writeAlone(); err != nil {
+		return err
+	}
 	stamp, err := tx.db.Reserve("stamp", 1)
 	if err == nil {
 		err = tx.db.Exec(`UPDATE jobs SET stamp = ? WHERE id = ?`, stamp, job)
@@ -185,14 +189,13 @@ func (tx *Tx) importJob(ctx context.Context, job rowid.Job) error {
 		if err != nil {
 			return err
 		}
-		var links []Link
 		if v.Listed > 0 && v.Link != ByRedirect.String() && v.Flags&(Refused|Unlisted) == 0 {
-			links = append(links, Link{URL: v.URL, Via: v.ViaID, Listed: v.Listed, Flags: v.Flags})
+			tx.gatherEntry(newIncomingLink(job, Link{URL: v.URL, Via: v.ViaID, Listed: v.Listed, Flags: v.Flags}))
 		}
 		if v.Target != "" {
-			links = append(links, Link{URL: v.Target, Via: v.ID, Relation: ByRedirect})
+			tx.gatherEntry(newIncomingLink(job, Link{URL: v.Target, Via: v.ID, Relation: ByRedirect}))
 		}
-		if err := tx.AddEntries(job, links); err != nil {
+		if err := tx.apply(); err != nil { // a later page finds its first one among the entries
 			return err
 		}
 	}
@@ -220,65 +223,102 @@ func kindOf(l *Link) (EntryKind, bool) {
 	return PageEntry, true
 }
 
-// AddEntries records what a job's links say about who names what. AddLinks does so itself.
-func (tx *Tx) AddEntries(job rowid.Job, links []Link) error {
-	for i := range links {
-		if err := tx.addEntry(job, &links[i]); err != nil {
+// gatherEntry records what a link says about who names what.
+func (tx *Tx) gatherEntry(l *incomingLink) {
+	if _, makesOne := kindOf(&l.Link); makesOne && l.Refusal == "" {
+		tx.gathered.entries = append(tx.gathered.entries, l)
+	}
+}
+
+var upsertEntries = sqldb.Insert("entries", "hash, owner, listing, host, name text, kind, seen, state", upsertEntry)
+
+func (b *batch) writeEntries() error {
+	pages, err := b.listingPages()
+	if err != nil {
+		return err
+	}
+	type entry struct {
+		*incomingLink
+		pass    Pass
+		listing int64
+		kind    EntryKind
+	}
+	var entries []entry
+	for _, l := range b.entries {
+		e := entry{incomingLink: l}
+		if e.pass, err = b.Pass(l.queue.Job); err != nil {
+			return err
+		}
+		e.kind, _ = kindOf(&l.Link)
+		from, known := pages[l.Via]
+		if e.listing = from.hash; e.kind.Lists() {
+			e.listing = from.first
+		}
+		wanted := e.kind != SeedEntry && e.kind != AlternateEntry
+		if e.pass.Owner.IsSource() {
+			wanted = b.isInScope(l)
+		}
+		if wanted && (known || l.Via == 0) && l.hash != e.listing { // the listing's row may have expired
+			entries = append(entries, e)
+		}
+	}
+	slices.SortStableFunc(entries, func(x, y entry) int {
+		return cmp.Or(cmp.Compare(x.pass.Owner, y.pass.Owner), cmp.Compare(x.listing, y.listing), cmp.Compare(x.hash, y.hash))
+	})
+	for _, e := range entries {
+		err := b.db.Add(upsertEntries, e.hash, int64(e.pass.Owner), e.listing, int64(e.queue.Host), sqldb.Clean(e.URL), int64(e.kind), e.pass.Stamp, int64(Named))
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (tx *Tx) addEntry(job rowid.Job, l *Link) error {
-	kind, makesOne := kindOf(l)
-	if !makesOne || l.Refusal != "" {
-		return nil
-	}
-	p, err := tx.Pass(job)
-	if err != nil || !p.Owner.IsSource() && (kind == SeedEntry || kind == AlternateEntry) {
-		return err
-	}
-	if in, err := tx.inScope(job, l.Scope); err != nil || !in && p.Owner.IsSource() {
-		return err
-	}
-	var from listingPage
-	if l.Via != 0 {
-		if from, err = tx.listingPage(p, l.Via); err != nil {
-			return sqldb.IgnoreNotFound(err) // its row has expired
-		}
-	}
-	listing := from.hash
-	if kind.Lists() {
-		listing = from.first
-	}
-	host, hash := rowid.Key(l.URL)
-	if hash == listing {
-		return nil
-	}
-	return tx.db.Exec(`INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, 0)`+upsertEntry,
-		int64(p.Owner), listing, hash, int64(host), sqldb.Clean(l.URL), int64(kind), p.Stamp)
-}
-
 // A listingPage is the hash of a URL, and that of the first page of the listing that it is a page of.
 type listingPage struct{ hash, first int64 }
 
-func (tx *Tx) listingPage(p Pass, id rowid.URL) (page listingPage, err error) {
-	if page, known := tx.pages[id]; known {
-		return page, nil
-	}
-	var flags Flags
-	if err := tx.db.One(tx.db.Context(), `SELECT hash, flags FROM urls WHERE id = ?`, []any{int64(id)}, &page.hash, &flags); err != nil {
-		return page, err
-	}
-	page.first = page.hash
-	if flags.IsLaterPage() {
-		if page.first, err = tx.firstPage(p, page.hash); err != nil {
-			return page, err
+var selectListingPages = sqldb.Select("id", `SELECT job, hash, flags FROM urls WHERE id = @id`)
+
+// listingPages returns the URLs that the batch's entries were found on.
+func (b *batch) listingPages() (map[rowid.URL]listingPage, error) {
+	var ids []rowid.URL
+	for _, l := range b.entries {
+		if l.Via != 0 {
+			ids = append(ids, l.Via)
 		}
 	}
-	tx.pages[id] = page
-	return page, nil
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	slices.Sort(ids)
+	ids = slices.Compact(ids)
+	rows := make([][]any, len(ids))
+	for i, id := range ids {
+		rows[i] = []any{id}
+	}
+	pages, later := map[rowid.URL]listingPage{}, map[rowid.URL]rowid.Job{}
+	var job, hash, flags int64
+	err := cmp.Or(b.db.FindLater(selectListingPages, rows, []any{&job, &hash, &flags}, func(i int) {
+		pages[ids[i]] = listingPage{hash, hash}
+		if Flags(flags).IsLaterPage() {
+			later[ids[i]] = rowid.Job(job)
+		}
+	}), b.db.Flush())
+	if err != nil {
+		return nil, err
+	}
+	for id, job := range later {
+		page := pages[id]
+		p, err := b.Pass(job)
+		if err == nil {
+			page.first, err = b.firstPage(p, page.hash)
+		}
+		if err != nil {
+			return nil, err
+		}
+		pages[id] = page
+	}
+	return pages, nil
 }
 
 // IsLaterPage reports whether the flags are those of a listing's page other than its first.
@@ -310,11 +350,14 @@ func (tx *Tx) DropListing(job rowid.Job, seed string) error {
 		return err
 	}
 	host, hash := rowid.Key(seed)
-	return tx.db.Exec(`INSERT INTO entries VALUES (?, 0, ?, ?, ?, ?, 0, 1) ON CONFLICT DO NOTHING`, p.Owner, hash, host, seed, EndpointEntry)
+	return tx.later(Queue{job, host}, func() error {
+		return tx.db.Exec(`INSERT INTO entries VALUES (?, 0, ?, ?, ?, ?, 0, 1) ON CONFLICT DO NOTHING`, p.Owner, hash, host, seed, EndpointEntry)
+	})
 }
 
 // EraseEntries deletes the entries that name what a selection picks.
-func (tx *Tx) EraseEntries(s weburl.Selection) (err error) {
+func (tx *Tx) EraseEntries(s weburl.Selection) error {
+	err := tx.writeAlone()
 	for _, host := range s.Hosts {
 		err = cmp.Or(err, tx.db.Exec(`DELETE FROM entries WHERE host = ?`, rowid.HostOf(host)))
 	}

@@ -1,6 +1,7 @@
 package frontierdb
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,8 +43,11 @@ func (tx *Tx) ReleasePending(c capturedb.Capture) error {
 	if c.Kind != capturedb.Fetched {
 		return nil
 	}
+	if err := tx.writeAlone(); err != nil {
+		return err
+	}
 	if n, err := tx.db.Affect(`DELETE FROM pending WHERE capture = ?`, c.ID); err != nil || n == 0 {
 		return err
 	}
-	return tx.Refetch(Task{ID: c.URL, Queue: QueueOf(c.Job, c.Document), URL: c.Document})
+	return cmp.Or(tx.Refetch(Task{ID: c.URL, Queue: QueueOf(c.Job, c.Document), URL: c.Document}), tx.apply())
 }

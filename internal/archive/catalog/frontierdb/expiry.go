@@ -50,7 +50,10 @@ func (tx *Tx) ExpireLog(id rowid.Job) (deleted int64, err error) {
 		}
 		return deleted, tx.SaveJob(&job)
 	}
-	for _, table := range []string{"tallies", "scopes", "queues"} {
+	if err := tx.writeAlone(); err != nil { // a worker that releases a host looks at all its queues
+		return 0, err
+	}
+	for _, table := range []string{"counts", "page_budgets", "page_holders", "scopes", "queues"} {
 		if err := tx.db.Exec(`DELETE FROM `+table+` WHERE job = ?`, id); err != nil {
 			return 0, err
 		}

@@ -1,5 +1,8 @@
 // Package frontierdb is the catalog's record of crawling: jobs, their URLs and
 // queues, the log of what became of each URL, and the leases of workers.
+//
+// The workers of a cluster write side by side. What a page changes is gathered by its transaction,
+// and written at the end in a few statements on sets: apply.go has the order, and why it is safe.
 package frontierdb
 
 import (
@@ -8,6 +11,7 @@ import (
 )
 
 // A Reader has the reads, which work both in a transaction and outside one.
+// They do not see what a transaction has only gathered.
 type Reader struct{ db *sqldb.Reader }
 
 // NewReader returns a Reader.
@@ -18,33 +22,22 @@ type Tx struct {
 	Reader
 	db *sqldb.Tx
 
-	// Changes to queues and counts are gathered, so that a batch of documents updates each such row once.
-	change  Change
-	tallies map[tallyKey]int64
+	gathered gathered
+	// Each queue's counts and its due time are written once, by Finish.
+	change   Change
+	counts   map[Queue]counts
+	countErr error
+	captured []rowid.URL
 
-	// What the transaction has already looked up or written.
-	hosts      map[rowid.Host]bool
-	predicates map[string]int64
-	scopes     map[scopeKey]bool
-	passes     map[rowid.Job]Pass
-	pages      map[rowid.URL]listingPage
+	passes map[rowid.Job]Pass
 }
 
 // NewTx returns a Tx.
 func NewTx(db *sqldb.Tx) *Tx {
 	return &Tx{
-		Reader: Reader{&db.Reader}, db: db, change: Change{Queues: map[Queue]int{}}, tallies: map[tallyKey]int64{},
-		hosts: map[rowid.Host]bool{}, predicates: map[string]int64{}, scopes: map[scopeKey]bool{},
-		passes: map[rowid.Job]Pass{}, pages: map[rowid.URL]listingPage{},
+		Reader: Reader{&db.Reader}, db: db,
+		change: Change{Queues: map[Queue]*QueueChange{}}, counts: map[Queue]counts{}, passes: map[rowid.Job]Pass{},
 	}
-}
-
-// Finish writes the counts and queues that the transaction has gathered, and returns what it changed.
-func (tx *Tx) Finish() (Change, error) {
-	if err := tx.writeQueues(); err != nil {
-		return Change{}, err
-	}
-	return tx.change, tx.writeTallies()
 }
 
 // A Change tells a worker in this process what a transaction did, sooner than
@@ -52,6 +45,14 @@ func (tx *Tx) Finish() (Change, error) {
 type Change struct {
 	// Jobs is set if a job was added or changed its state.
 	Jobs bool
-	// Queues holds the queues that gained URLs, each with the best new priority.
-	Queues map[Queue]int
+	// Queues holds the queues that gained URLs.
+	Queues map[Queue]*QueueChange
+}
+
+// A QueueChange is what a transaction did to one queue.
+type QueueChange struct {
+	// Priority is the best among the URLs that it queued or revised.
+	Priority int
+	// Revised holds the URLs that were queued already, and whose Task is no longer the same.
+	Revised []rowid.URL
 }

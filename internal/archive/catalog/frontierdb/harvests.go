@@ -19,6 +19,10 @@ func (r Reader) HarvestState(ctx context.Context, job rowid.Job, service int64) 
 
 // SaveHarvest keeps the state after a request to a service, and whether the request is Partial.
 func (tx *Tx) SaveHarvest(t Task, state []byte, partial bool) error {
+	return tx.later(t.Queue, func() error { return tx.saveHarvest(t, state, partial) })
+}
+
+func (tx *Tx) saveHarvest(t Task, state []byte, partial bool) error {
 	var series string
 	if err := tx.db.One(tx.db.Context(), `SELECT series FROM jobs WHERE id = ?`, []any{t.Job}, &series); err != nil {
 		return err
@@ -44,23 +48,33 @@ func (tx *Tx) QueueRequest(after Task, url string) error {
 	if err := tx.AddLinks(after.Job, []Link{l}); err != nil {
 		return err
 	}
+	tx.gathered.links[len(tx.gathered.links)-1].atOnce = true
 	return tx.RequeueRequest(after.Job, url)
 }
 
 // RequeueRequest queues a request to a service again if the round has made it, as it has when a list is begun again.
 func (tx *Tx) RequeueRequest(job rowid.Job, url string) error {
 	host, hash := rowid.Key(url)
-	_, err := tx.requeue(job, `host = ? AND hash = ?`, host, hash)
-	return err
+	return tx.later(Queue{job, host}, func() error {
+		_, err := tx.requeue(job, `host = ? AND hash = ?`, host, hash)
+		return err
+	})
+}
+
+// LockRecords prepares for AddRecord of the given names. The transaction may write to no other queue.
+func (tx *Tx) LockRecords(job rowid.Job, names []string) error {
+	queues := make([]Queue, len(names))
+	for i, name := range names {
+		queues[i] = QueueOf(job, name)
+	}
+	return tx.lockQueues(queues)
 }
 
 // AddRecord gives a job a row, which no queue has, for a record of the capture reply. The caller ends its
 // visit, unless isNew is false: then an earlier reading of that reply has, or the job is about to fetch a URL of that name.
 func (tx *Tx) AddRecord(job rowid.Job, l Link, reply int64) (t Task, isNew bool, err error) {
 	ctx, q, hash := tx.db.Context(), QueueOf(job, l.URL), rowid.Hash(l.URL)
-	if err := tx.AddEntries(job, []Link{l}); err != nil {
-		return t, false, err
-	}
+	tx.gatherEntry(newIncomingLink(job, l))
 	var was urlRow
 	err = tx.db.One(ctx, `SELECT id, hint, state, flags, outcome FROM urls WHERE job = ? AND host = ? AND hash = ?`, []any{job, q.Host, hash},
 		&was.id, &was.hint, &was.state, &was.flags, &was.outcome)

@@ -1,6 +1,7 @@
 package frontierdb
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -118,16 +119,19 @@ func (tx *Tx) SaveJob(j *Job) error {
 		j.Spec, j.Access, j.State, sqldb.Clean(j.Reason), j.Round, sqldb.Micros(j.Since), sqldb.Micros(j.NextRound), sqldb.Micros(j.Finished), j.Recipe, j.ID)
 }
 
-// Drained reports whether a job has no URL left to fetch and no capture left to read.
+// Drained reports whether a job has no URL left to fetch, no capture left to read and no link left to add.
 func (r Reader) Drained(ctx context.Context, job rowid.Job) (bool, error) {
-	busy, err := r.db.Exists(ctx, `SELECT 1 WHERE EXISTS (SELECT 1 FROM pending WHERE job = ?)
+	busy, err := r.db.Exists(ctx, `SELECT 1 WHERE EXISTS (SELECT 1 FROM pending WHERE job = ?) OR EXISTS (SELECT 1 FROM inbox WHERE job = ?)
 		OR EXISTS (SELECT 1 FROM urls WHERE job = ? AND state = 0 AND host IN (SELECT host FROM queues WHERE job = ? AND due IS NOT NULL))`,
-		job, job, job)
+		job, job, job, job)
 	return !busy, err
 }
 
 // RequeueFailures puts a job's failed URLs back in their queues, and returns their number.
 func (tx *Tx) RequeueFailures(job rowid.Job) (int64, error) {
+	if err := tx.writeAlone(); err != nil {
+		return 0, err
+	}
 	return tx.requeue(job, `outcome = 'failed' AND flags & ? = 0`, Record)
 }
 
@@ -138,10 +142,9 @@ func (tx *Tx) BeginRound(job rowid.Job) error {
 	if err != nil {
 		return err
 	}
-	if err := tx.db.Exec(`UPDATE jobs SET stamp = ? WHERE id = ?`, stamp, job); err != nil {
-		return err
-	}
-	if err := tx.db.Exec(`DELETE FROM tallies WHERE job = ? AND name LIKE '+%'`, job); err != nil {
+	err = cmp.Or(tx.writeAlone(), tx.db.Exec(`UPDATE jobs SET stamp = ? WHERE id = ?`, stamp, job), tx.resetSums(job),
+		tx.db.Exec(`DELETE FROM page_budgets WHERE job = ?`, job), tx.db.Exec(`DELETE FROM page_holders WHERE job = ?`, job))
+	if err != nil {
 		return err
 	}
 	if _, err := tx.requeue(job, fmt.Sprintf(`rest = 0 AND flags & %d = 0`, Refused|Unlisted|Chained|Record)); err != nil {
@@ -150,7 +153,7 @@ func (tx *Tx) BeginRound(job rowid.Job) error {
 	return tx.db.Exec(`UPDATE urls SET rest = rest - 1 WHERE job = ? AND rest > 0`, job)
 }
 
-// requeue gives the finished URLs of a job that meet a condition a fresh start.
+// requeue gives the finished URLs of a job that meet a condition a fresh start. Their queues must be locked.
 func (tx *Tx) requeue(job rowid.Job, condition string, args ...any) (total int64, err error) {
 	where := `WHERE job = ? AND state = 2 AND ` + condition
 	args = append([]any{job}, args...)

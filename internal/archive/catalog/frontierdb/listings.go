@@ -1,6 +1,7 @@
 package frontierdb
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -38,13 +39,13 @@ func (r Reader) EntryGroups(ctx context.Context, p Pass, listing, except int64) 
 
 // DropEntries drops a listing's entries of one kind that the round has not seen, apart from the one with the hash except.
 func (tx *Tx) DropEntries(p Pass, listing int64, kind EntryKind, except int64) error {
-	return tx.db.Exec(`UPDATE entries SET state = 1 WHERE owner = ? AND listing = ? AND kind = ? AND seen < ? AND hash <> ? AND state = 0`,
+	return tx.execAlone(`UPDATE entries SET state = 1 WHERE owner = ? AND listing = ? AND kind = ? AND seen < ? AND hash <> ? AND state = 0`,
 		p.Owner, listing, kind, p.Stamp, except)
 }
 
 // DropRecord drops an owner's entries for a record that its service has deleted.
 func (tx *Tx) DropRecord(owner Owner, name string) error {
-	return tx.db.Exec(`UPDATE entries SET state = 1 WHERE hash = ? AND owner = ? AND kind = ? AND state = 0`, rowid.Hash(name), owner, RecordEntry)
+	return tx.execAlone(`UPDATE entries SET state = 1 WHERE hash = ? AND owner = ? AND kind = ? AND state = 0`, rowid.Hash(name), owner, RecordEntry)
 }
 
 func (r Reader) entries(ctx context.Context, where string, args ...any) ([]Entry, error) {
@@ -74,13 +75,13 @@ func (r Reader) EntriesNaming(ctx context.Context, hash int64) ([]Entry, error) 
 
 // MarkLeaving records that an entry's document is being retracted, so that the entry keeps it for no other owner.
 func (tx *Tx) MarkLeaving(e Entry) error {
-	return tx.db.Exec(`UPDATE entries SET state = 2 WHERE owner = ? AND listing = ? AND hash = ? AND state = ?`, e.Owner, e.Listing, e.Hash, e.State)
+	return tx.execAlone(`UPDATE entries SET state = 2 WHERE owner = ? AND listing = ? AND hash = ? AND state = ?`, e.Owner, e.Listing, e.Hash, e.State)
 }
 
 // RemoveEntry deletes an entry that has been dropped, unless it has been named again. With it
 // go those of plain jobs that read the same listing earlier, which are out of date.
 func (tx *Tx) RemoveEntry(p Pass, e Entry) error {
-	return tx.db.Exec(`DELETE FROM entries WHERE hash = ? AND listing = ? AND (owner = ? AND state > 0 OR owner < 0 AND seen < ?)`,
+	return tx.execAlone(`DELETE FROM entries WHERE hash = ? AND listing = ? AND (owner = ? AND state > 0 OR owner < 0 AND seen < ?)`,
 		e.Hash, e.Listing, p.Owner, p.Stamp)
 }
 
@@ -102,13 +103,16 @@ func (r Reader) WasPlainSeed(ctx context.Context, url string) (bool, error) {
 
 // RecordUnlisted gives a job a record of an unlisted URL, with the outcome Gone. listing is the URL that named it, if the job has that.
 func (tx *Tx) RecordUnlisted(job rowid.Job, url string, listing rowid.URL, capture int64, reason string, now time.Time) error {
-	var err error
+	err := tx.writeAlone()
+	if err != nil {
+		return err
+	}
 	if weburl.Host(url) == "" { // a record, which has no URL of its own
 		_, _, err = tx.AddRecord(job, Link{URL: url, Via: listing, Relation: ByRecord, Flags: Record}, capture)
 	} else {
 		err = tx.AddLinks(job, []Link{{URL: url, Via: listing, Relation: BySitemapEntry, Refusal: reason}})
 	}
-	if err != nil {
+	if err := cmp.Or(err, tx.apply()); err != nil {
 		return err
 	}
 	v, err := tx.Visit(tx.db.Context(), job, url)
@@ -122,11 +126,14 @@ func (tx *Tx) RecordUnlisted(job rowid.Job, url string, listing rowid.URL, captu
 
 // ClearWithheld records that a withheld reply has taken effect, or is out of date.
 func (tx *Tx) ClearWithheld(id rowid.URL, reason string) error {
-	return tx.db.Exec(`UPDATE urls SET flags = flags & ?, reason = ? WHERE id = ?`, ^Withheld, reason, id)
+	return tx.execAlone(`UPDATE urls SET flags = flags & ?, reason = ? WHERE id = ?`, ^Withheld, reason, id)
 }
 
 // ReleaseWithheld has a capture of a withheld reply read again by the next worker that looks for pending ones.
 func (tx *Tx) ReleaseWithheld(v Visit, c *capturedb.Capture, recipe int64) error {
+	if err := tx.writeAlone(); err != nil {
+		return err
+	}
 	n, err := tx.db.Affect(`UPDATE urls SET outcome = 'queued', flags = flags & ? | ? WHERE id = ? AND flags & ? <> 0`, ^Withheld, Released, v.ID, Withheld)
 	if err != nil || n == 0 {
 		return err
@@ -146,4 +153,12 @@ func (tx *Tx) ClaimSettling(job rowid.Job, w rowid.Worker) (bool, error) {
 // ReleaseSettling ends a claim.
 func (tx *Tx) ReleaseSettling(job rowid.Job) error {
 	return tx.db.Exec(`UPDATE jobs SET settler = 0 WHERE id = ?`, job)
+}
+
+// execAlone runs a statement on rows that workers write too.
+func (tx *Tx) execAlone(query string, args ...any) error {
+	if err := tx.writeAlone(); err != nil {
+		return err
+	}
+	return tx.db.Exec(query, args...)
 }

@@ -142,9 +142,13 @@ func (r Reader) Visit(ctx context.Context, job rowid.Job, url string) (Visit, er
 // Redirects returns a job's records of a URL and of those that it redirects
 // through. It stops before it would repeat one, or at one that the job lacks.
 func (r Reader) Redirects(ctx context.Context, job rowid.Job, url string) ([]Visit, error) {
+	return followRedirects(url, func(url string) (Visit, error) { return r.Visit(ctx, job, url) })
+}
+
+func followRedirects(url string, visit func(url string) (Visit, error)) ([]Visit, error) {
 	var chain []Visit
 	for url != "" && !slices.ContainsFunc(chain, func(v Visit) bool { return v.URL == url }) {
-		v, err := r.Visit(ctx, job, url)
+		v, err := visit(url)
 		if errors.Is(err, sqldb.ErrNotFound) {
 			break
 		}

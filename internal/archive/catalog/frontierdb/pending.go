@@ -2,6 +2,7 @@ package frontierdb
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
@@ -17,15 +18,29 @@ func (r Reader) IsPending(ctx context.Context, capture int64) (bool, error) {
 // AddPending makes a capture of a URL, which AddCaptures has recorded, the
 // worker's to read, by a version of the job's recipe. The URL leaves its queue.
 func (tx *Tx) AddPending(w rowid.Worker, c *capturedb.Capture, recipe int64) error {
-	if err := tx.db.Exec(`INSERT INTO pending (capture, job, owner, recipe) VALUES (?, ?, ?, ?)`, c.ID, int64(c.Job), int64(w), recipe); err != nil {
-		return err
+	tx.countsOf(QueueOf(c.Job, c.Document))
+	tx.captured = append(tx.captured, c.URL)
+	return tx.db.Add(insertPending, c.ID, int64(c.Job), int64(w), recipe)
+}
+
+var (
+	insertPending = sqldb.Insert("pending", "capture, job, owner, recipe", "")
+	deletePending = sqldb.Delete("pending", "capture")
+	markCaptured  = sqldb.Update("urls", "id", fmt.Sprint("state = ", stateCaptured), "")
+)
+
+func (tx *Tx) writeCaptured() error {
+	for _, id := range tx.captured {
+		if err := tx.db.Add(markCaptured, int64(id)); err != nil {
+			return err
+		}
 	}
-	return tx.db.Exec(`UPDATE urls SET state = ? WHERE id = ?`, stateCaptured, int64(c.URL))
+	return nil
 }
 
 // RemovePending records that a capture has been dealt with.
 func (tx *Tx) RemovePending(capture int64) error {
-	return tx.db.Exec(`DELETE FROM pending WHERE capture = ?`, capture)
+	return tx.db.Add(deletePending, capture)
 }
 
 // An Orphan is a pending capture that no live worker holds.

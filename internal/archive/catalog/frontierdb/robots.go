@@ -2,6 +2,8 @@ package frontierdb
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog/internal/sqldb"
@@ -24,7 +26,22 @@ func (r Reader) Robots(ctx context.Context, origin string) (RobotsFile, error) {
 
 // SaveRobots keeps a robots.txt for whichever worker has its host next.
 func (tx *Tx) SaveRobots(f RobotsFile) error {
-	return tx.db.Exec(`INSERT INTO robots VALUES (?, ?, ?, ?)
-		ON CONFLICT (origin) DO UPDATE SET fetched = excluded.fetched, expires = excluded.expires, body = excluded.body`,
-		f.Origin, sqldb.Micros(f.Fetched), sqldb.Micros(f.Expires), f.Body)
+	if tx.gathered.robots == nil {
+		tx.gathered.robots = map[string]RobotsFile{}
+	}
+	tx.gathered.robots[f.Origin] = f
+	return nil
+}
+
+var upsertRobots = sqldb.Insert("robots", "origin text, fetched, expires, body bytes",
+	`ON CONFLICT (origin) DO UPDATE SET fetched = excluded.fetched, expires = excluded.expires, body = excluded.body`)
+
+func (b *batch) saveRobots() error {
+	for _, origin := range slices.Sorted(maps.Keys(b.robots)) {
+		f := b.robots[origin]
+		if err := b.db.Add(upsertRobots, origin, sqldb.Micros(f.Fetched), sqldb.Micros(f.Expires), f.Body); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -40,11 +40,3 @@ func (r Reader) DueHosts(ctx context.Context, job rowid.Job, now time.Time, limi
 
 // Evict ends the leases of a worker that is known to have died, without waiting for them to run out.
 func (tx *Tx) Evict(w rowid.Worker) error { return tx.db.Exec(`DELETE FROM workers WHERE id = ?`, w) }
-
-// TakePage takes one of the limit pages that all workers together may fetch in
-// a job's round, from one registrable domain or, with "", from all.
-func (tx *Tx) TakePage(job rowid.Job, domain string, limit int64) (granted bool, err error) {
-	n, err := tx.db.Affect(`INSERT INTO tallies VALUES (?, ?, '+granted', 1) ON CONFLICT (job, host, name) DO UPDATE
-		SET value = tallies.value + 1 WHERE tallies.value < ?`, job, rowid.Hash("domain "+domain), limit)
-	return n > 0, err
-}

@@ -2,12 +2,10 @@ package frontierdb
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/internal/sqldb"
-	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
 	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 	"github.com/lodestone/lodestone/internal/base/weburl"
 )
@@ -56,81 +54,60 @@ func (r Reader) Task(ctx context.Context, id rowid.URL) (Task, error) {
 	return t, err
 }
 
-// DueURLs returns the ids of up to n URLs of a queue that are due, the most
-// promising first. It marks nothing: the host's lease keeps others away.
-func (r Reader) DueURLs(ctx context.Context, q Queue, now time.Time, n int) ([]rowid.URL, error) {
-	return sqldb.Collect(ctx, r.db, func(id *rowid.URL) []any { return []any{(*int64)(id)} },
-		`SELECT id FROM urls WHERE job = ? AND host = ? AND state = 0 AND due <= ? ORDER BY priority DESC, id LIMIT ?`,
-		q.Job, q.Host, sqldb.Micros(now), n)
+var selectTasksByID = sqldb.Select("id", selectTasks+`WHERE u.id = @id`)
+
+// Tasks is Task for several URLs. It leaves the zero Task for one that does not exist.
+func (r Reader) Tasks(ctx context.Context, ids []rowid.URL) ([]Task, error) {
+	rows, tasks := make([][]any, len(ids)), make([]Task, len(ids))
+	for i, id := range ids {
+		rows[i] = []any{int64(id)}
+	}
+	var t Task
+	return tasks, r.db.Find(ctx, selectTasksByID, rows, t.fields(), func(i int) { tasks[i] = t })
 }
 
-// WaitingJobs returns the jobs that may have URLs queued for a host.
-func (r Reader) WaitingJobs(ctx context.Context, host rowid.Host) ([]rowid.Job, error) {
-	return sqldb.Collect(ctx, r.db, sqldb.Itself[rowid.Job], `SELECT job FROM queues WHERE host = ? AND due IS NOT NULL ORDER BY job`, host)
+// A Head is the start of a queue: up to Limit of its URLs that are due, the most promising first.
+type Head struct {
+	Queue
+	Limit int
+	URLs  []DueURL
+}
+
+// A DueURL is a URL in a Head.
+type DueURL struct {
+	ID       rowid.URL
+	Priority int
+}
+
+var selectHeads = sqldb.Select("job, host, now, n",
+	`SELECT id, priority FROM urls WHERE job = @job AND host = @host AND state = 0 AND due <= @now ORDER BY priority DESC, id LIMIT @n`)
+
+// ReadHeads fills in the URLs of heads. It marks nothing: the host's lease keeps others away.
+func (r Reader) ReadHeads(ctx context.Context, heads []*Head, now time.Time) error {
+	rows := make([][]any, len(heads))
+	for i, h := range heads {
+		rows[i] = []any{int64(h.Job), int64(h.Host), sqldb.Micros(now), h.Limit}
+	}
+	var u DueURL
+	return r.db.Find(ctx, selectHeads, rows, []any{(*int64)(&u.ID), &u.Priority}, func(i int) { heads[i].URLs = append(heads[i].URLs, u) })
+}
+
+var selectWaitingJobs = sqldb.Select("host", `SELECT job FROM queues WHERE host = @host AND due IS NOT NULL ORDER BY job`)
+
+// WaitingJobs returns, for each host, the jobs that may have URLs queued for it.
+func (r Reader) WaitingJobs(ctx context.Context, hosts []rowid.Host) ([][]rowid.Job, error) {
+	rows, jobs := make([][]any, len(hosts)), make([][]rowid.Job, len(hosts))
+	for i, host := range hosts {
+		rows[i] = []any{int64(host)}
+	}
+	var job rowid.Job
+	return jobs, r.db.Find(ctx, selectWaitingJobs, rows, []any{(*int64)(&job)}, func(i int) { jobs[i] = append(jobs[i], job) })
 }
 
 // Postpone leaves a URL in its queue for another attempt.
 func (tx *Tx) Postpone(t Task, until time.Time, status int, reason string) error {
-	return tx.db.Exec(`UPDATE urls SET due = ?, attempts = attempts + 1, status = ?, reason = ? WHERE id = ?`,
-		sqldb.Micros(until), status, sqldb.Clean(reason), t.ID)
-}
-
-// A VisitResult is the end of one visit to a URL.
-type VisitResult struct {
-	Outcome outcome.Outcome
-	Reason  string
-	Status  int
-	Capture int64
-	// Target is where a redirect leads.
-	Target string
-	Time   time.Time
-	// Flags are added to the URL's.
-	Flags Flags
-	// UnchangedVisits is the new Task.UnchangedVisits, and SkipRounds how many rounds the URL sits out.
-	UnchangedVisits, SkipRounds int
-}
-
-// FinishVisit records the outcome of a URL, whose links were followed as t
-// describes it. If a shorter path has been found since, it is queued for Relink.
-func (tx *Tx) FinishVisit(t Task, v VisitResult) error {
-	// This is the usual case, in one statement.
-	const conclude = `UPDATE urls SET state = 2, outcome = ?, reason = ?, status = ?, capture = ?, target = ?, visited = ?,
-		flags = flags | ?, calm = ?, rest = ?, due = 0, attempts = 0 WHERE id = ? AND outcome = 'queued'`
-	args := []any{string(v.Outcome), sqldb.Clean(v.Reason), v.Status, v.Capture, v.Target, sqldb.Micros(v.Time), int64(v.Flags), v.UnchangedVisits, v.SkipRounds, int64(t.ID)}
-	n, err := tx.db.Affect(conclude+` AND depth = ? AND flags = ?`, append(args, t.Depth, int64(t.Flags))...)
-	if err == nil && n == 0 {
-		if n, err = tx.db.Affect(conclude, args...); err == nil && n > 0 && v.Capture != 0 {
-			err = tx.FinishRelink(t)
-		}
-	}
-	tx.recount(t.Queue, outcome.Queued, v.Outcome, n)
-	return err
-}
-
-// FinishRelink records that a URL's links have been followed as t describes it.
-func (tx *Tx) FinishRelink(t Task) error {
-	n, err := tx.db.Affect(fmt.Sprintf(`UPDATE urls SET state = 2, flags = flags & %d WHERE id = ? AND depth >= ? AND flags & %d = ?`, ^Relink, Seed),
-		t.ID, t.Depth, t.Flags&Seed)
-	if err != nil || n > 0 {
-		return err
-	}
-	tx.markQueued(t.Queue, t.Priority)
-	return tx.db.Exec(`UPDATE urls SET state = 0, flags = flags | ? WHERE id = ?`, Relink, t.ID)
-}
-
-// ClearMoved records that the earlier version of a redirecting URL is retracted.
-func (tx *Tx) ClearMoved(id rowid.URL) error {
-	return tx.db.Exec(`UPDATE urls SET flags = flags & ? WHERE id = ?`, ^Moved, id)
-}
-
-// Refetch queues a URL afresh, and forgets the body that its document had.
-func (tx *Tx) Refetch(t Task) error {
-	if err := tx.db.Exec(`UPDATE documents SET capture = 0 WHERE host = ? AND hash = ?`, t.Host, rowid.Hash(t.URL)); err != nil {
-		return err
-	}
-	if err := tx.db.Exec(`UPDATE urls SET state = 2, flags = flags & ? WHERE id = ?`, ^Relink, t.ID); err != nil {
-		return err
-	}
-	_, err := tx.requeue(t.Job, `id = ?`, t.ID)
-	return err
+	return tx.later(t.Queue, func() error {
+		return tx.db.Exec(`UPDATE urls SET due = ?, attempts = attempts + 1, status = ?, reason = ? WHERE id = ?`,
+			sqldb.Micros(until), status, sqldb.Clean(reason), t.ID)
+	})
 }

@@ -18,10 +18,12 @@ type Answer struct {
 
 // LineageRevision returns a text that changes when a capture is recorded or read, and when a job begins or ends a round.
 func (r Reader) LineageRevision(ctx context.Context) (string, error) {
-	var n [5]int64
+	var n [6]int64
 	const active = ` FROM jobs WHERE state IN ('queued', 'running'))`
 	err := r.db.One(ctx, `SELECT (SELECT value FROM counters WHERE name = 'capture'), (SELECT value FROM counters WHERE name = 'stamp'),
-		(SELECT COUNT(*) FROM pending), (SELECT COUNT(*)`+active+`, (SELECT COUNT(NULLIF(next_round, 0))`+active, nil, &n[0], &n[1], &n[2], &n[3], &n[4])
+		(SELECT COUNT(*) FROM pending), (SELECT COUNT(*)`+active+`, (SELECT COUNT(NULLIF(next_round, 0))`+active+`,
+		(SELECT CAST(COALESCE(SUM(sum_fetched), 0) AS BIGINT) FROM counts WHERE host = 0 AND job IN (SELECT id`+active+`)`,
+		nil, &n[0], &n[1], &n[2], &n[3], &n[4], &n[5])
 	return fmt.Sprint(n), err
 }
 

@@ -40,3 +40,11 @@ func (tx *Tx) ExcludeWorkers() error {
 	tx.alone = true
 	return tx.Exec(`SELECT pg_advisory_xact_lock(?)`, workersLock)
 }
+
+// Locking returns a clause such as FOR UPDATE, to end a query with, or nothing on SQLite.
+func (tx *Tx) Locking(clause string) string {
+	if tx.IsShared() {
+		return " " + clause
+	}
+	return ""
+}

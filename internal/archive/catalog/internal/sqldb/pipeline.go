@@ -145,13 +145,3 @@ func (tx *Tx) AffectLater(changed *int64, query string, args ...any) (err error)
 		})
 	})
 }
-
-// OneLater is One, for a row that must exist, but sets fields only by the time that the pipeline is flushed.
-func (tx *Tx) OneLater(query string, args []any, fields ...any) error {
-	if tx.pipeline == nil {
-		return tx.One(tx.ctx, query, args, fields...)
-	}
-	return tx.pipeline.add(query, args, func(q *pgx.QueuedQuery) {
-		q.QueryRow(func(row pgx.Row) error { return row.Scan(fields...) })
-	})
-}
