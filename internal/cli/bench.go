@@ -55,8 +55,8 @@ func (a *app) benchAction(cmd *cobra.Command, f *benchFlags, prepare func(contex
 		switch flags := cmd.Flags(); {
 		case flags.Changed("data"):
 			return usagef("bench makes a temporary archive, so it takes no --data: --dir chooses the disk")
-		case flags.Changed("server") && cmd.Name() != "ingest":
-			return usagef("only 'bench ingest' takes --server")
+		case flags.Changed("server") && cmd.Name() != "ingest" && cmd.Name() != "crawl":
+			return usagef("only 'bench ingest' and 'bench crawl' take --server")
 		}
 		benchmark, err := prepare(ctx)
 		if err != nil {

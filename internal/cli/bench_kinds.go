@@ -69,15 +69,31 @@ func (a *app) benchCrawlCommand(f *benchFlags) *cobra.Command {
 		Short: "Time a crawl of small documents beside colly and wget, and queries during one",
 		Long: `Time a whole, durable crawl of small documents from a web on loopback, with no delay
 between requests. Bare colly and, if it is installed, wget then fetch the same web.
-Last, queries are timed while a second crawl runs, and at rest.`,
-		Example: "  lodestone bench crawl --documents 100k",
+Last, queries are timed while a second crawl runs, and at rest.
+
+With --server, that server or cluster does the crawl, and the data stays there. Its
+workers must have been started with the address that --web-listen gives as their --proxy.`,
+		Example: `  lodestone bench crawl --documents 100k
+  lodestone bench crawl --hosts 400 --server http://127.0.0.1:7878 --web-listen 127.0.0.1:7900`,
 	}
 	flags := cmd.Flags()
 	flags.Var(countFlag(&c.Documents, 20e3), "documents", "how many documents the web has")
 	flags.Var(countFlag(&c.Hosts, 16), "hosts", "how many hosts they are spread over")
 	flags.Var(countFlag(&c.Runs, 11), "runs", "how often each query is timed at rest")
-	return a.benchAction(cmd, f, func(context.Context) (bench.Benchmark, error) {
+	flags.StringVar(&c.WebAddress, "web-listen", "", "with --server, the `address` at which the web is served, as a proxy that reaches nothing else")
+	return a.benchAction(cmd, f, func(ctx context.Context) (bench.Benchmark, error) {
 		c.Hosts = min(c.Hosts, c.Documents)
+		switch toServer := flags.Changed("server") && a.server != ""; {
+		case toServer != (c.WebAddress != ""):
+			return nil, usagef("--server and --web-listen go together")
+		case toServer:
+			server, err := a.connect(ctx, node.Options{})
+			if err != nil {
+				return nil, err
+			}
+			c.Server = server.HTTP
+			a.note("The benchmark's data will stay in the server's archive.")
+		}
 		return c, nil
 	})
 }

@@ -53,7 +53,13 @@ func sharded(shards int) node.Options {
 
 // onLoopback serves a handler while use runs.
 func onLoopback(ctx context.Context, handler http.Handler, use func(url string) error) error {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	return serveAt(ctx, anyLoopbackPort, handler, use)
+}
+
+const anyLoopbackPort = "127.0.0.1:0"
+
+func serveAt(ctx context.Context, address string, handler http.Handler, use func(url string) error) error {
+	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return err
 	}

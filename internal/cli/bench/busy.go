@@ -79,7 +79,10 @@ func (a queryLoop) duringCrawl(ctx context.Context, w *web) ([]samples, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	ended := make(chan error, 1)
-	go func() { ended <- a.crawl(ctx, w) }()
+	go func() {
+		_, err := w.crawlOn(ctx, a.client)
+		ended <- err
+	}()
 	for w.served.Load() == 0 && len(ended) == 0 {
 		time.Sleep(pause)
 	}
@@ -90,11 +93,13 @@ func (a queryLoop) duringCrawl(ctx context.Context, w *web) ([]samples, error) {
 	return times, cmp.Or(err, <-ended)
 }
 
-func (a queryLoop) crawl(ctx context.Context, w *web) error {
-	job, err := client.Client{HTTP: a.client}.SubmitJob(ctx, w.spec(), http.NoBody, crawl.Access{})
+// crawlOn has a server crawl the web, and returns the job when it has stored all of it.
+func (w *web) crawlOn(ctx context.Context, server *api.Client) (crawl.Status, error) {
+	c := client.Client{HTTP: server}
+	job, err := c.SubmitJob(ctx, w.spec(), http.NoBody, crawl.Access{})
 	for err == nil && !job.State.Ended() {
-		time.Sleep(250 * time.Millisecond)
-		job, err = client.Client{HTTP: a.client}.AttendJob(ctx, fmt.Sprint(job.ID))
+		time.Sleep(100 * time.Millisecond)
+		job, err = c.AttendJob(ctx, fmt.Sprint(job.ID))
 	}
-	return cmp.Or(err, w.checkStored(job.Status))
+	return job.Status, cmp.Or(err, w.checkStored(job.Status))
 }

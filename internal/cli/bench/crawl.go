@@ -3,6 +3,7 @@ package bench
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 
@@ -20,16 +21,21 @@ type Crawl struct {
 	Documents, Hosts int64
 	// Runs is how often each query is timed at rest.
 	Runs int64
+	// Server, if set, does the one crawl, and keeps the data. Its workers reach the web by having WebAddress as their proxy.
+	Server     *api.Client
+	WebAddress string
 }
 
 // A CrawlResult has Lodestone first among its Fetchers.
 type CrawlResult struct {
-	Documents int64       `json:"documents"`
-	Hosts     int64       `json:"hosts"`
-	Quads     int64       `json:"quads"`
-	DiskBytes int64       `json:"disk_bytes"`
-	Fetchers  []Fetcher   `json:"fetchers"`
-	Queries   []BusyQuery `json:"queries"`
+	Documents int64 `json:"documents"`
+	Hosts     int64 `json:"hosts"`
+	Quads     int64 `json:"quads"`
+	DiskBytes int64 `json:"disk_bytes"`
+	// Server says that a server did the crawl. Its disk and its processor time are not known.
+	Server   bool        `json:"server,omitempty"`
+	Fetchers []Fetcher   `json:"fetchers"`
+	Queries  []BusyQuery `json:"queries"`
 }
 
 // A Fetcher is one client's pass over the web. Its processor time includes the web server's.
@@ -46,12 +52,12 @@ func (c Crawl) world(b *Bench, purpose string) dataset.World {
 }
 
 func (c Crawl) run(ctx context.Context, b *Bench, r *Result) (err error) {
-	result, world := &CrawlResult{Documents: c.Documents, Hosts: c.Hosts}, c.world(b, "crawl")
+	result, world := &CrawlResult{Documents: c.Documents, Hosts: c.Hosts, Server: c.Server != nil}, c.world(b, "crawl")
 	r.Crawl = result
 	var childSeconds float64
 	pass := func(name string, fetch func(*web) error) error {
 		var cost Cost
-		err := b.visiting(ctx, world, name, func(w *web) (err error) {
+		err := b.visitingAt(ctx, cmp.Or(c.WebAddress, anyLoopbackPort), world, name, func(w *web) (err error) {
 			cost, err = costOf(func() error { return fetch(w) })
 			return err
 		})
@@ -60,6 +66,13 @@ func (c Crawl) run(ctx context.Context, b *Bench, r *Result) (err error) {
 			result.Fetchers = append(result.Fetchers, Fetcher{name, cost, float64(c.Documents) / cost.Seconds})
 		}
 		return err
+	}
+	withColly := func(w *web) error { return w.fetchWithColly(ctx) }
+	if c.Server != nil {
+		if err := pass("Lodestone", func(w *web) error { return c.crawlOnServer(ctx, w, result) }); err != nil {
+			return err
+		}
+		return pass("bare colly", withColly)
 	}
 	result.DiskBytes, err = b.withArchive(ctx, "crawl", node.Options{}, func(n *node.Node) error {
 		return pass("Lodestone", func(w *web) error {
@@ -71,7 +84,7 @@ func (c Crawl) run(ctx context.Context, b *Bench, r *Result) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := pass("bare colly", func(w *web) error { return w.fetchWithColly(ctx) }); err != nil {
+	if err := pass("bare colly", withColly); err != nil {
 		return err
 	}
 	if wget, err := exec.LookPath("wget"); err != nil {
@@ -88,6 +101,18 @@ func (c Crawl) run(ctx context.Context, b *Bench, r *Result) (err error) {
 			return err
 		})
 	})
+}
+
+func (c Crawl) crawlOnServer(ctx context.Context, w *web, result *CrawlResult) error {
+	job, err := w.crawlOn(ctx, c.Server)
+	result.Quads = job.Quads
+	switch {
+	case job.State.Ended() && w.served.Load() == 0:
+		return fmt.Errorf("the server's workers never asked the benchmark's web: start them with --proxy %s", w.proxy)
+	case err == nil && job.Changed < job.Documents:
+		return errors.New("the server holds this benchmark's data already, and has only compared it: choose another --seed")
+	}
+	return err
 }
 
 // spec asks for the whole web, by links from one seed.
@@ -112,6 +137,12 @@ func (r *CrawlResult) sections() []report.Section {
 			"Lodestone follows links from one seed, and stores WARC, quads and lineage durably, in " + units.Bytes(r.DiskBytes) + ".",
 			"The others are given the URLs and parse nothing: colly keeps nothing, and wget fetches one at a time.",
 		},
+	}
+	if r.Server {
+		fetchers.Notes = []string{
+			"The server follows links from one seed, and stores WARC, quads and lineage durably. Its own CPU time is not counted here.",
+			"colly is given the URLs, and parses and keeps nothing.",
+		}
 	}
 	rates := report.NewChart("Documents a second", report.Bars, "")
 	for _, f := range r.Fetchers {

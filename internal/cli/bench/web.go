@@ -44,12 +44,16 @@ func (w *web) ServeHTTP(out http.ResponseWriter, r *http.Request) {
 
 // visiting serves a world while a client visits it, which must ask for all of it.
 func (b *Bench) visiting(ctx context.Context, world dataset.World, client string, visit func(*web) error) error {
+	return b.visitingAt(ctx, anyLoopbackPort, world, client, visit)
+}
+
+func (b *Bench) visitingAt(ctx context.Context, address string, world dataset.World, client string, visit func(*web) error) error {
 	w := &web{World: world, onPage: func(served int64) {
 		if served%100 == 1 {
 			b.show(client, served, world.Entities, "document")
 		}
 	}}
-	err := onLoopback(ctx, w, func(url string) error {
+	err := serveAt(ctx, address, w, func(url string) error {
 		w.proxy = url
 		return visit(w)
 	})

@@ -89,6 +89,7 @@ func TestCrawlThroughFaults(t *testing.T) {
 	t.Parallel()
 	const hosts, delay = 10, 400 * time.Millisecond
 	w := newWeb(t, 20*time.Millisecond)
+	w.ring = hosts
 	c := newCluster(t, w, "CONTROLLERS=2", "LODESTONE_LEASE=6s")
 	if got := c.script("up"); got != c.url("viewer-1")+"\n" {
 		t.Fatalf("up printed %q", got)

@@ -8,20 +8,22 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 )
 
-const quadsPerPage = 8
+const quadsPerPage, leap = 8, 5
 
 // A web is a proxy that plays any number of .test hosts. Page n of a host links
-// to its next few pages, so it
-// goes on until end is called.
+// to its next few pages, so it goes on until end is called.
 type web struct {
 	url     string
 	latency time.Duration
+	// ring, if it is set before the first request, has page n of each of that many hosts of a group link to page n+leap of the next.
+	ring int
 
 	mu       sync.Mutex
 	last     map[string]int // by host, once the web has an end
@@ -49,9 +51,13 @@ func (w *web) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 	_, notPage := fmt.Sscanf(r.URL.Path, "/%d", &n)
 	w.mu.Lock()
 	w.arrivals[r.Host], w.highest[r.Host] = append(w.arrivals[r.Host], time.Now()), max(w.highest[r.Host], n)
-	last := math.MaxInt
+	last, neighbour := math.MaxInt, w.neighbour(r.Host)
 	if w.last != nil {
-		last = w.last[r.Host]
+		if last = w.last[r.Host]; n+leap > w.last[neighbour] {
+			neighbour = ""
+		}
+	} else if neighbour != "" {
+		w.highest[neighbour] = max(w.highest[neighbour], n+leap-3)
 	}
 	w.mu.Unlock()
 	time.Sleep(w.latency)
@@ -64,11 +70,23 @@ func (w *web) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(rw, "<#thing%d> <urn:says> \"%s %d %d\" .\n", i, r.Host, n, i)
 	}
 	fmt.Fprintf(rw, "<> <urn:has> [ <urn:number> %d ] .\n", n)
+	if neighbour != "" {
+		fmt.Fprintf(rw, "<> <urn:across> <http://%s/%d> .\n", neighbour, n+leap)
+	}
 	for _, next := range []int{n + 1, n + 2, n + 3} {
 		if next <= last {
 			fmt.Fprintf(rw, "<> <urn:next> </%d> .\n", next)
 		}
 	}
+}
+
+func (w *web) neighbour(host string) string {
+	group := strings.TrimRight(strings.TrimSuffix(host, ".test"), "0123456789")
+	i, err := strconv.Atoi(strings.TrimSuffix(host[len(group):], ".test"))
+	if err != nil || w.ring == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s%d.test", group, (i+1)%w.ring)
 }
 
 // end leaves the web with the pages that have been linked to so far.
