@@ -42,6 +42,7 @@ func DialPostgres(url string, opts PostgresOptions) (*sql.DB, error) {
 	// A plan is kept for the life of a connection, and one that was made while
 	// a table was small must not go on scanning it.
 	config.RuntimeParams["enable_seqscan"] = "off"
+	config.RuntimeParams["plan_cache_mode"] = "force_generic_plan"
 	config.RuntimeParams["jit"] = "off"
 	failIfSilent(&config.Config)
 	db := stdlib.OpenDB(*config)

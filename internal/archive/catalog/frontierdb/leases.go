@@ -81,7 +81,7 @@ type releasedQueue struct {
 
 var (
 	selectHeldQueues = sqldb.Select("host, worker", `SELECT job FROM queues
-		WHERE host = @host AND due IS NOT NULL AND (SELECT owner FROM hosts WHERE id = @host) = @worker`)
+		WHERE host = @host AND`+mayHaveURLs+`AND (SELECT owner FROM hosts WHERE id = @host) = @worker`)
 	selectNextDue = sqldb.Select("job, host", `SELECT MIN(due), COALESCE(MAX(priority), 0) FROM urls WHERE job = @job AND host = @host AND state = 0`)
 	setDue        = sqldb.Insert("queues", "host, job, due optional, priority", `ON CONFLICT (host, job) DO UPDATE SET due = excluded.due, priority = excluded.priority`)
 	freeHosts     = sqldb.Update("hosts", "id, worker, politeness text", `owner = 0, manners = @politeness`, `owner = @worker`)

@@ -19,7 +19,7 @@ func (r Reader) VisitByID(ctx context.Context, id rowid.URL) (Visit, error) {
 
 // StaleListings returns up to n of a job's URLs, with ids above after, that have entries which its round has not seen.
 func (r Reader) StaleListings(ctx context.Context, p Pass, after rowid.URL, n int) ([]Visit, error) {
-	return r.visits(ctx, `WHERE u.job = ? AND u.id > ?
+	return r.visits(ctx, `WHERE u.job = ? `+inLogOrder+`AND u.id > ?
 		AND EXISTS (SELECT 1 FROM entries e WHERE e.owner = ? AND e.listing = u.hash AND e.seen < ? AND e.kind <> ?)
 		ORDER BY u.id LIMIT ?`, p.Job, after, p.Owner, p.Stamp, LinkEntry, n)
 }

@@ -81,6 +81,9 @@ type Filter struct {
 	Flags Flags
 }
 
+// inLogOrder is always true, and lets Postgres use the index of a job's URLs by id.
+const inLogOrder = `AND u.id > 0 `
+
 // Log yields a job's URLs in the order in which they were found. It reads them
 // in pages, and holds nothing open while the caller has its turn.
 func (r Reader) Log(ctx context.Context, job rowid.Job, f Filter) iter.Seq2[Visit, error] {
@@ -104,7 +107,7 @@ func (r Reader) Log(ctx context.Context, job rowid.Job, f Filter) iter.Seq2[Visi
 	}
 	return func(yield func(Visit, error) bool) {
 		for after := rowid.URL(0); ; {
-			visits, err := r.visits(ctx, where+`AND u.id > ? ORDER BY u.id LIMIT ?`, append(slices.Clip(args), after, page)...)
+			visits, err := r.visits(ctx, where+inLogOrder+`AND u.id > ? ORDER BY u.id LIMIT ?`, append(slices.Clip(args), after, page)...)
 			if err != nil {
 				yield(Visit{}, err)
 				return

@@ -28,14 +28,14 @@ var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 func (r Reader) SearchLog(ctx context.Context, job Job, s LogSearch, after rowid.URL, n int) (found []Visit, next rowid.URL, err error) {
 	const window = 4000
 	end := rowid.URL(math.MaxInt64)
-	err = r.db.One(ctx, `SELECT id FROM urls WHERE job = ? AND id > ? ORDER BY id LIMIT 1 OFFSET ?`, []any{job.ID, after, window}, &next)
+	err = r.db.One(ctx, `SELECT id FROM urls u WHERE job = ? `+inLogOrder+`AND id > ? ORDER BY id LIMIT 1 OFFSET ?`, []any{job.ID, after, window}, &next)
 	if err == nil {
 		next--
 		end = next
 	} else if !errors.Is(err, sqldb.ErrNotFound) {
 		return nil, 0, err
 	}
-	where, args := `WHERE u.job = ? AND u.id > ? AND u.id <= ? `, []any{job.ID, after, end}
+	where, args := `WHERE u.job = ? AND u.id > ? AND u.id <= ? `+inLogOrder, []any{job.ID, after, end}
 	if s.Outcome == outcome.Cancelled && job.State == JobCancelled {
 		where, args = where+`AND u.outcome IN (?, ?) `, append(args, outcome.Queued, outcome.Cancelled)
 	} else if s.Outcome != "" {

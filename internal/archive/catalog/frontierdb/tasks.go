@@ -92,7 +92,10 @@ func (r Reader) ReadHeads(ctx context.Context, heads []*Head, now time.Time) err
 	return r.db.Find(ctx, selectHeads, rows, []any{(*int64)(&u.ID), &u.Priority}, func(i int) { heads[i].URLs = append(heads[i].URLs, u) })
 }
 
-var selectWaitingJobs = sqldb.Select("host", `SELECT job FROM queues WHERE host = @host AND due IS NOT NULL ORDER BY job`)
+// mayHaveURLs is "due IS NOT NULL", in words that keep Postgres from reading the index of all such queues.
+const mayHaveURLs = ` COALESCE(due, -1) >= 0 `
+
+var selectWaitingJobs = sqldb.Select("host", `SELECT job FROM queues WHERE host = @host AND`+mayHaveURLs+`ORDER BY job`)
 
 // WaitingJobs returns, for each host, the jobs that may have URLs queued for it.
 func (r Reader) WaitingJobs(ctx context.Context, hosts []rowid.Host) ([][]rowid.Job, error) {

@@ -90,3 +90,8 @@ CREATE TABLE inbox (
 );
 CREATE INDEX inbox_by_worker ON inbox (worker, id);
 {postgres} ALTER TABLE inbox ALTER COLUMN links SET STORAGE EXTERNAL;
+
+-- While the table is small, Postgres would as soon look a URL up in this index as in urls_seen, and
+-- would keep that plan. The condition leaves the index to the statements that repeat it.
+{postgres} DROP INDEX urls_by_job;
+{postgres} CREATE INDEX urls_by_job ON urls (job, id) WHERE id > 0;

@@ -26,7 +26,7 @@ func (tx *Tx) takeTurn() error {
 	if tx.worker == 0 {
 		return tx.Exec(`SELECT pg_advisory_xact_lock(?)`, GeneralLock)
 	}
-	return tx.Exec(`SELECT pg_advisory_xact_lock_shared(?), set_config('plan_cache_mode', 'force_generic_plan', true)`, workersLock)
+	return tx.Exec(`SELECT pg_advisory_xact_lock_shared(?)`, workersLock)
 }
 
 // ExcludeWorkers waits for the transactions of workers to end, and holds new ones back until this one has.
