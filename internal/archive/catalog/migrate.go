@@ -6,11 +6,14 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"strings"
+	"time"
 
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/lock"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog/internal/sqldb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 )
 
 //go:embed migrations/*.sql
@@ -42,19 +45,50 @@ func (c *Catalog) checkVersion(ctx context.Context) error {
 
 var errNoVersion = errors.New("cannot read its format version")
 
-func (c *Catalog) migrate(ctx context.Context) error {
-	if err := c.checkVersion(ctx); !errors.Is(err, errNoVersion) && !errors.Is(err, ErrOutdated) {
+// ErrOlderMembers is wrapped by the refusal to migrate a cluster's catalog under the programs that write to it.
+var ErrOlderMembers = errors.New("stop the crawlers, viewers and controllers of the older release first")
+
+func (c *Catalog) checkNoOlderWriters(ctx context.Context) error {
+	const firstWithMembers = 2
+	if found, err := c.db.Exists(ctx, `SELECT 1 FROM goose_db_version WHERE version_id = ?`, firstWithMembers); err != nil || !found {
 		return err
 	}
+	names, err := sqldb.Collect(ctx, c.db, sqldb.Itself[string], `SELECT name FROM members WHERE role <> ? AND seen > ? ORDER BY name LIMIT 5`,
+		memberdb.RoleStore, sqldb.Micros(time.Now().Add(-memberdb.MemberTimeout)))
+	if err != nil || len(names) == 0 || c.checkVersion(ctx) == nil { // they may have joined since another process migrated it
+		return err
+	}
+	return fmt.Errorf("its format must be raised to %d, and it is in use by %s: %w", Version, strings.Join(names, ", "), ErrOlderMembers)
+}
+
+func (c *Catalog) migrate(ctx context.Context) error {
+	err := c.checkVersion(ctx)
+	if !errors.Is(err, errNoVersion) && !errors.Is(err, ErrOutdated) {
+		return err
+	}
+	if errors.Is(err, ErrOutdated) && c.IsShared() {
+		if err := c.checkNoOlderWriters(ctx); err != nil {
+			return err
+		}
+	}
+	provider, err := c.migrator()
+	if err == nil {
+		_, err = provider.Up(ctx)
+	}
+	return err
+}
+
+// migrator runs each migration in a transaction of its own.
+func (c *Catalog) migrator() (*goose.Provider, error) {
 	files, err := migrations.ReadDir("migrations")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var steps []*goose.Migration
 	for i, file := range files {
 		text, err := migrations.ReadFile("migrations/" + file.Name())
 		if err != nil {
-			return err
+			return nil, err
 		}
 		up := &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
 			_, err := tx.ExecContext(ctx, c.dialect.Schema(string(text)))
@@ -67,14 +101,9 @@ func (c *Catalog) migrate(ctx context.Context) error {
 	if c.dialect == sqldb.Postgres {
 		locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 3600))
 		if err != nil {
-			return err
+			return nil, err
 		}
 		name, options = goose.DialectPostgres, append(options, goose.WithSessionLocker(locker))
 	}
-	provider, err := goose.NewProvider(name, c.writer, nil, options...)
-	if err != nil {
-		return err
-	}
-	_, err = provider.Up(ctx)
-	return err
+	return goose.NewProvider(name, c.writer, nil, options...)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/internal/sqldb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/memberdb"
 	"github.com/lodestone/lodestone/internal/testing/testenv"
 )
 
@@ -72,6 +73,22 @@ func TestPostgres(t *testing.T) {
 		workers.Wait()
 		equal(t, "leases", "26", len(leased[0])+len(leased[1])+len(leased[2])+len(leased[3]))
 	})
+
+	t.Run("a released catalog is migrated once its members have stopped", func(t *testing.T) {
+		db := connect(t, time.Minute).writer
+		must(db.Exec(`DROP SCHEMA public CASCADE; CREATE SCHEMA public`))
+		asReleased(t, db, sqldb.Postgres)
+		members := newCatalog(sqldb.Postgres, db, db).Members
+		for _, role := range []memberdb.Role{memberdb.RoleStore, memberdb.RoleViewer} {
+			check(t, members.SaveMember(t.Context(), memberdb.Member{Name: string(role), Role: role, Seen: time.Now()}))
+		}
+		_, err := OnPostgres(t.Context(), db)
+		equal(t, "beside a viewer", "true", errors.Is(err, ErrOlderMembers))
+		check(t, members.RemoveMember(t.Context(), "viewer"))
+		checkMigrated(t, connect(t, time.Minute))
+	})
+
+	t.Run("workers", func(t *testing.T) { testWorkers(newFixture(t, empty(t)), connect(t, time.Minute)) })
 
 	t.Run("one leads", func(t *testing.T) {
 		first, second := empty(t), connect(t, time.Minute)

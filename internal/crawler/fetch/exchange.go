@@ -56,7 +56,7 @@ func (c *Client) run(ctx context.Context, x *exchange) (*Response, error) {
 	defer x.watchdog.Stop()
 
 	start, collector := time.Now(), x.newCollector(ctx)
-	collector.OnRequest(func(r *colly.Request) { *r.URL = *spelled }) // colly has re-encoded it
+	collector.OnRequest(func(r *colly.Request) { *r.URL = *spelled }) // colly would re-encode it, so it is given a stand-in
 	collector.OnResponseHeaders(func(r *colly.Response) {
 		header := *r.Headers
 		header.Del("Set-Cookie") // the jar has taken it
@@ -71,7 +71,7 @@ func (c *Client) run(ctx context.Context, x *exchange) (*Response, error) {
 			r.Request.Abort()
 		}
 	})
-	err = collector.Request(http.MethodGet, x.req.URL, nil, nil, x.header(spelled.Host))
+	err = collector.Request(http.MethodGet, "http://a/", nil, nil, x.header(spelled.Host))
 	if err != nil {
 		err = explain(ctx, err)
 	}

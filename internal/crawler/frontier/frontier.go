@@ -67,6 +67,7 @@ type Frontier struct {
 	inFlight inFlight
 	memory   *semaphore.Weighted
 	work     sync.WaitGroup // hosts, tasks and settling
+	idle     chan func()    // to the goroutines of runSoon
 
 	lastBeat     atomic.Pointer[time.Time] // the start of the last heartbeat that succeeded
 	lastLateBeat atomic.Pointer[time.Time] // the end of the last one that was overdue
@@ -86,7 +87,7 @@ var errJobEnded = errors.New("the job has ended")
 func Serve(ctx context.Context, cfg Config, setUp func(*Frontier) Planner) error {
 	f := &Frontier{
 		cfg: cfg, catalog: cfg.Archive.Catalog, memory: semaphore.NewWeighted(inFlightBytes), share: hostShare{quota: cfg.Hosts},
-		wake: make(chan struct{}, 1), jobs: map[rowid.Job]*Job{}, hosts: map[rowid.Host]*host{},
+		wake: make(chan struct{}, 1), idle: make(chan func()), jobs: map[rowid.Job]*Job{}, hosts: map[rowid.Host]*host{},
 	}
 	f.Ctx, f.fail = context.WithCancelCause(ctx)
 	defer f.fail(nil)
@@ -145,7 +146,7 @@ func (f *Frontier) Go(j *Job, priority int, size int64, release func(), rest fun
 	}
 	j.busy.Add(1)
 	done := j.gate.expect(priority)
-	f.work.Go(func() {
+	f.runSoon(func() {
 		defer done(0)
 		f.check(rest())
 		release()
@@ -156,6 +157,28 @@ func (f *Frontier) Go(j *Job, priority int, size int64, release func(), rest fun
 		}
 	})
 	return nil
+}
+
+// runSoon runs work in the background, on a goroutine that has done such work before if
+// one is idle. To grow a new one's stack takes a tenth as long as to store a small page.
+func (f *Frontier) runSoon(work func()) {
+	select {
+	case f.idle <- work:
+		return
+	default:
+	}
+	f.work.Go(func() {
+		for {
+			work()
+			select {
+			case work = <-f.idle:
+			case <-time.After(linger):
+				return
+			case <-f.Ctx.Done():
+				return
+			}
+		}
+	})
 }
 
 // check stops the worker if err is not nil, and reports whether all is well.

@@ -97,20 +97,29 @@ func Join(ctx context.Context, config Config, id Identity) (*Member, error) {
 	return m, nil
 }
 
-// OpenCatalog opens the cluster's catalog. With a log, it waits for a server that is down.
+// OpenCatalog opens the cluster's catalog. With a log, it waits for a server that is down, and for an older release to stop.
 func (c Config) OpenCatalog(ctx context.Context, name string, log *slog.Logger) (*catalog.Catalog, error) {
 	db, err := catalog.DialPostgres(c.Postgres, catalog.PostgresOptions{Name: "lodestone " + name, Connections: c.PostgresConnections, IdleTimeout: c.LeaseTerm / 3})
 	if err != nil {
 		return nil, fmt.Errorf("reading the address of Postgres: %w", err)
 	}
-	if log == nil {
-		err = db.PingContext(ctx)
-	} else {
-		err = Retry(ctx, log, "waiting for Postgres", func() error { return pingPostgres(ctx, db) })
-	}
 	var opened *catalog.Catalog
-	if err == nil {
+	open := func() (err error) {
 		opened, err = catalog.OnPostgres(ctx, db)
+		return err
+	}
+	if log == nil {
+		if err = db.PingContext(ctx); err == nil {
+			err = open()
+		}
+	} else if err = Retry(ctx, log, "waiting for Postgres", func() error { return pingPostgres(ctx, db) }); err == nil {
+		err = Retry(ctx, log, "waiting to migrate the catalog", func() error {
+			err := open()
+			if err != nil && !errors.Is(err, catalog.ErrOlderMembers) {
+				return Permanent(err)
+			}
+			return err
+		})
 	}
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
