@@ -29,8 +29,12 @@ func (it *Item) read(r reply, mayRepeat bool) error {
 		how = "a seed"
 	}
 	it.doc.Decide(capturedb.Decision{Operator: "visit", Input: "the URL", Output: "fetched", Reason: fmt.Sprintf("%s, at depth %d; robots.txt allows it", how, it.task.Depth)})
-	if it.doc.Capture.Note != "" {
-		it.doc.Decide(capturedb.Decision{Operator: "fetch", Input: "the URL", Output: fmt.Sprint("HTTP ", it.doc.Capture.Status), Reason: it.doc.Capture.Note})
+	if c := &it.doc.Capture; c.Note != "" {
+		output := fmt.Sprint("HTTP ", c.Status)
+		if c.Status == 0 { // a rendered page, or a record
+			output = "a document of its own"
+		}
+		it.doc.Decide(capturedb.Decision{Operator: "fetch", Input: "the URL", Output: output, Reason: c.Note})
 	}
 	it.finder.RobotsSitemaps(it.Sitemaps)
 

@@ -80,12 +80,17 @@ func (x *Index) Postings(ctx context.Context, terms *dictionary.Dictionary, patt
 func postingsIn(ctx context.Context, parts []*part, patterns []fulltext.Pattern, last uint64) (lists [][]fulltext.Posting, err error) {
 	defer blockfile.Catch(&err, &parts)
 	for _, pattern := range patterns {
-		var list []fulltext.Posting
-		for _, p := range parts {
+		encoded, room := make([][][]byte, len(parts)), 0
+		for i, p := range parts {
 			if ctx.Err() != nil {
 				return nil, context.Cause(ctx)
 			}
-			list = p.appendPostings(list, pattern)
+			encoded[i] = p.listsOf(pattern)
+			room += p.atMost(encoded[i])
+		}
+		list := make([]fulltext.Posting, 0, room)
+		for i, p := range parts {
+			list = p.appendPostings(list, encoded[i])
 		}
 		for len(list) > 0 && list[len(list)-1].Literal.Payload() > last { // indexed for a later view
 			list = list[:len(list)-1]

@@ -3,6 +3,7 @@ package wordindex
 import (
 	"context"
 	"encoding/binary"
+	"iter"
 	"maps"
 	"slices"
 	"sort"
@@ -179,33 +180,55 @@ func (p *part) listsOf(pattern fulltext.Pattern) (lists [][]byte) {
 	return lists
 }
 
-// decode visits the places and counts of a list.
-func decode(list []byte, visit func(place int, count uint8)) {
-	for place := -1; len(list) > 0; {
-		value, n := binary.Uvarint(list)
-		place, list = place+int(value/fulltext.MaxCount), list[n:]
-		visit(place, uint8(value%fulltext.MaxCount)+1)
+// decode yields the places and counts of a list.
+func decode(list []byte) iter.Seq2[int, uint8] {
+	return func(yield func(int, uint8) bool) {
+		for place := -1; len(list) > 0; {
+			value, n := uint64(list[0]), 1
+			if value >= 0x80 {
+				value, n = binary.Uvarint(list)
+			}
+			place, list = place+int(value/fulltext.MaxCount), list[n:]
+			if !yield(place, uint8(value%fulltext.MaxCount)+1) {
+				return
+			}
+		}
 	}
 }
 
-// appendPostings appends the literals that match a pattern, in ascending order.
-func (p *part) appendPostings(dst []fulltext.Posting, pattern fulltext.Pattern) []fulltext.Posting {
-	lists, lengths := p.listsOf(pattern), p.Section(lengthsSection)
-	add := func(place int, count uint8) {
-		dst = append(dst, fulltext.Posting{Literal: index.NewID(index.TagString, p.first+uint64(place)), Count: count, Length: lengths.Bytes(place, place+1)[0]})
+// atMost returns a bound on the literals in some lists of the part.
+func (p *part) atMost(lists [][]byte) (n int) {
+	for _, list := range lists {
+		n += len(list)
+	}
+	return min(n, int(p.end-p.first))
+}
+
+// appendPostings appends the literals of some lists, each once, in ascending order.
+func (p *part) appendPostings(dst []fulltext.Posting, lists [][]byte) []fulltext.Posting {
+	if len(lists) == 0 {
+		return dst
+	}
+	section := p.Section(lengthsSection)
+	lengths := section.Bytes(0, section.Len())
+	posting := func(place int, count uint8) fulltext.Posting {
+		return fulltext.Posting{Literal: index.NewID(index.TagString, p.first+uint64(place)), Count: count, Length: lengths[place]}
 	}
 	if len(lists) == 1 {
-		dst = slices.Grow(dst, len(lists[0]))
-		decode(lists[0], add)
-	} else if len(lists) > 1 {
-		counts := make([]uint8, lengths.Len())
-		for _, list := range lists {
-			decode(list, func(place int, count uint8) { counts[place] = min(counts[place]+count, fulltext.MaxCount) })
+		for place, count := range decode(lists[0]) {
+			dst = append(dst, posting(place, count))
 		}
-		for place, count := range counts {
-			if count > 0 {
-				add(place, count)
-			}
+		return dst
+	}
+	counts := make([]uint8, len(lengths))
+	for _, list := range lists {
+		for place, count := range decode(list) {
+			counts[place] = min(counts[place]+count, fulltext.MaxCount)
+		}
+	}
+	for place, count := range counts {
+		if count > 0 {
+			dst = append(dst, posting(place, count))
 		}
 	}
 	return dst
