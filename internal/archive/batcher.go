@@ -19,9 +19,10 @@ const (
 
 // A batcher gathers values into one batch while it flushes the one before.
 type batcher[T any] struct {
-	flush   func([]T) error
-	discard func([]T) // if set, is given the batches after one that failed
-	ended   chan struct{}
+	flush    func([]T) error
+	discard  func([]T)            // if set, is given the batches after one that failed
+	interval func() time.Duration // if set, may lengthen batchInterval
+	ended    chan struct{}
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -133,7 +134,11 @@ func (b *batcher[T]) take(lastStarted time.Time) *batch[T] {
 	}
 	if !b.next.full() && len(b.next.values) < fewValues {
 		b.mu.Unlock()
-		time.Sleep(batchInterval - time.Since(lastStarted))
+		interval := batchInterval
+		if b.interval != nil {
+			interval = max(interval, b.interval())
+		}
+		time.Sleep(interval - time.Since(lastStarted))
 		b.mu.Lock()
 	}
 	if b.next.timer != nil {

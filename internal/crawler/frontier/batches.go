@@ -2,6 +2,7 @@ package frontier
 
 import (
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
@@ -16,9 +17,13 @@ const (
 	writeGap         = 15 * time.Millisecond
 	writeGapPerWrite = 500 * time.Microsecond
 	longestWriteGap  = 60 * time.Millisecond
+	// In a large cluster, each worker has few pages to a batch. So the gap also grows with the number of
+	// workers, and all of them together make a bounded number of transactions and commits in a second.
+	writeGapPerWorker = 2500 * time.Microsecond
+	longestClusterGap = time.Second
 	// objectGap is the least time between two batches of captures if each becomes an object in a bucket.
 	objectGap = 500 * time.Millisecond
-	// readGap is the least time between two reads of a kind from a cluster's catalog.
+	// readGap is the least time between two reads of a kind from a small cluster's catalog.
 	readGap = 5 * time.Millisecond
 )
 
@@ -28,6 +33,18 @@ type batches struct {
 	lanes             group[*laneRequest]
 	heads             group[*frontierdb.Head]
 	tasks             group[*taskRequest]
+
+	// workers counts those of the cluster, and lastCaptures the captures of the last batch.
+	workers, lastCaptures atomic.Int64
+}
+
+func (b *batches) clusterGap() time.Duration {
+	return min(time.Duration(b.workers.Load())*writeGapPerWorker, longestClusterGap)
+}
+
+// pageGap is the least time between two batches of captures, and between two of their results.
+func (b *batches) pageGap() time.Duration {
+	return max(writeGap, b.clusterGap(), min(time.Duration(b.lastCaptures.Load())*writeGapPerWrite, longestWriteGap))
 }
 
 type update struct {
@@ -50,15 +67,16 @@ func (f *Frontier) setUpBatches() {
 	b.captures.run, b.updates.run = f.writeCaptures, f.writeUpdates
 	b.lanes.run, b.tasks.run = f.readLanes, f.readTasks
 	b.heads.run = func(heads []*frontierdb.Head) error { return f.catalog.Frontier.ReadHeads(f.Ctx, heads, time.Now()) }
-	b.updates.gap = func(int) time.Duration { return writeGap }
+	b.updates.gap = func(int) time.Duration { return max(writeGap, b.clusterGap()) }
 	b.captures.gap = func(n int) time.Duration {
+		b.lastCaptures.Store(int64(n))
 		if f.cfg.Archive.Captures.SealsOnSync() {
-			return objectGap
+			return max(objectGap, b.pageGap())
 		}
-		return min(max(writeGap, time.Duration(n)*writeGapPerWrite), longestWriteGap)
+		return b.pageGap()
 	}
 	if f.catalog.IsShared() {
-		gap := func(int) time.Duration { return readGap }
+		gap := func(int) time.Duration { return max(readGap, b.clusterGap()/10) }
 		b.lanes.gap, b.heads.gap, b.tasks.gap = gap, gap, gap
 	}
 }

@@ -88,6 +88,7 @@ func (f *Frontier) updateShare(jobs []*Job) error {
 	if err != nil {
 		return err
 	}
+	f.batches.workers.Store(int64(offers[""]))
 	for _, j := range jobs {
 		if err := j.ledger.catchUp(f.Ctx, accountKey{kind: "job"}, 0); err != nil {
 			return err

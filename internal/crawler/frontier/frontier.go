@@ -103,7 +103,7 @@ func Serve(ctx context.Context, cfg Config, setUp func(*Frontier) Planner) error
 		cfg.Cluster.Joined(int64(f.ID))
 	}
 	f.WriteCtx = catalog.AsWorker(lasting, f.ID)
-	f.Writer = cfg.Archive.NewWriter(f.WriteCtx, archive.WriterOptions{Failed: f.fail})
+	f.Writer = cfg.Archive.NewWriter(f.WriteCtx, archive.WriterOptions{Interval: f.batches.pageGap, Failed: f.fail})
 	f.setUpBatches()
 	f.pages.frontier, f.pages.spare, f.pages.requests.run = f, map[*Job]*sparePages{}, f.pages.serve
 	f.Polite.LoadRobots = f.catalog.Frontier.Robots

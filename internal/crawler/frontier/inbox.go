@@ -8,11 +8,11 @@ import (
 	"github.com/lodestone/lodestone/internal/base/retry"
 )
 
-// inboxInterval is how often a worker of a cluster looks for the links that others have sent it.
+// inboxInterval is how often a worker of a small cluster looks for the links that others have sent it.
 const inboxInterval = 200 * time.Millisecond
 
 func (f *Frontier) watchInbox() {
-	for retry.Sleep(f.Ctx, inboxInterval) == nil {
+	for retry.Sleep(f.Ctx, max(inboxInterval, f.batches.clusterGap())) == nil {
 		f.check(f.drainInbox())
 	}
 }
