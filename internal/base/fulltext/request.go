@@ -43,7 +43,7 @@ type reply struct {
 	TooLarge bool // the hits would not fit the search's memory
 }
 
-// mark starts an encoded request. No gob, such as a part of a query, starts with a zero.
+// mark starts an encoded request. A part of a query has another.
 const mark = "\x00words 1"
 
 // IsRequest reports whether an encoded index.Request is for Answer.

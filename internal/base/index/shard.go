@@ -29,3 +29,15 @@ type inProcess struct{ source Source }
 
 func (s inProcess) Do(ctx context.Context, request Request) error { return request.Run(ctx, s.source) }
 func (s inProcess) Local() (Source, bool)                         { return s.source, true }
+
+// An OpenReply is a reply, as ReadReply may be given it, that goes on when more is asked of the process that wrote it.
+type OpenReply interface {
+	// FollowUp sends more, once what has been written so far has been read.
+	FollowUp(request []byte) error
+}
+
+// An OpenRequest is the other end of an OpenReply: the writer that sparql.AnswerShard may be given.
+type OpenRequest interface {
+	// AwaitFollowUp delivers what has been written, and returns what is asked next.
+	AwaitFollowUp() ([]byte, error)
+}

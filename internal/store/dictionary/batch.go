@@ -17,6 +17,15 @@ const window = 128
 // first walks the chains of a window of terms side by side, a link at a time,
 // which lets the misses overlap; the real lookups then find all they need at hand.
 func (d *Dictionary) AddAll(ids []index.ID, terms []rdf.Term) []index.ID {
+	return d.findAll(ids, terms, d.add)
+}
+
+// LookupAll appends what Lookup would return for each term, in the way of AddAll.
+func (d *Dictionary) LookupAll(ids []index.ID, terms []rdf.Term) []index.ID {
+	return d.findAll(ids, terms, d.lookup)
+}
+
+func (d *Dictionary) findAll(ids []index.ID, terms []rdf.Term, find func(rdf.Term, uint32) index.ID) []index.ID {
 	var room [window]uint32
 	for some := range slices.Chunk(terms, window) {
 		start, hashes := len(ids), room[:0]
@@ -27,13 +36,13 @@ func (d *Dictionary) AddAll(ids []index.ID, terms []rdf.Term) []index.ID {
 				hashes = append(hashes, fingerprint(term))
 			}
 		}
-		d.prefetchSum += d.tail.prefetch(hashes)
+		keep(d.tail.prefetch(hashes))
 		for _, f := range d.files {
-			d.prefetchSum += f.prefetch(hashes)
+			keep(f.prefetch(hashes))
 		}
 		for i, term := range some {
 			if ids[start+i] == index.None {
-				ids[start+i], hashes = d.add(term, hashes[0]), hashes[1:]
+				ids[start+i], hashes = find(term, hashes[0]), hashes[1:]
 			}
 		}
 	}
@@ -86,12 +95,56 @@ func (f *File) prefetch(hashes []uint32) (sum byte) {
 		}
 	}
 	for i, number := range numbers[:found] {
-		spans[i].from, spans[i].to = groupAt(f.locate(number))
+		page, place, _ := f.locate(number)
+		spans[i].from, spans[i].to = groupAt(page, place)
 	}
 	for i, number := range numbers[:found] {
-		page, place := f.locate(number)
+		page, place, _ := f.locate(number)
 		group := page.Bytes(spans[i].from, spans[i].to)
 		sum += group[0] + group[len(group)*(2*(place%groupTerms)+1)/(2*groupTerms)]
 	}
 	return sum
+}
+
+// keep takes a sum of loads that would otherwise be compiled away.
+//
+//go:noinline
+func keep(byte) {}
+
+// AppendTerms appends the terms of the first few ids to text, and where each ends to ends. It stops at one that the
+// dictionary lacks, or once text has grown by limit. Like AddAll, it lets the loads for a window of them overlap.
+func (d *Dictionary) AppendTerms(text []byte, ends []int, ids []index.ID, limit int) ([]byte, []int) {
+	var groups [window]termGroup
+	var sum byte
+	ids, limit = ids[:min(len(ids), window)], limit+len(text)
+	n := 0
+	for _, id := range ids {
+		if number := id.Payload(); d.isInFile(id) && (n == 0 || !groups[n-1].has(number)) {
+			groups[n], n = d.fileOf(number).groupOf(number), n+1
+		}
+	}
+	for i := range groups[:n] {
+		sum += groups[i].load()
+	}
+	keep(sum)
+	next := 0
+	for _, id := range ids {
+		known := true
+		if number := id.Payload(); d.isInFile(id) {
+			if !groups[next].has(number) {
+				next++
+			}
+			text = groups[next].appendTerm(text, number)
+		} else {
+			text, known = d.AppendTerm(text, id)
+		}
+		if !known {
+			break
+		}
+		ends = append(ends, len(text))
+		if len(text) >= limit {
+			break
+		}
+	}
+	return text, ends
 }

@@ -18,8 +18,6 @@ import (
 type Dictionary struct {
 	files []*File // never changed in place
 	tail  tail
-	// prefetchSum takes the sum of loads that would otherwise be compiled away.
-	prefetchSum byte
 }
 
 // New returns the dictionary that the files hold, which are in order.
@@ -49,7 +47,11 @@ func (d *Dictionary) Lookup(term rdf.Term) index.ID {
 	if id, ok := index.Inline(term); ok {
 		return id
 	}
-	if number := d.find(term, fingerprint(term)); number != 0 {
+	return d.lookup(term, fingerprint(term))
+}
+
+func (d *Dictionary) lookup(term rdf.Term, hash uint32) index.ID {
+	if number := d.find(term, hash); number != 0 {
 		return index.NewID(index.DictionaryTag(term), number)
 	}
 	return index.None
@@ -90,11 +92,19 @@ func (d *Dictionary) AppendTerm(dst []byte, id index.ID) ([]byte, bool) {
 	case number >= d.tail.first:
 		return append(dst, d.tail.term(int(number-d.tail.first))...), true
 	}
+	return d.fileOf(number).appendTerm(dst, number), true
+}
+
+func (d *Dictionary) isInFile(id index.ID) bool {
+	return id.Tag() <= index.TagTyped && id.Payload() != 0 && id.Payload() < d.tail.first
+}
+
+func (d *Dictionary) fileOf(number uint64) *File {
 	i := 0
 	for number >= d.files[i].end {
 		i++
 	}
-	return d.files[i].appendTerm(dst, number), true
+	return d.files[i]
 }
 
 // Flush moves the terms that are in memory to a new file, if there are any.

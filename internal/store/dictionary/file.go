@@ -37,6 +37,7 @@ type File struct {
 	bounds           []uint64
 	entries, buckets blockfile.Section
 	bucketShift      uint
+	heads            fileHeads
 }
 
 // Open maps a dictionary file.
@@ -95,8 +96,8 @@ func (f *File) holds(number uint64, term rdf.Term) bool {
 	return bytes.Equal(f.appendTerm(room[:0], number), term)
 }
 
-// locate returns the page that has a number, and its place there.
-func (f *File) locate(number uint64) (page blockfile.Section, place int) {
+// locate returns the page that has a number, its place there, and the first number of the next page.
+func (f *File) locate(number uint64) (page blockfile.Section, place int, end uint64) {
 	low, high := 0, len(f.bounds)-1
 	for high-low > 1 {
 		if middle := (low + high) / 2; f.bounds[middle] <= number {
@@ -105,7 +106,7 @@ func (f *File) locate(number uint64) (page blockfile.Section, place int) {
 			high = middle
 		}
 	}
-	return f.Section(low), int(number - f.bounds[low])
+	return f.Section(low), int(number - f.bounds[low]), f.bounds[high]
 }
 
 // groupAt returns where in a page the group starts and ends that has a place.
@@ -116,19 +117,59 @@ func groupAt(page blockfile.Section, place int) (from, to int) {
 }
 
 func (f *File) appendTerm(dst []byte, number uint64) []byte {
-	page, place := f.locate(number)
-	group := page.Bytes(groupAt(page, place))
-	header, start, field := group[1:], 1+int(group[0]), uint64(0)
-	for range place%groupTerms + 1 {
-		start += int(field / tablesPerPage)
-		n := 1
-		field = uint64(header[0])
-		if field >= 0x80 {
-			field, n = binary.Uvarint(header)
-		}
-		header = header[n:]
+	group := f.groupOf(number)
+	return group.appendTerm(dst, number)
+}
+
+// A termGroup reads the terms of one group. It is quickest if they are asked for in order.
+type termGroup struct {
+	page       blockfile.Section
+	first, end uint64 // the numbers of its terms
+	from, to   int    // in the page
+	bytes      []byte // nil until it is loaded
+	tables     [tablesPerPage]*fsst.Table
+	// next is the number of the term whose field of the header, and whose codes, start at these places in bytes.
+	next         uint64
+	field, codes int
+}
+
+func (f *File) groupOf(number uint64) termGroup {
+	page, place, end := f.locate(number)
+	g := termGroup{page: page, first: number - uint64(place%groupTerms)}
+	g.end = min(g.first+groupTerms, end)
+	g.from, g.to = groupAt(page, place)
+	return g
+}
+
+func (g *termGroup) has(number uint64) bool { return g.first <= number && number < g.end }
+
+// load returns a sum of bytes from all over the group, which brings it into the processor's cache.
+func (g *termGroup) load() byte {
+	g.bytes, g.next = g.page.Bytes(g.from, g.to), g.end
+	return g.bytes[0] + g.bytes[len(g.bytes)/4] + g.bytes[len(g.bytes)/2] + g.bytes[len(g.bytes)*3/4]
+}
+
+func (g *termGroup) appendTerm(dst []byte, number uint64) []byte {
+	if g.bytes == nil {
+		g.bytes, g.next = g.page.Bytes(g.from, g.to), g.end
 	}
-	at := int(field%tablesPerPage) * fsst.TableSize
-	table := (*fsst.Table)(page.Bytes(at, at+fsst.TableSize))
-	return table.AppendDecoded(dst, group[start:start+int(field/tablesPerPage)])
+	if number < g.next {
+		g.next, g.field, g.codes = g.first, 1, 1+int(g.bytes[0])
+	}
+	at, end, field := g.field, g.codes, uint64(0)
+	for range number - g.next + 1 {
+		n := 1
+		field = uint64(g.bytes[at])
+		if field >= 0x80 {
+			field, n = binary.Uvarint(g.bytes[at:])
+		}
+		at, end = at+n, end+int(field/tablesPerPage)
+	}
+	g.next, g.field, g.codes = number+1, at, end
+	table := &g.tables[field%tablesPerPage]
+	if *table == nil {
+		start := int(field%tablesPerPage) * fsst.TableSize
+		*table = (*fsst.Table)(g.page.Bytes(start, start+fsst.TableSize))
+	}
+	return (*table).AppendDecoded(dst, g.bytes[end-int(field/tablesPerPage):end])
 }

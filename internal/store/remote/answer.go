@@ -15,6 +15,9 @@ import (
 	"github.com/lodestone/lodestone/sparql"
 )
 
+// errNewer is recognised by its text, which every release has.
+var errNewer = errors.New("the request is from a newer Lodestone")
+
 // An Answer is where replies go.
 type Answer struct {
 	w       io.Writer
@@ -39,7 +42,7 @@ func Handler(answer func(context.Context, *Request, Answer) error) rpc.Handler {
 func (a Answer) Read(ctx context.Context, r *Request, s *shard.Source) (err error) {
 	var reply Reply
 	switch r.Method {
-	case query:
+	case query, gobQuery: // which is refused for its version
 		return sparql.AnswerShard(ctx, s, r.Data, a.w)
 	case versions:
 		all, err := s.Versions(ctx, r.Documents)
@@ -77,7 +80,7 @@ func (a Answer) Read(ctx context.Context, r *Request, s *shard.Source) (err erro
 	case additions:
 		reply.Counts, err = s.Additions(ctx, r.Documents[0], r.Steps)
 	default:
-		err = errors.New("the request is from a newer Lodestone")
+		err = errNewer
 	}
 	if err != nil {
 		return err

@@ -29,7 +29,7 @@ const (
 	diff
 	additions
 
-	query       // Data is for package sparql, and so is the whole answer
+	gobQuery    // is what the first release sent in place of query
 	Unchanged   // from Position, as of AsOf, for the predicates Terms or with Flag for all; gives Flag
 	CountStaged // of the attempt Documents[0]; gives Counts
 	Attempts    // gives Open and Aborted
@@ -41,6 +41,8 @@ const (
 	related
 	tallies
 	current
+
+	query // Data is for package sparql, which has a format of its own for it and for the whole answer
 )
 
 // A Request is a question for a shard at one moment.

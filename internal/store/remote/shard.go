@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/gob"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"time"
@@ -74,6 +75,8 @@ func (s Shard) send(ctx context.Context, request Request, read func(io.Reader) e
 	}
 	if errors.Is(err, rpc.ErrUnavailable) {
 		return &UnavailableError{s.Address.Shard, err}
+	} else if err != nil && err.Error() == errNewer.Error() {
+		return fmt.Errorf("a store of shard %d runs an older Lodestone, which cannot answer this: restart it on the new program", s.Address.Shard)
 	}
 	return err
 }

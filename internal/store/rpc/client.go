@@ -4,7 +4,8 @@
 // A call is a series of numbered exchanges that the client starts: the first few
 // carry the request in pieces, and the rest each fetch a piece of the reply. So a
 // server runs only a little ahead of its reader, a lost message is asked for again,
-// and a server that dies is noticed within seconds.
+// and a server that dies is noticed within seconds. A handler may await a follow-up to the
+// request, which then goes the same way, to the same server.
 package rpc
 
 import (
@@ -30,6 +31,7 @@ const (
 	turnHeader   = "Lodestone-Turn"
 	moreHeader   = "Lodestone-More"   // further pieces follow; from a server, the subject to ask for them on
 	serverHeader = "Lodestone-Server" // the subject of the answering server alone
+	awaitHeader  = "Lodestone-Await"  // the reply goes on only after a follow-up
 	errorHeader  = "Lodestone-Error"  // the data is a message, and the header says whether another server may do better
 
 	// A server answers each exchange within keepAlive, if only to say that it is still working.
@@ -103,6 +105,20 @@ type call struct {
 	turn    int
 	reply   bytes.Buffer
 	done    bool
+	awaited bool // the server has sent all that it will without a follow-up
+}
+
+func (c *call) hasMore() bool { return !c.done && !c.awaited }
+
+// FollowUp implements index.OpenReply.
+func (c *call) FollowUp(request []byte) error {
+	if _, err := io.Copy(io.Discard, c); err != nil {
+		return err
+	}
+	if c.done {
+		return errors.New("the server has ended the call")
+	}
+	return c.begin(request)
 }
 
 func (c *call) begin(request []byte) error {
@@ -114,7 +130,7 @@ func (c *call) begin(request []byte) error {
 			return err
 		}
 	}
-	for !c.done && c.reply.Len() < readAhead {
+	for c.hasMore() && c.reply.Len() < readAhead {
 		if err := c.exchange(nil, false); err != nil {
 			return err
 		}
@@ -150,7 +166,7 @@ func (c *call) exchange(piece []byte, more bool) error {
 		}
 	}
 	c.turn++
-	c.server = answer.Header.Get(serverHeader)
+	c.server, c.awaited = answer.Header.Get(serverHeader), answer.Header.Get(awaitHeader) != ""
 	if next := answer.Header.Get(moreHeader); next != "" {
 		c.subject = next
 	} else {
@@ -168,7 +184,7 @@ func (c *call) exchange(piece []byte, more bool) error {
 }
 
 func (c *call) Read(p []byte) (int, error) {
-	for c.reply.Len() == 0 && !c.done {
+	for c.reply.Len() == 0 && c.hasMore() {
 		if err := c.exchange(nil, false); err != nil {
 			return 0, err
 		}

@@ -72,7 +72,7 @@ func (s *server) receive(msg *nats.Msg) {
 		default: // the client will ask again
 		}
 	case turn == 0:
-		c = &session{server: s, turns: make(chan turnRequest, turnAttempts), pieces: make(chan []byte, 1)}
+		c = &session{server: s, turns: make(chan turnRequest, turnAttempts), pieces: make(chan piece, 1), requests: make(chan []byte, 1)}
 		c.ctx, c.cancel = context.WithCancel(s.ctx)
 		c.turns <- turnRequest{turn, msg}
 		s.calls[id] = c
@@ -97,15 +97,23 @@ func failure(err error) *nats.Msg {
 
 // A session is the server's side of one call.
 type session struct {
-	server  *server
-	ctx     context.Context
-	cancel  context.CancelFunc
-	turns   chan turnRequest
-	request []byte
-	started bool
-	pieces  chan []byte // full pieces of the reply; closed once last and err are set
-	last    []byte
-	err     error
+	server   *server
+	ctx      context.Context
+	cancel   context.CancelFunc
+	turns    chan turnRequest
+	request  []byte // what has come of it, or of a follow-up
+	started  bool
+	replying bool // the request, or the follow-up, is whole
+	requests chan []byte
+	pieces   chan piece // closed once last and err are set
+	last     []byte
+	err      error
+}
+
+// A piece of a reply is full, or is the last before a follow-up.
+type piece struct {
+	data   []byte
+	awaits bool
 }
 
 type turnRequest struct {
@@ -138,15 +146,19 @@ func (c *session) run() {
 
 func (c *session) answer(msg *nats.Msg) *nats.Msg {
 	more := &nats.Msg{Header: nats.Header{moreHeader: {c.server.own}, serverHeader: {c.server.own}}}
-	if !c.started {
+	if !c.replying {
 		c.request = append(c.request, msg.Data...)
 		if msg.Header.Get(moreHeader) != "" {
 			return more
 		}
+		c.requests <- c.request
+		c.request, c.replying = nil, true
+	}
+	if !c.started {
 		c.started = true
 		c.server.running.Go(func() {
 			defer close(c.pieces)
-			c.err = c.server.handler(c.ctx, c.request, c)
+			c.err = c.server.handler(c.ctx, <-c.requests, c)
 			if c.err != nil && c.server.ctx.Err() != nil {
 				c.err = errors.Join(ErrUnavailable, errors.New("the server is stopping"))
 			}
@@ -154,7 +166,10 @@ func (c *session) answer(msg *nats.Msg) *nats.Msg {
 	}
 	select {
 	case piece, open := <-c.pieces:
-		more.Data = piece
+		more.Data, c.replying = piece.data, !piece.awaits
+		if piece.awaits {
+			more.Header.Set(awaitHeader, "yes")
+		}
 		if open {
 			return more
 		}
@@ -173,7 +188,7 @@ func (c *session) Write(p []byte) (int, error) {
 	for len(c.last)+len(p) > pieceSize {
 		room := pieceSize - len(c.last)
 		select {
-		case c.pieces <- append(c.last, p[:room]...):
+		case c.pieces <- piece{data: append(c.last, p[:room]...)}:
 		case <-c.ctx.Done():
 			return written, c.ctx.Err()
 		}
@@ -181,4 +196,20 @@ func (c *session) Write(p []byte) (int, error) {
 	}
 	c.last = append(c.last, p...)
 	return written + len(p), nil
+}
+
+// AwaitFollowUp implements index.OpenRequest.
+func (c *session) AwaitFollowUp() ([]byte, error) {
+	select {
+	case c.pieces <- piece{c.last, true}:
+		c.last = nil
+	case <-c.ctx.Done():
+		return nil, c.ctx.Err()
+	}
+	select {
+	case request := <-c.requests:
+		return request, nil
+	case <-c.ctx.Done():
+		return nil, c.ctx.Err()
+	}
 }

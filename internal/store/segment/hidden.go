@@ -2,6 +2,8 @@ package segment
 
 import (
 	"bytes"
+	"encoding/binary"
+	"slices"
 
 	"github.com/lodestone/lodestone/internal/base/index"
 )
@@ -45,4 +47,30 @@ func (c Current) Flip(spans []index.ID) Current {
 		c.Hidden.Spans[span/8] ^= 1 << (span % 8)
 	}
 	return c
+}
+
+// HiddenBut returns the spans that do not hold a content, in a segment that is all of one document. It does not count their rows.
+func (s *Segment) HiddenBut(c Content) Hidden {
+	spans := s.spans.Bytes(0, s.spans.Len())
+	hidden := Hidden{Spans: make([]byte, (s.Spans()+7)/8), Rows: s.Rows()}
+	for number := 0; len(spans) >= spanSize; number, spans = number+1, spans[spanSize:] {
+		first, last := binary.LittleEndian.Uint32(spans[16:]), binary.LittleEndian.Uint32(spans[20:])
+		var bit byte
+		if uint32(c)-first > last-first {
+			bit = 1
+		}
+		hidden.Spans[number/8] |= bit << (number % 8)
+	}
+	return hidden
+}
+
+// AppendShown appends the places of those of the spans that are not hidden. Some span of the segment must be.
+func (h *Hidden) AppendShown(places []uint8, spans []index.ID) []uint8 {
+	n := len(places)
+	places = slices.Grow(places, len(spans))[:n+len(spans)]
+	for i, span := range spans { // without a branch, which would often be guessed wrong
+		places[n] = uint8(i)
+		n += int(^h.Spans[span/8] >> (span % 8) & 1)
+	}
+	return places[:n]
 }

@@ -127,6 +127,9 @@ func (s *Segment) Table(order index.Order) *table.Table { return s.tables[order]
 // Rows returns the number of rows.
 func (s *Segment) Rows() int { return s.tables[index.SPO].Rows() }
 
+// Triples returns the number of distinct triples among the rows.
+func (s *Segment) Triples() int { return s.triples }
+
 // RepeatsTriples reports whether any triple has more than one row.
 func (s *Segment) RepeatsTriples() bool { return s.triples != s.Rows() }
 
@@ -203,6 +206,9 @@ func (s *Segment) AppendSubjects(dst []index.ID, span index.ID) []index.ID {
 func (s *Segment) CountSubjects(span index.ID) int {
 	return s.tables[spanSubjects].Count(index.Prefix(span))
 }
+
+// SubjectsBySpan returns the table that pairs each span with its subjects.
+func (s *Segment) SubjectsBySpan() *table.Table { return s.tables[spanSubjects] }
 
 // AppendPredicatesOf appends the predicates of the rows that have an object.
 func (s *Segment) AppendPredicatesOf(dst []index.ID, object index.ID) []index.ID {

@@ -29,22 +29,47 @@ type cursor struct {
 	// The union leaves out the segments that lack this predicate, if it is not None.
 	predicate index.ID
 
-	within  index.Range
-	pending bool      // the union has yet to seek, which is left to Next since it may fail
-	last    index.Key // the triple that was yielded last
+	within    index.Range
+	pending   bool // the union has yet to seek, which is left to Next since it may fail
+	overlap   *overlap
+	each      *eachSeek
+	seeksEach bool
+	tallies   bool // some segment is read in stretches
+	shown     []uint8
+	last      index.Key // the triple that was yielded last
 }
 
-func (c *cursor) Seek(within index.Range) { c.within, c.pending = within, true }
+func (c *cursor) Seek(within index.Range) { c.within, c.pending, c.seeksEach = within, true, false }
 
-func (c *cursor) seek() {
-	predicate := index.None
-	if c.scan.Order != index.SPO && c.within.First[0] == c.within.Last[0] {
-		predicate = c.within.First[0]
+// predicateOf returns the predicate that all keys of a range have, or None.
+func predicateOf(order index.Order, within index.Range) index.ID {
+	if order != index.SPO && within.First[0] == within.Last[0] {
+		return within.First[0]
 	}
+	return index.None
+}
+
+func (c *cursor) openFor(predicate index.ID) {
 	if c.union == nil {
 		c.open(predicate)
 	} else if c.predicate != predicate && c.predicate != index.None {
 		c.open(index.None)
+	}
+}
+
+func (c *cursor) seek() {
+	predicate := predicateOf(c.scan.Order, c.within)
+	c.openFor(predicate)
+	apart := c.scan.Repeats || len(c.segmentViews) == 1 || !c.overlap.has(predicate)
+	// Only a union of rows can pass over the many copies of a triple at once.
+	c.union.Apart, c.tallies = apart && c.scan.AnyOrder, false
+	for i, l := range c.segmentViews {
+		tally := 0
+		if apart && !c.scan.Quads && c.scan.Graphs == nil && l.allVisible() && (c.scan.Repeats || !l.RepeatsTriples()) {
+			tally, c.tallies = c.scan.Tally, c.scan.Tally > 0
+		}
+		c.union.Cursor(i).SetTally(tally)
+		c.union.Apart = c.union.Apart && (tally > 0 || c.scan.Quads || l.Triples() > l.Rows()/2)
 	}
 	c.union.Seek(c.within)
 	c.pending, c.last = false, index.Key{}
@@ -63,7 +88,11 @@ func (c *cursor) open(predicate index.ID) {
 		c.predicate = index.None
 	}
 	c.union = table.NewUnion(tables)
+	if !c.scan.Repeats && len(tables) > 1 {
+		c.overlap = c.source.overlapFor(c.scan.Rows)
+	}
 	for i, l := range c.segmentViews {
+		l.settleFor(c.scan.Rows)
 		if !l.allVisible() && len(tables) > 1 { // hidden rows would cut the other tables' runs short
 			if c.union.Unwanted == nil {
 				c.union.Unwanted = make([]func([]index.ID) int, len(tables))
@@ -82,6 +111,9 @@ func (l *segmentView) mayHaveGraphs(graphs []index.ID) bool {
 
 func (c *cursor) Next(b *index.Batch, limit int) (more bool, err error) {
 	defer blockfile.Catch(&err, c)
+	if c.seeksEach {
+		return c.fillEach(b, limit), nil
+	}
 	return c.fill(b, limit), nil
 }
 
@@ -103,9 +135,21 @@ func (c *cursor) fill(b *index.Batch, limit int) (more bool) {
 		}
 		copies = 0
 		l := c.segmentViews[segment]
+		if rows.Tallies() {
+			b.FillCounts()
+			b.Counts = rows.AppendCounts(b.Counts, n)
+			for i := range b.Keys {
+				b.Keys[i] = append(b.Keys[i], rows.Column(i)[:n]...)
+			}
+			continue
+		}
 		if c.scan.Quads || c.scan.Graphs != nil || !l.allVisible() || l.RepeatsTriples() {
 			before := b.Len()
-			c.appendChecked(b, l, rows, n)
+			if hidden := l.hiddenSpans(); hidden != nil && hidden.Rows > 0 && !c.scan.Quads && c.scan.Graphs == nil {
+				c.appendShown(b, hidden, rows, n)
+			} else {
+				c.appendChecked(b, l, rows, n)
+			}
 			if n >= worthSeeking && b.Len() == before && !c.scan.Quads && rows.Key() == c.last {
 				c.skipCopies()
 			}
@@ -132,9 +176,29 @@ func (c *cursor) fill(b *index.Batch, limit int) (more bool) {
 // worthSeeking is how many copies of a triple take as long to read as to seek past.
 const worthSeeking = 32
 
-// skipCopies passes over the other copies of the triple that was yielded last.
+// skipCopies passes over the other copies of the triple that was yielded last, if the union yields rows in order.
 func (c *cursor) skipCopies() {
-	c.union.Seek(index.Range{First: table.After(c.last), Last: c.within.Last})
+	if !c.union.Apart && !c.tallies {
+		c.union.Seek(index.Range{First: index.After(c.last), Last: c.within.Last})
+	}
+}
+
+// appendShown is appendChecked for a scan of all graphs, when the hidden spans are known.
+func (c *cursor) appendShown(b *index.Batch, hidden *segment.Hidden, rows *table.Cursor, n int) {
+	c.shown = hidden.AppendShown(c.shown[:0], rows.Column(segment.SpanColumn)[:n])
+	at, last := b.Len(), c.last
+	for i := range b.Keys {
+		b.Keys[i] = slices.Grow(b.Keys[i], len(c.shown))[:at+len(c.shown)]
+	}
+	firsts, seconds, thirds, keys := rows.Column(0), rows.Column(1), rows.Column(2), b.Keys
+	for _, i := range c.shown {
+		if thirds[i] != last[2] || seconds[i] != last[1] || firsts[i] != last[0] {
+			last[0], last[1], last[2] = firsts[i], seconds[i], thirds[i]
+			keys[0][at], keys[1][at], keys[2][at] = last[0], last[1], last[2]
+			at++
+		}
+	}
+	c.last, b.Keys = last, [3][]index.ID{keys[0][:at], keys[1][:at], keys[2][:at]}
 }
 
 // appendChecked appends those of n rows that are visible, in a wanted graph, and no repeat.

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/internal/store/blockfile"
@@ -20,6 +21,9 @@ type Source struct {
 	segmentViews []segmentView // of the segments that may have visible rows
 	predicates   func() ([]index.Statistics, error)
 	graphs       func() ([]index.ID, error)
+
+	overlap        atomic.Pointer[overlap]
+	findingOverlap sync.Mutex
 }
 
 // At returns what the view shows at a moment.

@@ -32,7 +32,7 @@ func (p *pastContents) viewOf(c segment.Current) (_ segmentView, seen bool, err 
 	case ofOne && all.First == all.Last:
 		return segmentView{Current: segment.Current{Segment: c.Segment}}, true, nil
 	case ofOne:
-		return segmentView{Current: c, pastContents: p, soleContent: p.contentOf(all.Document)}, true, nil
+		return segmentView{Current: c, pastContents: p, soleContent: p.contentOf(all.Document), settled: new(atomic.Pointer[segment.Hidden])}, true, nil
 	}
 	if hidden := p.view.settled.get(p.moment())[c.Segment]; hidden != nil {
 		c.Hidden = *hidden
@@ -66,11 +66,11 @@ func (l *segmentView) isVisible(span index.ID) bool {
 
 func (l *segmentView) wasVisible(number index.ID) bool {
 	const known, visible = 1, 2
-	if l.soleContent != segment.NoContent {
-		return l.Holds(number, l.soleContent)
-	}
 	if hidden := l.settled.Load(); hidden != nil {
 		return !hidden.Has(number)
+	}
+	if l.soleContent != segment.NoContent {
+		return l.Holds(number, l.soleContent)
 	}
 	word, shift := &l.visibility[number/spansPerWord], number%spansPerWord*2
 	state := word.Load() >> shift
@@ -87,8 +87,30 @@ func (l *segmentView) wasVisible(number index.ID) bool {
 	return state&visible != 0
 }
 
+// hiddenSpans returns nil unless they have all been worked out.
+func (l *segmentView) hiddenSpans() *segment.Hidden {
+	if l.pastContents == nil {
+		return &l.Hidden
+	}
+	return l.settled.Load()
+}
+
+// settleFor works out all the hidden spans now, if that takes less than judging them for so many rows.
+func (l *segmentView) settleFor(rows int64) {
+	const spansPerRow = 4
+	if l.soleContent != segment.NoContent && l.hiddenSpans() == nil && rows*spansPerRow >= int64(l.Spans()) {
+		l.settled.Store(new(l.HiddenBut(l.soleContent)))
+	}
+}
+
 // countHidden counts the hidden rows before the first visible one, given their spans.
 func (l *segmentView) countHidden(spans []index.ID) (n int) {
+	if hidden := l.hiddenSpans(); hidden != nil {
+		for n < len(spans) && hidden.Has(spans[n]) {
+			n++
+		}
+		return n
+	}
 	for n < len(spans) && !l.isVisible(spans[n]) {
 		n++
 	}

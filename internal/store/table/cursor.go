@@ -1,10 +1,6 @@
 package table
 
-import (
-	"encoding/binary"
-
-	"github.com/lodestone/lodestone/internal/base/index"
-)
+import "github.com/lodestone/lodestone/internal/base/index"
 
 // A Cursor points at a row of a table, or past the last. It decodes one group
 // at a time, and the fourth column only when asked.
@@ -20,6 +16,10 @@ type Cursor struct {
 	knowsPrevious bool
 	previousKey   index.Key
 	columns       [maxColumns][GroupRows]index.ID
+	// tally, unless 0, has the cursor show one row for each stretch of a group's rows that agree in so many
+	// columns, with zeros in the others. starts has where each stretch starts, and where the last ends.
+	tally  int
+	starts [GroupRows + 1]uint8
 }
 
 func (c *Cursor) load(group int) {
@@ -27,17 +27,17 @@ func (c *Cursor) load(group int) {
 	c.encoded = t.groupBytes(group)
 	c.group, c.size, c.at, c.hasLast = group, min(GroupRows, t.rows-group*GroupRows), 0, t.columns < maxColumns
 	c.knowsPrevious = false
+	if c.tally > 0 {
+		c.decodeStretches()
+		return
+	}
 	for column := range min(t.columns, 3) {
 		c.decode(column)
 	}
 }
 
 func (c *Cursor) decode(column int) {
-	start := 2 * (c.table.columns - 1)
-	if column > 0 {
-		start = int(binary.LittleEndian.Uint16(c.encoded[2*(column-1):]))
-	}
-	decodeColumn(c.columns[column][:c.size], c.encoded[start:])
+	decodeColumn(c.columns[column][:c.size], c.table.columnBytes(c.encoded, column))
 }
 
 // before reports whether row i of the group sorts before key.

@@ -89,6 +89,6 @@ func (t *Table) Count(within index.Range) int {
 	c := Cursor{table: t, group: -1}
 	c.Seek(within.First)
 	start := c.Position()
-	c.Seek(After(within.Last))
+	c.Seek(index.After(within.Last))
 	return max(c.Position()-start, 0)
 }

@@ -129,6 +129,14 @@ func (t *Table) groupBytes(group int) []byte {
 	return t.data.Bytes(int(binary.LittleEndian.Uint64(entries)), int(binary.LittleEndian.Uint64(entries[entrySize:])))
 }
 
+// columnBytes returns the part of a group from one column on.
+func (t *Table) columnBytes(group []byte, column int) []byte {
+	if column == 0 {
+		return group[2*(t.columns-1):]
+	}
+	return group[binary.LittleEndian.Uint16(group[2*(column-1):]):]
+}
+
 // startsBefore reports whether a group's first key sorts before key.
 func (t *Table) startsBefore(group int, key *index.Key) bool {
 	first := t.firstKey(group)
@@ -146,4 +154,13 @@ func (t *Table) lastGroupBefore(key *index.Key, low, high int) int {
 		}
 	}
 	return low
+}
+
+// AppendSamples appends keys of a range that are about so many rows apart. It reads only the directory.
+func (t *Table) AppendSamples(dst []index.Key, within index.Range, rows int) []index.Key {
+	step, last := max(1, rows/GroupRows), t.lastGroupBefore(&within.Last, 0, t.groups)
+	for group := t.lastGroupBefore(&within.First, 0, t.groups) + step; group <= last; group += step {
+		dst = append(dst, t.firstKey(group))
+	}
+	return dst
 }

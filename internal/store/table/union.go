@@ -12,6 +12,8 @@ type Union struct {
 	// Unwanted, if set, has for each table nil or a function that says how many rows,
 	// by their last column, can be passed over. No run then starts with such a row.
 	Unwanted []func(last []index.ID) int
+	// Apart has it yield all of one table's rows in the range, and then another's. That is faster where they alternate.
+	Apart bool
 
 	cursors []*Cursor
 	live    []head    // the cursors that are within the range, least key first
@@ -29,7 +31,7 @@ func NewUnion(tables []*Table) *Union {
 	u := &Union{cursors: make([]*Cursor, len(tables)), live: make([]head, 0, len(tables))}
 	for i, t := range tables {
 		c := spareCursors.Get().(*Cursor)
-		c.table, c.group, c.size, c.at = t, -1, 0, 0
+		c.table, c.group, c.size, c.at, c.tally = t, -1, 0, 0, 0
 		if t.columns < maxColumns {
 			clear(c.columns[t.columns:])
 		}
@@ -49,21 +51,12 @@ func (u *Union) Release() {
 	u.cursors, u.live, u.taken = nil, nil, 0
 }
 
-// After returns the least key above key. No row has the greatest key, which stays as it is.
-func After(key index.Key) index.Key {
-	next := key
-	for i := len(next) - 1; i >= 0; i-- {
-		next[i]++
-		if next[i] != 0 {
-			return next
-		}
-	}
-	return key
-}
+// Cursor returns the cursor of one table. After it has been moved or changed, the union must Seek.
+func (u *Union) Cursor(table int) *Cursor { return u.cursors[table] }
 
 // Seek makes the union yield the rows of a range.
 func (u *Union) Seek(within index.Range) {
-	u.live, u.end, u.taken = u.live[:0], After(within.Last), 0
+	u.live, u.end, u.taken = u.live[:0], index.After(within.Last), 0
 	for i, c := range u.cursors {
 		c.Seek(within.First)
 		if !u.skipUnwanted(i, c) {
@@ -84,7 +77,7 @@ func (u *Union) Next(limit int) (table int, c *Cursor, n int) {
 		return 0, nil, 0
 	}
 	table, bound := u.live[0].table, &u.end
-	if len(u.live) > 1 {
+	if len(u.live) > 1 && !u.Apart {
 		bound = &u.live[1].key
 	}
 	c = u.cursors[table]
@@ -95,7 +88,7 @@ func (u *Union) Next(limit int) (table int, c *Cursor, n int) {
 // skipUnwanted moves a cursor on to a wanted row, and reports whether that is within the range.
 func (u *Union) skipUnwanted(table int, c *Cursor) bool {
 	for c.Valid() && c.before(c.at, &u.end) {
-		if u.Unwanted == nil || u.Unwanted[table] == nil {
+		if u.Apart || u.Unwanted == nil || u.Unwanted[table] == nil {
 			return true
 		}
 		rows := c.Column(maxColumns - 1)[:c.RowsBefore(&u.end)]
@@ -119,6 +112,9 @@ func (u *Union) advance() {
 	u.taken = 0
 	if !u.skipUnwanted(moved.table, c) {
 		u.live = u.live[:copy(u.live, u.live[1:])]
+		return
+	}
+	if u.Apart {
 		return
 	}
 	moved.key = c.Key()

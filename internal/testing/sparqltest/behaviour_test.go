@@ -129,7 +129,7 @@ func TestAQueryStopsWhenItMust(t *testing.T) {
 
 		ctx, cancel := context.WithTimeout(f.Context(), 50*time.Millisecond)
 		defer cancel()
-		result, err := Run(ctx, f.dataset, prologue+`SELECT (COUNT(*) AS ?n) `+endless, "", f.options)
+		result, err := Run(ctx, f.dataset, prologue+`SELECT (SUM(?b + ?d + ?f + ?h) AS ?n) `+endless, "", f.options)
 		if err == nil {
 			_, err = Lines(result)
 		}

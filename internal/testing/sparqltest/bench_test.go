@@ -7,10 +7,12 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/lodestone/lodestone/internal/base/rdfio"
+	"github.com/lodestone/lodestone/internal/testing/storetest"
 	"github.com/lodestone/lodestone/internal/testing/testenv"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
@@ -48,18 +50,33 @@ func BenchmarkQueries(b *testing.B) {
 				}
 			}
 			b.ReportAllocs()
+			before := cpuTime(b)
 			for b.Loop() {
 				answer(b, io.Discard)
 			}
+			b.ReportMetric((cpuTime(b)-before).Seconds()*1000/float64(b.N), "cpu-ms/op")
 		})
 	}
+}
+
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // benchmarkStore opens the store, and loads the data if it is empty.
 func benchmarkStore(b *testing.B, data string) *rdfstore.Store {
 	shards, _ := strconv.Atoi(os.Getenv("LODESTONE_BENCH_SHARDS"))
-	store := must(rdfstore.Open(b.Context(), cmp.Or(os.Getenv("LODESTONE_BENCH_STORE"), b.TempDir()), rdfstore.Options{Shards: shards}))(b)
-	b.Cleanup(func() { _ = store.Close() })
+	var store *rdfstore.Store
+	if os.Getenv("LODESTONE_BENCH_REMOTE") != "" {
+		store = storetest.NewRemote(b, max(1, shards))
+	} else {
+		store = must(rdfstore.Open(b.Context(), cmp.Or(os.Getenv("LODESTONE_BENCH_STORE"), b.TempDir()), rdfstore.Options{Shards: shards}))(b)
+		b.Cleanup(func() { _ = store.Close() })
+	}
 	if must(store.Now().Stats(b.Context()))(b).Documents > 0 {
 		return store
 	}

@@ -1,6 +1,9 @@
 package sparqltest
 
 import (
+	"bytes"
+	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -44,6 +47,27 @@ type tuned struct {
 
 func (d tuned) Tuning() index.Tuning { return d.tuning }
 
+// encoded is a dataset whose requests and replies go through the bytes that another process would get.
+type encoded struct{ sparql.Dataset }
+
+func (d encoded) Shards() (shards []index.Shard) {
+	for _, shard := range d.Dataset.Shards() {
+		shards = append(shards, encodedShard{shard})
+	}
+	return shards
+}
+
+type encodedShard struct{ index.Shard }
+
+func (s encodedShard) Do(ctx context.Context, request index.Request) error {
+	var reply bytes.Buffer
+	question, err := request.Encode()
+	if err := errors.Join(err, sparql.AnswerShard(ctx, s.Shard, question, &reply)); err != nil {
+		return err
+	}
+	return request.ReadReply(&reply)
+}
+
 // largeGraph is the size of the last sample's graphs, which is enough for merges and radix sorts.
 const largeGraph = 240
 
@@ -82,6 +106,7 @@ func newSamples(t *testing.T) []sample {
 		s.datasets["1 shard, spilling"] = tuned{stores[0].Now(), index.Tuning{SpillBytes: 1, Cores: 1 + round%2}}
 		s.datasets["1 shard, planned as large, on 3 cores"] = tuned{stores[0].Now(), index.Tuning{Cores: 3, Subjects: 1000}}
 		s.datasets["3 shards, spilling"] = tuned{stores[1].Now(), index.Tuning{SpillBytes: 1, Subjects: round % 2 * 1000}}
+		s.datasets["3 shards, through bytes"] = encoded{stores[1].Now()}
 		list := new(quadList)
 		err := stores[0].Now().Quads(t.Context(), nil, func(q rdf.Quad) error {
 			list.quads = append(list.quads, q.Clone())
@@ -136,7 +161,8 @@ func TestRandomQueriesAgreeWithTheObviousEvaluator(t *testing.T) {
 	samples := newSamples(t)
 	// Each rewrite must show in some plan, or the test says nothing of it.
 	unreached := regexps(`hash join.* where`, `if bound`, `bind \?v\d+ to \?\w\n.*join on \?v`, `subquery for each batch`, `path between`,
-		`hash join on .*\n.*path from <`, `aggregate .* by .*_:`, `values \?\w\n`, `for each \?`)
+		`hash join on .*\n.*path from <`, `aggregate .* by .*_:`, `values \?\w\n`, `for each \?`,
+		`join on .*merging equal rows.*\n.*aggregate COUNT`, `scan by object, merging`, `scan by predicate`, `distinct .*\n.*join on`, `values \?\w\n.*join on \?\w: \S+ \S+ \?`)
 	defer func() {
 		if len(unreached) > 0 && !t.Failed() {
 			t.Errorf("no plan had %v", unreached)

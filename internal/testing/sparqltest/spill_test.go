@@ -25,6 +25,9 @@ func TestSmallBudgetsAndSeveralCoresChangeNoAnswer(t *testing.T) {
 			`SELECT ?k (COUNT(*) AS ?c) (SUM(?s) AS ?sum) (MIN(?n) AS ?least) { ` + pairs + ` BIND(?r * 20 + FLOOR(?s / 2) AS ?k) } GROUP BY ?k`,
 			`SELECT ?s (COUNT(DISTINCT ?a) AS ?c) (SUM(DISTINCT ?r) AS ?sum) { ` + pairs + ` } GROUP BY ?s`,
 			`SELECT (COUNT(*) AS ?c) (SUM(?r) AS ?sum) { { SELECT ?a ?b ?r { ` + pairs + ` } LIMIT 200000 } { SELECT ?a ?b { ` + pairs + ` } LIMIT 200000 } }`,
+			`SELECT (COUNT(*) AS ?c) { ?a :rank ?r FILTER(?r > 2300) ?a :next+ ?b }`,
+			`SELECT DISTINCT ?a ?s { ` + pairs + ` } ORDER BY ?r ?s`,
+			`SELECT (COUNT(DISTINCT CONCAT(?n, STR(?s), "a")) AS ?c) (COUNT(DISTINCT CONCAT(?n, STR(?s), "b")) AS ?d) { ` + pairs + ` }`,
 			`CONSTRUCT { ?a :with ?b } { ` + pairs + ` }`,
 		} {
 			answer := func(f fixture) []string {
@@ -57,6 +60,22 @@ func TestSmallBudgetsAndSeveralCoresChangeNoAnswer(t *testing.T) {
 			if _, ok := errors.AsType[*sparql.MemoryError](err); !ok {
 				f.Errorf("%s fits without the disk, so it tests nothing: %v", query, err)
 			}
+		}
+	})
+}
+
+func TestLineageSpills(t *testing.T) {
+	t.Parallel()
+	withData(t, chain(400), func(f fixture) {
+		const query = `SELECT (COUNT(*) AS ?n) { ?a :rank ?r . ?b :class ?c }`
+		f.options = sparql.Options{Why: true, Memory: 3 << 20}
+		result := f.run(query)
+		if lines := must(Lines(result))(f); len(lines) != 1 || len(result.Sources()) != 800 {
+			f.Errorf("got %v from %d triples", lines, len(result.Sources()))
+		}
+		f.options.TempSpace = -1
+		if _, err := f.write(query, results.TSV); err == nil {
+			f.Error("it fits without the disk, so it tests nothing")
 		}
 	})
 }

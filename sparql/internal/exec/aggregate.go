@@ -13,9 +13,13 @@ import (
 type aggregate struct {
 	algebra.Aggregate
 	*machine
-	idOf    func(*batch, int) index.ID // if ids are enough, or DISTINCT needs them
-	valueOf expr
-	sums    bool // it is SUM or AVG
+	idOf func(*batch, int) index.ID // for DISTINCT
+	// valueOf and quickly compute an argument that is not a variable.
+	valueOf    expr
+	quickly    inlineExpr
+	ahead      readahead
+	sums       bool // it is SUM or AVG
+	wantsLeast bool
 
 	// For DISTINCT, seen is given rows of a group's number and then a value or a solution.
 	seen     *deduper
@@ -26,20 +30,19 @@ type aggregate struct {
 	integers []int64       // the part of a sum that came as small integers
 	values   []value.Value // the rest of a sum, or the value that is best so far; it may be shorter
 	last     []index.ID    // what MIN or MAX was given last
+	best     []index.ID    // the id of their best value, if it came as one
 	texts    [][]byte
 }
 
 func (m *machine) newAggregate(spec algebra.Aggregate, single bool) *aggregate {
-	a := &aggregate{Aggregate: spec, machine: m, sums: spec.Func == "SUM" || spec.Func == "AVG"}
+	a := &aggregate{Aggregate: spec, machine: m, sums: spec.Func == "SUM" || spec.Func == "AVG", wantsLeast: spec.Func == "MIN"}
 	a.Distinct = a.Distinct && a.Func != "MIN" && a.Func != "MAX" && a.Func != "SAMPLE"
 	switch {
 	case a.Arg == nil:
 	case a.Distinct:
 		a.idOf = m.compileID(a.Arg)
-	case a.Arg.Var != 0:
-		a.idOf = m.compilePassingID(a.Arg)
-	default:
-		a.valueOf = m.compile(a.Arg)
+	case a.Arg.Var == 0:
+		a.valueOf, a.quickly = m.compile(a.Arg), m.compileInline(a.Arg)
 	}
 	if a.Distinct {
 		columns := make([]algebra.Var, 1+max(1, len(a.Star)))
@@ -74,41 +77,54 @@ func (a *aggregate) grow(groups int) {
 	case "GROUP_CONCAT":
 		a.texts = lengthened(a.machine, a.texts, groups, 24)
 	case "MIN", "MAX":
-		a.last = lengthened(a.machine, a.last, groups, idBytes)
+		a.last, a.best = lengthened(a.machine, a.last, groups, idBytes), lengthened(a.machine, a.best, groups, idBytes)
 	}
 }
 
-func (a *aggregate) valueAt(number int32) *value.Value {
+func (a *aggregate) valueOfGroup(number int32) *value.Value {
 	if int(number) >= len(a.values) {
 		a.values = lengthened(a.machine, a.values, len(a.counts), value.Value{}.Size())
 	}
 	return &a.values[number]
 }
 
-func (a *aggregate) add(b *batch, groups []int32) {
+func (a *aggregate) add(b *batch, groups []int32, weights []index.ID) {
 	switch {
 	case a.Distinct:
 		a.addDistinct(b, groups)
 	case a.valueOf != nil:
+		ids := a.quickly(b)
 		for row, number := range groups {
-			a.fold(number, a.valueOf(b, row))
+			if ids != nil && ids[row] != index.None {
+				a.foldID(number, ids, row, weightAt(weights, row))
+			} else {
+				a.fold(number, a.valueOf(b, row), weightAt(weights, row))
+			}
 		}
-	case a.Arg == nil && len(a.counts) == 1:
+	case a.Arg == nil && len(a.counts) == 1 && len(weights) == 0:
 		a.counts[0] += int64(len(groups))
 	case a.Arg == nil:
-		for _, number := range groups {
-			a.counts[number]++
+		for row, number := range groups {
+			a.count(number, weightAt(weights, row))
 		}
 	case a.Func == "COUNT":
 		for row, id := range b.cols[a.Arg.Var] {
 			if id != index.None {
-				a.counts[groups[row]]++
+				a.count(groups[row], weightAt(weights, row))
 			}
 		}
 	default:
+		ids := b.cols[a.Arg.Var]
 		for row, number := range groups {
-			a.foldID(number, a.idOf(b, row))
+			a.foldID(number, ids, row, weightAt(weights, row))
 		}
+	}
+}
+
+func (a *aggregate) count(number int32, rows int64) {
+	a.counts[number] += rows
+	if a.counts[number] > maxWeight {
+		a.err = errTooManyRows
 	}
 }
 
@@ -139,7 +155,7 @@ func (a *aggregate) foldRows(b *batch, rows []int32) {
 	for _, row := range rows {
 		switch number, id := int32(b.cols[0][row]), b.at(1, int(row)); {
 		case !counting:
-			a.foldID(number, id)
+			a.foldID(number, b.cols[1], int(row), 1)
 		case a.Arg == nil || id != index.None:
 			a.counts[number]++
 		}
@@ -157,18 +173,56 @@ func (a *aggregate) finish() error {
 	})
 }
 
-func (a *aggregate) foldID(number int32, id index.ID) {
-	switch {
-	case a.sums && id.Tag() == index.TagInteger:
-		a.addInteger(number, id.Integer())
-		a.counts[number]++
-	case a.last != nil && a.last[number] == id, a.counts[number] > 0 && a.Func == "SAMPLE":
-	default:
-		if a.last != nil {
-			a.last[number] = id
-		}
-		a.fold(number, a.terms.value(id))
+// foldID gives a group the id that a column, which may be empty, has in a row.
+func (a *aggregate) foldID(number int32, ids []index.ID, row int, weight int64) {
+	if len(ids) == 0 {
+		a.fold(number, value.Value{}, weight)
+		return
 	}
+	id := ids[row]
+	switch {
+	case a.sums && id.Tag() == index.TagInteger && (weight == 1 || weight < 1<<30 && max(id.Integer(), -id.Integer()) < 1<<30):
+		a.addInteger(number, id.Integer()*weight)
+		a.count(number, weight)
+	case a.counts[number] > 0 && a.Func == "SAMPLE":
+	case a.best == nil:
+		a.fold(number, a.ahead.value(a.terms, ids, row), weight)
+	case id != a.last[number] && id != index.None:
+		a.last[number] = id
+		a.foldExtreme(number, ids, row)
+	}
+}
+
+// foldExtreme gives MIN or MAX an id. Inline ids of one sort are compared without making values of them.
+func (a *aggregate) foldExtreme(number int32, ids []index.ID, row int) {
+	id := ids[row]
+	sign, ok := compareInline(id, a.best[number])
+	switch {
+	case ok && sign != 0 && sign < 0 == a.wantsLeast:
+		a.values[number], a.best[number] = value.OfInline(id), id
+	case ok && sign != 0:
+	case a.improve(number, a.ahead.value(a.terms, ids, row)):
+		a.best[number] = id
+	}
+}
+
+// improve makes v the value of MIN, MAX or SAMPLE if it is the first or the best so far, and reports whether it is.
+func (a *aggregate) improve(number int32, v value.Value) bool {
+	best := a.valueOfGroup(number)
+	if a.counts[number] > 0 {
+		if a.best == nil {
+			return false
+		}
+		if sign := strictOrder(&v, best); sign == 0 || sign < 0 != a.wantsLeast {
+			return false
+		}
+	}
+	a.charge(v.Size() - best.Size())
+	*best, a.counts[number] = v.Clone(), 1
+	if a.best != nil {
+		a.best[number] = index.None
+	}
+	return true
 }
 
 // addInteger adds a number below 2^62 in size to a sum, and keeps that as small.
@@ -185,7 +239,7 @@ func (a *aggregate) addInteger(number int32, n int64) {
 var spoiled = value.NewBoolean(false)
 
 func (a *aggregate) addValue(number int32, v value.Value) {
-	sum := a.valueAt(number)
+	sum := a.valueOfGroup(number)
 	if sum.Kind() == value.Error {
 		*sum = value.NewInteger(0)
 	}
@@ -196,10 +250,12 @@ func (a *aggregate) addValue(number int32, v value.Value) {
 }
 
 // fold adds a value to a group. An error spoils a sum or a mean; the other functions pass over it.
-func (a *aggregate) fold(number int32, v value.Value) {
-	first := a.counts[number] == 0
+func (a *aggregate) fold(number int32, v value.Value, weight int64) {
 	switch {
 	case a.sums:
+		if weight != 1 {
+			v = value.Multiply(v, value.NewInteger(weight))
+		}
 		if id, ok := v.Inline(); ok && id.Tag() == index.TagInteger {
 			a.addInteger(number, id.Integer())
 		} else {
@@ -214,7 +270,7 @@ func (a *aggregate) fold(number int32, v value.Value) {
 			return
 		}
 		text := a.texts[number]
-		if !first {
+		if a.counts[number] > 0 {
 			text = append(text, a.Separator...)
 		}
 		text = append(text, v.Lexical()...)
@@ -223,12 +279,10 @@ func (a *aggregate) fold(number int32, v value.Value) {
 		}
 		a.texts[number] = text
 	default:
-		if best := a.valueAt(number); first || a.Func == "MIN" && strictOrder(&v, best) < 0 || a.Func == "MAX" && strictOrder(&v, best) > 0 {
-			a.charge(v.Size() - best.Size())
-			*best = v.Clone()
-		}
+		a.improve(number, v)
+		return
 	}
-	a.counts[number]++
+	a.count(number, weight)
 }
 
 // mergeable reports whether an aggregate can be computed in parts, in any order.
@@ -242,9 +296,9 @@ func (a *aggregate) merge(number int32, part *aggregate, theirs int32) {
 		a.addValue(number, part.sum(int(theirs)))
 		fallthrough
 	case a.Func == "COUNT":
-		a.counts[number] += part.counts[theirs]
+		a.count(number, part.counts[theirs])
 	default:
-		a.fold(number, part.values[theirs])
+		a.improve(number, part.values[theirs])
 	}
 }
 

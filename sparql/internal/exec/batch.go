@@ -181,6 +181,11 @@ func (j *joiner) emit(l, r *batch) error {
 			out.cols[v] = gather(out.cols[v], l.cols[v], j.left)
 		case len(l.cols[v]) == 0:
 			out.cols[v] = gather(out.cols[v], r.cols[v], j.right)
+		case v == j.step.Weight && v != lineageColumn:
+			out.cols[v] = gather(out.cols[v], l.cols[v], j.left)
+			for i, weight := range out.cols[v] {
+				out.cols[v][i] = j.multiplyWeights(weight, r.cols[v][j.right[i]])
+			}
 		default:
 			out.cols[v] = gather(out.cols[v], l.cols[v], j.left)
 			for i, id := range out.cols[v] {

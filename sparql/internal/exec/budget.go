@@ -85,8 +85,14 @@ func (m *machine) close() {
 	for file := range m.files {
 		file.close()
 	}
-	if file := m.terms.computed.file; file != nil && !m.terms.borrowed {
-		file.close()
+	for table := range m.pagedTables {
+		table.unmap()
+	}
+	if m.lineage != nil {
+		m.lineage.nodes.free()
+	}
+	if !m.terms.borrowed {
+		m.terms.computed.close()
 	}
 	_ = m.budget.take(-m.held - m.lasting) // giving back does not fail
 	m.cleanups, m.held, m.lasting = nil, 0, 0

@@ -64,7 +64,7 @@ func (c *closure) push(b *batch) error {
 }
 
 func (c *closure) search(first, last int) error {
-	c.visited, c.refs = c.newKeyTable(make([]algebra.Var, 3)), c.refs[:0]
+	c.visited, c.refs = c.newPagedKeyTable(make([]algebra.Var, 3)), c.refs[:0]
 	defer c.visited.release()
 	path, frontier := c.step.Node.Path, c.newBatch()
 	for key := first; key < last; key++ {

@@ -12,7 +12,7 @@ import (
 
 // computedTerms holds, once each, the terms that a query has met and its source lacks. A term is
 // known by its place: a chunk in memory and an offset in that or, once memory is short, an offset in a file.
-// Only the hash table must stay in memory. The query's goroutines share them.
+// The query's goroutines share them.
 type computedTerms struct {
 	mu     sync.Mutex
 	chunks [][]byte // each term follows its length
@@ -23,7 +23,7 @@ type computedTerms struct {
 	// The tables grow one at a time, so that growing needs little room. A slot has
 	// the top bits of a term's hash above its place, and is 0 if it is free.
 	tables [64]struct {
-		slots []uint64
+		slots pagedList[uint64]
 		n     int
 	}
 }
@@ -40,23 +40,14 @@ func (c *computedTerms) find(m *machine, term rdf.Term, add bool) uint64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	table := &c.tables[hash%uint64(len(c.tables))]
-	if 4*table.n >= 3*len(table.slots) {
-		if !add && table.n == 0 {
-			return 0
-		}
-		old := table.slots
-		table.slots = make([]uint64, max(8, 2*len(old)))
-		m.chargeLasting((len(table.slots) - len(old)) * 8)
-		for _, slot := range old {
-			at := slot >> addressBits
-			for slot != 0 && table.slots[at%uint64(len(table.slots))] != 0 {
-				at++
-			}
-			table.slots[at%uint64(len(table.slots))] |= slot
-		}
+	if !add && table.n == 0 {
+		return 0
+	}
+	if 4*table.n >= 3*len(table.slots.items) {
+		c.grow(m, &table.slots)
 	}
 	for at := hash >> addressBits; ; at++ {
-		switch slot := &table.slots[at&uint64(len(table.slots)-1)]; {
+		switch slot := &table.slots.items[at&uint64(len(table.slots.items)-1)]; {
 		case *slot == 0 && add:
 			place := c.store(m, term)
 			*slot, table.n = hash>>addressBits<<addressBits|place, table.n+1
@@ -69,11 +60,38 @@ func (c *computedTerms) find(m *machine, term rdf.Term, add bool) uint64 {
 	}
 }
 
+func (c *computedTerms) grow(m *machine, table *pagedList[uint64]) {
+	const smallestFile = 512
+	size := max(8, 2*len(table.items))
+	// The index is used far more than the text, and so leaves memory later.
+	inFile := c.file != nil && size >= smallestFile && (m.budget.filledBeyond(5, size*8) || m.budget.Tuning.SpillBytes > 0)
+	grown := newPagedList[uint64](m, size, inFile)
+	m.chargeLasting(grown.memoryBytes() - table.memoryBytes())
+	for _, slot := range table.items {
+		at := slot >> addressBits
+		for slot != 0 && grown.items[at&uint64(size-1)] != 0 {
+			at++
+		}
+		grown.items[at&uint64(size-1)] |= slot
+	}
+	table.free()
+	*table = grown
+}
+
+func (c *computedTerms) close() {
+	if c.file != nil {
+		c.file.close()
+	}
+	for i := range c.tables {
+		c.tables[i].slots.free()
+		c.tables[i].n = 0
+	}
+}
+
 func (c *computedTerms) store(m *machine, term rdf.Term) (place uint64) {
 	size, last := len(term)+binary.MaxVarintLen32, len(c.chunks)-1
 	if c.file == nil && (last < 0 || len(c.chunks[last])+size > cap(c.chunks[last])) {
-		// Lineage is read after the evaluation has closed its files.
-		if m.lineage == nil && m.mustSpill(c.bytes, size) {
+		if m.mustSpill(c.bytes, size) {
 			file, err := m.budget.newTempFile()
 			m.fail(err)
 			c.file = file

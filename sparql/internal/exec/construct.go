@@ -133,7 +133,7 @@ func (r *Run) planDetails(planner *plan.Planner) (err error) {
 
 // describe gives the triples whose subject is one of the resources, or a blank node that those lead to.
 func (r *Run) describe(emit func(ids [3]index.ID, why index.ID) error) error {
-	seen := r.newKeyTable(make([]algebra.Var, 1))
+	seen := r.newPagedKeyTable(make([]algebra.Var, 1))
 	var queue []index.ID
 	enqueue := func(id index.ID) {
 		if !r.terms.isResource(id) {

@@ -19,10 +19,14 @@ func (c *count) push(*batch) error {
 	var err error
 	if predicate := pattern[algebra.P]; predicate.Var != 0 {
 		all, err = c.store.Predicates()
+		all = slices.Clone(all)
 	} else if id := c.terms.id(predicate.Term); id.Tag() != index.TagLocal {
 		all = make([]index.Statistics, 1)
 		all[0], err = c.store.Predicate(id)
 		all[0].Predicate = id
+	}
+	if err == nil && object == index.None && isMostlyInexact(all) {
+		err = c.countHarder(all)
 	}
 	if err == nil && object == index.None && isMostlyInexact(all) {
 		all, err = c.countByScan(all)
@@ -52,14 +56,25 @@ func (c *count) push(*batch) error {
 	return c.sendAll(out)
 }
 
+// countHarder makes exact the statistics that can be without a scan.
+func (c *count) countHarder(all []index.Statistics) error {
+	_, _, err := c.store.countHarder(index.SPO, index.Prefix()) // what it finds out for all serves each
+	for i := 0; i < len(all) && err == nil; i++ {
+		if !all[i].Exact {
+			all[i].Triples, all[i].Exact, err = c.store.countHarder(index.PSO, index.Prefix(all[i].Predicate))
+		}
+	}
+	return err
+}
+
 func (c *count) countExactly(order index.Order, within index.Range) (int64, error) {
-	n, exact, err := c.store.Count(order, within)
+	n, exact, err := c.store.countHarder(order, within)
 	if exact || err != nil {
 		return n, err
 	}
-	n = 0
-	err = c.scan(order, within, func(rows *index.Batch) { n += int64(rows.Len()) })
-	return n, err
+	var counted int64
+	err = c.scan(order, within, n, func(rows *index.Batch) { counted += int64(rows.Len()) })
+	return counted, err
 }
 
 func isMostlyInexact(all []index.Statistics) bool {
@@ -78,11 +93,13 @@ func isMostlyInexact(all []index.Statistics) bool {
 // segments take turns far less often than within each predicate.
 func (c *count) countByScan(all []index.Statistics) ([]index.Statistics, error) {
 	counted := make([]index.Statistics, len(all))
+	var most int64
 	for i, stats := range all {
+		most += stats.Triples
 		counted[i] = index.Statistics{Predicate: stats.Predicate, Exact: true}
 	}
 	var recent [1024]int32 // places in counted, by a hash of the predicate
-	err := c.scan(index.SPO, index.Prefix(), func(rows *index.Batch) {
+	err := c.scan(index.SPO, index.Prefix(), most, func(rows *index.Batch) {
 		for _, predicate := range rows.Keys[1] {
 			place := &recent[uint64(predicate)*0x9E3779B97F4A7C15>>54]
 			if counted[*place].Predicate != predicate {
@@ -95,8 +112,8 @@ func (c *count) countByScan(all []index.Statistics) ([]index.Statistics, error) 
 	return counted, err
 }
 
-func (c *count) scan(order index.Order, within index.Range, visit func(*index.Batch)) (err error) {
-	cursor := c.store.Cursor(index.Scan{Order: order})
+func (c *count) scan(order index.Order, within index.Range, most int64, visit func(*index.Batch)) (err error) {
+	cursor := c.store.Cursor(index.Scan{Order: order, AnyOrder: true, Rows: most})
 	cursor.Seek(within)
 	var rows index.Batch
 	for more := true; more && err == nil; rows.Reset() {

@@ -7,12 +7,12 @@ import (
 
 // A deduper finds the first row with each key. When its table may grow no more, the rows with
 // keys that it lacks go to the disk, and are dealt with at the end, a partition at a time.
+// If the rows must keep their order, it is given a table that pages instead.
 type deduper struct {
 	*machine
 	columns  []algebra.Var // the keys, and whatever else a row must keep
 	table    *keyTable
 	dense    idSet // holds a single key instead, if it is from the dictionary
-	inMemory bool  // the rows must keep their order, so none is put off
 	level    int
 	overflow *partitions
 
@@ -26,7 +26,7 @@ func (m *machine) newDeduper(keys, columns []algebra.Var) *deduper {
 // add returns the rows that are known to be the first with their keys. The list is valid until the next call.
 func (d *deduper) add(b *batch) []int32 {
 	keys := d.table.vars
-	if d.overflow == nil && !d.inMemory && d.table.n > 0 && d.mustSpill(d.table.bytes+1, d.table.growth(b.n)) {
+	if d.overflow == nil && !d.table.pages && d.table.n > 0 && d.mustSpill(d.table.bytes+1, d.table.growth(b.n)) {
 		d.overflow = d.newPartitions(keys, d.columns, d.level)
 	}
 	d.fresh, d.later = d.fresh[:0], d.later[:0]
@@ -61,6 +61,7 @@ func (d *deduper) add(b *batch) []int32 {
 func (d *deduper) finish(emit func(b *batch, rows []int32) error) error {
 	keys, overflow := d.table.vars, d.overflow
 	d.table.release()
+	d.dense.release()
 	d.table, d.overflow = d.newKeyTable(keys), nil
 	if overflow == nil {
 		return nil

@@ -89,7 +89,7 @@ func memoized[T any](e *algebra.Expr, compute func(*batch, int) T) func(*batch, 
 func (m *machine) compile(e *algebra.Expr) expr {
 	switch {
 	case e.Var != 0:
-		return func(b *batch, row int) value.Value { return m.terms.value(b.at(e.Var, row)) }
+		return func(b *batch, row int) value.Value { return m.valueAt(b, e.Var, row) }
 	case e.Func == "":
 		constant := value.Of(e.Term)
 		return func(*batch, int) value.Value { return constant }

@@ -6,6 +6,7 @@ import (
 	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
+	"github.com/lodestone/lodestone/sparql/internal/protocol"
 )
 
 // graphs matches a slot to the named graphs.
@@ -56,8 +57,8 @@ func (g *graphs) exists(id index.ID) bool {
 			found, err = g.store.hasGraph(id)
 		}
 		for i := 0; i < len(g.shards) && !found && err == nil; i++ {
-			var reply answer
-			reply, err = g.askShard(g.ctx, g.shards[i], question{Method: askHasGraph, Graph: g.terms.term(id)}, nil)
+			var reply protocol.Answer
+			reply, err = g.askShard(g.ctx, g.shards[i], protocol.Question{Method: protocol.HasGraph, Graph: g.terms.term(id)}, nil)
 			found = reply.Has
 		}
 		g.fail(err)
@@ -82,13 +83,30 @@ func (g *graphs) list() []index.ID {
 	default:
 		var names []rdf.Term
 		for i := 0; i < len(g.shards) && err == nil; i++ {
-			var reply answer
-			reply, err = g.askShard(g.ctx, g.shards[i], question{Method: askGraphs}, nil)
-			names = append(names, reply.Graphs...)
+			var reply protocol.Answer
+			reply, err = g.askShard(g.ctx, g.shards[i], protocol.Question{Method: protocol.Graphs}, nil)
+			names = append(names, reply.Terms...)
 		}
 		g.all = g.terms.sortedIDs(names)
 	}
 	g.fail(err)
 	g.charge(len(g.all) * idBytes)
 	return g.all
+}
+
+func graphNames(source index.Source) ([]rdf.Term, error) {
+	ids, err := source.Graphs()
+	names := make([]rdf.Term, len(ids))
+	for i := 0; i < len(ids) && err == nil; i++ {
+		names[i], err = source.AppendTerm(nil, ids[i])
+	}
+	return names, err
+}
+
+func hasGraphNamed(source index.Source, graph rdf.Term) (bool, error) {
+	id, err := source.Lookup(graph)
+	if id == index.None || err != nil {
+		return false, err
+	}
+	return (&store{Source: source}).hasGraph(id)
 }

@@ -89,7 +89,7 @@ func (g *group) take(b *batch, mayAdd, takeFirst bool) {
 	}
 	for _, a := range g.aggregates {
 		a.grow(g.table.n)
-		a.add(b, g.groups)
+		a.add(b, g.groups, b.weights(g.step.Weight))
 	}
 }
 

@@ -9,36 +9,9 @@ import (
 
 	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
+	"github.com/lodestone/lodestone/sparql/internal/protocol"
 	"github.com/lodestone/lodestone/sparql/internal/value"
 )
-
-// Notes are what an evaluation has seen that could explain an empty answer.
-type Notes struct {
-	TypeErrors []TypeError
-	// UsedRanges is set if a scan passed over rows that a filter would have dropped, perhaps for a type error.
-	UsedRanges bool
-}
-
-// A TypeError counts the rows that a condition failed for, and gives the cause for the first.
-type TypeError struct {
-	Condition, Cause string
-	Rows             int64
-}
-
-func (n *Notes) find(condition string) int {
-	return slices.IndexFunc(n.TypeErrors, func(e TypeError) bool { return e.Condition == condition })
-}
-
-func (n *Notes) add(other Notes) {
-	n.UsedRanges = n.UsedRanges || other.UsedRanges
-	for _, e := range other.TypeErrors {
-		if i := n.find(e.Condition); i >= 0 {
-			n.TypeErrors[i].Rows += e.Rows
-		} else {
-			n.TypeErrors = append(n.TypeErrors, e)
-		}
-	}
-}
 
 // noteTypeError returns the place in the notes for a condition that has failed for a row.
 func (m *machine) noteTypeError(e *algebra.Expr, b *batch, row int) int {
@@ -46,10 +19,10 @@ func (m *machine) noteTypeError(e *algebra.Expr, b *batch, row int) int {
 	if len(e.Args) > 1 && condition[0] == '(' {
 		condition = strings.TrimSuffix(condition[1:], ")")
 	}
-	if m.notes.find(condition) < 0 {
-		m.notes.TypeErrors = append(m.notes.TypeErrors, TypeError{Condition: condition, Cause: m.causeOfError(e, b, row)})
+	if m.notes.Find(condition) < 0 {
+		m.notes.TypeErrors = append(m.notes.TypeErrors, protocol.TypeError{Condition: condition, Cause: m.causeOfError(e, b, row)})
 	}
-	return m.notes.find(condition)
+	return m.notes.Find(condition)
 }
 
 // causeOfError describes the innermost part of an expression that fails for a row, and what to write instead.

@@ -50,7 +50,7 @@ const (
 
 func newHashJoin(o outlet) *hashJoin {
 	j, step := &hashJoin{joiner: newJoiner(o)}, o.step
-	j.tableColumns = algebra.Scopes{}.Of(step.Node).Possible.Intersect(algebra.SetOf(step.Reads...)).List()
+	j.tableColumns = algebra.Scopes{}.Of(step.Node).Possible.Intersect(algebra.SetOf(step.Reads...)).With(step.Weight).List()
 	if j.lineage != nil {
 		j.tableColumns = append(j.tableColumns, lineageColumn)
 	}

@@ -9,30 +9,39 @@ import (
 // quad, to a pair of references, or None.
 type lineage struct {
 	machine *machine
-	nodes   [][4]index.ID // a quad's ids, or None and then two references
+	nodes   pagedList[lineageNode]
+	n       int
 }
 
-func (l *lineage) add(node [4]index.ID) index.ID {
-	room := cap(l.nodes)
-	l.nodes = append(l.nodes, node)
-	if grown := cap(l.nodes) - room; grown > 0 {
-		l.machine.chargeLasting(grown * len(node) * idBytes)
+// A lineageNode is a quad's ids, or None and then two references.
+type lineageNode [4]index.ID
+
+func (l *lineage) add(node lineageNode) index.ID {
+	if m := l.machine; l.n == len(l.nodes.items) {
+		held := l.nodes.memoryBytes()
+		grown := newPagedList[lineageNode](m, 2*l.n+16, l.nodes.mapping != nil || l.n > 0 && m.mustSpill(held, 2*held))
+		m.chargeLasting(grown.memoryBytes() - held)
+		copy(grown.items, l.nodes.items)
+		l.nodes.free()
+		l.nodes = grown
 	}
-	return index.ID(len(l.nodes))
+	l.nodes.items[l.n] = node
+	l.n++
+	return index.ID(l.n)
 }
 
 func (l *lineage) both(a, b index.ID) index.ID {
 	if a == index.None || b == index.None || a == b {
 		return max(a, b)
 	}
-	return l.add([4]index.ID{1: a, 2: b})
+	return l.add(lineageNode{1: a, 2: b})
 }
 
 // of returns a reference to quads that a shard has named.
 func (l *lineage) of(quads []rdf.Quad) index.ID {
 	ref, id := index.None, l.machine.terms.id
 	for _, q := range quads {
-		ref = l.both(ref, l.add([4]index.ID{id(q.Subject), id(q.Predicate), id(q.Object), id(q.Graph)}))
+		ref = l.both(ref, l.add(lineageNode{id(q.Subject), id(q.Predicate), id(q.Object), id(q.Graph)}))
 	}
 	return ref
 }
@@ -40,13 +49,13 @@ func (l *lineage) of(quads []rdf.Quad) index.ID {
 // quads returns the distinct quads behind a reference.
 func (l *lineage) quads(ref index.ID) []rdf.Quad {
 	var quads []rdf.Quad
-	seen, term := map[[4]index.ID]bool{}, l.machine.terms.term
+	seen, term := map[lineageNode]bool{}, l.machine.terms.term
 	for stack := []index.ID{ref}; len(stack) > 0; {
 		ref, stack = stack[len(stack)-1], stack[:len(stack)-1]
-		if ref == index.None || seen[l.nodes[ref-1]] {
+		if ref == index.None || seen[l.nodes.items[ref-1]] {
 			continue
 		}
-		node := l.nodes[ref-1]
+		node := l.nodes.items[ref-1]
 		seen[node] = true
 		if node[0] == index.None {
 			stack = append(stack, node[2], node[1])

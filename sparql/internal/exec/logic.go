@@ -158,10 +158,19 @@ func (m *machine) compileComparison(e *algebra.Expr, holds value.Outcome) test {
 // compareInline compares the values of two ids, if that needs only the ids.
 func compareInline(x, y index.ID) (sign int, ok bool) {
 	switch {
+	case x.Tag() == index.TagDecimal && y.Tag() == index.TagInteger:
+		return compareWithInteger(x, y), true
+	case x.Tag() == index.TagInteger && y.Tag() == index.TagDecimal:
+		return -compareWithInteger(y, x), true
 	case x.Tag() != y.Tag() || !x.IsInline():
 		return 0, false
 	case x.Tag() == index.TagDecimal:
 		return cmp.Compare(x.Millionths(), y.Millionths()), true
 	}
 	return cmp.Compare(x, y), true
+}
+
+func compareWithInteger(decimal, integer index.ID) int {
+	const beyondDecimals = 1e11
+	return cmp.Compare(decimal.Millionths(), min(max(integer.Integer(), -beyondDecimals), beyondDecimals)*1e6)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
 	"github.com/lodestone/lodestone/sparql/internal/plan"
+	"github.com/lodestone/lodestone/sparql/internal/protocol"
 	"github.com/lodestone/lodestone/sparql/internal/value"
 )
 
@@ -48,22 +49,28 @@ type machine struct {
 	held, lasting int
 	width         int // the number of variables
 	terms         *terms
+	readaheads    []*readahead // by variable
 	calls         value.Context
 
-	store    *store        // nil on a coordinator
-	shards   []index.Shard // nil elsewhere
-	dataset  *algebra.Dataset
-	services Services
-	names    algebra.Names
-	lineage  *lineage // nil unless asked for
+	store     *store        // nil on a coordinator
+	shards    []index.Shard // nil elsewhere
+	fragments map[*plan.Step]*scattered
+	dataset   *algebra.Dataset
+	services  Services
+	names     algebra.Names
+	lineage   *lineage // nil unless asked for
 
 	// inBulk is set while a pipeline is built whose batches must not depend on which rows it has seen before.
 	inBulk bool
+	// dividedStep is the scan, if any, of which this machine reads only a part.
+	dividedStep *plan.Step
+	part        index.Range
 	// cleanups run when the evaluation ends, however it does.
-	cleanups []func()
-	files    map[*tempFile]bool // that are open
-	notes    Notes
-	noRanges bool
+	cleanups    []func()
+	files       map[*tempFile]bool // that are open
+	pagedTables map[*keyTable]bool // that are in files
+	notes       protocol.Notes
+	noRanges    bool
 
 	seed    []index.ID // by variable, under an Each
 	serials int64      // how many rows have been numbered for BNODE
@@ -75,6 +82,7 @@ type machine struct {
 func newMachine(ctx context.Context, source index.Source, dataset *algebra.Dataset, why bool, budget *Budget) *machine {
 	m := &machine{ctx: ctx, budget: budget, dataset: dataset}
 	m.terms = &terms{machine: m, source: source, computed: new(computedTerms)}
+	m.terms.bulk, _ = source.(index.BulkSource)
 	if source != nil {
 		m.store = newStore(m, source)
 	}
@@ -183,7 +191,7 @@ func newOperator(o outlet) operator {
 	case plan.Service:
 		return &service{joiner: newJoiner(o)}
 	case plan.Filter:
-		return &filter{joiner: newJoiner(o), test: o.compileTest(o.step.Expr)}
+		return &filter{joiner: newJoiner(o), test: o.compileTest(o.step.Expr), quickly: o.compileInline(o.step.Expr)}
 	case plan.Extend:
 		return newExtend(o)
 	case plan.Union:

@@ -29,24 +29,28 @@ type match struct {
 	vars      [4]algebra.Var
 	constants [4]index.ID
 	scan      index.Scan
-	empty     bool     // no quad can match
-	repeats   [][2]int // pairs of positions that hold one variable
-	cursors   [3]index.Cursor
-	limit     int // of found
+	empty     bool               // no quad can match
+	repeats   [][2]int           // pairs of positions that hold one variable
+	cursors   [3][3]index.Cursor // by order and tally
+	limit     int                // of found
 
 	// These describe the rows at hand, which all bind the same positions.
 	in      *batch
 	bound   [4]bool
 	order   index.Order
 	depth   int     // how many leading ids of a key are known
+	tally   int     // as in index.Scan
 	rows    []int32 // in the order of their keys
 	starts  []int32 // where in rows each key starts, and where they end
 	checks  []algebra.Var
-	matched []bool // by row, if one match is enough
+	ranges  []index.Range
+	sought  []index.ID // by key, in a merge
+	matched []bool     // by row, if one match is enough
 
 	found  index.Batch
 	owners []int32 // for each found row, the number of its key, or absent
 	quads  *batch  // found, by variable
+	runs   []int32
 	sorter sorter
 	masks  []uint8
 
@@ -72,15 +76,27 @@ func newMatch(o outlet) *match {
 	}
 	o.notes.UsedRanges = o.notes.UsedRanges || o.step.Ranges != nil
 	m.scan = index.Scan{Quads: m.vars[algebra.G] != 0, Graphs: o.store.graphsOf(pattern[algebra.G])}
+	m.scan.AnyOrder, m.scan.Rows = o.step.AnyOrder, int64(min(o.step.Estimated, index.Uncounted))
+	m.scan.Repeats = o.step.IgnoreDuplicates
 	m.empty = m.empty || m.scan.Graphs != nil && len(m.scan.Graphs) == 0
 	return m
 }
 
 func (m *match) push(b *batch) error {
-	if m.empty {
+	if m.empty || b.n == 0 {
 		return nil
 	}
-	m.in, m.masks = b, resized(m.masks, b.n)
+	m.in = b
+	if m.step.FirstMatchOnly {
+		m.matched = resized(m.matched, b.n)
+		clear(m.matched)
+	}
+	if mask, same := m.commonMask(); same {
+		m.rows = everyRow(m.rows, b.n)
+		m.groupByKey(mask)
+		return m.search()
+	}
+	m.masks = resized(m.masks, b.n)
 	clear(m.masks)
 	for i, v := range m.vars {
 		if v == 0 {
@@ -91,10 +107,6 @@ func (m *match) push(b *batch) error {
 				m.masks[row] |= 1 << i
 			}
 		}
-	}
-	if m.step.FirstMatchOnly {
-		m.matched = resized(m.matched, b.n)
-		clear(m.matched)
 	}
 	var seen [16]bool
 	for _, mask := range m.masks {
@@ -115,6 +127,19 @@ func (m *match) push(b *batch) error {
 	return nil
 }
 
+// commonMask returns the positions that the rows bind, if they all bind the same.
+func (m *match) commonMask() (mask uint8, same bool) {
+	for i, v := range m.vars {
+		if col := m.in.cols[v]; v != 0 && len(col) > 0 {
+			if slices.Contains(col, index.None) {
+				return 0, false
+			}
+			mask |= 1 << i
+		}
+	}
+	return mask, true
+}
+
 // groupByKey picks an order for rows that bind the positions in mask, and groups them by key.
 func (m *match) groupByKey(mask uint8) {
 	var varying [4]bool
@@ -123,11 +148,12 @@ func (m *match) groupByKey(mask uint8) {
 		m.bound[i] = varying[i] || m.constants[i] != index.None
 	}
 	subject, predicate, object := m.bound[algebra.S], m.bound[algebra.P], m.bound[algebra.O]
+	byPredicate := m.step.ByPredicate && mask == 0 && m.scan.Graphs == nil
 	switch {
-	case !subject && (object || predicate && m.step.ByObject),
+	case !subject && (object || (predicate || byPredicate) && m.step.ByObject),
 		predicate && object && !varying[algebra.P] && !varying[algebra.O]:
 		m.order = index.POS
-	case predicate && (!subject || !varying[algebra.P]):
+	case predicate && (!subject || !varying[algebra.P]), byPredicate:
 		m.order = index.PSO
 	default:
 		m.order = index.SPO
@@ -151,16 +177,37 @@ func (m *match) groupByKey(mask uint8) {
 	if varying[algebra.G] {
 		m.checks = append(m.checks, m.vars[algebra.G])
 	}
-	m.starts = append(m.starts[:0], 0)
-	for i := 1; i < len(m.rows); i++ {
-		for _, col := range columns {
-			if col[m.rows[i]] != col[m.rows[i-1]] {
-				m.starts = append(m.starts, int32(i))
-				break
-			}
+	m.tally = m.columnsRead() % 3
+	m.findStarts(columns)
+}
+
+// columnsRead returns how many leading ids of a key must be told apart.
+func (m *match) columnsRead() int {
+	if !m.step.MergesRows && !m.step.FirstMatchOnly || m.scan.Quads || m.lineage != nil || len(m.checks)+len(m.repeats) > 0 {
+		return 3
+	}
+	n := 1
+	for i, position := range positions[m.order] {
+		if m.bound[position] || slices.Contains(m.columns, m.vars[position]) {
+			n = i + 1
 		}
 	}
-	m.starts = append(m.starts, int32(len(m.rows)))
+	return n
+}
+
+func (m *match) findStarts(columns [][]index.ID) {
+	rows := m.rows
+	starts := resized(m.starts, len(rows)+1)
+	clear(starts)
+	for _, col := range columns {
+		previous := col[rows[0]]
+		for i, row := range rows {
+			starts[i] |= oneIf(col[row] != previous)
+			previous = col[row]
+		}
+	}
+	starts[0], starts[len(rows)] = 1, 1
+	m.starts = starts[:placesOfOnes(starts)]
 }
 
 // id returns the value that a key gives to a bound position.
@@ -196,6 +243,9 @@ func (m *match) drain() error {
 // exposeFound shows the found rows as a batch, without the columns that the keys already give.
 func (m *match) exposeFound(quad [4][]index.ID) {
 	m.quads.n = m.found.Len()
+	if v := m.step.Weight; v != 0 {
+		m.quads.cols[v] = m.quads.cols[v][:0]
+	}
 	for i, v := range m.vars {
 		if v != 0 {
 			m.quads.cols[v] = quad[i]
@@ -215,7 +265,7 @@ func (m *match) exposeFound(quad [4][]index.ID) {
 		} else if len(m.scan.Graphs) == 1 {
 			graph = m.scan.Graphs[0]
 		}
-		refs[k] = m.lineage.add([4]index.ID{quad[algebra.S][k], quad[algebra.P][k], quad[algebra.O][k], graph})
+		refs[k] = m.lineage.add(lineageNode{quad[algebra.S][k], quad[algebra.P][k], quad[algebra.O][k], graph})
 	}
 	m.quads.cols[lineageColumn] = refs
 }
@@ -225,13 +275,29 @@ func (m *match) joinFound(quad [4][]index.ID) error {
 	if m.order != index.SPO || m.depth != 1 {
 		object = index.None // the range already fixes it
 	}
-	plain := len(m.repeats)+len(m.checks) == 0 && object == index.None && !m.step.FirstMatchOnly
+	checked := len(m.repeats) > 0 || object != index.None
+	plain := !checked && len(m.checks) == 0
+	if plain && (m.step.MergesRows || m.step.FirstMatchOnly) && m.lineage == nil {
+		m.mergeFound()
+	}
+	plain = plain && !m.step.FirstMatchOnly
 	if plain && len(m.rows) == 1 && !slices.ContainsFunc(m.columns, func(v algebra.Var) bool { return len(m.in.cols[v]) > 0 }) {
 		m.quads.serial = 0
 		return m.send(m.quads)
 	}
+	if plain && len(m.starts) > len(m.rows) && len(m.owners) <= batchRows { // each key has one row
+		left, right, n := resized(m.left, len(m.owners)), resized(m.right, len(m.owners)), 0
+		for k, key := range m.owners {
+			if key != absent {
+				left[n], right[n] = m.rows[key], int32(k)
+				n++
+			}
+		}
+		m.left, m.right = left[:n], right[:n]
+		return m.emit(m.in, m.quads)
+	}
 	for k, key := range m.owners {
-		if key == absent || !plain && !m.consistent(quad, k, object) {
+		if key == absent || checked && !m.consistent(quad, k, object) {
 			continue
 		}
 		for _, row := range m.rows[m.starts[key]:m.starts[key+1]] {

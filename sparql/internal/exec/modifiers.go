@@ -16,6 +16,9 @@ func (p *project) push(b *batch) error {
 	for _, v := range p.step.Keys {
 		p.out.cols[v] = b.cols[v]
 	}
+	if v := p.step.Weight; v != 0 {
+		p.out.cols[v] = b.cols[v]
+	}
 	if !p.step.DropLineage {
 		p.out.cols[lineageColumn] = b.cols[lineageColumn]
 	}
@@ -51,10 +54,12 @@ type distinct struct {
 
 func newDistinct(o outlet) operator {
 	if o.lineage != nil {
-		return &tracedDistinct{outlet: o, table: o.newKeyTable(o.step.Keys)}
+		return &tracedDistinct{outlet: o, table: o.newPagedKeyTable(o.step.Keys)}
 	}
 	d := &distinct{joiner: newJoiner(o), seen: o.newDeduper(o.step.Keys, algebra.SetOf(o.step.Keep...).With(o.step.Keys...).List())}
-	d.seen.inMemory = o.step.Ordered
+	if o.step.Ordered {
+		d.seen.table = o.newPagedKeyTable(o.step.Keys)
+	}
 	return d
 }
 
@@ -85,7 +90,13 @@ func (d *tracedDistinct) push(b *batch) error {
 }
 
 func (d *tracedDistinct) flush() error {
-	rows := d.table.asBatch()
-	rows.cols[lineageColumn] = d.refs
-	return d.finish(d.sendAll(rows))
+	var err error
+	for from := 0; from < d.table.n && err == nil; from += batchRows {
+		rows := d.table.someAsBatch(from, min(from+batchRows, d.table.n))
+		rows.cols[lineageColumn] = d.refs[from:][:rows.n]
+		err = d.send(rows)
+	}
+	d.table.release()
+	d.table, d.refs = d.newPagedKeyTable(d.step.Keys), nil
+	return d.finish(err)
 }

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/lodestone/lodestone/internal/base/index"
 )
@@ -140,11 +141,12 @@ func (o *optional) push(b *batch) error {
 // exists tries each distinct key of a batch once, and stops when all have matched.
 type exists struct {
 	joiner
-	sub     operator
-	outcome *batch // by key: the truth in the step's Var, and the lineage of one match
-	matched []bool
-	missing int
-	keys    []int32 // by row
+	sub          operator
+	outcome      *batch // by key: the truth in the step's Var, and the lineage of one match
+	matched      []bool
+	missing      int
+	keys         []int32 // by row
+	sorted, tags []index.ID
 }
 
 func newExists(o outlet) *exists {
@@ -166,16 +168,33 @@ func newExists(o outlet) *exists {
 	return e
 }
 
-func (e *exists) push(b *batch) error {
+// distinctKeys returns a row for each key of a batch, and sets keys to their numbers.
+func (e *exists) distinctKeys(b *batch) *batch {
+	e.keys = resized(e.keys, b.n)
+	if vars := e.step.Keys; len(vars) == 1 && len(b.cols[vars[0]]) > 0 && slices.IsSorted(b.cols[vars[0]]) {
+		probes, ids := e.newBatch(), e.sorted[:0]
+		for row, id := range b.cols[vars[0]] {
+			if row == 0 || id != ids[len(ids)-1] {
+				ids = append(ids, id)
+			}
+			e.keys[row] = int32(len(ids) - 1)
+		}
+		probes.n, probes.cols[vars[0]], e.sorted = len(ids), ids, ids
+		return probes
+	}
 	table := e.newKeyTable(e.step.Keys)
 	defer table.release()
 	table.reserve(b.n)
-	e.keys = resized(e.keys, b.n)
 	for row := range e.keys {
 		e.keys[row], _ = table.add(b, row)
 	}
-	probes := table.asBatch()
-	probes.cols[e.step.Tag] = rowNumbers(nil, probes.n)
+	return table.asBatch()
+}
+
+func (e *exists) push(b *batch) error {
+	probes := e.distinctKeys(b)
+	e.tags = rowNumbers(e.tags, probes.n)
+	probes.cols[e.step.Tag] = e.tags
 	e.matched, e.missing = make([]bool, probes.n), probes.n
 	if e.lineage != nil {
 		e.outcome.cols[lineageColumn] = make([]index.ID, probes.n)

@@ -73,7 +73,7 @@ func (s *order) cutAt(cutoff index.ID) {
 	key, bound := s.keys[0], s.terms.value(cutoff)
 	within := func(sign int) truth { return truthOf(sign == 0 || sign > 0 == key.Descending, true) }
 	byValue := memoized(key.Var.Expr(), func(b *batch, row int) truth {
-		return within(value.Order(s.terms.value(b.at(key.Var, row)), bound))
+		return within(value.Order(s.valueAt(b, key.Var, row), bound))
 	})
 	s.withinCut = func(b *batch, row int) truth {
 		if sign, ok := compareInline(b.at(key.Var, row), cutoff); ok {
@@ -133,15 +133,17 @@ func (s *order) rank(col []index.ID) (ranks []index.ID, fits bool) {
 		s.charge(bytes)
 		return s.check() == nil
 	}
-	if !reserve(distinct * (fixed + 12)) {
+	if !reserve(distinct * (fixed + 20)) {
 		return nil, false
 	}
 	values, text := make([]value.Value, 0, distinct), 0
-	for _, row := range byID {
-		if int(ranks[row]) < len(values) {
-			continue
-		}
-		values = append(values, s.terms.value(col[row]))
+	ids := make([]index.ID, distinct)
+	for row, number := range ranks {
+		ids[number] = col[row]
+	}
+	var ahead readahead
+	for i := range ids {
+		values = append(values, ahead.value(s.terms, ids, i))
 		text += values[len(values)-1].Size() - fixed
 		if text >= 32<<10 {
 			if !reserve(text) {

@@ -8,11 +8,9 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/lodestone/lodestone/internal/base/index"
-	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
 	"github.com/lodestone/lodestone/sparql/internal/plan"
 	"github.com/lodestone/lodestone/sparql/internal/value"
@@ -38,7 +36,7 @@ func (r *Run) buildShared(end operator) operator {
 	}
 	wantsFew := ask
 	for _, step := range slices.Backward(steps[last:]) {
-		wantsFew = step.Kind == plan.Slice || wantsFew && step.Kind != plan.Group && step.Kind != plan.Order
+		wantsFew = step.Kind == plan.Slice && step.Node.Limit != algebra.NoLimit && step.Node.Limit < rebatchRows || wantsFew && step.Kind != plan.Group && step.Kind != plan.Order
 	}
 	var specs []algebra.Aggregate
 	grouped := last < len(steps) && steps[last].Kind == plan.Group
@@ -46,22 +44,40 @@ func (r *Run) buildShared(end operator) operator {
 		specs = steps[last].Node.Aggregates
 		grouped = !slices.ContainsFunc(specs, func(a algebra.Aggregate) bool { return !mergeable(a) || a.Arg != nil && a.Arg.Volatile() })
 	}
-	worthwhile := slices.ContainsFunc(steps[first:last], func(s *plan.Step) bool { return s.Kind != plan.Project }) ||
-		grouped && slices.ContainsFunc(specs, func(a algebra.Aggregate) bool { return a.Func != "COUNT" || a.Arg != nil && a.Arg.Var == 0 })
-	if first == 0 || !worthwhile || wantsFew || r.store == nil || r.lineage != nil || r.options.OneCore || r.budget.Limit < roomyBudget {
+	if first == 0 || wantsFew || r.store == nil || r.lineage != nil || r.options.OneCore || r.budget.Limit < roomyBudget {
 		return r.buildFrom(steps, 0, end, ask)
 	}
-	x := &exchange{machine: r.machine, steps: steps[:last], first: first, next: r.buildFrom(steps, last, end, ask)}
+	x := &exchange{machine: r.machine, steps: steps[:last], first: first}
 	x.shareRows = int(min(max(steps[first-1].Estimated/4, batchRows), rebatchRows))
 	if forced {
 		x.shareRows = 1
 	}
+	if first == 1 {
+		x.parts = r.divideScan(steps[0], x.shareRows)
+	}
+	if r.query.Form == algebra.Select && !slices.ContainsFunc(steps[last:], func(s *plan.Step) bool { return s.Kind != plan.Slice || s.Node.Offset > 0 }) {
+		x.written = r.query.Columns
+	}
+	for _, a := range specs {
+		if a.Func == "GROUP_CONCAT" && !a.Distinct && steps[last-1].Streamed.Has(a.Arg.Var) {
+			x.written = append(x.written, a.Arg.Var)
+		}
+	}
+	worthwhile := len(x.parts) > 1 || slices.ContainsFunc(steps[first:last], func(s *plan.Step) bool { return s.Kind != plan.Project }) ||
+		grouped && slices.ContainsFunc(specs, func(a algebra.Aggregate) bool { return a.Func != "COUNT" || a.Arg != nil && a.Arg.Var == 0 })
+	if !worthwhile {
+		return r.buildFrom(steps, 0, end, ask)
+	}
+	if len(x.parts) > 1 {
+		x.first, x.dividedStep = 0, steps[0]
+	}
+	x.next = r.buildFrom(steps, last, end, ask)
 	if grouped {
 		x.group = x.next.(*group)
 	}
 	x.own = x.buildSteps(r.machine, sink(x.next.push))
 	r.cleanups = append(r.cleanups, x.stop)
-	return r.buildFrom(steps[:first], 0, x, false)
+	return r.buildFrom(steps[:x.first], 0, x, false)
 }
 
 // isStateless reports whether a step's copies, each given some of the rows, do between them what it does, and no more work.
@@ -82,7 +98,9 @@ type exchange struct {
 	steps     plan.Pipeline // of which it has those from first on
 	first     int
 	shareRows int
-	own       operator // the steps, for the query's own goroutine
+	parts     []index.Range // are the shares, if it has the first step too
+	written   []algebra.Var // the columns that go on only to be turned into text, which workers can do
+	own       operator      // the steps, for the query's own goroutine
 	next      operator
 	group     *group // next, if workers may aggregate for it
 
@@ -99,58 +117,11 @@ type worker struct {
 	*machine
 	steps   operator
 	partial *group
-	share   []parcel
-	results chan parcel // closed at the end of the share, once failure is set
+	share   []*parcel
+	results chan *parcel // closed at the end of the share, once failure is set
 	failure error
 	// panicked is raised again on the query's own goroutine, where a server can recover from it.
 	panicked string
-}
-
-// A parcel is a copy of a batch that one goroutine hands to another.
-type parcel struct {
-	rows *batch
-	// terms has the text of the streamed ids, which hold their places in it.
-	terms []rdf.Term
-	bytes int
-}
-
-var spareParcels = sync.Pool{New: func() any { return new(batch) }}
-
-func (m *machine) pack(b *batch, vars []algebra.Var) parcel {
-	p := parcel{rows: spareParcels.Get().(*batch)}
-	p.rows.n, p.rows.serial, p.rows.cols = b.n, 0, resized(p.rows.cols, m.width)
-	for v := range p.rows.cols {
-		p.rows.cols[v] = p.rows.cols[v][:0]
-	}
-	for _, v := range vars {
-		p.rows.cols[v] = append(p.rows.cols[v], b.cols[v]...)
-		for row := 0; row < len(b.cols[v]) && len(m.terms.streamed) > 0; row++ {
-			if id := b.cols[v][row]; isStreamed(id) {
-				p.rows.cols[v][row] = index.NewID(index.TagLocal, streamedBit|uint64(len(p.terms)))
-				p.terms = append(p.terms, m.terms.term(id).Clone())
-				p.bytes += len(p.terms[len(p.terms)-1])
-			}
-		}
-	}
-	m.chargeLasting(p.bytes)
-	return p
-}
-
-// deliver pushes a parcel's rows.
-func (m *machine) deliver(p parcel, to operator) error {
-	defer spareParcels.Put(p.rows)
-	if len(p.terms) > 0 {
-		defer m.chargeLasting(-p.bytes)
-		defer m.terms.dropStreamed(len(m.terms.streamed))
-		for _, col := range p.rows.cols {
-			for row, id := range col {
-				if isStreamed(id) {
-					col[row] = m.terms.stream(p.terms[id%streamedBit])
-				}
-			}
-		}
-	}
-	return to.push(p.rows)
 }
 
 func (x *exchange) buildSteps(m *machine, end operator) operator {
@@ -168,10 +139,11 @@ func (x *exchange) newWorker() *worker {
 	w := &worker{machine: newMachine(ctx, nil, x.dataset, false, x.budget)}
 	w.width, w.names, w.calls = x.width, x.names, value.Context{Base: x.calls.Base, Now: x.calls.Now}
 	w.terms.source, w.terms.computed, w.terms.borrowed = x.terms.source, x.terms.computed, true
-	w.store = new(*x.store)
+	w.terms.bulk, w.store = x.terms.bulk, new(*x.store)
 	w.store.terms = w.terms
 	columns := x.steps[len(x.steps)-1].Keep
-	w.charge((x.shareRows*len(x.steps[x.first-1].Keep) + waitingResults*batchRows*len(columns)) * idBytes)
+	w.dividedStep = x.dividedStep
+	w.charge((x.shareRows*len(x.given()) + waitingResults*batchRows*len(columns)) * idBytes)
 	if x.group != nil {
 		w.partial = newGroup(outlet{machine: w.machine, step: x.group.step})
 		x.group.partials = append(x.group.partials, w.partial)
@@ -186,9 +158,13 @@ func (x *exchange) newWorker() *worker {
 			g.picked.pick(b, columns, g.other)
 			b = g.picked
 		}
-		select {
-		case w.results <- w.pack(b, columns):
-		case <-ctx.Done():
+		for from := 0; from < b.n && w.check() == nil; {
+			p := w.pack(b, from, columns, x.written)
+			from += p.rows.n
+			select {
+			case w.results <- p:
+			case <-ctx.Done():
+			}
 		}
 		return w.check()
 	}))
@@ -212,8 +188,39 @@ func (w *worker) run() {
 }
 
 func (x *exchange) push(b *batch) error {
-	err := x.take(b)
+	take := x.take
+	if x.first == 0 {
+		take = x.scanParts
+	}
+	err := take(b)
 	x.enough = errors.Is(err, errEnough)
+	return err
+}
+
+// given returns the columns of the rows that the exchange is given.
+func (x *exchange) given() []algebra.Var {
+	if x.first == 0 {
+		return nil
+	}
+	return x.steps[x.first-1].Keep
+}
+
+// scanParts makes a share of each part of the first scan.
+func (x *exchange) scanParts(start *batch) (err error) {
+	for i := 0; i < len(x.parts) && err == nil; i++ {
+		if err = x.beginShare(); err != nil {
+			break
+		}
+		if w := x.filling; w != nil {
+			w.part, w.share = x.parts[i], []*parcel{x.pack(start, 0, nil, nil)}
+		} else {
+			x.part = x.parts[i]
+			err = x.own.push(start)
+		}
+		if err == nil {
+			err = x.endShare()
+		}
+	}
 	return err
 }
 
@@ -225,8 +232,10 @@ func (x *exchange) take(b *batch) error {
 	}
 	x.taken += b.n
 	if x.filling != nil {
-		p := x.pack(b, x.steps[x.first-1].Keep)
-		x.filling.share, x.taken = append(x.filling.share, p), x.taken+p.bytes/64
+		for from := 0; from < b.n; {
+			p := x.pack(b, from, x.given(), nil)
+			x.filling.share, x.taken, from = append(x.filling.share, p), x.taken+len(p.Text)/64, from+p.rows.n
+		}
 	} else if err := x.own.push(b); err != nil {
 		return err
 	}
@@ -259,7 +268,7 @@ func (x *exchange) endShare() error {
 	if w == nil {
 		return x.own.flush()
 	}
-	w.results, x.busy = make(chan parcel, waitingResults), append(x.busy, w)
+	w.results, x.busy = make(chan *parcel, waitingResults), append(x.busy, w)
 	go w.run()
 	return nil
 }
@@ -305,11 +314,14 @@ func (x *exchange) stop() {
 	}
 	for _, w := range x.busy {
 		for p := range w.results {
-			spareParcels.Put(p.rows)
+			spareParcels.Put(p)
 		}
 	}
 	for _, w := range slices.Concat(x.busy, x.idle) {
-		x.notes.add(w.notes)
+		x.notes.Add(w.notes)
+		for table := range w.pagedTables {
+			table.unmap()
+		}
 		x.held, x.lasting = x.held+w.held, x.lasting+w.lasting
 	}
 	x.cancels, x.filling, x.busy, x.idle = nil, nil, nil, nil

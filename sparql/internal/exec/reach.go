@@ -81,7 +81,7 @@ func (r *reach) search(b *batch, rows []int32) error {
 	var constants [2]index.ID
 	for i := range r.sides {
 		s := &r.sides[i]
-		s.seen, s.frontier, s.found, s.waiting = r.newKeyTable(make([]algebra.Var, 2)), nil, make([]int, n), make([]int, n)
+		s.seen, s.frontier, s.found, s.waiting = r.newPagedKeyTable(make([]algebra.Var, 2)), nil, make([]int, n), make([]int, n)
 		constants[i] = r.terms.id(r.step.Ends[i].Term)
 	}
 	forward, backward := &r.sides[0], &r.sides[1]

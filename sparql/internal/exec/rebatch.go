@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	rebatchRows = 8 * batchRows
+	rebatchRows = plan.JoinRows
 	// maxRebatchColumns is the width from which a rebatcher would cost too much memory.
 	maxRebatchColumns = 16
 )
@@ -36,7 +36,15 @@ func (m *machine) needsRebatcher(steps plan.Pipeline, i int) bool {
 	case m.shards != nil:
 		return steps[i-1].Kind == plan.Fragment && asksShards(steps[i]) && m.budget.Limit >= roomyBudget
 	}
-	return steps[i].Kind == plan.Match && (steps[i-1].Kind == plan.Match || steps[i-1].Kind == plan.Distinct)
+	return steps[i-1].Kind != plan.Table && isUnsortedLookup(steps[i])
+}
+
+// isUnsortedLookup reports whether a step begins by looking up rows that it must first sort.
+func isUnsortedLookup(s *plan.Step) bool {
+	if s.Kind == plan.Optional || s.Kind == plan.Exists {
+		return len(s.Subs[0]) > 0 && isUnsortedLookup(s.Subs[0][0])
+	}
+	return s.Kind == plan.Match && !s.Sorted
 }
 
 // asksShards reports whether a step makes a request for each batch.

@@ -1,132 +1,129 @@
 package exec
 
 import (
-	"bytes"
 	"context"
-	"encoding/gob"
 	"errors"
 	"io"
 
 	"github.com/lodestone/lodestone/internal/base/index"
-	"github.com/lodestone/lodestone/rdf"
-	"github.com/lodestone/lodestone/sparql/internal/algebra"
-	"github.com/lodestone/lodestone/sparql/internal/plan"
-	"github.com/lodestone/lodestone/sparql/internal/value"
+	"github.com/lodestone/lodestone/sparql/internal/protocol"
 )
-
-// A question is what a coordinator asks of a shard. It and its answers are plain data,
-// with terms as text, and go between processes in gob.
-type question struct {
-	Method method
-	// Memory and TempSpace are the budget that the query has anew in another process.
-	Memory, TempSpace int64
-	Dataset           *algebra.Dataset
-	Pattern           algebra.Pattern
-	Spans             []plan.IDRange // of the object; the name is part of the protocol
-	Graph             rdf.Term
-	Fragment          *Fragment
-	Bindings          [][]rdf.Term
-}
-
-type method uint8
-
-const (
-	askSize      method = iota // estimates the matches of Pattern, within Spans and Dataset; gives Size
-	askGraphs                  // lists the graphs that have a quad in the shard; gives Graphs
-	askHasGraph                // tells whether Graph is one of them; gives Has
-	askEvaluate                // joins Bindings with Fragment; gives any number of answers with Rows first, and Notes
-	askSpellings               // lists the Spellings that the shard has of Pattern's one term, in its position
-)
-
-// An answer is the end of the reply to a question or, if it has Rows, one batch before that.
-type answer struct {
-	Size       plan.Size
-	Graphs     []rdf.Term
-	Has        bool
-	Rows       *Rows
-	OverBudget bool
-	Fault      value.Fault
-	Spellings  []rdf.Term
-	Notes      Notes
-}
 
 // A request is a question, and the place for its answer. It implements index.Request.
 type request struct {
-	question question
+	question protocol.Question
 	budget   *Budget
-	emit     func(*Rows) error // which may keep them
-	answer   answer
+	caller   caller // for a fragment
+	answer   protocol.Answer
 }
 
-// askShard puts a question to a shard, wherever that is. Only askEvaluate needs emit.
-func (m *machine) askShard(ctx context.Context, shard index.Shard, q question, emit func(*Rows) error) (answer, error) {
+// A caller is the coordinator, as a fragment at work sees it.
+type caller interface {
+	// take is given solutions, and may keep them.
+	take(*protocol.Rows) error
+	// next is told that some bindings have had all their solutions. It waits for more, and returns nil if there are none.
+	next(protocol.Notes) (*protocol.Rows, error)
+}
+
+// askShard puts a question to a shard, wherever that is. Only a fragment needs a caller.
+func (m *machine) askShard(ctx context.Context, shard index.Shard, q protocol.Question, c caller) (protocol.Answer, error) {
 	q.Memory, q.TempSpace = m.budget.Limit, m.budget.TempLimit
-	r := &request{question: q, budget: m.budget, emit: emit}
+	r := &request{question: q, budget: m.budget, caller: c}
 	err := shard.Do(ctx, r)
 	return r.answer, err
 }
 
 func (r *request) Run(ctx context.Context, source index.Source) (err error) {
 	switch q := &r.question; q.Method {
-	case askSize:
+	case protocol.Size:
 		m := newMachine(ctx, source, q.Dataset, false, r.budget)
 		defer m.close()
-		r.answer.Size, err = m.store.Size(q.Pattern, q.Spans)
-	case askGraphs:
-		r.answer.Graphs, err = graphNames(source)
-	case askHasGraph:
+		r.answer.Size, err = m.store.Size(q.Pattern, q.Ranges)
+	case protocol.Graphs:
+		r.answer.Terms, err = graphNames(source)
+	case protocol.HasGraph:
 		r.answer.Has, err = hasGraphNamed(source, q.Graph)
-	case askEvaluate:
-		err = q.Fragment.evaluate(ctx, source, r.budget, q.Bindings, &r.answer.Notes, r.emit)
-	case askSpellings:
-		r.answer.Spellings, err = spellings(source, q.Pattern)
-	default:
-		err = errors.New("the request is from a newer Lodestone")
+	case protocol.Evaluate:
+		m := newMachine(ctx, source, q.Dataset, q.Fragment.Why, r.budget)
+		defer m.close()
+		r.answer.Notes, err = m.evaluateFragment(q.Fragment, q.Bindings, r.caller)
+	case protocol.Spellings:
+		r.answer.Terms, err = spellings(source, q.Pattern)
 	}
 	return err
 }
 
-func (r *request) Encode() ([]byte, error) {
-	var encoded bytes.Buffer
-	err := gob.NewEncoder(&encoded).Encode(r.question)
-	return encoded.Bytes(), err
-}
+func (r *request) Encode() ([]byte, error) { return r.question.Encode() }
+
+var errNoFollowUps = errors.New("the way to the shard carries one request at a time")
 
 func (r *request) ReadReply(reply io.Reader) error {
-	for answers := gob.NewDecoder(reply); ; {
-		r.answer = answer{}
-		if err := answers.Decode(&r.answer); err != nil {
-			return err
-		}
-		if r.answer.OverBudget {
-			return r.budget.Exceeded
-		}
-		if r.answer.Fault != "" {
-			return r.answer.Fault
-		}
-		if r.answer.Rows == nil {
+	for {
+		// A batch of long terms may pass a small budget for a moment, as it does within one process.
+		answer, err := protocol.ReadAnswer(reply, max(r.budget.Limit, 1<<30))
+		switch {
+		case err != nil:
+		case answer.OverBudget:
+			err = r.budget.Exceeded
+		case answer.Fault != "":
+			err = answer.Fault
+		case answer.Rows != nil && r.caller != nil:
+			err = r.caller.take(answer.Rows)
+		case !takesMore(&r.question):
+			r.answer = *answer
 			return nil
+		default:
+			var more *protocol.Rows
+			if more, err = r.caller.next(answer.Notes); more == nil {
+				return err
+			}
+			err = errNoFollowUps
+			if open, ok := reply.(index.OpenReply); ok {
+				err = open.FollowUp(more.Encode())
+			}
 		}
-		if err := r.emit(r.answer.Rows); err != nil {
+		if err != nil {
 			return err
 		}
 	}
+}
+
+// takesMore reports whether further bindings may follow a question's own.
+func takesMore(q *protocol.Question) bool { return q.Fragment != nil && len(q.Fragment.Inputs) > 0 }
+
+// A distantCaller is a coordinator in another process.
+type distantCaller struct{ reply io.Writer }
+
+func (c distantCaller) take(rows *protocol.Rows) error {
+	return (&protocol.Answer{Rows: rows}).Write(c.reply)
+}
+
+func (c distantCaller) next(notes protocol.Notes) (*protocol.Rows, error) {
+	open, ok := c.reply.(index.OpenRequest)
+	if err := (&protocol.Answer{Notes: notes}).Write(c.reply); err != nil || !ok {
+		return nil, err
+	}
+	encoded, err := open.AwaitFollowUp()
+	if err != nil {
+		return nil, err
+	}
+	return protocol.DecodeRows(encoded)
 }
 
 var errOverBudget = errors.New("over the memory budget")
 
 // Answer runs a request that was encoded in another process, and writes the reply.
 func Answer(ctx context.Context, source index.Source, encoded []byte, reply io.Writer) error {
-	answers := gob.NewEncoder(reply)
-	r := &request{emit: func(rows *Rows) error { return answers.Encode(answer{Rows: rows}) }}
-	if err := gob.NewDecoder(bytes.NewReader(encoded)).Decode(&r.question); err != nil {
+	q, err := protocol.DecodeQuestion(encoded)
+	if err != nil {
 		return err
 	}
-	r.budget = &Budget{Limit: r.question.Memory, Exceeded: errOverBudget, TempLimit: r.question.TempSpace, TempExceeded: errOverBudget}
-	err := r.Run(ctx, source)
+	r := &request{question: *q, caller: distantCaller{reply}}
+	r.budget = &Budget{Limit: q.Memory, Exceeded: errOverBudget, TempLimit: q.TempSpace, TempExceeded: errOverBudget}
+	err = r.Run(ctx, source)
 	r.answer.OverBudget = errors.Is(err, errOverBudget)
-	if err != nil && !r.answer.OverBudget && !errors.As(err, &r.answer.Fault) {
+	if err == nil && takesMore(q) || err != nil && !r.answer.OverBudget && !errors.As(err, &r.answer.Fault) {
 		return err
 	}
-	return answers.Encode(r.answer)
+	return r.answer.Write(reply)
 }

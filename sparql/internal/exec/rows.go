@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"slices"
+
 	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
@@ -8,13 +10,21 @@ import (
 
 type filter struct {
 	joiner
-	test test
+	test    test
+	quickly inlineExpr
 	// note is where in the notes its type errors are counted, plus one.
 	note int
 }
 
 func (f *filter) push(b *batch) error {
+	known := f.quickly(b)
 	for row := range b.n {
+		if known != nil && known[row].Tag() == index.TagBoolean {
+			if known[row].Boolean() {
+				f.left = append(f.left, int32(row))
+			}
+			continue
+		}
 		if row%firstRows == 0 && f.check() != nil {
 			return f.check()
 		}
@@ -25,7 +35,7 @@ func (f *filter) push(b *batch) error {
 			if f.note == 0 {
 				f.note = 1 + f.noteTypeError(f.step.Expr, b, row)
 			}
-			f.notes.TypeErrors[f.note-1].Rows++
+			f.notes.TypeErrors[f.note-1].Rows += weightAt(b.weights(f.step.Weight), row)
 		}
 	}
 	if len(f.left) == b.n {
@@ -38,6 +48,7 @@ func (f *filter) push(b *batch) error {
 type extend struct {
 	joiner
 	compute  func(b *batch, row int) index.ID
+	quickly  inlineExpr
 	streamed expr // set if no later step compares or keeps the value
 	passing  streamer
 	extended batch
@@ -45,7 +56,7 @@ type extend struct {
 }
 
 func newExtend(o outlet) *extend {
-	e := &extend{joiner: newJoiner(o), compute: o.compileID(o.step.Expr), passing: streamer{terms: o.terms}}
+	e := &extend{joiner: newJoiner(o), compute: o.compileID(o.step.Expr), quickly: o.compileInline(o.step.Expr), passing: streamer{terms: o.terms}}
 	if o.step.Expr.Func != "" && o.step.Streamed.Has(o.step.Var) {
 		e.streamed = o.compile(o.step.Expr)
 	}
@@ -76,6 +87,10 @@ func (e *extend) push(b *batch) error {
 	v := e.step.Var
 	e.extended.view(b)
 	e.column, e.left = resized(e.column, b.n), e.left[:0]
+	if known := e.quickly(b); known != nil && len(b.cols[v]) == 0 && !slices.Contains(known, index.None) {
+		e.extended.cols[v] = known
+		return e.send(&e.extended)
+	}
 	if e.streamed != nil && len(b.cols[v]) == 0 {
 		return e.stream()
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/lodestone/lodestone/internal/base/index"
@@ -41,6 +42,9 @@ type Run struct {
 	started bool
 	found   bool     // the answer is not empty
 	current index.ID // the lineage of what was last yielded
+	// sources are the quads of the lineage sourced.
+	sourced index.ID
+	sources []rdf.Quad
 }
 
 // Prepare plans a query. A single shard in this process is scanned directly.
@@ -108,13 +112,14 @@ func wanted(query *algebra.Query) plan.Output {
 	if query.Form == algebra.Select {
 		return plan.Output{Vars: query.Columns, Streamed: true}
 	}
-	return plan.Output{Vars: vars.Without(query.Blanks).List(), IgnoreDuplicates: query.Blanks.Empty()}
+	return plan.Output{Vars: vars.Without(query.Blanks).List(), IgnoreDuplicates: query.Blanks.Empty() && !query.CopiesPattern()}
 }
 
 // begin counts the run as at work until the function that it returns is called, which frees all that it holds.
 func (r *Run) begin() (end func()) {
 	evaluating.Add(1)
 	return func() {
+		r.findSources() // while there is still lineage
 		r.close()
 		evaluating.Add(-1)
 	}
@@ -141,12 +146,15 @@ func (r *Run) Rows(yield func([]rdf.Term) bool) error {
 	defer r.begin()()
 	columns := r.query.Columns
 	terms, ids := make([]rdf.Term, len(columns)), make([]index.ID, len(columns))
-	stopped := false
+	inline, stopped := make([][]byte, len(columns)), false
 	err := r.evaluate(func(b *batch) error {
 		for row := range b.n {
 			for i, v := range columns {
-				if id := b.at(v, row); id != ids[i] {
-					ids[i], terms[i] = id, r.terms.append(terms[i][:0], id)
+				if id := b.at(v, row); id != ids[i] && id.IsInline() {
+					inline[i] = index.AppendInline(inline[i][:0], id)
+					ids[i], terms[i] = id, inline[i]
+				} else if id != ids[i] {
+					ids[i], terms[i] = id, r.termAt(b, v, row)
 				}
 			}
 			r.current = b.at(lineageColumn, row)
@@ -178,10 +186,14 @@ func (r *Run) Boolean() (found bool, err error) {
 
 // Sources returns the quads that the last row, triple or answer came from.
 func (r *Run) Sources() []rdf.Quad {
-	if r.lineage == nil {
-		return nil
+	r.findSources()
+	return slices.Clone(r.sources)
+}
+
+func (r *Run) findSources() {
+	if r.lineage != nil && r.sourced != r.current {
+		r.sourced, r.sources = r.current, r.lineage.quads(r.current)
 	}
-	return r.lineage.quads(r.current)
 }
 
 // Explain returns the plan, with the rows that each step has given so far.

@@ -4,11 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/lodestone/lodestone/internal/base/index"
-	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
+	"github.com/lodestone/lodestone/sparql/internal/plan"
+	"github.com/lodestone/lodestone/sparql/internal/protocol"
 )
 
 // scatter joins rows with a fragment. Each distinct key of a batch goes to the
@@ -16,133 +15,206 @@ import (
 // shards work at once.
 type scatter struct {
 	joiner
-	fragment *Fragment
+	*scattered
 }
 
-// A share is the keys of a batch that go to one shard.
-type share struct {
-	keys     []int32
-	bindings [][]rdf.Term
-	ids      []index.ID // of the terms that the shard has numbered
+// scattered is a step's fragment, and its streams. It outlives an operator that is built anew for each row.
+type scattered struct {
+	fragment *protocol.Fragment
+	streams  []*stream // by shard; nil until it is first asked
+	replies  chan reply
 }
 
+// A stream is one request, in which a shard answers batch after batch of a fragment's bindings. It implements caller.
+type stream struct {
+	shard    int
+	ctx      context.Context
+	cancel   context.CancelFunc
+	bindings chan *protocol.Rows
+	replies  chan<- reply
+	ended    chan struct{}
+
+	// The rest belongs to the query's own goroutine.
+	out  *sender
+	in   receiver
+	keys []int32 // of the bindings that the shard is at work on
+	// mayBeStale is set from the time that it is given further bindings until it has replied to them.
+	mayBeStale bool
+}
+
+// A reply is some solutions or, if it has none, the end of those for a batch.
 type reply struct {
-	share *share
-	rows  *Rows
+	from  *stream
+	rows  *protocol.Rows
+	notes protocol.Notes
+	// last is set if the stream has ended, with or without an error.
+	last bool
+	err  error
+}
+
+func (s *stream) send(r reply) error {
+	r.from = s
+	select {
+	case s.replies <- r:
+		return nil
+	case <-s.ctx.Done():
+		return context.Cause(s.ctx)
+	}
+}
+
+func (s *stream) take(rows *protocol.Rows) error { return s.send(reply{rows: rows}) }
+
+func (s *stream) next(notes protocol.Notes) (*protocol.Rows, error) {
+	if err := s.send(reply{notes: notes}); err != nil {
+		return nil, err
+	}
+	select {
+	case more := <-s.bindings:
+		return more, nil
+	case <-s.ctx.Done():
+		return nil, context.Cause(s.ctx)
+	}
+}
+
+func (s *scatter) prepare() {
+	step := s.step
+	s.scattered = s.fragments[step]
+	if s.scattered != nil {
+		return
+	}
+	wanted := algebra.SetOf(step.Keep...).With(step.Checks...).Without(algebra.SetOf(step.Keys...))
+	outputs := wanted.Intersect(algebra.Scopes{}.Of(step.Node).Possible)
+	s.scattered = &scattered{streams: make([]*stream, len(s.shards)), replies: make(chan reply, len(s.shards)), fragment: &protocol.Fragment{
+		Names: s.names, Node: step.Node.Input(), Base: s.calls.Base, Inputs: step.Keys, Outputs: outputs.With(step.Weight).List(),
+		Passing: outputs.Intersect(step.Streamed).List(), Weight: step.Weight, Set: step.IgnoreDuplicates, Why: s.lineage != nil, NoRanges: s.noRanges,
+	}}
+	if s.fragments == nil {
+		s.fragments = map[*plan.Step]*scattered{}
+	}
+	s.fragments[step], s.cleanups = s.scattered, append(s.cleanups, s.closeStreams)
 }
 
 func (s *scatter) push(b *batch) error {
-	if s.fragment == nil {
-		step := s.step
-		wanted := algebra.SetOf(step.Keep...).With(step.Checks...).Without(algebra.SetOf(step.Keys...))
-		s.fragment = &Fragment{
-			Node: step.Node.Input(), Variables: s.width, Base: s.calls.Base, Dataset: s.dataset, Inputs: step.Keys,
-			Outputs: wanted.Intersect(algebra.Scopes{}.Of(step.Node).Possible).List(), Set: step.IgnoreDuplicates, Why: s.lineage != nil,
-			Names: s.names, NoRanges: s.noRanges,
-		}
-		s.fragment.Numbered = !step.Streamed.Meets(algebra.SetOf(s.fragment.Outputs...))
+	if s.scattered == nil {
+		s.prepare()
 	}
 	x := s.indexRows(b, s.step.Keys)
 	defer x.release()
-
-	ctx, cancel := context.WithCancel(s.ctx)
-	defer cancel()
-	shards, ctx := errgroup.WithContext(ctx)
-	replies := make(chan reply, len(s.shards))
-	notes := make([]Notes, len(s.shards))
-	for i, r := range s.route(x) {
-		if len(r.keys) == 0 {
-			continue
+	keys, waiting := x.asBatch(), 0
+	for shard, share := range s.route(keys) {
+		if len(share) > 0 {
+			s.ask(shard, keys, share)
+			waiting++
 		}
-		shards.Go(func() error {
-			last, err := s.askShard(ctx, s.shards[i], question{Method: askEvaluate, Fragment: s.fragment, Bindings: r.bindings}, func(rows *Rows) error {
-				select {
-				case replies <- reply{&r, rows}:
-					return nil
-				case <-ctx.Done():
-					return context.Cause(ctx)
-				}
-			})
-			notes[i] = last.Notes
-			return err
-		})
 	}
-	var failure, err error
-	go func() {
-		failure = shards.Wait()
-		close(replies)
-	}()
-	for reply := range replies {
-		if err == nil {
-			if err = s.gather(b, x, reply); err != nil {
-				cancel()
+	err := s.check()
+	for waiting > 0 && err == nil {
+		select {
+		case r := <-s.replies:
+			if r.last {
+				s.closeStream(r.from.shard)
 			}
+			switch {
+			case r.last && r.from.mayBeStale: // its replica may have gone, or have tired of waiting
+				s.ask(r.from.shard, keys, r.from.keys)
+			case r.rows != nil:
+				r.from.mayBeStale = false
+				err = s.gather(b, x, r)
+			default:
+				s.notes.Add(r.notes)
+				waiting, err = waiting-1, r.err
+			}
+		case <-s.ctx.Done():
+			err = context.Cause(s.ctx)
 		}
-	}
-	for _, other := range notes {
-		s.notes.add(other)
 	}
 	if err != nil {
-		return err
+		s.closeStreams()
 	}
-	return failure
+	return err
 }
 
-func (s *scatter) route(x rowIndex) []share {
-	shares := make([]share, len(s.shards))
-	slot := s.step.Node.Pattern[algebra.S]
-	column := slices.Index(s.step.Keys, slot.Var)
-	width := len(s.step.Keys)
-	terms := make([]rdf.Term, x.n*width)
-	for key := range int32(x.n) {
-		binding, subject := terms[int(key)*width:][:width], slot.Term
-		for i, id := range x.tuple(key) {
-			binding[i] = s.terms.term(id)
+// route returns, for each shard, the keys that it may have a match for.
+func (s *scatter) route(keys *batch) [][]int32 {
+	shares := make([][]int32, len(s.shards))
+	switch slot := s.step.Node.Pattern[algebra.S]; {
+	case slices.Contains(s.step.Keys, slot.Var):
+		for key, id := range keys.cols[slot.Var] {
+			shard := index.ShardOf(s.terms.term(id), len(shares))
+			shares[shard] = append(shares[shard], int32(key))
 		}
-		if column >= 0 {
-			subject = binding[column]
-		}
-		first, last := 0, len(shares)-1
-		if len(subject) > 0 {
-			first = index.ShardOf(subject, len(shares))
-			last = first
-		}
-		for i := first; i <= last; i++ {
-			shares[i].keys, shares[i].bindings = append(shares[i].keys, key), append(shares[i].bindings, binding)
+	case len(slot.Term) > 0:
+		shares[index.ShardOf(slot.Term, len(shares))] = everyRow(nil, keys.n)
+	default:
+		all := everyRow(nil, keys.n)
+		for shard := range shares {
+			shares[shard] = all
 		}
 	}
 	return shares
 }
 
+// ask sends a shard some of the keys, on the stream that it has or on a new one.
+func (s *scatter) ask(shard int, keys *batch, share []int32) {
+	picked := s.newBatch()
+	picked.pick(keys, s.step.Keys, share)
+	if open := s.streams[shard]; open != nil {
+		open.keys, open.mayBeStale = share, true
+		open.bindings <- open.out.write(picked)
+		return
+	}
+	to := &stream{shard: shard, bindings: make(chan *protocol.Rows, 1), replies: s.replies, ended: make(chan struct{})}
+	to.ctx, to.cancel = context.WithCancel(s.ctx)
+	to.out, to.in, to.keys = s.newSender(s.step.Keys, nil), receiver{machine: s.machine}, share
+	s.streams[shard] = to
+	question := protocol.Question{Method: protocol.Evaluate, Dataset: s.dataset, Fragment: s.fragment, Bindings: to.out.write(picked)}
+	go func() {
+		defer close(to.ended)
+		answer, err := s.askShard(to.ctx, s.shards[shard], question, to)
+		_ = to.send(reply{notes: answer.Notes, last: true, err: err}) // which fails only if nobody waits for it
+	}()
+}
+
+func (s *scatter) closeStream(shard int) {
+	if open := s.streams[shard]; open != nil {
+		open.cancel()
+		<-open.ended
+		open.out.numbers.release()
+		open.in.release()
+		s.streams[shard] = nil
+	}
+}
+
+func (s *scatter) closeStreams() {
+	for _, open := range s.streams {
+		if open != nil {
+			open.cancel()
+		}
+	}
+	for shard := range s.streams {
+		s.closeStream(shard)
+	}
+	for len(s.replies) > 0 {
+		<-s.replies
+	}
+}
+
 func (s *scatter) gather(b *batch, x rowIndex, reply reply) error {
-	rows, outputs, r := reply.rows, s.fragment.Outputs, s.newBatch()
-	r.n = len(rows.Bindings)
 	defer s.terms.dropStreamed(len(s.terms.streamed))
-	if rows.Restart {
-		reply.share.ids = reply.share.ids[:0]
-	}
-	for i := 0; i < len(rows.Ends) && len(rows.Cells) > 0; i++ {
-		reply.share.ids = append(reply.share.ids, s.terms.id(rows.term(i)))
-	}
-	for column, v := range outputs {
-		idOf := s.terms.id
-		if s.step.Streamed.Has(v) {
-			idOf = s.terms.stream
-		}
-		r.cols[v] = make([]index.ID, r.n)
-		for row := range r.n {
-			if cell := row*len(outputs) + column; len(rows.Cells) > 0 {
-				r.cols[v][row] = reply.share.ids[rows.Cells[cell]]
-			} else {
-				r.cols[v][row] = idOf(rows.term(cell))
-			}
-		}
-	}
+	rows, keys := reply.rows, reply.from.keys
+	r := reply.from.in.read(rows, s.fragment.Outputs, s.step.Streamed)
 	for _, quads := range rows.Sources {
 		r.cols[lineageColumn] = append(r.cols[lineageColumn], s.lineage.of(quads))
 	}
-	for k, binding := range rows.Bindings {
-		if err := s.joinKey(b, x, reply.share.keys[binding], r, int32(k)); err != nil {
+	if b.n == 1 && !slices.ContainsFunc(slices.Concat(s.columns, s.step.Checks), func(v algebra.Var) bool { return len(b.cols[v]) > 0 }) {
+		return s.send(r)
+	}
+	for k := range int32(r.n) {
+		key := keys[0]
+		if len(rows.Extends) > 0 {
+			key = keys[rows.Extends[k]]
+		}
+		if err := s.joinKey(b, x, key, r, k); err != nil {
 			return err
 		}
 	}

@@ -1,11 +1,16 @@
 package exec
 
 import (
+	"cmp"
 	"math"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/lodestone/lodestone/internal/base/index"
+	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
 	"github.com/lodestone/lodestone/sparql/internal/plan"
+	"github.com/lodestone/lodestone/sparql/internal/protocol"
 )
 
 // sampledSubjects is the most subjects of a graph that are listed to estimate its size.
@@ -92,6 +97,56 @@ func (s *store) unionSize(subject, predicate, object index.ID, ranges []plan.IDR
 	return size, err
 }
 
+// LiteralsWithText implements plan.Catalog.
+func (s *store) LiteralsWithText(text []byte, rows float64) ([]rdf.Term, bool) {
+	if s.bulk == nil {
+		return nil, false
+	}
+	literals, known, err := s.bulk.LiteralsWithText(text, int64(min(rows, index.Uncounted)))
+	s.terms.machine.fail(err)
+	for _, datatype := range []string{"boolean", "integer", "decimal", "date", "dateTime"} {
+		term := rdf.AppendTyped(nil, text, rdf.XSD+datatype)
+		if _, inline := index.Inline(term); inline {
+			literals = append(literals, term)
+		}
+	}
+	return literals, known
+}
+
 func objectRange(predicate index.ID, ids plan.IDRange) index.Range {
 	return index.Range{First: index.Key{predicate, ids.First}, Last: index.Key{predicate, ids.Last, index.MaxID}}
+}
+
+// shardSizes is the catalog of a coordinator.
+type shardSizes struct{ *machine }
+
+// LiteralsWithText leaves that to each shard, when it plans its fragment.
+func (shardSizes) LiteralsWithText([]byte, float64) ([]rdf.Term, bool) { return nil, false }
+
+func (c shardSizes) Size(pattern algebra.Pattern, ranges []plan.IDRange) (total plan.Size, _ error) {
+	var asking errgroup.Group
+	replies := make([]protocol.Answer, len(c.shards))
+	for i, shard := range c.shards {
+		ask := func() (err error) {
+			replies[i], err = c.askShard(c.ctx, shard, protocol.Question{Method: protocol.Size, Dataset: c.dataset, Pattern: pattern, Ranges: ranges}, nil)
+			return err
+		}
+		if _, local := shard.Local(); !local {
+			asking.Go(ask)
+		} else if err := ask(); err != nil {
+			return total, cmp.Or(err, asking.Wait())
+		}
+	}
+	err := asking.Wait()
+	for _, reply := range replies {
+		total.Rows += reply.Size.Rows
+		for i, count := range reply.Size.Distinct {
+			if i == algebra.S {
+				total.Distinct[i] += count
+			} else {
+				total.Distinct[i] = max(total.Distinct[i], count)
+			}
+		}
+	}
+	return total, err
 }

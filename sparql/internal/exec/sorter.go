@@ -25,7 +25,7 @@ func (s *sorter) sort(rows []int32, columns [][]index.ID) {
 		return 0
 	}
 	switch {
-	case len(columns) == 0 || slices.IsSortedFunc(rows, compare):
+	case len(columns) == 0 || len(columns) == 1 && isSortedBy(rows, columns[0]) || len(columns) > 1 && slices.IsSortedFunc(rows, compare):
 	case len(rows) < radixRows:
 		slices.SortStableFunc(rows, compare)
 	default:
@@ -33,6 +33,17 @@ func (s *sorter) sort(rows []int32, columns [][]index.ID) {
 			s.radix(rows, col)
 		}
 	}
+}
+
+func isSortedBy(rows []int32, col []index.ID) bool {
+	previous := index.None
+	for _, row := range rows {
+		if col[row] < previous {
+			return false
+		}
+		previous = col[row]
+	}
+	return true
 }
 
 // radix sorts a byte at a time, skipping the bits that all the ids share.

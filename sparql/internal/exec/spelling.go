@@ -13,6 +13,7 @@ import (
 	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
+	"github.com/lodestone/lodestone/sparql/internal/protocol"
 )
 
 const (
@@ -34,11 +35,11 @@ func (r *Run) spellingHints(ctx context.Context) (hints []string) {
 		pattern[position].Term = term
 		var found []string
 		for _, shard := range r.over {
-			reply, err := r.askShard(ctx, shard, question{Method: askSpellings, Pattern: pattern}, nil)
-			if err != nil || slices.ContainsFunc(reply.Spellings, term.Equal) {
+			reply, err := r.askShard(ctx, shard, protocol.Question{Method: protocol.Spellings, Pattern: pattern}, nil)
+			if err != nil || slices.ContainsFunc(reply.Terms, term.Equal) {
 				return
 			}
-			for _, other := range reply.Spellings {
+			for _, other := range reply.Terms {
 				found = append(found, other.String())
 			}
 		}

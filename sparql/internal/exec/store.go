@@ -11,13 +11,14 @@ import (
 // A store is a shard's source, limited to the graphs of a query's dataset.
 type store struct {
 	index.Source
+	bulk  index.BulkSource // nil unless the source is one
 	terms *terms
 	// defaults and named are ascending, and nil for all graphs.
 	defaults, named []index.ID
 }
 
 func newStore(m *machine, source index.Source) *store {
-	s := &store{Source: source, terms: m.terms}
+	s := &store{Source: source, terms: m.terms, bulk: m.terms.bulk}
 	if m.dataset != nil {
 		s.defaults, s.named = m.terms.sortedIDs(m.dataset.Default), m.terms.sortedIDs(m.dataset.Named)
 	}
@@ -69,4 +70,11 @@ func (s *store) subjectsOf(graphs []index.ID, limit int) (subjects []index.ID, o
 	}
 	slices.Sort(subjects)
 	return slices.Compact(subjects), true, nil
+}
+
+func (s *store) countHarder(order index.Order, within index.Range) (n int64, exact bool, err error) {
+	if s.bulk != nil {
+		return s.bulk.CountHarder(order, within)
+	}
+	return s.Count(order, within)
 }

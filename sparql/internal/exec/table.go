@@ -2,7 +2,6 @@ package exec
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
@@ -18,12 +17,35 @@ type keyTable struct {
 	shift uint
 	key   []index.ID
 	bytes int
+	// lasting is set if the table outlives the pipeline that fills it.
+	lasting bool
+	// pages is set if the table may move to a file. It must then be released, and not be used after that.
+	pages    bool
+	mappings [2]*mapping
+}
+
+func (t *keyTable) charge(bytes int) {
+	if t.lasting {
+		t.chargeLasting(bytes)
+	} else {
+		t.machine.charge(bytes)
+	}
 }
 
 const absent = -1
 
 func (m *machine) newKeyTable(vars []algebra.Var) *keyTable {
 	return &keyTable{machine: m, vars: vars, key: make([]index.ID, len(vars)), slots: make([]int32, 16), shift: 60}
+}
+
+// newPagedKeyTable returns a table that turns to the disk when memory is short.
+func (m *machine) newPagedKeyTable(vars []algebra.Var) *keyTable {
+	t := m.newKeyTable(vars)
+	t.pages = true
+	if m.pagedTables == nil {
+		m.pagedTables = map[*keyTable]bool{}
+	}
+	return t
 }
 
 func (t *keyTable) tuple(number int32) []index.ID {
@@ -93,9 +115,20 @@ func (t *keyTable) reserve(n int) {
 		return
 	}
 	bytes := size*4 + size/2*len(t.key)*idBytes
+	inFile := t.pages && (t.mappings[0] != nil || t.mustSpill(t.bytes+1, bytes))
+	if inFile {
+		bytes = 0
+	}
 	t.charge(bytes - t.bytes)
-	t.bytes, t.slots, t.shift = bytes, make([]int32, size), uint(64-bits.TrailingZeros(uint(size)))
-	t.keys = slices.Grow(t.keys, size/2*len(t.key)-len(t.keys))
+	// There is room for one tuple more than half of the slots, which is the one that makes the table grow.
+	slots, keys := newPagedList[int32](t.machine, size, inFile), newPagedList[index.ID](t.machine, (size/2+1)*len(t.key), inFile)
+	t.bytes, t.slots, t.shift = bytes, slots.items, uint(64-bits.TrailingZeros(uint(size)))
+	t.keys = append(keys.items[:0], t.keys...)
+	t.unmap()
+	if inFile {
+		t.mappings = [2]*mapping{slots.mapping, keys.mapping}
+		t.pagedTables[t] = true
+	}
 	for number := range int32(t.n) {
 		*t.locate(t.tuple(number)) = number + 1
 	}
@@ -110,16 +143,30 @@ func (t *keyTable) growth(n int) int {
 }
 
 // release gives the table's memory back to the budget.
-func (t *keyTable) release() { t.charge(-t.bytes) }
+func (t *keyTable) release() {
+	t.charge(-t.bytes)
+	t.unmap()
+}
+
+func (t *keyTable) unmap() {
+	if t.pages {
+		t.mappings[0].close()
+		t.mappings[1].close()
+		t.mappings = [2]*mapping{}
+		delete(t.pagedTables, t)
+	}
+}
 
 // asBatch returns the tuples as rows.
-func (t *keyTable) asBatch() *batch {
+func (t *keyTable) asBatch() *batch { return t.someAsBatch(0, t.n) }
+
+func (t *keyTable) someAsBatch(from, to int) *batch {
 	b := t.newBatch()
-	b.n = t.n
+	b.n = to - from
 	for i, v := range t.vars {
-		b.cols[v] = make([]index.ID, t.n)
-		for row := range t.n {
-			b.cols[v][row] = t.keys[row*len(t.key)+i]
+		b.cols[v] = make([]index.ID, b.n)
+		for row := range b.n {
+			b.cols[v][row] = t.keys[(from+row)*len(t.key)+i]
 		}
 	}
 	return b
@@ -188,4 +235,10 @@ func (s *idSet) page(number index.ID) *idPage {
 	}
 	s.recent[number%64] = page
 	return page
+}
+
+// release empties the set, and gives its memory back to the budget.
+func (s *idSet) release() {
+	s.charge(-len(s.pages) << (pageBits - 3))
+	*s = idSet{machine: s.machine}
 }

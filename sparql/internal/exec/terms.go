@@ -10,7 +10,8 @@ import (
 // TagLocal, so two ids are still equal exactly when their terms are.
 type terms struct {
 	machine  *machine
-	source   index.Source // nil on a coordinator, where every id is inline or local
+	source   index.Source     // nil on a coordinator, where every id is inline or local
+	bulk     index.BulkSource // the source again, if it is one
 	computed *computedTerms
 	borrowed bool // computed is another machine's
 	// arena holds fetched text. It is only appended to, and replaced when full,
@@ -18,15 +19,19 @@ type terms struct {
 	arena   []byte
 	scratch []byte
 	// recent has the terms last fetched, since expressions read one variable many times and neighbouring rows share terms.
-	recent [16]struct {
-		id   index.ID
-		term rdf.Term
-	}
+	recent [recentTerms]recentTerm
 
 	// streamed is a stack of terms whose rows are only passing through. They
 	// are neither looked up nor kept, so a stream of any length fits the budget.
 	streamed      []rdf.Term
 	streamedCount uint64
+}
+
+const recentTerms = 64
+
+type recentTerm struct {
+	id   index.ID
+	term rdf.Term
 }
 
 // The payload of a streamed term's id is streamedBit, a count that tells it from
@@ -156,7 +161,7 @@ func (t *terms) term(id index.ID) rdf.Term {
 	if id.Tag() == index.TagLocal {
 		return t.localTerm(id)
 	}
-	recent := &t.recent[id%index.ID(len(t.recent))]
+	recent := &t.recent[id%recentTerms]
 	if recent.id != id {
 		start := t.room()
 		t.arena = t.append(t.arena, id)

@@ -71,10 +71,10 @@ func noteBoundOnce(conditions []*condition, n *algebra.Node, earlier algebra.Var
 
 // listedTerms returns the one variable of a condition and all the terms that it
 // allows that to be, if it names them. An index can then look them up.
-func listedTerms(e *algebra.Expr, resources algebra.VarSet) (v algebra.Var, terms []rdf.Term) {
+func (p *builder) listedTerms(e *algebra.Expr, input *algebra.Node) (v algebra.Var, terms []rdf.Term) {
 	if e.Func == "||" {
 		for _, arg := range e.Args {
-			other, more := listedTerms(arg, resources)
+			other, more := p.listedTerms(arg, input)
 			if other == 0 || v != 0 && other != v {
 				return 0, nil
 			}
@@ -89,14 +89,21 @@ func listedTerms(e *algebra.Expr, resources algebra.VarSet) (v algebra.Var, term
 	if len(subject.Term) > 0 && e.Func != "IN" {
 		subject, members = e.Args[1], e.Args[:1]
 	}
-	asText := subject.Func == "STR" && resources.Has(subject.Args[0].Var)
+	asText := subject.Func == "STR"
 	if asText {
 		subject = subject.Args[0]
+	}
+	if subject.Var == 0 {
+		return 0, nil
 	}
 	for _, member := range members {
 		switch term := member.Term; {
 		case asText && term.IsString() && term.Language() == nil:
-			terms = append(terms, rdf.IRI(string(term.Value())))
+			literals, known := p.literalsWithText(term.Value(), subject.Var, input, len(members))
+			if !known {
+				return 0, nil
+			}
+			terms = append(append(terms, rdf.IRI(string(term.Value()))), literals...)
 		case !asText && (term.Kind() == rdf.KindIRI || term.IsString() || len(term) > 0 && e.Func == "SAMETERM"):
 			terms = append(terms, term)
 		default:
@@ -104,6 +111,17 @@ func listedTerms(e *algebra.Expr, resources algebra.VarSet) (v algebra.Var, term
 		}
 	}
 	return subject.Var, terms
+}
+
+// literalsWithText returns the literals with one of so many texts that a variable can be in the solutions of n, if they are known.
+func (p *builder) literalsWithText(text []byte, v algebra.Var, n *algebra.Node, texts int) (literals []rdf.Term, known bool) {
+	if resourcesOf(n).Has(v) {
+		return nil, true
+	}
+	if !matchedVars(n, algebra.O).Has(v) {
+		return nil, false
+	}
+	return p.options.Catalog.LiteralsWithText(text, p.estimate(n).work/float64(texts))
 }
 
 func tableOf(v algebra.Var, terms []rdf.Term) *algebra.Node {
@@ -119,16 +137,23 @@ func tableOf(v algebra.Var, terms []rdf.Term) *algebra.Node {
 }
 
 // resourcesOf returns variables that are IRIs or blank nodes in every solution of n.
-func resourcesOf(n *algebra.Node) (vars algebra.VarSet) {
+func resourcesOf(n *algebra.Node) algebra.VarSet {
+	return matchedVars(n, algebra.S, algebra.P, algebra.G)
+}
+
+// matchedVars returns variables that, in every solution of n, have a term from one of some positions of a stored quad.
+func matchedVars(n *algebra.Node, positions ...int) (vars algebra.VarSet) {
 	switch n.Op {
 	case algebra.Triple, algebra.Graphs:
-		return algebra.SetOf(n.Pattern[algebra.S].Var, n.Pattern[algebra.P].Var, n.Pattern[algebra.G].Var)
+		for _, position := range positions {
+			vars = vars.With(n.Pattern[position].Var)
+		}
 	case algebra.Join:
 		for _, input := range n.Inputs {
-			vars = vars.Union(resourcesOf(input))
+			vars = vars.Union(matchedVars(input, positions...))
 		}
 	case algebra.Fragment, algebra.Filter, algebra.Extend, algebra.Unpack, algebra.LeftJoin, algebra.Minus:
-		return resourcesOf(n.Input())
+		return matchedVars(n.Input(), positions...)
 	}
 	return vars
 }

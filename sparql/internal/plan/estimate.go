@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 
+	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
 )
 
@@ -12,6 +13,8 @@ type Catalog interface {
 	// Size estimates the matches of a pattern, whose object lies in one of the
 	// ranges if there are any.
 	Size(pattern algebra.Pattern, ranges []IDRange) (Size, error)
+	// LiteralsWithText returns every literal with some text that the data may have, unless reading so many rows is quicker.
+	LiteralsWithText(text []byte, rows float64) (literals []rdf.Term, known bool)
 }
 
 // Size is how many quads match a pattern, and how many values each position is drawn from.

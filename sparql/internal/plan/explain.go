@@ -39,6 +39,9 @@ func (s *Step) describe(names algebra.Names) string {
 	}
 	switch s.Kind {
 	case Match:
+		if s.MergesRows {
+			on += ", merging equal rows"
+		}
 		return s.matchMethod() + on + ": " + names.Pattern(s.Node.Pattern)
 	case Count:
 		return "count from statistics: " + names.Pattern(s.Node.Pattern)
@@ -98,6 +101,8 @@ func (s *Step) matchMethod() string {
 		return "range scan"
 	case s.ByObject:
 		return "scan by object"
+	case s.ByPredicate:
+		return "scan by predicate"
 	}
 	return "scan"
 }

@@ -95,14 +95,34 @@ func (p *builder) filter(n *algebra.Node) {
 	scope := p.scopes.Of(input)
 	conditions := p.postpone(p.conditions(n.Expr, scope.Possible))
 	noteBoundOnce(conditions, input, p.possible)
-	resources := resourcesOf(input)
 	for _, c := range conditions {
-		if v, terms := listedTerms(c.expr, resources); scope.Certain.Has(v) {
+		if v, terms := p.listedTerms(c.expr, n.Input()); scope.Certain.Has(v) {
 			input, c.done = algebra.NewJoin(tableOf(v, terms), input), true
+		} else if keys := p.selectiveKeys(c.expr.Exists, n.Input()); keys != nil {
+			input, c.done = algebra.NewJoin(keys, input), true
 		}
 	}
 	p.add(input)
 	p.testRemaining(conditions)
+}
+
+// selectiveKeys returns a subquery that input can be joined with in place of a test that a pattern
+// exists, so that the join may start from it. It returns nil unless the pattern has far fewer solutions.
+func (p *builder) selectiveKeys(pattern, input *algebra.Node) *algebra.Node {
+	const farFewer = 8
+	if pattern == nil || p.options.Why || !p.single {
+		return nil
+	}
+	plain := true
+	pattern.Walk(func(n *algebra.Node) {
+		plain = plain && (n.Op == algebra.Triple || n.Op == algebra.Join || n.Op == algebra.Fragment)
+	})
+	vars, scope := p.scopes.Of(pattern).Mentioned, p.scopes.Of(input)
+	keys := vars.Intersect(scope.Possible)
+	if !plain || keys.Empty() || !keys.Within(scope.Certain) || vars.Meets(p.possible) || farFewer*p.estimate(pattern).work > p.estimate(input).rows {
+		return nil
+	}
+	return algebra.Node{Op: algebra.Distinct}.Over(algebra.Node{Op: algebra.Project, Vars: keys.List()}.Over(pattern))
 }
 
 // hoistExists gives each EXISTS in e a step, and returns e with their results in their place.

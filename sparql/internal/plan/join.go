@@ -1,6 +1,10 @@
 package plan
 
-import "github.com/lodestone/lodestone/sparql/internal/algebra"
+import (
+	"cmp"
+
+	"github.com/lodestone/lodestone/sparql/internal/algebra"
+)
 
 // join plans the operands of a join in the cheapest order found.
 func (p *builder) join(n *algebra.Node) {
@@ -58,6 +62,7 @@ func (p *builder) match(c *choice, later []*choice) {
 	subject, predicate, object := n.Pattern[algebra.S].Var, n.Pattern[algebra.P].Var, n.Pattern[algebra.O].Var
 	step := &Step{Kind: Match, Node: n}
 	step.Keys, step.Checks = p.shared(n)
+	step.Sorted = len(step.Keys) > 0 && p.sorted.Has(cmp.Or(subject, object)) && p.certain.Has(cmp.Or(subject, object))
 	p.sorted = algebra.SetOf(c.sorted[0])
 	if len(step.Keys) == 0 && subject != 0 && predicate == 0 && object != 0 {
 		// A scan in the order of the next join's key lets that join merge, and one

@@ -10,9 +10,10 @@ import (
 // Costs are in units of one scanned row.
 const (
 	seekCost     = 80  // finding a key that is far from the last
-	sortCost     = 10  // putting a row of a batch in order
-	buildCost    = 8   // adding a row to a hash table
-	probeCost    = 6   // looking for a row in one
+	sortCost     = 4   // putting a row of a batch in order
+	passCost     = 0.5 // passing over a row in a merge, which reads only its key
+	buildCost    = 12  // adding a row to a hash table
+	probeCost    = 8   // looking for a row in one
 	outputCost   = 2   // passing a row on
 	textCost     = 40  // testing a condition on a term's text
 	shippingCost = 150 // moving a row between a shard and the coordinator
@@ -20,6 +21,9 @@ const (
 
 // BatchRows is how many rows the evaluator handles at a time.
 const BatchRows = 4096
+
+// JoinRows is how many rows it gathers before it sorts them for a Match.
+const JoinRows = 8 * BatchRows
 
 // maxExhaustive is the most operands whose orders are all weighed. Beyond it, the
 // cheapest next operand is taken each time.
@@ -175,6 +179,8 @@ func (p *builder) cheaper(best, previous *choice, o *operand) *choice {
 		if op == algebra.Triple {
 			matches = o.scanned
 			cost, next.sorted = p.matchCost(before, o, matches)
+		} else if subject, ok := localSubject(o.node, true); ok && op == algebra.Union {
+			next.sorted[0] = subject.Var
 		}
 	case op == algebra.Triple:
 		if shared == 0 {
@@ -230,7 +236,7 @@ func (p *builder) cheaper(best, previous *choice, o *operand) *choice {
 func (p *builder) matchCost(before *choice, o *operand, matches float64) (cost float64, sorted [2]algebra.Var) {
 	pattern, n := o.node.Pattern, before.rows
 	subject, predicate, object := pattern[algebra.S].Var, pattern[algebra.P].Var, pattern[algebra.O].Var
-	batches := math.Ceil(n / BatchRows)
+	batches, passes := math.Ceil(n/BatchRows), math.Ceil(n/JoinRows)
 	var key algebra.Var
 	for _, v := range []algebra.Var{pattern[algebra.G].Var, predicate, object, subject} {
 		if before.distinct[v] > 0 {
@@ -249,9 +255,9 @@ func (p *builder) matchCost(before *choice, o *operand, matches float64) (cost f
 	case predicate != 0 && key == object:
 		return n * 4 * seekCost, sorted
 	case slices.Contains(before.sorted[:], key):
-		return min(n*seekCost, o.rows+n) + n, [2]algebra.Var{key}
+		return min(n*seekCost, o.rows*passCost+n) + n, [2]algebra.Var{key}
 	case batches <= 1:
 		sorted[0] = key
 	}
-	return min(n*seekCost, batches*o.rows+n) + n*sortCost, sorted
+	return min(n*seekCost, passes*o.rows*passCost+n) + n*sortCost, sorted
 }

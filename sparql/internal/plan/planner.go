@@ -47,8 +47,10 @@ type Input struct {
 // Output describes what is wanted of a pipeline.
 type Output struct {
 	Vars []algebra.Var
-	// IgnoreDuplicates allows a row to come fewer times than it should, though at least once.
+	// IgnoreDuplicates allows a row to come more or fewer times than it should, though at least once.
 	IgnoreDuplicates bool
+	// Weight, unless 0, allows one row to stand for several, as Step.Weight says.
+	Weight algebra.Var
 	// Streamed says that each row is turned into text as it comes.
 	Streamed bool
 }
@@ -62,7 +64,7 @@ func (pl *Planner) Plan(n *algebra.Node, in Input, out Output) (Pipeline, error)
 		p.state = state{rows: float64(in.Rows), certain: vars, possible: vars, boundEarlier: vars}
 	}
 	p.add(pl.distribute(n, false))
-	pl.prune(p.steps, algebra.SetOf(out.Vars...), out.IgnoreDuplicates && !pl.options.Why)
+	pl.prune(p.steps, demand{algebra.SetOf(out.Vars...).With(out.Weight), out.IgnoreDuplicates && !pl.options.Why, out.Weight, true})
 	p.steps = dropDuplicatesEarly(p.steps)
 	var all, streamed algebra.VarSet
 	for v := range slices.Backward(pl.Names) {
@@ -268,16 +270,16 @@ func (p *builder) remote(kind Kind, n *algebra.Node) {
 func (p *builder) union(n *algebra.Node) {
 	step := &Step{Kind: Union}
 	handed := p.handOver(p.certain.Union(p.scopes.Of(n).Certain))
-	rows := 0.0
+	rows, sorted := 0.0, p.scopes.Of(n).Certain
 	for _, input := range n.Inputs {
 		sub := p.branch()
 		conditions := sub.postpone(cloneConditions(handed))
 		sub.add(input)
 		sub.testRemaining(conditions)
-		step.Subs, rows = append(step.Subs, sub.steps), rows+sub.rows
+		step.Subs, rows, sorted = append(step.Subs, sub.steps), rows+sub.rows, sorted.Intersect(sub.sorted)
 	}
 	p.joined(n)
-	p.rows, p.sorted = rows, nil
+	p.rows, p.sorted = rows, sorted // a batch has the rows of one branch
 	p.emit(step)
 }
 

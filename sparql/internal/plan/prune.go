@@ -6,73 +6,125 @@ import (
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
 )
 
-// prune walks a pipeline backward, telling each step which variables are read
-// after it and whether duplicates matter. It returns those that the pipeline reads.
-func (pl *Planner) prune(steps Pipeline, live algebra.VarSet, set bool) algebra.VarSet {
-	for _, s := range slices.Backward(steps) {
-		s.Keep, s.IgnoreDuplicates = live.List(), set
-		live, set = pl.reads(s, live, set)
-		s.Reads = live.List()
-	}
-	return live
+// A demand is what later steps need of the rows at some point of a pipeline.
+type demand struct {
+	live algebra.VarSet // the variables that they read
+	// set says that they do not care how often a row comes. If they do, they may accept a weight in place of copies.
+	set    bool
+	weight algebra.Var
+	// anyOrder says that they are no faster for sorted rows.
+	anyOrder bool
 }
 
-func (pl *Planner) reads(s *Step, live algebra.VarSet, set bool) (algebra.VarSet, bool) {
+func (d demand) reading(live algebra.VarSet) demand {
+	d.live = live
+	return d
+}
+
+// prune walks a pipeline backward, telling each step what is needed after it. It returns the variables that the pipeline reads.
+func (pl *Planner) prune(steps Pipeline, d demand) algebra.VarSet {
+	for _, s := range slices.Backward(steps) {
+		s.Keep, s.IgnoreDuplicates, s.Weight = d.live.List(), d.set, d.weight
+		s.AnyOrder = d.anyOrder
+		d = pl.reads(s, d)
+		switch s.Kind {
+		case Group, Order:
+			d.anyOrder = true
+		case Filter, Extend, Project, Distinct:
+			d.anyOrder = s.AnyOrder
+		default:
+			d.anyOrder = false
+		}
+		if s.Kind != Exists && s.Kind != HashJoin && s.Kind != Each && s.volatile() {
+			d.set, d.weight = false, 0
+		}
+		s.Reads = d.live.List()
+	}
+	return d.live
+}
+
+func (pl *Planner) reads(s *Step, d demand) demand {
+	live := d.live
 	joined := live.With(s.Keys...).With(s.Checks...)
 	switch s.Kind {
 	case Match, HashJoin, Fragment, Service, Table:
 		binds := pl.scopes.Of(s.Node).Possible.Without(algebra.SetOf(s.Keys...))
-		s.FirstMatchOnly = set && !binds.Meets(live)
+		s.FirstMatchOnly = d.set && !binds.Meets(live)
+		if s.Kind == Match && !s.FirstMatchOnly && (d.set || d.weight != 0) && !binds.Within(joined) {
+			s.mergeRows(live)
+		}
 		for _, e := range s.Equalities {
 			joined = joined.Union(e.Own.Vars()).Union(e.Other.Vars())
 		}
 		if s.Kind == HashJoin {
-			pl.prune(s.Subs[0], joined.Intersect(pl.scopes.Of(s.Node).Possible), set)
+			pl.prune(s.Subs[0], demand{joined.Intersect(pl.scopes.Of(s.Node).Possible).With(d.weight), d.set, d.weight, true})
 		}
 		if s.Kind == Service {
 			joined = joined.Union(s.Node.Pattern.Vars())
 		}
-		return joined, set
+		return d.reading(joined)
 	case Graphs, Unpack:
-		return live.Union(s.Node.Pattern.Vars()).With(s.Node.Var), set
+		return d.reading(live.Union(s.Node.Pattern.Vars()).With(s.Node.Var))
 	case Closure, Reach:
 		for i, sub := range s.Subs {
-			pl.prune(sub, algebra.SetOf(s.Tag, s.Keys[1-i], s.Node.Pattern[algebra.G].Var), true)
+			pl.prune(sub, demand{live: algebra.SetOf(s.Tag, s.Keys[1-i], s.Node.Pattern[algebra.G].Var), set: true})
 		}
-		return live.Union(s.Node.Pattern.Vars()), set
+		return d.reading(live.Union(s.Node.Pattern.Vars()))
 	case Filter, Extend:
-		return live.Union(s.Expr.Vars()).With(s.Var), set && !s.Expr.Volatile()
+		return d.reading(live.Union(s.Expr.Vars()).With(s.Var))
 	case Union, Optional:
 		read := live
 		for _, sub := range s.Subs {
-			read = read.Union(pl.prune(sub, live.With(s.Tag), set))
+			read = read.Union(pl.prune(sub, d.reading(live.With(s.Tag))))
 		}
-		return read, set && !s.volatile()
+		return d.reading(read)
 	case Exists:
-		pl.prune(s.Subs[0], algebra.SetOf(s.Tag), true)
-		return joined, set
+		pl.prune(s.Subs[0], demand{live: algebra.SetOf(s.Tag), set: true, anyOrder: true})
+		return d.reading(joined)
 	case Each:
-		pl.prune(s.Subs[0], joined, set)
-		return joined, set
+		pl.prune(s.Subs[0], demand{live: joined, set: d.set})
+		return d.reading(joined)
 	case Group:
-		read, set := algebra.SetOf(s.Node.Vars...), !pl.options.Why
-		for _, a := range s.Node.Aggregates {
-			read = read.Union(pl.scopes.Mentioned(a.Arg)).With(a.Star...)
-			set = set && (a.Distinct || a.Func == "MIN" || a.Func == "MAX" || a.Func == "SAMPLE")
-		}
-		return read, set
+		return pl.readsToGroup(s)
 	case Order:
 		for _, key := range s.Node.Keys {
 			live = live.With(key.Var)
 		}
-		return live, set
+		return demand{live: live, set: d.set}
 	case Project:
-		return live.Intersect(algebra.SetOf(s.Keys...)), set
+		return d.reading(live.Intersect(algebra.SetOf(s.Keys...).With(d.weight)))
 	case Distinct:
-		return joined, !pl.options.Why
+		return demand{live: joined, set: !pl.options.Why}
 	default:
-		return live, false
+		return demand{live: live}
 	}
+}
+
+// readsToGroup is reads for a Group. Its Weight becomes that of the rows that it is given.
+func (pl *Planner) readsToGroup(s *Step) demand {
+	d, weighs := demand{live: algebra.SetOf(s.Node.Vars...), set: !pl.options.Why}, !pl.options.Why
+	for _, a := range s.Node.Aggregates {
+		d.live = d.live.Union(pl.scopes.Mentioned(a.Arg)).With(a.Star...)
+		volatile := a.Arg != nil && a.Arg.Volatile()
+		d.set = d.set && !volatile && (a.Distinct || a.Func == "MIN" || a.Func == "MAX" || a.Func == "SAMPLE")
+		weighs = weighs && !volatile && (a.Distinct || a.Func != "GROUP_CONCAT")
+	}
+	if weighs && !d.set {
+		d.weight = pl.Names.Add("")
+	}
+	s.Weight, d.live = d.weight, d.live.With(d.weight)
+	return d
+}
+
+// mergeRows has a Match merge rows that agree in the live variables. It merges only neighbours, so a scan takes the order that suits.
+func (s *Step) mergeRows(live algebra.VarSet) {
+	s.MergesRows = true
+	subject, predicate, object := s.Node.Pattern[algebra.S].Var, s.Node.Pattern[algebra.P].Var, s.Node.Pattern[algebra.O].Var
+	if len(s.Keys)+len(s.Checks) > 0 || subject == 0 || object == 0 || live.Has(subject) || s.BlankSubjects {
+		return
+	}
+	s.ByObject = s.ByObject || live.Has(object)
+	s.ByPredicate = predicate != 0 && (live.Has(predicate) || live.Has(object))
 }
 
 // volatile reports whether a step can treat equal rows differently.

@@ -68,10 +68,13 @@ type Step struct {
 	PassKeys bool
 	// Ordered says that a Distinct must keep the order of its rows.
 	Ordered bool
+	// Sorted says that the rows come to a Match in the order of its key.
+	Sorted bool
 	// BlankSubjects says that a later filter accepts no other subjects of a Match.
 	BlankSubjects bool
-	// ByObject asks a Match to scan a predicate in the order of its objects.
-	ByObject bool
+	// ByObject asks a Match to scan a predicate in the order of its objects. ByPredicate asks it
+	// to scan one predicate after another, if its pattern has none.
+	ByObject, ByPredicate bool
 	// Ranges, if any, hold all the objects that a later filter will accept.
 	Ranges []IDRange
 	// DropLineage makes a Project drop the rows' lineage.
@@ -84,6 +87,13 @@ type Step struct {
 	// IgnoreDuplicates says that later steps do not care how often a row comes. FirstMatchOnly
 	// says, too, that they read nothing that this step binds, so one match is enough.
 	IgnoreDuplicates, FirstMatchOnly bool
+	// Weight, unless 0, is a column that says how many equal rows each row stands for; unbound means one.
+	// Rows have it on their way to a Group, which reads it.
+	Weight algebra.Var
+	// AnyOrder says that no later step looks the rows up in an index, which is faster if they are sorted.
+	AnyOrder bool
+	// MergesRows has a Match send one row, with its Weight, for matches that differ only in what no later step reads.
+	MergesRows bool
 	// Streamed holds the variables whose ids no later step compares or keeps,
 	// so that their terms need last only while their rows are on the way.
 	Streamed algebra.VarSet

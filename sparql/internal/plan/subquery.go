@@ -126,6 +126,9 @@ func (p *builder) group(n *algebra.Node) {
 		p.add(n.Input())
 		for i, a := range n.Aggregates {
 			grouping.Aggregates[i].Arg = p.hoistExists(a.Arg)
+			if a.Func == "COUNT" && !a.Distinct && a.Arg != nil && p.certain.Has(a.Arg.Var) {
+				grouping.Aggregates[i].Arg = nil // which counts as many, and reads nothing
+			}
 		}
 	}
 	p.rows = min(max(1, p.rows), p.estimate(n).rows)

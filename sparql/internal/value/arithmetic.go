@@ -3,6 +3,7 @@ package value
 import (
 	"math"
 	"math/big"
+	"math/bits"
 )
 
 // Add returns a + b.
@@ -37,7 +38,8 @@ func negate(v Value) Value {
 	return exact(v.kind, digits.Neg(digits), v.small).canonical()
 }
 
-func multiply(a, b Value) Value {
+// Multiply returns a * b.
+func Multiply(a, b Value) Value {
 	kind := max(a.kind, b.kind)
 	short := func(v Value) bool { return v.wide == nil && -1<<31 < v.n && v.n < 1<<31 && v.small < maxDigits/2 }
 	switch {
@@ -65,10 +67,58 @@ func Divide(a, b Value) Value {
 	}
 	a, b = a.canonical(), b.canonical()
 	common := max(a.small, b.small)
+	if x, ok := a.scaled(common); ok && a.small <= quotientDigits {
+		if y, ok := b.scaled(common); ok {
+			return divideSmall(x, y)
+		}
+	}
 	x, y := a.digits(common), b.digits(common)
 	leadingZeros := int32(max(0, len(new(big.Int).Abs(y).String())-len(new(big.Int).Abs(x).String())-1))
 	places := max(quotientDigits+leadingZeros, a.small)
 	return exact(Decimal, x.Quo(x.Mul(x, bigPower(places)), y), places).canonical()
+}
+
+// divideSmall is Divide for integers below 10^18 in size, by long division.
+func divideSmall(x, y int64) Value {
+	negative := x < 0 != (y < 0)
+	x, y = max(x, -x), max(y, -y)
+	zeros := int32(max(0, digitCount(y)-digitCount(x)-1))
+	// The quotient's digits are high and then 18 more in low.
+	upper, lower := bits.Mul64(uint64(x), uint64(powersOfTen[zeros]))
+	high, rest := bits.Div64(upper, lower, uint64(y))
+	upper, lower = bits.Mul64(rest, 1e18)
+	low, _ := bits.Div64(upper, lower, uint64(y))
+	places, lowDigits := quotientDigits+zeros, quotientDigits
+	for _, n := range [...]int{16, 8, 4, 2, 1} {
+		if unit := uint64(powersOfTen[n]); n <= lowDigits && places > int32(n) && low%unit == 0 {
+			low, lowDigits, places = low/unit, lowDigits-n, places-int32(n)
+		}
+	}
+	upper, lower = bits.Mul64(high, uint64(powersOfTen[lowDigits]))
+	lower, carry := bits.Add64(lower, low, 0)
+	v := Value{kind: Decimal, n: int64(lower), small: places}
+	upper += carry
+	if upper != 0 || v.n < 0 {
+		v.n, v.wide = 0, new(big.Int).SetUint64(upper)
+		v.wide.Lsh(v.wide, 64).Or(v.wide, new(big.Int).SetUint64(lower))
+	}
+	switch {
+	case negative && v.wide != nil:
+		v.wide.Neg(v.wide)
+	case negative:
+		v.n = -v.n
+	}
+	if v.wide != nil {
+		return v
+	}
+	return v.canonical()
+}
+
+func digitCount(n int64) (count int) {
+	for count = 1; count < len(powersOfTen) && n >= powersOfTen[count]; {
+		count++
+	}
+	return count
 }
 
 func abs(v Value) Value {

@@ -154,7 +154,7 @@ func scaleDuration(d, factor Value, scale func(a, b Value) Value) Value {
 	if months.kind == Error || months.wide != nil || seconds.kind == Error || seconds.wide != nil {
 		return Value{}
 	}
-	return newDuration(d.tag, months.n, seconds.n, castInteger(round(multiply(Add(total, negate(seconds)), NewInteger(1e9)))).n)
+	return newDuration(d.tag, months.n, seconds.n, castInteger(round(Multiply(Add(total, negate(seconds)), NewInteger(1e9)))).n)
 }
 
 // durationRatio divides two durations that have only months, or none.

@@ -155,7 +155,7 @@ func roundTo(toWhole func(Value) Value) func(*Context, []Value) Value {
 		if places.n < 0 {
 			unit, scale = scale, unit
 		}
-		switch rounded := multiply(toWhole(multiply(castDecimal(v), scale)), unit); v.kind {
+		switch rounded := Multiply(toWhole(Multiply(castDecimal(v), scale)), unit); v.kind {
 		case Integer:
 			return castInteger(rounded)
 		case Decimal:
@@ -169,7 +169,7 @@ func roundTo(toWhole func(Value) Value) func(*Context, []Value) Value {
 func roundToEven(v Value) Value {
 	nearest, two := round(v), NewInteger(2)
 	half := Divide(nearest, two)
-	if Compare(multiply(Add(nearest, negate(v)), two), NewInteger(1)) == Same && Compare(floor(half), half) != Same {
+	if Compare(Multiply(Add(nearest, negate(v)), two), NewInteger(1)) == Same && Compare(floor(half), half) != Same {
 		return Add(nearest, NewInteger(-1))
 	}
 	return nearest

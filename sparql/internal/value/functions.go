@@ -68,6 +68,21 @@ func Lookup(name string) (Function, bool) {
 	return f, ok
 }
 
+// Takes reports whether an operator or a function is known, and can have so many arguments.
+func Takes(name string, args int) bool {
+	if _, ok := Comparisons[name]; ok {
+		return args == 2
+	}
+	switch name {
+	case "!", "BOUND":
+		return args == 1
+	case "&&", "||", "IN":
+		return args >= 1
+	}
+	f, known := Lookup(name)
+	return known && f.MinArgs <= args && args <= f.MaxArgs
+}
+
 func nullary(f func(*Context) Value) Function {
 	return Function{0, 0, func(c *Context, _ []Value) Value { return f(c) }}
 }
@@ -158,11 +173,11 @@ func minus(_ *Context, args []Value) Value {
 func times(a, b Value) Value {
 	switch {
 	case a.kind == Duration:
-		return scaleDuration(a, b, multiply)
+		return scaleDuration(a, b, Multiply)
 	case b.kind == Duration:
-		return scaleDuration(b, a, multiply)
+		return scaleDuration(b, a, Multiply)
 	}
-	return multiply(a, b)
+	return Multiply(a, b)
 }
 
 func dividedBy(a, b Value) Value {

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"math"
 	"math/big"
+	"math/bits"
+	"slices"
 	"strconv"
 )
 
@@ -152,7 +154,12 @@ func (v Value) canonical() Value {
 	return v
 }
 
-func bigPower(n int32) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }
+func bigPower(n int32) *big.Int {
+	if int(n) < len(powersOfTen) {
+		return big.NewInt(powersOfTen[n])
+	}
+	return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil)
+}
 
 // digits returns v times 10^places, where places is no less than v's own.
 func (v Value) digits(places int32) *big.Int {
@@ -203,12 +210,29 @@ func (v Value) rational() *big.Rat {
 // promoted returns a number as a Float or a Double would hold it.
 func (v Value) promoted(kind Kind) float64 { return floating(kind, v.Float()).Float() }
 
+// roughly returns an Integer or a Decimal to within a few units in the last place of a float64, or an infinity.
+func (v Value) roughly() float64 {
+	digits := float64(v.n)
+	if v.wide != nil {
+		digits = 0
+		for _, word := range slices.Backward(v.wide.Bits()) {
+			digits = math.Ldexp(digits, bits.UintSize) + float64(word)
+		}
+		digits *= float64(v.wide.Sign())
+	}
+	return digits * math.Pow10(-int(v.small))
+}
+
 func compareExact(a, b Value) int {
 	places := max(a.small, b.small)
 	if x, ok := a.scaled(places); ok {
 		if y, ok := b.scaled(places); ok {
 			return cmp.Compare(x, y)
 		}
+	}
+	// Most numbers are so far apart that their nearest floats decide.
+	if x, y := a.roughly(), b.roughly(); math.Abs(x-y) > 1e-9*(math.Abs(x)+math.Abs(y)) && max(a.small, b.small) < 100 {
+		return cmp.Compare(x, y)
 	}
 	return a.digits(places).Cmp(b.digits(places))
 }
