@@ -7,6 +7,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/rdf"
 )
 
@@ -19,6 +20,7 @@ type computedTerms struct {
 	bytes  int
 	file   *tempFile
 	tail   []byte // what is yet to be written to the file
+	loaded uint64 // a sum of loads that would otherwise be compiled away
 
 	// The tables grow one at a time, so that growing needs little room. A slot has
 	// the top bits of a term's hash above its place, and is 0 if it is free.
@@ -39,6 +41,33 @@ func (c *computedTerms) find(m *machine, term rdf.Term, add bool) uint64 {
 	hash := xxh3.Hash(term)
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	return c.findLocked(m, term, hash, add)
+}
+
+// addAll is find for each of some terms whose id is None. Loading all their slots first lets the processor wait for them together.
+func (c *computedTerms) addAll(m *machine, terms []rdf.Term, ids []index.ID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var hashes [64]uint64
+	for from := 0; from < len(terms); from += len(hashes) {
+		some := terms[from:min(from+len(hashes), len(terms))]
+		for i, term := range some {
+			hashes[i] = xxh3.Hash(term)
+		}
+		for _, hash := range hashes[:len(some)] {
+			if slots := c.tables[hash%uint64(len(c.tables))].slots.items; len(slots) > 0 {
+				c.loaded += slots[hash>>addressBits&uint64(len(slots)-1)]
+			}
+		}
+		for i, term := range some {
+			if ids[from+i] == index.None {
+				ids[from+i] = index.NewID(index.TagLocal, c.findLocked(m, term, hashes[i], true))
+			}
+		}
+	}
+}
+
+func (c *computedTerms) findLocked(m *machine, term rdf.Term, hash uint64, add bool) uint64 {
 	table := &c.tables[hash%uint64(len(c.tables))]
 	if !add && table.n == 0 {
 		return 0

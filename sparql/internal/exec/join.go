@@ -18,6 +18,11 @@ type hashJoin struct {
 	loose      []algebra.Var
 	equalities []equality
 
+	// The first rows may go through lookups, which ends in looked.
+	rowsGiven int64
+	lookups   operator
+	looked    relay
+
 	loaded bool
 	parts  []*joinPart
 	bytes  int // of the parts
@@ -168,6 +173,10 @@ func (j *hashJoin) push(b *batch) error {
 	if j.step.PassKeys {
 		return j.pushKeys(b)
 	}
+	j.rowsGiven += int64(b.n)
+	if len(j.step.Subs) > 1 && j.rowsGiven <= j.step.Limit {
+		return j.lookUp(b)
+	}
 	if !j.loaded {
 		j.loaded = true
 		if err := j.load(j.start(j.step.Seed)); err != nil {
@@ -175,6 +184,15 @@ func (j *hashJoin) push(b *batch) error {
 		}
 	}
 	return j.join(b)
+}
+
+func (j *hashJoin) lookUp(b *batch) error {
+	if j.lookups == nil {
+		j.looked.take = j.send
+		j.lookups = j.build(j.step.Subs[1], &j.looked)
+	}
+	j.looked.enough = false
+	return j.looked.run(j.lookups, b)
 }
 
 // pushKeys runs the other side for just the keys of a batch.

@@ -123,26 +123,22 @@ func (r *receiver) read(rows *protocol.Rows, vars []algebra.Var, streamed algebr
 // release gives the numbering's memory back to the budget.
 func (r *receiver) release() { r.chargeLasting(-cap(r.ids) * idBytes) }
 
-// appendIDs appends the id of each term.
+// appendIDs appends the id of each term. None of them fits inline.
 func (t *terms) appendIDs(ids []index.ID, list *protocol.Terms) []index.ID {
 	start, terms := len(ids), make([]rdf.Term, len(list.Ends))
 	for i := range terms {
 		terms[i] = list.At(i)
 	}
-	if t.bulk != nil {
-		found, err := t.bulk.AppendIDs(ids, terms)
+	ids = append(ids, make([]index.ID, len(terms))...)
+	switch {
+	case t.bulk != nil:
+		_, err := t.bulk.AppendIDs(ids[:start], terms)
 		t.machine.fail(err)
-		ids = append(ids[:start], found[min(start, len(found)):]...)
-	}
-	ids = append(ids, make([]index.ID, start+len(terms)-len(ids))...)
-	for i, term := range terms {
-		switch {
-		case ids[start+i] != index.None:
-		case t.bulk != nil:
-			ids[start+i] = index.NewID(index.TagLocal, t.computed.find(t.machine, term, true))
-		default:
-			ids[start+i] = t.id(term)
+	case t.source != nil:
+		for i, term := range terms {
+			ids[start+i] = t.find(term, false)
 		}
 	}
+	t.computed.addAll(t.machine, terms, ids[start:])
 	return ids
 }

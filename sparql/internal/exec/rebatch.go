@@ -34,7 +34,7 @@ func (m *machine) needsRebatcher(steps plan.Pipeline, i int) bool {
 	case i == 0 || len(steps[i-1].Keep) > maxRebatchColumns || m.lineage != nil:
 		return false
 	case m.shards != nil:
-		return steps[i-1].Kind == plan.Fragment && asksShards(steps[i]) && m.budget.Limit >= roomyBudget
+		return steps[i-1].Kind != plan.Table && asksShards(steps[i]) && m.budget.Limit >= roomyBudget
 	}
 	return steps[i-1].Kind != plan.Table && isUnsortedLookup(steps[i])
 }
@@ -49,7 +49,7 @@ func isUnsortedLookup(s *plan.Step) bool {
 
 // asksShards reports whether a step makes a request for each batch.
 func asksShards(s *plan.Step) bool {
-	return s.Kind == plan.Fragment || s.Kind != plan.HashJoin && slices.ContainsFunc(slices.Concat(s.Subs...), asksShards)
+	return s.Kind == plan.Fragment || (s.Kind != plan.HashJoin || len(s.Subs) > 1) && slices.ContainsFunc(slices.Concat(s.Subs...), asksShards)
 }
 
 type rebatchColumn [rebatchRows + batchRows]index.ID

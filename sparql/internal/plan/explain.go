@@ -87,6 +87,9 @@ func (s *Step) describe(names algebra.Names) string {
 		if len(s.Checks) > 0 {
 			on += ", if bound " + names.List(s.Checks)
 		}
+		if len(s.Subs) > 1 {
+			on += fmt.Sprintf(", or lookups for up to %d rows", s.Limit)
+		}
 		return "hash join" + on
 	}
 	return map[Kind]string{Union: "union", Optional: "optional", Each: "for each", Project: "project", Distinct: "distinct"}[s.Kind] +

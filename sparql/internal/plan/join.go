@@ -2,6 +2,8 @@ package plan
 
 import (
 	"cmp"
+	"math"
+	"slices"
 
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
 )
@@ -26,7 +28,7 @@ func (p *builder) join(n *algebra.Node) {
 		}
 		switch {
 		case choice.hashed && choice.operand.plain:
-			p.hashJoin(n, p.newBuilder())
+			p.hashJoinIfMany(n)
 		case choice.hashed:
 			p.hashJoin(n, p.isolated(n))
 		case n.Op == algebra.Triple:
@@ -38,6 +40,29 @@ func (p *builder) join(n *algebra.Node) {
 		}
 	}
 	p.testRemaining(lifted)
+}
+
+// hashJoinIfMany plans a hash join that looks its first rows up instead, in case there are far fewer than expected.
+func (p *builder) hashJoinIfMany(n *algebra.Node) {
+	const rowsPerLookup = 8
+	lookup := &Step{Kind: Match, Node: n}
+	if n.Op == algebra.Fragment {
+		lookup.Kind = Fragment
+	}
+	lookup.Keys, lookup.Checks = p.shared(n)
+	waiting := slices.DeleteFunc(slices.Clone(p.pending), func(c *condition) bool { return c.done })
+	join := p.hashJoin(n, p.newBuilder())
+	lookups := int64(min(p.estimate(n).rows/rowsPerLookup, math.MaxInt32))
+	if len(lookup.Keys) == 0 || lookups < BatchRows/rowsPerLookup || n.Op != algebra.Triple && n.Op != algebra.Fragment {
+		return
+	}
+	steps := Pipeline{lookup}
+	for _, c := range waiting {
+		if c.done && !c.expr.HasExists() && c.expr.Vars().Within(p.scopes.Of(n).Certain) { // the other side has taken it over
+			steps = append(steps, &Step{Kind: Filter, Expr: c.expr})
+		}
+	}
+	join.Subs, join.Limit = append(join.Subs, steps), lookups
 }
 
 // flatten returns the operands of nested joins. A filter between them is lifted

@@ -10,13 +10,15 @@ import (
 // Costs are in units of one scanned row.
 const (
 	seekCost     = 80  // finding a key that is far from the last
+	pairCost     = 16  // finding one that is near
 	sortCost     = 4   // putting a row of a batch in order
 	passCost     = 0.5 // passing over a row in a merge, which reads only its key
 	buildCost    = 12  // adding a row to a hash table
 	probeCost    = 8   // looking for a row in one
 	outputCost   = 2   // passing a row on
 	textCost     = 40  // testing a condition on a term's text
-	shippingCost = 150 // moving a row between a shard and the coordinator
+	numberCost   = 20  // moving a row between a shard and the coordinator, once its terms have gone
+	shippingCost = 150 // moving it with its terms
 )
 
 // BatchRows is how many rows the evaluator handles at a time.
@@ -191,7 +193,13 @@ func (p *builder) cheaper(best, previous *choice, o *operand) *choice {
 	case shared > 0:
 		cost = n*o.lookups*seekCost + matches
 		if op == algebra.Fragment {
-			cost += (n + matches) * shippingCost
+			// A term goes once as text, and after that as a number.
+			cost = (n+matches)*numberCost + (shippedKeys(before, o)+min(matches, o.rows))*shippingCost
+			if shared > 1 {
+				cost += n * seekCost
+			} else if bound(o.node.Pattern[algebra.S].Var) {
+				hashing = math.Inf(1) // each subject goes to one shard, once, which is never much worse than fetching them all
+			}
 		}
 		if op == algebra.Unpack && !slices.ContainsFunc(p.scopes.Of(o.node.Input()).Certain.List(), bound) {
 			cost = n * o.work
@@ -231,6 +239,18 @@ func (p *builder) cheaper(best, previous *choice, o *operand) *choice {
 	return &chosen
 }
 
+// shippedKeys returns how many terms go to the shards when a fragment is joined with some rows.
+func shippedKeys(before *choice, o *operand) (keys float64) {
+	const shards = 4 // a guess; keys that lack the subject go to all
+	for _, v := range o.vars {
+		keys += min(before.rows, before.distinct[v])
+	}
+	if subject := o.node.Pattern[algebra.S].Var; subject != 0 && before.distinct[subject] == 0 {
+		return keys * shards
+	}
+	return keys
+}
+
 // matchCost is the cost of a Match, which for each batch of rows either seeks
 // their keys or merges them with a scan. It also says how the result is sorted.
 func (p *builder) matchCost(before *choice, o *operand, matches float64) (cost float64, sorted [2]algebra.Var) {
@@ -254,6 +274,8 @@ func (p *builder) matchCost(before *choice, o *operand, matches float64) (cost f
 		return n * min(o.rows, 10*seekCost+matches/max(1, n)), sorted
 	case predicate != 0 && key == object:
 		return n * 4 * seekCost, sorted
+	case key == subject && before.distinct[object] > 0 && object != subject: // each pair is a seek, if only a short one
+		return min(n*seekCost, passes*o.rows+n*pairCost) + 2*n*sortCost, sorted
 	case slices.Contains(before.sorted[:], key):
 		return min(n*seekCost, o.rows*passCost+n) + n, [2]algebra.Var{key}
 	case batches <= 1:

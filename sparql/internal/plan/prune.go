@@ -59,6 +59,9 @@ func (pl *Planner) reads(s *Step, d demand) demand {
 		if s.Kind == HashJoin {
 			pl.prune(s.Subs[0], demand{joined.Intersect(pl.scopes.Of(s.Node).Possible).With(d.weight), d.set, d.weight, true})
 		}
+		if len(s.Subs) > 1 {
+			joined = joined.Union(pl.prune(s.Subs[1], d))
+		}
 		if s.Kind == Service {
 			joined = joined.Union(s.Node.Pattern.Vars())
 		}

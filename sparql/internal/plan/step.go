@@ -28,7 +28,7 @@ const (
 	Union                // passes the rows through each of Subs
 	Optional             // passes the rows through Subs[0], and keeps those that it loses
 	Exists               // keeps the rows whose Keys get through Subs[0]; see Negated and Var
-	HashJoin             // on Keys, with all that Subs[0] gives for the Seed; see PassKeys and Equalities
+	HashJoin             // on Keys, with all that Subs[0] gives for the Seed; see PassKeys and Equalities; the first Limit rows go through Subs[1] instead
 	Each                 // joins with what Subs[0] gives, run afresh with each value of Keys as the seed
 	Group                // as Node says; it binds the Seed again
 	Order                // by Node.Keys; only the first Limit rows are needed
