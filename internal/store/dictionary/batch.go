@@ -60,7 +60,8 @@ func (t *tail) prefetch(hashes []uint32) (sum byte) {
 	}
 	found := 0
 	for i, hash := range hashes {
-		if slot := slots[i]; slot != 0 && uint32(slot>>32) == hash {
+		// A view shares the slots with the writer, which has terms that it lacks.
+		if slot := slots[i]; slot != 0 && uint32(slot>>32) == hash && int(uint32(slot)) <= len(t.ends) {
 			slots[found], found = uint64(uint32(slot)-1), found+1
 		}
 	}
