@@ -107,7 +107,7 @@ func TestTimeTravel(t *testing.T) {
 	s.expect(s.do("GET", path, "", "Accept-Datetime", "Tue, 01 Jun 2021 12:00:00 GMT"), 200, "late")
 	s.expect(s.do("GET", graphPath("d")+"&as-of=2020-12-31", ""), 200, "old")
 	s.expect(s.do("GET", graphPath("d")+"&as-of=2019-12-31", ""), 404, "no graph")
-	s.expect(s.do("GET", path+"&as-of=yesterday", ""), 400, "not a time")
+	s.expect(s.do("GET", path+"&as-of=yesteryear", ""), 400, "not a time")
 	s.expect(s.do("GET", path, ""), 200, "new")
 }
 
