@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"iter"
 
 	"github.com/lodestone/lodestone/internal/base/rdfio"
 	"github.com/lodestone/lodestone/rdf"
@@ -29,35 +30,58 @@ const incomplete = "\n!\"ERROR: this result is incomplete\n"
 // 64 KiB, nothing is written. If it fails later, the document is not closed,
 // and ends with a line that says it is incomplete and that no parser accepts.
 func Write(w io.Writer, result *sparql.Result, format Format) error {
-	form := result.Form()
-	if !format.Suits(form) {
-		return fmt.Errorf("the result of %s cannot be written as %q: use one of %v", form, format, For(form))
-	}
-	out := &trackingWriter{Writer: w}
-	var err error
-	switch {
+	switch form := result.Form(); {
+	case !format.Suits(form):
+		return unsuitable(format, form)
 	case form == sparql.Ask:
-		var answer bool
-		if answer, err = result.Boolean(); err == nil {
+		answer, err := result.Boolean()
+		if err == nil {
 			_, err = w.Write(newEncoder(format).boolean(nil, answer))
 		}
+		return err
 	case form == sparql.Select:
-		err = writeRows(out, newEncoder(format), result.Variables(), result.Rows())
-	case format == Table:
-		err = writeRows(out, &tableEncoder{}, []string{"subject", "predicate", "object"}, func(yield func([]rdf.Term, error) bool) {
+		return WriteRows(w, form, result.Variables(), result.Rows(), format)
+	default:
+		return WriteRows(w, form, []string{"subject", "predicate", "object"}, func(yield func([]rdf.Term, error) bool) {
+			row := make([]rdf.Term, 3)
 			for q, err := range result.Triples() {
-				if !yield([]rdf.Term{q.Subject, q.Predicate, q.Object}, err) {
+				row[0], row[1], row[2] = q.Subject, q.Predicate, q.Object
+				if !yield(row, err) {
 					return
 				}
 			}
-		})
+		}, format)
+	}
+}
+
+// WriteRows is Write for a result that has been read already. A triple is a row of three terms, and a true ASK has one row.
+func WriteRows(w io.Writer, form sparql.Form, variables []string, rows iter.Seq2[[]rdf.Term, error], format Format) (err error) {
+	out := &trackingWriter{Writer: w}
+	switch {
+	case !format.Suits(form):
+		return unsuitable(format, form)
+	case form == sparql.Ask:
+		answer := false
+		for _, err := range rows {
+			if err != nil {
+				return err
+			}
+			answer = true
+		}
+		_, err = w.Write(newEncoder(format).boolean(nil, answer))
+	case form == sparql.Select || format == Table:
+		err = writeRows(out, newEncoder(format), variables, rows)
 	default:
-		err = writeTriples(out, result, rdf.Syntax(format))
+		err = writeTriples(out, rows, rdf.Syntax(format))
 	}
 	if err != nil && out.used {
 		_, _ = io.WriteString(w, incomplete) // the first error is the one to report
 	}
 	return err
+}
+
+func unsuitable(format Format, form sparql.Form) error {
+	return fmt.Errorf("the result of %s cannot be written as %q: use one of %v", form, format, For(form))
 }
 
 // trackingWriter notes whether anything has been written.
@@ -103,15 +127,15 @@ func writeRows(w io.Writer, e encoder, variables []string, rows func(func([]rdf.
 	return err
 }
 
-func writeTriples(w io.Writer, result *sparql.Result, syntax rdf.Syntax) error {
+func writeTriples(w io.Writer, rows iter.Seq2[[]rdf.Term, error], syntax rdf.Syntax) error {
 	buffered := bufio.NewWriterSize(w, bufferBytes)
 	writer, err := rdfio.NewWriter(syntax, buffered)
 	if err != nil {
 		return err
 	}
-	for triple, err := range result.Triples() {
+	for row, err := range rows {
 		if err == nil {
-			err = writer.Write(triple)
+			err = writer.Write(rdf.Quad{Subject: row[0], Predicate: row[1], Object: row[2]})
 		}
 		if err != nil {
 			return err

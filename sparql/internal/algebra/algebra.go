@@ -35,6 +35,9 @@ type Query struct {
 	Resources []Slot
 	// Dataset is nil unless the query has FROM or FROM NAMED.
 	Dataset *Dataset
+	// Sliced is set if the outermost query has an OFFSET or a LIMIT. Unsliced is the text before and after those.
+	Sliced   bool
+	Unsliced [2]string
 }
 
 // CopiesPattern reports whether a CONSTRUCT's one triple has all the variables of its one pattern. It then never makes a triple twice.

@@ -72,7 +72,7 @@ func (p *builder) modifiers(n *algebra.Node, limit int64) {
 		limit = n.Limit
 		if limit != algebra.NoLimit {
 			limit += n.Offset
-			p.wantsFew = limit <= fewRows
+			p.wantsFew = n.Limit <= fewRows // whatever the offset, so that all pages of a query get one plan
 		}
 		p.modifiers(n.Input(), limit)
 		p.rows = max(0, p.rows-float64(n.Offset))

@@ -65,7 +65,9 @@ func (p *parser) solutions(s *selection, n *algebra.Node) (*algebra.Node, []alge
 		}
 	}
 	order, descending := p.orderClause(s)
+	before := p.text[:p.consumed]
 	slice := p.limitOffsetClauses()
+	after := p.text[p.token.start:]
 
 	if grouped || len(s.aggregates) > 0 {
 		n = p.grouping(s, n, keys, slices.Concat(having, order))
@@ -96,7 +98,9 @@ func (p *parser) solutions(s *selection, n *algebra.Node) (*algebra.Node, []alge
 	if s.distinct {
 		n = algebra.Node{Op: algebra.Distinct}.Over(n)
 	}
-	if slice.Offset > 0 || slice.Limit != algebra.NoLimit {
+	// The outermost query comes here last.
+	p.query.Sliced, p.query.Unsliced = slice.Offset > 0 || slice.Limit != algebra.NoLimit, [2]string{before, after}
+	if p.query.Sliced {
 		n = slice.Over(n)
 	}
 	return n, columns
