@@ -38,6 +38,10 @@ func (js *Jobs) Submit(ctx context.Context, spec Spec, access Access) (id JobID,
 
 // SubmitList is Submit with more seeds than the Spec's own, which need not fit in memory.
 func (js *Jobs) SubmitList(ctx context.Context, spec Spec, more iter.Seq2[string, error], access Access) (id JobID, resumed bool, err error) {
+	return js.submit(ctx, spec, more, access, true)
+}
+
+func (js *Jobs) submit(ctx context.Context, spec Spec, more iter.Seq2[string, error], access Access, mayResume bool) (id JobID, resumed bool, err error) {
 	if spec, err = spec.normalize(); err != nil {
 		return 0, false, err
 	}
@@ -63,6 +67,8 @@ func (js *Jobs) SubmitList(ctx context.Context, spec Spec, more iter.Seq2[string
 			job = frontierdb.Job{Key: key, Series: series, State: frontierdb.JobQueued, Created: time.Now()}
 		} else if err != nil {
 			return err
+		} else if !mayResume && job.Round > 0 {
+			return &UnfinishedError{job.ID, job.State}
 		}
 		if spec.Recipe != "" {
 			job.Recipe, err = tx.Captures.AddRecipe(spec.Recipe, time.Now())

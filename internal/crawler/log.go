@@ -80,7 +80,7 @@ func (f *LogFilter) normalize() (err error) {
 		}
 	}
 	if f.Host != "" {
-		f.Host, err = normalHost(f.Host)
+		f.Host, err = NormalHost(f.Host)
 		if err != nil {
 			return invalidError{err}
 		}

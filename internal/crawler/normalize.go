@@ -133,8 +133,8 @@ func setHeader(headers map[string]map[string]string, host, name, value string) {
 	headers[host][http.CanonicalHeaderKey(name)] = value
 }
 
-// normalHost returns a host as the catalog names it. It may be given as a URL.
-func normalHost(host string) (string, error) {
+// NormalHost returns a host as the catalog names it. It may be given as a URL.
+func NormalHost(host string) (string, error) {
 	if !strings.Contains(host, "://") {
 		host = "http://" + strings.TrimSuffix(host, ":443")
 	}
@@ -145,7 +145,7 @@ func normalHost(host string) (string, error) {
 func normalHeaders(given map[string]map[string]string) (map[string]map[string]string, error) {
 	headers := map[string]map[string]string{}
 	for host, fields := range given {
-		host, err := normalHost(host)
+		host, err := NormalHost(host)
 		if err != nil {
 			return headers, fmt.Errorf("headers: %w", err)
 		}

@@ -34,6 +34,8 @@ type Status struct {
 	Started   time.Time `json:"started,omitzero"`
 	NextRound time.Time `json:"next_round,omitzero"`
 	Finished  time.Time `json:"finished,omitzero"`
+	// Worked is how long the job or its round has run, without its pauses.
+	Worked Duration `json:"worked"`
 }
 
 // Counts sum up a job, or one of its hosts, over the present round.
@@ -88,6 +90,7 @@ func (js *Jobs) status(ctx context.Context, job frontierdb.Job) (Status, error) 
 	s := Status{
 		ID: job.ID, State: job.State, Reason: job.Reason, Counts: countsOf(tally, job.State), SeedCount: tally.Sums[frontierdb.SumSeeds],
 		Round: job.Round, Created: job.Created, Started: job.Since, NextRound: job.NextRound, Finished: job.Finished, Recipe: job.Recipe,
+		Worked: Duration(job.WorkedBy(time.Now()).Round(time.Millisecond)),
 	}
 	if err := json.Unmarshal([]byte(job.Spec), &s.Spec); err != nil {
 		return s, fmt.Errorf("read job %d: %w", job.ID, err)

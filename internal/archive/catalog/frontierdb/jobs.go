@@ -47,7 +47,20 @@ type Job struct {
 	Finished  time.Time
 	// Recipe is the version for the captures that are fetched from now on, or 0.
 	Recipe int64
+	// workedMicros is how long the round had run when it last stopped. SaveJob keeps count.
+	workedMicros int64
 }
+
+// WorkedBy returns how long the round has run by a time, without its pauses.
+func (j *Job) WorkedBy(now time.Time) time.Duration {
+	worked := time.Duration(j.workedMicros) * time.Microsecond
+	if j.isAtWork() {
+		worked += max(0, now.Sub(j.Since))
+	}
+	return worked
+}
+
+func (j *Job) isAtWork() bool { return j.State == JobRunning && j.NextRound.IsZero() }
 
 // RenderLabel is carried by the workers that have Chromium.
 const RenderLabel = "render"
@@ -65,11 +78,11 @@ func (j *Job) Label() string {
 	return spec.Label
 }
 
-const selectJobs = `SELECT id, spec, access, spec_key, series, state, reason, round, created, since, next_round, finished, recipe FROM jobs `
+const selectJobs = `SELECT id, spec, access, spec_key, series, state, reason, round, created, since, next_round, finished, recipe, worked FROM jobs `
 
 func (j *Job) fields() []any {
 	return []any{&j.ID, &j.Spec, &j.Access, &j.Key, &j.Series, &j.State, &j.Reason, &j.Round,
-		sqldb.Time(&j.Created), sqldb.Time(&j.Since), sqldb.Time(&j.NextRound), sqldb.Time(&j.Finished), &j.Recipe}
+		sqldb.Time(&j.Created), sqldb.Time(&j.Since), sqldb.Time(&j.NextRound), sqldb.Time(&j.Finished), &j.Recipe, &j.workedMicros}
 }
 
 // Job returns a job, or the latest if id is 0.
@@ -115,8 +128,14 @@ func (tx *Tx) SaveJob(j *Job) error {
 			return err
 		}
 	}
-	return tx.db.Exec(`UPDATE jobs SET spec = ?, access = ?, state = ?, reason = ?, round = ?, since = ?, next_round = ?, finished = ?, recipe = ? WHERE id = ?`,
-		j.Spec, j.Access, j.State, sqldb.Clean(j.Reason), j.Round, sqldb.Micros(j.Since), sqldb.Micros(j.NextRound), sqldb.Micros(j.Finished), j.Recipe, j.ID)
+	var stopped int64
+	if !j.isAtWork() {
+		stopped = sqldb.Micros(cmp.Or(j.Finished, time.Now()))
+	}
+	return tx.db.Exec(`UPDATE jobs SET
+		worked = CASE WHEN round <> ? THEN 0 WHEN state = 'running' AND next_round = 0 AND since < ? THEN worked - since + ? ELSE worked END,
+		spec = ?, access = ?, state = ?, reason = ?, round = ?, since = ?, next_round = ?, finished = ?, recipe = ? WHERE id = ?`,
+		j.Round, stopped, stopped, j.Spec, j.Access, j.State, sqldb.Clean(j.Reason), j.Round, sqldb.Micros(j.Since), sqldb.Micros(j.NextRound), sqldb.Micros(j.Finished), j.Recipe, j.ID)
 }
 
 // Drained reports whether a job has no URL left to fetch, no capture left to read and no link left to add.

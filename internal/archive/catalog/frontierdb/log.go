@@ -42,6 +42,13 @@ type Visit struct {
 	Listed    int       `json:"-"`
 }
 
+// These reasons would be the same in millions of rows, so they are not stored.
+const (
+	outOfScopeReason = "its host is outside the job's scope"
+	cancelledReason  = "the job was cancelled first"
+	waitingReason    = "waiting for its turn"
+)
+
 func (r Reader) visits(ctx context.Context, rest string, args ...any) ([]Visit, error) {
 	var (
 		all      []Visit
@@ -58,14 +65,13 @@ func (r Reader) visits(ctx context.Context, rest string, args ...any) ([]Visit, 
 			sqldb.Optional(&v.Quads), sqldb.Optional(&v.Rejected), &v.Flags, &v.Listed, &state},
 		func() {
 			v.Link = relation.String()
-			// These reasons would be the same in millions of rows, so they are not stored.
 			switch {
 			case v.Outcome == outcome.OutOfScope:
-				v.Reason = "its host is outside the job's scope"
+				v.Reason = outOfScopeReason
 			case v.Outcome == outcome.Queued && state == JobCancelled:
-				v.Outcome, v.Reason = outcome.Cancelled, "the job was cancelled first"
+				v.Outcome, v.Reason = outcome.Cancelled, cancelledReason
 			case v.Outcome == outcome.Queued && v.Reason == "":
-				v.Reason = "waiting for its turn"
+				v.Reason = waitingReason
 			}
 			all = append(all, v)
 		})

@@ -45,7 +45,7 @@ func (r Reader) SearchLog(ctx context.Context, job Job, s LogSearch, after rowid
 		where, args = where+`AND u.host + 0 = ? `, append(args, rowid.HostOf(s.Host))
 	}
 	if s.Text != "" {
-		where += `AND lower(u.url || ' ' || u.reason) LIKE lower(?) ESCAPE '\' `
+		where += `AND (lower(u.url || ' ' || u.reason) LIKE lower(?) ESCAPE '\' ` + unstoredReasonsWith(s.Text, job.State) + `) `
 		args = append(args, "%"+likeEscaper.Replace(sqldb.Clean(s.Text))+"%")
 	}
 	if s.Rejected {
@@ -56,4 +56,21 @@ func (r Reader) SearchLog(ctx context.Context, job Job, s LogSearch, after rowid
 		return found[:n], found[n-1].ID, err
 	}
 	return found, next, err
+}
+
+// unstoredReasonsWith returns further conditions, for the URLs that are shown with a reason that has a text, though it is not stored.
+func unstoredReasonsWith(text string, state JobState) (conditions string) {
+	has := func(reason string) bool { return strings.Contains(reason, strings.ToLower(text)) }
+	if has(outOfScopeReason) {
+		conditions += `OR u.outcome = '` + string(outcome.OutOfScope) + `' `
+	}
+	if state == JobCancelled && has(cancelledReason) {
+		conditions += `OR u.outcome = 'queued' `
+	} else if state != JobCancelled && has(waitingReason) {
+		conditions += `OR u.outcome = 'queued' AND u.reason = '' `
+	}
+	if has("rejected statements") {
+		conditions += `OR r.rejected > 0 `
+	}
+	return conditions
 }

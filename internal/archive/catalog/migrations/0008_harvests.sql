@@ -9,3 +9,8 @@ CREATE TABLE harvests (
     state   {bytes},
     PRIMARY KEY (series, service, job)
 );
+
+-- How long a job's round has run, without its pauses. Of earlier jobs only the last stretch is known.
+ALTER TABLE jobs ADD COLUMN worked BIGINT NOT NULL DEFAULT 0;
+
+UPDATE jobs SET worked = finished - since WHERE since > 0 AND finished > since;
