@@ -167,7 +167,7 @@ func (t *tail) print(e watch.Event) error {
 		}
 	}
 	for _, f := range e.Findings {
-		root.add("%s in %s %s: %s", f.Kind, f.By, f.Key, findingText(f))
+		root.add("%s in %s %s: %s", f.Kind, f.By, f.Key, f.Text())
 	}
 	return root.print(t.stdout)
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"strconv"
 	"time"
 
@@ -67,7 +66,7 @@ func (a *app) printTrends(trends api.Trends) error {
 	} else {
 		t := newTable(a.stdout, "WINDOW", "KIND", "BY", "KEY", "WHAT")
 		for _, f := range trends.Findings {
-			t.row(stamp(f.Start), string(f.Kind), string(f.By), f.Key, findingText(f))
+			t.row(stamp(f.Start), string(f.Kind), string(f.By), f.Key, f.Text())
 		}
 		if err := t.Flush(); err != nil {
 			return err
@@ -82,11 +81,4 @@ func (a *app) printTrends(trends api.Trends) error {
 		t.row(string(s.By), s.Key, units.Number(s.Added), units.Number(s.Removed), strconv.Itoa(len(s.Points)))
 	}
 	return t.Flush()
-}
-
-func findingText(f trend.Finding) string {
-	if f.Measure == trend.Size {
-		return fmt.Sprintf("fell from %s to %s", units.Count(f.Expected, "quad"), units.Number(f.Value))
-	}
-	return fmt.Sprintf("%s (+%s -%s), against the usual %s", units.Count(f.Value, "change"), units.Number(f.Added), units.Number(f.Removed), units.Number(f.Expected))
 }

@@ -50,4 +50,5 @@ func TestSourcesAgainstAModel(t *testing.T) {
 	if got := c.lodestone("query", "--source", "due", "--format", "csv", "SELECT ?s { ?s ?p ?o }"); strings.Count(got, "http://") != 1 {
 		t.Errorf("the source has\n%s", got)
 	}
+	t.Run("pages", c.checkPages)
 }

@@ -14,21 +14,21 @@ import (
 
 	"github.com/lodestone/lodestone/internal/cli/demo"
 	"github.com/lodestone/lodestone/internal/server/viewer"
+	"github.com/lodestone/lodestone/internal/testing/testbrowser"
 )
 
-func (b *browser) crawl(seed string, depth int) {
-	b.t.Helper()
-	b.open("/")
-	b.enter("[name=seeds]", seed)
-	b.enter("[name=depth]", strconv.Itoa(depth))
-	b.eval("document.querySelector('[name=scope]').value = 'any'")
-	b.click("#crawl summary")
-	b.enter("[name=delay]", "10ms")
-	b.click("#crawl button")
+func startCrawl(b *testbrowser.Tab, seed string, depth int) {
+	b.Open("/")
+	b.Enter("[name=seeds]", seed)
+	b.Enter("[name=depth]", strconv.Itoa(depth))
+	b.Eval("document.querySelector('[name=scope]').value = 'any'")
+	b.Click("#crawl summary")
+	b.Enter("[name=delay]", "10ms")
+	b.Click("#crawl button")
 }
 
-func (b *browser) run() {
-	b.do(chromedp.KeyEvent(kb.Enter, chromedp.KeyModifiers(chromedp.ModifierCtrl)))
+func runQuery(b *testbrowser.Tab) {
+	b.Do(chromedp.KeyEvent(kb.Enter, chromedp.KeyModifiers(chromedp.ModifierCtrl)))
 }
 
 func TestFromAURLToAnAnswerAndItsSource(t *testing.T) {
@@ -39,94 +39,100 @@ func TestFromAURLToAnAnswerAndItsSource(t *testing.T) {
 	}
 	defer web.Close()
 	s := serve(t, t.TempDir(), web.Proxy, viewer.Config{CacheSize: 1 << 20})
-	b := browse(t, s.URL)
+	b := testbrowser.New(t, s.URL)
 
-	b.open("/")
-	b.sees("h1", "The archive is empty")
-	b.audit("empty")
-	b.crawl(demo.Seed, demo.Depth)
-	b.sees("h1 .tag", "done")
-	b.sees("#entries tr", "robots.txt")
-	b.audit("job")
-	b.enter("[name=q]", "STATIONS"+kb.Enter)
-	b.until("document.querySelectorAll('#entries tbody tr').length == 1")
-	b.click("#entries a[href$=problems]")
-	b.sees("#problems li:has(pre)", "rejected")
-	b.audit("capture")
+	b.Open("/")
+	b.Sees("h1", "The archive is empty")
+	b.Audit("empty")
+	startCrawl(b, demo.Seed, demo.Depth)
+	b.Sees("h1 .tag", "done")
+	b.Sees("#entries tr", "robots.txt")
+	b.Audit("job")
+	b.Enter("[name=q]", "STATIONS"+kb.Enter)
+	b.Until("document.querySelectorAll('#entries tbody tr').length == 1")
+	b.Click("#entries a[href$=problems]")
+	b.Sees("#problems li:has(pre)", "rejected")
+	b.Audit("capture")
 
 	// The editor marks a mistake, and completes a predicate together with its prefix.
 	s.await("/", "Up to date")
-	b.open("/query")
-	b.until("document.querySelector('#completions[data-ready]')")
-	b.enter("#text", "SELECT ?v ?alert { ?v oops ?alert }")
-	b.sees(".editor .wrong", "oops")
-	b.enter("#text", "SELECT ?v ?alert { ?v aler")
-	b.sees("#completions li", "volcano:alert")
-	b.audit("completion")
-	b.do(chromedp.KeyEvent(kb.Tab), chromedp.KeyEvent(" ?alert }"))
-	b.run()
-	b.sees("#count", "3 rows")
-	b.sees(".rows td", "yellow")
-	b.run()
-	b.sees("#count", "from the cache")
-	b.sees("#history a", "volcano:alert")
-	shared := b.eval("location.pathname + location.search")
-	b.click("[name=plan]")
-	b.sees("#plan", "alert")
+	b.Open("/query")
+	b.Until("document.querySelector('#completions[data-ready]')")
+	b.Enter("#text", "SELECT ?v ?alert { ?v oops ?alert }")
+	b.Sees(".editor .wrong", "oops")
+	b.Enter("#text", "SELECT ?v ?alert { ?v aler")
+	b.Sees("#completions li", "volcano:alert")
+	b.Audit("completion")
+	b.Do(chromedp.KeyEvent(kb.Tab), chromedp.KeyEvent(" ?alert }"))
+	runQuery(b)
+	b.Sees("#count", "3 rows")
+	b.Sees(".rows td", "yellow")
+	runQuery(b)
+	b.Sees("#count", "from the cache")
+	b.Sees("#history a", "volcano:alert")
+	shared := b.Eval("location.pathname + location.search")
+	b.Click("[name=plan]")
+	b.Sees("#plan", "alert")
 
-	b.click(".rows .why")
-	b.sees("dialog[open] .trail .seed", demo.Seed)
-	b.sees("dialog[open] .trail .major", "observatory.test/alerts.ttl")
-	b.until("document.querySelector('dialog .trail .reasons dd')")
-	b.do(chromedp.KeyEvent(kb.Escape))
+	b.Click(".rows .why")
+	b.Sees("dialog[open] .trail .seed", demo.Seed)
+	b.Sees("dialog[open] .trail .major", "observatory.test/alerts.ttl")
+	b.Until("document.querySelector('dialog .trail .reasons dd')")
+	b.Do(chromedp.KeyEvent(kb.Escape))
 
-	b.click("#result a[href^='/watches']")
-	b.enter("[name=name]", "alerts"+kb.Enter)
-	b.sees("#feed .added", "yellow")
+	b.Click("#result a[href^='/watches']")
+	b.Enter("[name=name]", "alerts"+kb.Enter)
+	b.Sees("#feed .added", "yellow")
 
 	// A second crawl finds another alert, which the open feed shows by itself.
 	s.expect(200, "Job 2", "POST", "/jobs", "seeds=observatory.test/alerts.ttl&depth=0&delay=10ms")
-	b.sees("#feed .added", "orange")
-	b.sees("#feed .removed", "green")
-	b.audit("watch")
+	b.Sees("#feed .added", "orange")
+	b.Sees("#feed .removed", "green")
+	b.Audit("watch")
 
 	s.await("/", "Up to date")
-	b.open(shared)
-	b.sees(".rows td", "orange")
-	b.eval("document.querySelector('#travel').focus()")
-	b.do(chromedp.KeyEvent(kb.ArrowLeft))
-	b.sees("#count", "as of")
-	b.until("document.querySelectorAll('.rows tbody tr').length == 3 && !document.querySelector('.rows').textContent.includes('orange')")
-	b.enter("#as-of", "2001-01-01"+kb.Enter)
-	b.sees("#count", "0 rows")
+	b.Open(shared)
+	b.Sees("#past", "has changed since")
+	b.Until("!document.querySelector('.rows').textContent.includes('orange')")
+	b.Click("#run")
+	b.Sees(".rows td", "orange")
+	b.Eval("document.querySelector('#travel').focus()")
+	b.Do(chromedp.KeyEvent(kb.ArrowLeft))
+	b.Sees("#count", "as of")
+	b.Until("document.querySelectorAll('.rows tbody tr').length == 3 && !document.querySelector('.rows').textContent.includes('orange')")
+	b.Enter("#as-of", "2001-01-01"+kb.Enter)
+	b.Sees("#count", "0 rows")
 
-	b.open(at("/query", "query", demo.Query))
-	b.audit("query")
-	b.click(".rows .why")
-	b.sees("dialog[open] .outcome", "?volcano")
-	b.audit("why")
+	b.Open(at("/query", "query", demo.Query))
+	b.Audit("query")
+	b.Click(".rows .why")
+	b.Sees("dialog[open] .outcome", "?volcano")
+	b.Audit("why")
 
-	b.open("/browse")
-	b.audit("browse")
-	b.enter("[name=q]", "cinder"+kb.Enter)
-	b.sees(".matches li", "Cinder Peak")
-	b.audit("search")
-	b.click(".matches a[href$=cinder-peak]")
-	b.sees(".ended", "green")
-	b.audit("resource")
-	b.click(".ended .sources a")
-	b.sees("h2", "2 versions")
-	b.audit("document")
-	b.click("#compare")
-	b.sees(".diff .removed", "green")
-	b.sees(".diff .added", "orange")
-	b.audit("diff")
+	b.Open("/browse")
+	b.Audit("browse")
+	b.Enter("[name=q]", "cinder"+kb.Enter)
+	b.Sees(".matches li", "Cinder Peak")
+	b.Audit("search")
+	b.Click(".matches a[href$=cinder-peak]")
+	b.Sees(".ended", "green")
+	b.Audit("resource")
+	b.Click(".ended .sources a")
+	b.Sees("h2", "2 versions")
+	b.Audit("document")
+	b.Click("#compare")
+	b.Sees(".subject .removed", "green")
+	b.Sees(".subject .added", "orange")
+	b.Audit("diff")
+	b.Follow("#other-view")
+	b.Sees(".diff .removed", "green")
+	b.Sees(".diff .added", "orange")
 
 	s.await("/trends", "Up to date")
 	for name, path := range map[string]string{"home": "/", "jobs": "/jobs", "watches": "/watches", "trends": "/trends", "status": "/status"} {
-		b.open(path)
-		b.until("!document.querySelector('#failure')")
-		b.audit(name)
+		b.Open(path)
+		b.Until("!document.querySelector('#failure')")
+		b.Audit(name)
 	}
 }
 
@@ -143,33 +149,32 @@ func TestSteeringAJobWithTheToken(t *testing.T) {
 	}))
 	defer web.Close()
 	s := serve(t, t.TempDir(), web.URL, viewer.Config{Access: viewer.Access{Token: "sesame"}})
-	b := browse(t, s.URL)
+	b := testbrowser.New(t, s.URL)
 
-	b.open("/jobs")
-	b.enter("[name=seeds]", "a.test/fine a.test/flaky")
-	b.enter("[name=depth]", "0")
-	b.click("#crawl summary")
-	b.enter("[name=delay]", "1ms")
-	b.enter("[name=token]", "sesame"+kb.Enter)
-	b.sees("h1 .tag", "done")
+	b.Open("/jobs")
+	b.Enter("[name=seeds]", "a.test/fine a.test/flaky")
+	b.Enter("[name=depth]", "0")
+	b.Click("#crawl summary")
+	b.Enter("[name=delay]", "1ms")
+	b.Enter("[name=token]", "sesame"+kb.Enter)
+	b.Sees("h1 .tag", "done")
 	mended.Store(true)
-	b.click("[value=retry]")
-	b.sees(".legend li", "stored 2")
+	b.Click("[value=retry]")
+	b.Sees(".legend li", "stored 2")
 
 	s.expect(200, "Job 2", "POST", "/jobs", "seeds=a.test/fine&every=24h&token=sesame")
-	b.open("/jobs/2")
-	b.click("[value=pause]")
-	b.sees("h1 .tag", "paused")
-	b.click("[value=resume]")
-	b.until("document.querySelector('[value=pause]')")
-	b.eval("window.confirm = () => true")
-	b.click("[value=cancel]")
-	b.sees("h1 .tag", "cancelled")
+	b.Open("/jobs/2")
+	b.Click("[value=pause]")
+	b.Sees("h1 .tag", "paused")
+	b.Click("[value=resume]")
+	b.Until("document.querySelector('[value=pause]')")
+	b.Eval("window.confirm = () => true")
+	b.Click("[value=cancel]")
+	b.Sees("h1 .tag", "cancelled")
 }
 
 func TestCrawledMarkupStaysInert(t *testing.T) {
 	t.Parallel()
-	const markup = `"'></title></textarea></pre><img id=planted src=x onerror=window.planted=1><script>window.planted=1</script>`
 	const odd = "http://a.test/x'onclick='window.planted=1'&lt;b&gt;"
 	var visits atomic.Int64
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -186,7 +191,7 @@ func TestCrawledMarkupStaysInert(t *testing.T) {
 	}))
 	defer web.Close()
 	s := serve(t, t.TempDir(), web.URL, viewer.Config{})
-	b := browse(t, s.URL)
+	b := testbrowser.New(t, s.URL)
 	const everything = "SELECT * { ?s ?p ?o } # " + markup
 	s.expect(200, "inert", "POST", "/watches", at("", "name", "inert", "query", everything)[1:])
 	for _, job := range []string{"/jobs/1", "/jobs/2"} {
@@ -195,30 +200,32 @@ func TestCrawledMarkupStaysInert(t *testing.T) {
 	}
 	s.await("/", "Up to date")
 
+	escaped := markup[1:] // where it is quoted, its first character is
 	// Each page must show the planted text, as text.
 	for _, page := range [][2]string{
 		{"/", "javascript:window.planted"}, {"/jobs/1", "onclick="}, {at("/jobs/1", "q", markup, "host", markup), "No URL matches"},
-		{"/browse", "javascript:window.planted"}, {at("/browse", "q", markup), markup}, {at("/resource", "iri", odd), markup},
+		{"/browse", "javascript:window.planted"}, {at("/browse", "q", escaped), escaped}, {at("/resource", "iri", odd), markup},
 		{at("/resource", "iri", "javascript:window.planted=1"), markup}, {at("/resource", "iri", markup), markup},
 		{at("/document", "iri", "http://a.test/data"), markup}, {at("/document", "iri", markup), markup},
-		{at("/document/diff", "iri", "http://a.test/data"), markup}, {at("/document/diff", "iri", markup), markup},
-		{"/watches/inert", markup + "2"}, {at("/watches", "query", markup), markup}, {"/trends", "javascript:window.planted"},
+		{at("/document/diff", "iri", "http://a.test/data"), escaped}, {at("/document/diff", "iri", markup), markup},
+		{at("/document/diff", "iri", "http://a.test/data", "by", "statement"), escaped}, {"/changes", "a.test/data"}, {at("/changes", "from", markup), escaped},
+		{"/watches/inert", escaped + "2"}, {at("/watches", "query", markup), markup}, {"/trends", "javascript:window.planted"},
 		{at("/query", "query", markup, "as-of", markup), markup}, {at("/query", "query", everything), markup + "2"},
 	} {
-		b.open(page[0])
-		b.sees("main", page[1])
-		b.check(page[0])
+		b.Open(page[0])
+		b.Sees("main", page[1])
+		b.Check(page[0])
 	}
-	b.enter("#text", "SELECT * { ?s rdfs:label ?o }")
-	b.run()
-	b.sees("#count", "1 row")
-	b.click(".rows .why")
-	b.sees("dialog .stated", markup)
-	b.check("why")
-	b.open(b.eval("document.querySelector('dialog a[href^=\"/captures\"]').pathname"))
-	b.sees("#body", markup)
-	b.sees("dd", markup)
-	b.check("capture")
+	b.Enter("#text", "SELECT * { ?s rdfs:label ?o }")
+	runQuery(b)
+	b.Sees("#count", "1 row")
+	b.Click(".rows .why")
+	b.Sees("dialog .stated", markup)
+	b.Check("why")
+	b.Open(b.Eval("document.querySelector('dialog a[href^=\"/captures\"]').pathname"))
+	b.Sees("#body", markup)
+	b.Sees("dd", markup)
+	b.Check("capture")
 }
 
 // TestTour audits the pages of a server that is running already, such as one
@@ -229,28 +236,43 @@ func TestTour(t *testing.T) {
 	if root == "" {
 		t.Skip("set LODESTONE_TOUR to the URL of a server on 127.0.0.1")
 	}
-	b := browse(t, root)
+	b := testbrowser.New(t, root)
 	visit := func(name, path string) {
-		b.open(path)
-		b.until("!document.querySelector('.busy, #failure')")
-		b.audit("tour-" + name)
+		b.Open(path)
+		b.Until("!document.querySelector('.busy, #failure')")
+		b.Audit("tour-" + name)
 	}
 	follow := func(name, selector string) {
-		visit(name, b.eval(fmt.Sprintf("document.querySelector(%q).getAttribute('href')", selector)))
+		visit(name, b.Eval(fmt.Sprintf("document.querySelector(%q).getAttribute('href')", selector)))
 	}
-	for _, name := range []string{"jobs", "watches", "trends", "status", "browse"} {
+	for _, name := range []string{"jobs", "watches", "trends", "status", "browse", "sources", "add-source", "vocabularies", "changes", "validate"} {
 		visit(name, "/"+name)
 	}
 	visit("home", "/")
+	for _, step := range [][3]string{
+		{"/sources", "source", "#sources td a"}, {"", "edit-source", "a[href$='/edit']"}, {"/jobs", "job", "#jobs td a"},
+		{"/watches", "watch", "#watches td a"}, {"", "event", "#feed a[href*='/events/']"}, {"/trends?window=1d", "finding", "a[href^='/trends/subject']"},
+		{"/vocabularies", "vocabulary-diff", "a[href^='/document/diff']"}, {"/sources", "", "#sources td a"}, {"", "findings", "a[href^='/validate?']"},
+	} {
+		if step[0] != "" {
+			b.Open(step[0])
+			b.Until("!document.querySelector('#state .busy')")
+		}
+		if step[1] == "" {
+			b.Follow(step[2])
+		} else if len(b.Texts(step[2])) > 0 {
+			follow(step[1], step[2])
+		}
+	}
 	visit("search", "/browse?q=person")
 	follow("resource", ".matches a")
 	follow("document", ".sources a")
-	diff := b.eval("document.querySelector('#versions a').getAttribute('href')")
+	diff := b.Eval("document.querySelector('#versions a').getAttribute('href')")
 	follow("capture", "a[href^='/captures']")
 	visit("diff", diff)
-	b.open("/query")
+	b.Open("/query")
 	follow("query", "#examples a")
-	b.click(".rows .why")
-	b.sees("dialog .outcome", "answer")
-	b.audit("tour-why")
+	b.Click(".rows .why")
+	b.Sees("dialog .outcome", "answer")
+	b.Audit("tour-why")
 }

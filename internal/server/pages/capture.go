@@ -1,48 +1,33 @@
 package pages
 
 import (
-	"bufio"
-	"bytes"
-	"compress/gzip"
 	"context"
-	"errors"
-	"io"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
+	"github.com/lodestone/lodestone/filters"
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/service/lineage"
+	"github.com/lodestone/lodestone/internal/service/query"
 )
 
 type capturePage struct {
 	frame
-	Capture  capturedb.Capture
-	Parsed   capturedb.ParseResult
-	Problems []problem
+	Capture capturedb.Capture
+	Parsed  capturedb.ParseResult
+	// ParsedAs is the earlier capture under which the same bytes were parsed, or 0.
+	ParsedAs int64
+	Problems []*problem
 	Pager    pager
 	Headers  [][2]string
-	// Lines are the first of the body, which is Cut if it has more and Binary if it is no text.
-	Lines                 []line
-	Cut, Binary, Unpacked bool
+	Body     body
 	// Unreadable says why the body could not be read.
 	Unreadable string
 }
 
-type problem struct {
-	capturedb.Problem
-	// Text is the line at fault, if it is within reach.
-	Text string
-}
-
-type line struct {
-	Text   string
-	Faulty bool
-}
-
 func (s *Site) capture(w http.ResponseWriter, r *http.Request) error {
-	const size = 50
 	id, err := pathID(r, "capture")
 	if err != nil {
 		return err
@@ -51,27 +36,40 @@ func (s *Site) capture(w http.ResponseWriter, r *http.Request) error {
 	if page.Capture, err = s.Archive.Catalog.Captures.Capture(ctx, id); err != nil {
 		return err
 	}
-	run := intParam(r, "run")
-	page.Parsed, err = s.Archive.Catalog.Captures.ParseResult(ctx, id, run)
-	if err != nil && !errors.Is(err, catalog.ErrNotFound) {
+	page.Parsed, err = s.Archive.Catalog.Captures.ParseResult(ctx, id, intParam(r, "run"))
+	if ignoreNotFound(err) != nil {
 		return err
 	}
-	problems, err := s.Archive.Catalog.Captures.Problems(ctx, id, run, int64(intParam(r, "skip")), size+1)
-	if err != nil {
+	if err := s.listProblems(r, page); err != nil {
 		return err
-	}
-	page.Pager = pagerFor(r, "skip", size, len(problems) > size)
-	for _, p := range problems[:min(size, len(problems))] {
-		page.Problems = append(page.Problems, problem{Problem: p})
 	}
 	if page.Capture.File != "" {
-		if err := s.readBody(ctx, page); err != nil {
+		if err := s.Queries.Limit(ctx, query.Limits{}, func(ctx context.Context) error { return s.readBody(ctx, page) }); err != nil {
 			page.Unreadable = err.Error()
 		}
 	}
 	return render(w, http.StatusOK, "capture", page)
 }
 
+// listProblems lists a page of a capture's problems. Those of an unchanged refetch were recorded when its bytes were first parsed.
+func (s *Site) listProblems(r *http.Request, page *capturePage) error {
+	const size = 50
+	parsed, run, err := lineage.New(s.Archive, s.Archive.Store.Now()).Parsed(r.Context(), page.Capture, intParam(r, "run"))
+	if err != nil {
+		return err
+	}
+	if parsed != page.Capture.ID {
+		page.ParsedAs = parsed
+	}
+	problems, err := s.Archive.Catalog.Captures.Problems(r.Context(), parsed, run, int64(intParam(r, "skip")), size+1)
+	page.Pager = pagerFor(r, "skip", size, len(problems) > size)
+	for _, p := range problems[:min(size, len(problems))] {
+		page.Problems = append(page.Problems, &problem{Problem: p})
+	}
+	return err
+}
+
+// readBody unpacks and decodes a capture as its parser did, and keeps the start of it and the text around each problem.
 func (s *Site) readBody(ctx context.Context, page *capturePage) error {
 	record, err := s.Archive.Original(ctx, page.Capture)
 	if err != nil {
@@ -83,45 +81,7 @@ func (s *Site) readBody(ctx context.Context, page *capturePage) error {
 			page.Headers = append(page.Headers, [2]string{name, truncate(strings.Join(record.Header[name], ", "), maxText)})
 		}
 	}
-	body := bufio.NewReader(record.Body)
-	if start, _ := body.Peek(2); string(start) == "\x1f\x8b" {
-		plain, err := gzip.NewReader(body)
-		if err != nil {
-			return err
-		}
-		body, page.Unpacked = bufio.NewReader(plain), true
-	}
-	start, _ := body.Peek(512)
-	page.Binary = bytes.ContainsFunc(start, func(c rune) bool { return c < '\t' })
-	if page.Binary {
-		return nil
-	}
-	return page.readLines(body)
-}
-
-// readLines keeps the first lines of a body, and those that the page's problems are on.
-func (p *capturePage) readLines(body io.Reader) error {
-	const shown, longest, maxScanned = 200, 500, 4 << 20
-	last := shown
-	for _, problem := range p.Problems {
-		last = max(last, problem.Line)
-	}
-	limited := &io.LimitedReader{R: body, N: maxScanned}
-	lines := bufio.NewScanner(limited)
-	lines.Buffer(nil, maxScanned+1)
-	for number := 1; number <= last+1 && lines.Scan(); number++ {
-		var l line
-		text := func() string { return strings.ToValidUTF8(truncate(lines.Text(), longest), "\uFFFD") }
-		for i := range p.Problems {
-			if problem := &p.Problems[i]; problem.Line == number && problem.Member == "" {
-				problem.Text, l.Faulty = text(), true
-			}
-		}
-		p.Cut = number > shown || limited.N == 0
-		if number <= shown {
-			l.Text = text()
-			p.Lines = append(p.Lines, l)
-		}
-	}
-	return lines.Err()
+	input := filters.Input{Body: record.Body, Name: page.Capture.Document, MediaType: record.Header.Get("Content-Type"), Encoding: record.Header.Get("Content-Encoding")}
+	reader := excerptReader{body: &page.Body, problems: slices.Clone(page.Problems)}
+	return ignoreStop(filters.Unpack(ctx, input, filters.Options{TempDir: s.Archive.TempDir}, reader.read))
 }

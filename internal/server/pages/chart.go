@@ -29,6 +29,8 @@ type column struct {
 	X, Y, Width, Height float64
 	Title               string
 	Marked              bool
+	// Href is where the column leads, if anywhere.
+	Href string
 }
 
 func newChart(label string, from, until time.Time, highest float64) *chart {
@@ -82,20 +84,31 @@ func growthChart(sizes []summary.Size) *chart {
 
 // columnChart draws a value for each of some equal steps of time.
 func columnChart(label, unit string, from time.Time, step time.Duration, values []float64) *chart {
-	highest := 0.0
-	for _, value := range values {
-		highest = max(highest, value)
+	c := newChart(label, from, from.Add(step*time.Duration(len(values))), slices.Max(values))
+	starts := make([]time.Time, len(values))
+	for i := range starts {
+		starts[i] = from.Add(step * time.Duration(i))
 	}
-	c := newChart(label, from, from.Add(step*time.Duration(len(values))), highest)
+	c.addColumns(unit, values, starts)
+	return c
+}
+
+// addColumns fills the chart's width with a column for each value. Each has a time.
+func (c *chart) addColumns(unit string, values []float64, times []time.Time) {
 	width := 1000 / float64(len(values))
 	for i, value := range values {
-		height, start := c.height(value), from.Add(step*time.Duration(i))
+		height := c.height(value)
 		c.Columns = append(c.Columns, column{
-			X: math.Round(width * (float64(i) + 0.1)), Y: math.Round(1000-10*height) / 10, Width: math.Round(width * 0.8), Height: height,
-			Title: compact(value) + " " + unit + ", " + start.UTC().Format("2 Jan 15:04:05"),
+			X: math.Round(width * (float64(i) + 0.1)), Y: math.Round(1000-10*height) / 10, Width: math.Ceil(width * 0.8), Height: height,
+			Title: compact(value) + " " + unit + ", " + times[i].UTC().Format("2 Jan 15:04:05"),
 		})
 	}
-	return c
+}
+
+// mark makes a column stand out, even if its value is 0.
+func (c *column) mark() {
+	c.Marked, c.Height = true, max(c.Height, 3)
+	c.Y = 100 - c.Height
 }
 
 // A bar is a line of a ranking.
@@ -114,8 +127,4 @@ func ranking(counts []summary.Count, n int, name func(string) (term, string)) (b
 		bars = append(bars, bar{shown, count.N, max(1, 100*count.N/max(1, counts[0].N)), query})
 	}
 	return bars
-}
-
-func (c *chart) dropEmptyColumns() {
-	c.Columns = slices.DeleteFunc(c.Columns, func(one column) bool { return one.Height == 0 })
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/changes"
+	"github.com/lodestone/lodestone/internal/service/lineage"
 	"github.com/lodestone/lodestone/internal/service/query"
 	"github.com/lodestone/lodestone/internal/service/summary"
 	"github.com/lodestone/lodestone/rdf"
@@ -22,11 +24,20 @@ type diffPage struct {
 	From, To rdfstore.StoredVersion
 	Choices  []rdfstore.StoredVersion
 	// Confirm, if set, is where to ask for a comparison that is too large to make unasked.
-	Confirm        string
-	Patch          string
+	Confirm string
+	// Range is the parameters that ask the API for the same comparison, and OtherView links to it in the other way.
+	Range, OtherView string
+	Pager            pager
+
+	// BySubject says whether the page has Subjects, or Statements.
+	BySubject bool
+	KeyedBy   string
+	Subjects  []subjectChange
+	Total     classTally
+	Classes   []*classTally
+
+	Statements     []change
 	Added, Removed int64
-	Changes        []change
-	Pager          pager
 }
 
 // A change is a statement that came or went.
@@ -40,7 +51,7 @@ type change struct {
 }
 
 // changeAt returns the change that stood at a time, which is otherwise if when is empty.
-func changeAt(changes []rdfstore.StoredVersion, when string, otherwise rdfstore.StoredVersion) (rdfstore.StoredVersion, error) {
+func changeAt(versions []rdfstore.StoredVersion, when string, otherwise rdfstore.StoredVersion) (rdfstore.StoredVersion, error) {
 	if when == "" {
 		return otherwise, nil
 	}
@@ -48,52 +59,86 @@ func changeAt(changes []rdfstore.StoredVersion, when string, otherwise rdfstore.
 	if err != nil {
 		return otherwise, api.Errorf(http.StatusBadRequest, "%v", err)
 	}
-	for _, version := range slices.Backward(changes) {
+	for _, version := range slices.Backward(versions) {
 		if !version.Time.After(t) {
 			return version, nil
 		}
 	}
-	return changes[0], nil
+	return versions[0], nil
 }
 
 func (s *Site) diff(w http.ResponseWriter, r *http.Request) error {
 	const choices = 50
-	now := s.Archive.Store.Now()
-	name, history, err := s.findDocument(r, now)
+	now, r, err := s.snapshot(r)
 	if err != nil {
 		return err
 	}
-	if len(history) == 0 {
-		return api.Errorf(http.StatusNotFound, "the archive has no document <%s>", name)
-	}
-	changes := slices.Insert(summary.Changes(history), 0, rdfstore.StoredVersion{Time: history[0].Time.Add(-time.Microsecond)})
-	page := &diffPage{frame: s.frame("browse", "Changes to "+brief(name)), Name: name}
-	if page.From, err = changeAt(changes, r.FormValue("from"), changes[0]); err != nil {
+	name, err := s.findDocument(r, now)
+	if err != nil {
 		return err
 	}
-	if page.To, err = changeAt(changes, r.FormValue("to"), changes[len(changes)-1]); err != nil {
+	if len(name.Versions) == 0 {
+		return api.Errorf(http.StatusNotFound, "the archive has no document <%s>", name.IRI)
+	}
+	versions := slices.Insert(summary.Changes(name.Versions), 0, rdfstore.StoredVersion{Time: name.Versions[0].Time.Add(-time.Microsecond)})
+	page := &diffPage{frame: s.frame("changes", "Changes to "+brief(name.IRI)), Name: name.IRI, BySubject: r.FormValue("by") != "statement", KeyedBy: formField(r, "keyed-by")}
+	if page.From, err = changeAt(versions, r.FormValue("from"), versions[0]); err != nil {
 		return err
 	}
-	for i, version := range slices.Backward(changes) {
+	if page.To, err = changeAt(versions, r.FormValue("to"), versions[len(versions)-1]); err != nil {
+		return err
+	}
+	for i, version := range slices.Backward(versions) {
 		if len(page.Choices) < choices || i == 0 || version == page.From || version == page.To {
 			page.Choices = append(page.Choices, version)
 		}
 	}
-	page.Patch = link("/api/diff", "document", name, "from", stamp(page.From.Time), "to", stamp(page.To.Time))
+	r = withParams(r, "from", stamp(page.From.Time), "to", stamp(page.To.Time))
+	page.Range = link("", "document", name.IRI, "from", stamp(page.From.Time), "to", stamp(page.To.Time), "epoch", now.Epoch().String())
+	page.OtherView = withParams(r, "skip", "", "by", map[bool]string{true: "statement"}[page.BySubject]).URL.RequestURI()
 	if page.From.Quads+page.To.Quads > 2*smallDocumentQuads && r.FormValue("large") == "" {
 		page.Confirm = linkWithParam(r, "large", "yes")
-	} else if err := s.Queries.Limit(r.Context(), query.Limits{}, func(ctx context.Context) error { return s.compare(r.WithContext(ctx), now.Epoch(), page) }); err != nil {
+		return render(w, http.StatusOK, "diff", page)
+	}
+	to := api.Moment{AsOf: page.To.Time, Epoch: now.Epoch()}
+	err = s.Queries.Within(r.Context(), query.Limits{}, func(ctx context.Context, memory int64) error {
+		if page.BySubject {
+			return s.compareSubjects(r.WithContext(ctx), name, to, memory, page)
+		}
+		return s.compareStatements(r.WithContext(ctx), to, page)
+	})
+	if err != nil {
 		return err
 	}
 	return render(w, http.StatusOK, "diff", page)
 }
 
-func (s *Site) compare(r *http.Request, epoch rdfstore.Epoch, page *diffPage) error {
+func (s *Site) compareSubjects(r *http.Request, name lineage.Name, to api.Moment, memory int64, page *diffPage) error {
+	const size = 40
+	c, err := changes.Between(s.Queries, page.From.Time, to)
+	if err != nil {
+		return err
+	}
+	c.Follow(name)
+	c.Memory = memory
+	if page.KeyedBy != "" {
+		if c.Keys, err = api.ExpandNames("the key", []string{"<" + s.namer("").prefixes.Expand(page.KeyedBy) + ">"}); err != nil {
+			return err
+		}
+		page.KeyedBy = c.Keys[0]
+	}
+	all, err := subjectsOf(r.Context(), c)
+	page.Total, page.Classes = tallyByClass(all)
+	page.Subjects, page.Pager = pageOf(r, all, size)
+	return err
+}
+
+func (s *Site) compareStatements(r *http.Request, to api.Moment, page *diffPage) error {
 	const size = 100
 	skip := int64(intParam(r, "skip"))
-	err := s.Queries.Changes(r.Context(), page.From.Time, api.Moment{AsOf: page.To.Time, Epoch: epoch}, page.Name, func(q rdf.Quad, added bool) error {
-		if page.Added+page.Removed >= skip && len(page.Changes) < size {
-			page.Changes = append(page.Changes, change{Added: added, quad: q.Clone()})
+	err := s.Queries.Changes(r.Context(), page.From.Time, to, page.Name, func(q rdf.Quad, added bool) error {
+		if page.Added+page.Removed >= skip && len(page.Statements) < size {
+			page.Statements = append(page.Statements, change{Added: added, quad: q.Clone()})
 		}
 		if added {
 			page.Added++
@@ -104,14 +149,18 @@ func (s *Site) compare(r *http.Request, epoch rdfstore.Epoch, page *diffPage) er
 	})
 	page.Pager = pagerFor(r, "skip", size, page.Added+page.Removed > skip+size)
 	sign := map[bool]int{true: 1}
-	slices.SortStableFunc(page.Changes, func(a, b change) int {
+	slices.SortStableFunc(page.Statements, func(a, b change) int {
 		return cmp.Or(slices.Compare(a.quad.Subject, b.quad.Subject), slices.Compare(a.quad.Predicate, b.quad.Predicate), sign[a.Added]-sign[b.Added])
 	})
-	names := s.namer(stamp(page.To.Time))
-	for i := range page.Changes {
-		c := &page.Changes[i]
+	before, after := s.namer(stamp(page.From.Time)), s.namer(stamp(page.To.Time))
+	for i := range page.Statements {
+		c, names := &page.Statements[i], before
+		if c.Added {
+			names = after
+		}
 		c.statement = names.statement(c.quad)
-		c.NewSubject = i == 0 || !c.quad.Subject.Equal(page.Changes[i-1].quad.Subject)
+		c.Object = names.exactTerm(c.quad.Object)
+		c.NewSubject = i == 0 || !c.quad.Subject.Equal(page.Statements[i-1].quad.Subject)
 		if g := c.quad.Graph; !g.Is(page.Name) && !g.Is(page.From.Document) && !g.Is(page.To.Document) {
 			c.Graph = names.term(c.quad.Graph)
 		}

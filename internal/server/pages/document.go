@@ -1,14 +1,12 @@
 package pages
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/lineage"
@@ -22,22 +20,28 @@ const smallDocumentQuads = 20_000
 
 type documentPage struct {
 	frame
-	Name    string
-	Account api.Account
-	Latest  rdfstore.StoredVersion
-	// Visits counts the versions, and Changes those that differ from the one before.
-	Visits, Changes int64
-	Timeline        timeline
-	Versions        []version
-	Pager           pager
-	Captures        []capturedb.Capture
-	Statements      []statement
+	Name, AsOf string
+	Account    api.Account
+	Latest     rdfstore.StoredVersion
+	// Visits counts the times that it was seen, Changes those at which it differed, and WithData those of them that are no retractions.
+	Visits, Changes, WithData int64
+	// Redirected is set if the name has led to another document. Watch names the watch that derives it, if any.
+	Redirected bool
+	Watch      string
+	// All links to the list of all its statements.
+	All        string
+	Timeline   timeline
+	Versions   []version
+	Pager      pager
+	Captures   []capturedb.Capture
+	Statements []statement
 }
 
 // A version is one at which a document changed.
 type version struct {
 	rdfstore.Revision
-	Number int
+	// Number counts the versions that have data. It is 0 for a retraction.
+	Number int64
 	// Counted is set if Added and Removed are known. Before is the time of the version before, if any.
 	Counted bool
 	Before  string
@@ -56,45 +60,64 @@ type mark struct {
 	Href    string
 }
 
-// findDocument returns the history of what a request's IRI has led to, which may be empty.
-func (s *Site) findDocument(r *http.Request, snapshot *rdfstore.Snapshot) (name string, history []rdfstore.StoredVersion, err error) {
-	iri := strings.TrimSpace(r.FormValue("iri"))
+// findDocument returns what a request's IRI has led to, which may have no versions.
+func (s *Site) findDocument(r *http.Request, snapshot *rdfstore.Snapshot) (lineage.Name, error) {
+	iri := formField(r, "iri")
 	if iri == "" {
-		return "", nil, api.Errorf(http.StatusBadRequest, "name a document with ?iri=IRI")
+		return lineage.Name{}, api.Errorf(http.StatusBadRequest, "name a document with ?iri=IRI")
 	}
-	followed, err := lineage.New(s.Archive, snapshot).Name(r.Context(), iri)
-	if errors.Is(err, catalog.ErrNotFound) {
-		return iri, nil, nil
-	}
-	return followed.Document(), followed.Versions, err
+	name, err := lineage.New(s.Archive, snapshot).Name(r.Context(), iri)
+	name.IRI = cmp.Or(name.IRI, iri)
+	return name, ignoreNotFound(err)
 }
 
 func (s *Site) document(w http.ResponseWriter, r *http.Request) error {
-	const capturesShown = 5
-	ctx, snapshot := r.Context(), s.Archive.Store.Now()
-	name, history, err := s.findDocument(r, snapshot)
+	asOf := formField(r, "as-of")
+	snapshot, r, err := s.snapshot(r)
 	if err != nil {
 		return err
 	}
-	page := &documentPage{frame: s.frame("browse", brief(name)), Name: name, Visits: int64(len(history))}
-	if page.Account, err = lineage.New(s.Archive, snapshot).Explain(ctx, name); err != nil {
+	name, err := s.findDocument(r, snapshot)
+	if err != nil {
 		return err
 	}
-	if page.Captures, err = s.Archive.Catalog.Captures.CapturesOf(ctx, name); err != nil {
+	ctx, tracer, history := r.Context(), lineage.New(s.Archive, snapshot), name.Versions
+	page := &documentPage{frame: s.frame("browse", brief(name.IRI)), Name: name.IRI, AsOf: asOf, Visits: int64(len(history)), Latest: name.At(time.Time{})}
+	page.Redirected = slices.ContainsFunc(history, func(v rdfstore.StoredVersion) bool { return v.Document != name.IRI })
+	if page.Account, err = tracer.Explain(ctx, cmp.Or(page.Latest.Document, name.IRI)); err != nil {
 		return err
 	}
-	slices.Reverse(page.Captures)
-	page.Captures = page.Captures[:min(len(page.Captures), capturesShown)]
+	if err := s.listCaptures(ctx, page); err != nil {
+		return err
+	}
 	if len(history) > 0 {
-		page.Latest, page.Timeline = history[len(history)-1], timelineOf(name, history)
-		if err := page.listVersions(r, lineage.New(s.Archive, snapshot), history); err != nil {
+		page.Timeline, page.All = timelineOf(name.IRI, history), diffLink(name.IRI, "", page.Latest.Time)+"&by=statement"
+		if err := page.listVersions(r, tracer, history); err != nil {
 			return err
 		}
-		if page.Statements, err = s.firstStatements(ctx, snapshot, page.Latest); err != nil {
+		if page.Statements, err = s.namer(formField(r, "as-of")).firstStatements(ctx, snapshot, page.Latest); err != nil {
 			return err
 		}
 	}
 	return render(w, http.StatusOK, "document", page)
+}
+
+// listCaptures lists the latest captures of the page's name, and of the document that it leads to.
+func (s *Site) listCaptures(ctx context.Context, page *documentPage) (err error) {
+	const shown = 5
+	for _, name := range slices.Compact([]string{page.Name, cmp.Or(page.Latest.Document, page.Name)}) {
+		captures, err := s.Archive.Catalog.Captures.CapturesOf(ctx, name)
+		if err != nil {
+			return err
+		}
+		page.Captures = append(page.Captures, captures...)
+	}
+	slices.SortFunc(page.Captures, func(a, b capturedb.Capture) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(b.ID, a.ID)) })
+	page.Captures = page.Captures[:min(len(page.Captures), shown)]
+	if len(page.Captures) > 0 && page.Captures[0].Kind == capturedb.Derived {
+		page.Watch, err = s.watchOfGraph(ctx, page.Name)
+	}
+	return err
 }
 
 func diffLink(document, from string, to time.Time) string {
@@ -142,7 +165,10 @@ func (p *documentPage) listVersions(r *http.Request, tracer *lineage.Tracer, his
 	}
 	i := len(changes) - 1 - intParam(r, "skip")
 	for ; i >= 0 && len(p.Versions) < size; i-- {
-		v := version{Revision: rdfstore.Revision{Sighting: changes[i]}, Number: i + 1}
+		v := version{Revision: rdfstore.Revision{Sighting: changes[i]}}
+		if v.Quads > 0 {
+			v.Number = summary.CountVersions(changes[:i+1])
+		}
 		if at := slices.IndexFunc(revisions, func(r rdfstore.Revision) bool { return r.Sighting == changes[i] }); at >= 0 {
 			v.Revision, v.Counted = revisions[at], true
 		}
@@ -151,19 +177,18 @@ func (p *documentPage) listVersions(r *http.Request, tracer *lineage.Tracer, his
 		}
 		p.Versions = append(p.Versions, v)
 	}
-	p.Changes, p.Pager = int64(len(changes)), pagerFor(r, "skip", size, i >= 0)
+	p.Changes, p.WithData, p.Pager = int64(len(changes)), summary.CountVersions(changes), pagerFor(r, "skip", size, i >= 0)
 	return nil
 }
 
 // firstStatements returns a sample of a document's own graph, unless that could take a long search.
-func (s *Site) firstStatements(ctx context.Context, snapshot *rdfstore.Snapshot, latest rdfstore.StoredVersion) (statements []statement, err error) {
+func (n *namer) firstStatements(ctx context.Context, snapshot *rdfstore.Snapshot, latest rdfstore.StoredVersion) (statements []statement, err error) {
 	const size = 25
 	if latest.Quads == 0 || latest.Quads > smallDocumentQuads {
 		return nil, nil
 	}
-	names := s.namer("")
 	err = snapshot.Quads(ctx, rdf.IRI(latest.Document), func(q rdf.Quad) error {
-		statements = names.appendStatement(statements, q)
+		statements = n.appendStatement(statements, q)
 		if len(statements) == size {
 			return errStop
 		}

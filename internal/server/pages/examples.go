@@ -3,6 +3,7 @@ package pages
 import (
 	"encoding/json"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 
@@ -53,12 +54,12 @@ func (n *namer) usesQuery(predicate string) string {
 
 func (n *namer) examples(totals *summary.Summary) []example {
 	const each = 2
-	var label string
+	var labels []string
 	var examples, uses []example
 	for _, predicate := range totals.Predicates {
-		if isLabel := slices.Contains(fulltext.LabelPredicates, predicate.Name); isLabel && label == "" {
-			label = predicate.Name
-		} else if !isLabel && predicate.Name != rdf.NS+"type" && len(uses) < each {
+		if slices.Contains(fulltext.LabelPredicates, predicate.Name) {
+			labels = append(labels, predicate.Name)
+		} else if predicate.Name != rdf.NS+"type" && len(uses) < each {
 			uses = append(uses, example{"Values of " + n.short(predicate.Name), n.usesQuery(predicate.Name)})
 		}
 	}
@@ -71,7 +72,9 @@ func (n *namer) examples(totals *summary.Summary) []example {
 	}
 	for _, class := range classes[:min(each, len(classes))] {
 		query := n.membersQuery(class.Name)
-		if label != "" {
+		if len(labels) > 0 {
+			// The commonest label of the class's own vocabulary, or else of all.
+			label := labels[max(0, slices.IndexFunc(labels, func(iri string) bool { return path.Dir(iri) == path.Dir(class.Name) }))]
 			query = n.fillQuery("SELECT ?thing ?name\nWHERE {\n  ?thing a %s .\n  OPTIONAL { ?thing %s ?name }\n}\nLIMIT 1000", class.Name, label)
 		}
 		name := n.short(class.Name)

@@ -2,26 +2,19 @@ package pages_test
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/chromedp"
-
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/roles/node"
 	"github.com/lodestone/lodestone/internal/server/viewer"
-	"github.com/lodestone/lodestone/internal/testing/testenv"
 )
 
 const patience = 90 * time.Second
@@ -111,129 +104,39 @@ func at(path string, params ...string) string {
 	return path + "?" + values.Encode()
 }
 
-// A browser is a headless Chromium that can reach only loopback. Any script
-// error, and anything that a page's policy has to block, fails the test.
-type browser struct {
-	ctx  context.Context
-	t    *testing.T
-	root string
+// A web is a proxy that serves pages which a test may change. Any other URL is not found.
+type web struct {
+	*httptest.Server
+	pages sync.Map // of handlers, by URL
 }
 
-func browse(t *testing.T, root string) *browser {
-	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(testenv.Program(t, "chromium")), chromedp.DisableGPU, chromedp.WindowSize(1280, 900), chromedp.WSURLReadTimeout(patience),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
-	ctx, cancel := chromedp.NewContext(allocator)
-	var listening sync.WaitGroup
-	messages := chromedp.Console(ctx)
-	listening.Go(func() {
-		for m, err := range messages {
-			if err == nil && (m.IsException() || m.Type == "error" && m.Source != "network") {
-				t.Errorf("the console says: %v", m)
-			}
-		}
+func newWeb(t *testing.T) *web {
+	w := new(web)
+	w.Server = httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		page, _ := w.pages.LoadOrStore(r.URL.String(), http.HandlerFunc(http.NotFound))
+		page.(http.HandlerFunc)(out, r)
+	}))
+	t.Cleanup(w.Close)
+	return w
+}
+
+func (w *web) handle(url string, page http.HandlerFunc) { w.pages.Store(url, page) }
+
+func (w *web) set(url, mediaType, body string) {
+	w.handle(url, func(out http.ResponseWriter, _ *http.Request) {
+		out.Header().Set("Content-Type", mediaType)
+		fmt.Fprint(out, body)
 	})
-	t.Cleanup(func() {
-		cancel()
-		stop()
-		listening.Wait()
-	})
-	return &browser{ctx, t, root}
 }
 
-func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
-	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
-	defer cancel()
-	if err := chromedp.Do(ctx, steps...); err != nil {
-		b.t.Fatal(err)
-	}
+// crawl fetches some URLs as the job with a number, and waits for its end.
+func (s *site) crawl(job int, seeds ...string) {
+	s.t.Helper()
+	s.expect(200, fmt.Sprint("Job ", job), "POST", "/jobs", form("seeds", strings.Join(seeds, "\n"), "depth", "0", "delay", "0s"))
+	s.await(fmt.Sprint("/jobs/", job), "Crawl again")
 }
 
-func (b *browser) open(path string) {
-	b.t.Helper()
-	b.do(chromedp.Navigate(b.root + path))
-}
+func form(fields ...string) string { return at("", fields...)[1:] }
 
-// until waits for an expression to hold in a loaded page, across navigations.
-func (b *browser) until(expression string) {
-	b.t.Helper()
-	for start := time.Now(); ; time.Sleep(25 * time.Millisecond) {
-		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("document.readyState == 'complete' && Boolean("+expression+")"))
-		if holds {
-			return
-		}
-		if time.Since(start) > patience {
-			b.t.Fatalf("never true: %s (%v) in\n%s", expression, err, b.eval("document.body.innerText"))
-		}
-	}
-}
-
-func (b *browser) eval(expression string) string {
-	b.t.Helper()
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")"))
-	if err != nil {
-		b.t.Fatalf("%s: %v", expression, err)
-	}
-	return value
-}
-
-// sees waits for an element that has a text.
-func (b *browser) sees(selector, text string) {
-	b.t.Helper()
-	b.until(fmt.Sprintf("[...document.querySelectorAll(%q)].some(e => e.textContent.includes(%q))", selector, text))
-}
-
-// click finds and clicks in one step, since a live page may replace the element in between.
-func (b *browser) click(selector string) {
-	b.t.Helper()
-	b.until(fmt.Sprintf("document.querySelector(%q)", selector))
-	b.eval(fmt.Sprintf("document.querySelector(%q).click()", selector))
-}
-
-// enter types in a field, in place of what it holds.
-func (b *browser) enter(selector, text string) {
-	b.t.Helper()
-	b.until(fmt.Sprintf("document.querySelector(%q)", selector))
-	b.eval(fmt.Sprintf("(e => { e.focus(); e.select() })(document.querySelector(%q))", selector))
-	b.do(chromedp.KeyEvent(text))
-}
-
-//go:embed testdata/audit.js
-var auditScript string
-
-// check sees that the page labels its controls, has sound contrast, fits its window, and runs nothing of the archive's.
-func (b *browser) check(name string) {
-	b.t.Helper()
-	if faults := b.eval(auditScript); faults != "" {
-		b.t.Errorf("%s: %s", name, faults)
-	}
-}
-
-// audit checks the page on a dark phone and on a light desktop. If
-// LODESTONE_SCREENSHOTS names a folder, it saves pictures there.
-func (b *browser) audit(name string) {
-	b.t.Helper()
-	for _, view := range []struct {
-		theme string
-		width int64
-	}{{"dark", 375}, {"light", 1280}} {
-		media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: view.theme}}}
-		if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, media); err != nil {
-			b.t.Fatal(err)
-		}
-		b.do(chromedp.EmulateViewport(view.width, 800))
-		b.check(name + ", " + view.theme)
-		if dir := os.Getenv("LODESTONE_SCREENSHOTS"); dir != "" {
-			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
-			if err == nil {
-				err = os.WriteFile(filepath.Join(dir, name+"-"+view.theme+".png"), picture, 0o644)
-			}
-			if err != nil {
-				b.t.Fatal(err)
-			}
-		}
-	}
-}
+// markup would run, or plant an element, if a page took it for anything but text.
+const markup = `"'></title></textarea></pre><img id=planted src=x onerror=window.planted=1><script>window.planted=1</script>`

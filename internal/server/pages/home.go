@@ -2,9 +2,11 @@ package pages
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 
 	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/service/sources"
 	"github.com/lodestone/lodestone/internal/service/summary"
 )
 
@@ -15,18 +17,20 @@ type homePage struct {
 	Growth                     *chart
 	Hosts, Classes, Predicates []bar
 	Jobs                       []crawl.Status
-	Form                       crawlForm
+	// Ailing counts the sources that need someone.
+	Ailing int64
+	Form   crawlForm
 }
 
 func (s *Site) home(w http.ResponseWriter, r *http.Request) (err error) {
 	const ranked, jobsShown = 8, 3
-	page := homePage{frame: s.frame("home", "Overview"), Form: s.blankForm()}
+	page := homePage{frame: s.liveFrame("home", "Overview"), Form: s.blankForm()}
 	page.Summary, page.Freshness = s.views.Summary.Get(r.Context())
 	if page.Jobs, _, err = s.latestJobs(r.Context(), 0, jobsShown); err != nil {
 		return err
 	}
-	if !page.Freshness.Current || anyRunning(page.Jobs) {
-		page.Live = 2
+	if page.Ailing, err = s.ailingSources(r.Context()); err != nil {
+		return err
 	}
 	names := s.namer("")
 	page.Growth = growthChart(page.Summary.Growth)
@@ -42,4 +46,14 @@ func (s *Site) home(w http.ResponseWriter, r *http.Request) (err error) {
 
 func (n *namer) classRanking(summary *summary.Summary, size int) []bar {
 	return ranking(summary.Classes, size, func(iri string) (term, string) { return n.iri(iri), queryLink(n.membersQuery(iri)) })
+}
+
+func (s *Site) ailingSources(ctx context.Context) (n int64, err error) {
+	all, err := s.Sources.List(ctx)
+	for _, source := range all {
+		if source.Health == sources.Held || source.Health == sources.Down {
+			n++
+		}
+	}
+	return n, err
 }

@@ -3,13 +3,12 @@ package pages
 import (
 	"context"
 	"net/http"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
+	"github.com/lodestone/lodestone/internal/crawler"
 )
 
 type jobPage struct {
@@ -17,12 +16,14 @@ type jobPage struct {
 	Job crawl.Status
 	// Settled counts the URLs that have an outcome, of Met.
 	Settled, Met int64
-	Elapsed      time.Duration
-	Rate         *chart
-	Sampled      bool
-	Outcomes     []share
-	Hosts        []hostRow
-	OtherHosts   int64
+	Worked       time.Duration
+	// Source is the name of the source whose run it is, if any.
+	Source     string
+	Rate       *chart
+	Sampled    bool
+	Outcomes   []share
+	Hosts      []hostRow
+	OtherHosts int64
 
 	Search frontierdb.LogSearch
 	Log    []frontierdb.Visit
@@ -65,9 +66,14 @@ func (s *Site) job(w http.ResponseWriter, r *http.Request) error {
 	if page.Job, err = s.jobs.Status(r.Context(), crawl.JobID(id)); err != nil {
 		return err
 	}
-	if !page.Job.State.Ended() {
-		page.Live = 1
+	page.Live = 1
+	if page.Job.State.Ended() {
+		page.Live = 10 // someone else may retry it
 	}
+	if page.Source, err = s.sourceOfJob(r.Context(), page.Job.ID); err != nil {
+		return err
+	}
+	page.Worked = time.Duration(page.Job.Worked)
 	page.Outcomes, page.Met = sharesOf(page.Job.Counts)
 	page.Settled = page.Met - page.Job.Queued
 	hosts, err := s.jobs.Hosts(r.Context(), page.Job.ID)
@@ -88,6 +94,15 @@ func (s *Site) job(w http.ResponseWriter, r *http.Request) error {
 	return render(w, http.StatusOK, "job", page)
 }
 
+func (s *Site) sourceOfJob(ctx context.Context, id crawl.JobID) (string, error) {
+	job, err := s.Archive.Catalog.Frontier.Job(ctx, id)
+	if err != nil || job.Source() == 0 {
+		return "", err
+	}
+	source, err := s.Archive.Catalog.Sources.ByID(ctx, job.Source())
+	return source.Name, err
+}
+
 // chartRate draws the job's fetches from its start to its end, or to now.
 func (s *Site) chartRate(ctx context.Context, page *jobPage) error {
 	const samples, maxColumns = 600, 40
@@ -95,13 +110,12 @@ func (s *Site) chartRate(ctx context.Context, page *jobPage) error {
 	if !page.Job.State.Ended() {
 		until = time.Now()
 	}
-	page.Elapsed = max(0, until.Sub(from))
 	times, weight, err := s.Archive.Catalog.Captures.SampleFetches(ctx, page.Job.ID, from, until, samples)
 	if err != nil || len(times) == 0 {
 		return err
 	}
 	values := make([]float64, min(maxColumns, max(8, len(times)/3)))
-	step := page.Elapsed/time.Duration(len(values)) + 1
+	step := max(0, until.Sub(from))/time.Duration(len(values)) + 1
 	unit, per := "fetches a second", time.Second
 	if step > time.Minute {
 		unit, per = "fetches an hour", time.Hour
@@ -118,21 +132,20 @@ func (s *Site) chartRate(ctx context.Context, page *jobPage) error {
 func (s *Site) searchLog(r *http.Request, page *jobPage) error {
 	const size, searchTime = 40, 200 * time.Millisecond
 	page.Search = frontierdb.LogSearch{
-		Outcome: crawl.Outcome(r.FormValue("outcome")), Host: r.FormValue("host"),
-		Text: strings.TrimSpace(r.FormValue("q")), Rejected: r.FormValue("rejected") != "",
+		Outcome: crawl.Outcome(r.FormValue("outcome")), Host: formField(r, "host"),
+		Text: formField(r, "q"), Rejected: r.FormValue("rejected") != "",
 	}
-	after, _ := strconv.ParseInt(r.FormValue("after"), 10, 64)
-	if after > 0 {
-		page.Pager.Previous = linkWithParam(r, "after", "") + "#log"
+	if host, err := crawler.NormalHost(page.Search.Host); err == nil { // any other matches nothing
+		page.Search.Host = host
 	}
-	job, next := frontierdb.Job{ID: page.Job.ID, State: page.Job.State}, rowid.URL(after)
-	for start := time.Now(); len(page.Log) < size && time.Since(start) < searchTime; {
+	pages := cursorFor(r, "after")
+	job, next := frontierdb.Job{ID: page.Job.ID, State: page.Job.State}, rowid.URL(pages.start())
+	for start := time.Now(); ; {
 		found, place, err := s.Archive.Catalog.Frontier.SearchLog(r.Context(), job, page.Search, next, size-len(page.Log))
 		page.Log, next = append(page.Log, found...), place
-		if err != nil || next == 0 {
+		if err != nil || next == 0 || len(page.Log) == size || time.Since(start) > searchTime {
+			page.Pager = pages.pager(int64(next), "#log")
 			return err
 		}
 	}
-	page.Pager.Next = linkWithParam(r, "after", strconv.FormatInt(int64(next), 10)) + "#log"
-	return nil
 }

@@ -5,15 +5,20 @@ package pages
 
 import (
 	"context"
+	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/archive"
+	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/crawler"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/query"
+	"github.com/lodestone/lodestone/internal/service/sources"
 	"github.com/lodestone/lodestone/internal/service/summary"
 	"github.com/lodestone/lodestone/internal/service/watch"
 )
@@ -22,6 +27,9 @@ import (
 type Config struct {
 	Archive *archive.Archive
 	Queries *query.Service
+	Sources *sources.Service
+	// SendFile streams a download. It returns an error only if it has sent nothing.
+	SendFile func(w http.ResponseWriter, r *http.Request, name, mediaType string, write func(io.Writer) error) error
 	// Cluster describes the cluster; it is nil on one machine.
 	Cluster func(context.Context) (*api.Cluster, error)
 	// AskToken puts a field for the server's token in forms; ReadOnly says that it takes no writes.
@@ -57,6 +65,13 @@ type Route struct {
 func (s *Site) Routes() []Route {
 	return []Route{
 		{"GET /{$}", false, s.home},
+		{"GET /sources", false, s.sourceList},
+		{"GET /add-source", false, s.showSourceForm},
+		{"POST /add-source", true, s.saveSource},
+		{"GET /sources/{name}", false, s.source},
+		{"POST /sources/{name}", true, s.steerSource},
+		{"GET /sources/{name}/edit", false, s.showSourceForm},
+		{"POST /sources/{name}/edit", true, s.saveSource},
 		{"GET /jobs", false, s.jobList},
 		{"POST /jobs", true, s.submitJob},
 		{"GET /jobs/{id}", false, s.job},
@@ -67,7 +82,13 @@ func (s *Site) Routes() []Route {
 		{"GET /query/vocabulary", false, s.vocabulary},
 		{"GET /query/why", false, s.why},
 		{"POST /query/why", false, s.why},
+		{"GET /query/download", false, s.download},
+		{"POST /query/download", false, s.download},
 		{"GET /browse", false, s.browse},
+		{"GET /vocabularies", false, s.vocabularies},
+		{"GET /changes", false, s.changes},
+		{"GET /validate", false, s.validate},
+		{"POST /validate", false, s.validate},
 		{"GET /resource", false, s.resource},
 		{"GET /document", false, s.document},
 		{"GET /document/diff", false, s.diff},
@@ -75,8 +96,10 @@ func (s *Site) Routes() []Route {
 		{"GET /watches", false, s.watchList},
 		{"POST /watches", true, s.addWatch},
 		{"GET /watches/{name}", false, s.watch},
+		{"GET /watches/{name}/events/{id}", false, s.event},
 		{"POST /watches/{name}/remove", true, s.removeWatch},
 		{"GET /trends", false, s.showTrends},
+		{"GET /trends/subject", false, s.finding},
 		{"GET /status", false, s.status},
 	}
 }
@@ -94,12 +117,34 @@ func link(path string, params ...string) string {
 
 // linkWithParam returns the address of a request with one parameter changed, or dropped if value is empty.
 func linkWithParam(r *http.Request, name, value string) string {
-	params := r.URL.Query()
-	params.Set(name, value)
-	if value == "" {
-		params.Del(name)
+	return withParams(r, name, value).URL.RequestURI()
+}
+
+func redirect(w http.ResponseWriter, r *http.Request, to string) error {
+	http.Redirect(w, r, to, http.StatusSeeOther)
+	return nil
+}
+
+func ignoreNotFound(err error) error {
+	if errors.Is(err, catalog.ErrNotFound) {
+		return nil
 	}
-	return r.URL.Path + "?" + params.Encode()
+	return err
+}
+
+// formField reads a field without the space around it, and with the line ends that were typed.
+func formField(r *http.Request, name string) string {
+	return strings.TrimSpace(unixLines(r.FormValue(name)))
+}
+
+func unixLines(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
+
+func pathID(r *http.Request, what string) (int64, error) {
+	id, err := strconv.ParseInt(r.PathValue("id"), 10, 64)
+	if err != nil || id <= 0 {
+		return 0, api.Errorf(http.StatusNotFound, "there is no %s %q: they are named by number", what, r.PathValue("id"))
+	}
+	return id, nil
 }
 
 // intParam reads a parameter that is a whole number, or returns 0 if it is none.
@@ -109,18 +154,4 @@ func intParam(r *http.Request, name string) int {
 		return 0
 	}
 	return int(n)
-}
-
-// A pager holds the addresses of the neighbouring pages, where there are any.
-type pager struct{ Previous, Next string }
-
-func pagerFor(r *http.Request, name string, size int, more bool) (p pager) {
-	skip := intParam(r, name)
-	if skip > 0 {
-		p.Previous = linkWithParam(r, name, strconv.Itoa(max(0, skip-size)))
-	}
-	if more {
-		p.Next = linkWithParam(r, name, strconv.Itoa(skip+size))
-	}
-	return p
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net/http"
 	"path"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -30,7 +31,9 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 var functions = template.FuncMap{
 	"number": units.Number, "count": units.Count, "bytes": units.Bytes, "elapsed": elapsed,
 	"outcomes": crawl.Outcomes, "link": link, "isWeb": isWeb, "brief": brief, "stamp": stamp,
-	"clock":    func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05") },
+	"clock": func(t time.Time) string { return t.UTC().Format(units.Clock) },
+	"ago":   ago, "interval": interval, "short": shortName, "sentence": sentence, "clip": func(text string) string { return truncate(text, maxText) },
+	"sourcePath": sourcePath, "findingLink": findingLink,
 	"document": func(name string) string { return link("/document", "iri", name) },
 }
 
@@ -59,12 +62,20 @@ func (s *Site) frame(section, title string) frame {
 	return frame{Title: title, Section: section, AskToken: s.AskToken, ReadOnly: s.ReadOnly}
 }
 
+// liveFrame is the frame of a page that lists what others may add to at any time.
+func (s *Site) liveFrame(section, title string) frame {
+	f := s.frame(section, title)
+	f.Live = 3
+	return f
+}
+
 func render[T any](w http.ResponseWriter, status int, name string, page T) error {
 	var body bytes.Buffer
 	if err := templates()[name].Execute(&body, page); err != nil {
 		return err
 	}
 	h := w.Header()
+	h.Del("Content-Disposition")
 	h.Set("Content-Type", "text/html; charset=utf-8")
 	h.Set("Content-Length", strconv.Itoa(body.Len()))
 	h.Set("Content-Security-Policy", policy)
@@ -81,7 +92,8 @@ func (s *Site) Fail(w http.ResponseWriter, e *api.Error) {
 	page := struct {
 		frame
 		Message string
-	}{s.frame("", http.StatusText(e.Status)), e.Message}
+		Status  int
+	}{s.frame("", http.StatusText(e.Status)), e.Message, e.Status}
 	if render(w, e.Status, "error", page) != nil {
 		http.Error(w, e.Message, e.Status)
 	}
@@ -103,8 +115,48 @@ func Static(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// stamp writes a time exactly, as the parameter as-of takes it.
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
+// stamp writes a time exactly, as the parameter as-of takes it. The zero time, which means now, is "".
+func stamp(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339Nano)
+}
+
+var zeroUnits = regexp.MustCompile(`([hm])(?:0m)?0s$`)
+
+// interval writes a duration as it would be typed: 24h, and not 24h0m0s.
+func interval(d crawl.Duration) string { return zeroUnits.ReplaceAllString(d.String(), "$1") }
+
+// ago says roughly how far a time is from now.
+func ago(t time.Time) string {
+	d := time.Since(t)
+	var span string
+	switch length := d.Abs(); {
+	case length < time.Minute && d >= 0:
+		return "just now"
+	case length < 90*time.Minute:
+		span = units.Count(max(1, int64(length.Round(time.Minute)/time.Minute)), "minute")
+	case length < 48*time.Hour:
+		span = units.Count(int64(length.Round(time.Hour)/time.Hour), "hour")
+	default:
+		span = units.Count(int64(length.Round(24*time.Hour)/(24*time.Hour)), "day")
+	}
+	if d < 0 {
+		return "in " + span
+	}
+	return span + " ago"
+}
+
+var plainFirstWord = regexp.MustCompile(`^[a-z]+[ ,]`)
+
+// sentence gives a message a capital, unless it begins with a URL, a name or anything else that is not a plain word.
+func sentence(message string) string {
+	if !plainFirstWord.MatchString(message) {
+		return message
+	}
+	return strings.ToUpper(message[:1]) + message[1:]
+}
 
 func elapsed(d time.Duration) string {
 	if d < 10*time.Millisecond {

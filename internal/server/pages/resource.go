@@ -3,14 +3,19 @@ package pages
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
-	"time"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/lodestone/lodestone/internal/base/fulltext"
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/lineage"
 	"github.com/lodestone/lodestone/internal/service/query"
+	"github.com/lodestone/lodestone/internal/store/shard"
+	"github.com/lodestone/lodestone/internal/store/snapshot"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/rdfstore"
 )
@@ -18,9 +23,10 @@ import (
 type resourcePage struct {
 	frame
 	Name, AsOf string
-	// Document is the archive's document of the same name, if it has one.
-	Document                     string
-	Query                        string
+	// Document links to the document that its IRI led to at the time, if it led to one.
+	Document string
+	// Query lists its statements, and Uses those that have it as their predicate, if any do.
+	Query, Uses                  string
 	Outgoing, Incoming           []property
 	OutgoingPager, IncomingPager pager
 }
@@ -32,134 +38,173 @@ type property struct {
 }
 
 type value struct {
-	Term    term
-	Sources []source
+	Term term
+	// Sources are the first few documents that make the statement, and then those that did.
+	// If More make it, AllSources is a query for them, provided that a query can name the statement.
+	Sources    []stating
+	More       bool
+	AllSources string
 }
 
-type source struct {
-	Name, Href, Since string
-	// Until is set if the document has stopped making the statement.
-	Until string
+// A stating is a document that makes or made a statement, and the last time in which it did.
+type stating struct {
+	Name, Href string
+	rdfstore.Interval
 }
 
-// A claim is one document's statement about a resource, or of a link to it.
+// Ended reports whether no document makes the statement any more.
+func (v value) Ended() bool { return !v.Sources[0].Until.IsZero() }
+
+// A claim is a statement about a resource or of a link to it, and who makes it.
 type claim struct {
-	predicate, other rdf.Term
-	document         string
-	last             rdfstore.Interval
+	rdf.Quad
+	other rdf.Term
+	value
 }
 
-// claims returns one page of the facts that match a pattern, which has a subject or an object.
-func claims(ctx context.Context, snapshot *rdfstore.Snapshot, pattern rdf.Quad, skip, size int) (found []claim, more bool, err error) {
-	err = snapshot.Facts(ctx, pattern, func(f rdfstore.Fact) error {
-		skip--
-		if skip >= 0 {
+// claims returns a page of the statements that match a pattern, which has a subject or an object. It also
+// returns how many distinct statements, of any time, come before the next page, or 0 if there is no next.
+func (n *namer) claims(ctx context.Context, at *rdfstore.Snapshot, pattern rdf.Quad, skip int64, size int) (found []claim, next int64, err error) {
+	seen := make(map[xxh3.Uint128]bool)
+	var key []byte
+	visit := func(f shard.Fact) error {
+		c := claim{Quad: rdf.Quad{Subject: f.Quad.Subject, Predicate: f.Quad.Predicate, Object: f.Quad.Object}}
+		key = c.AppendNQuads(key[:0])
+		before := int64(len(seen))
+		seen[xxh3.Hash128(key)] = true
+		if int64(len(seen)) == before || before < skip {
 			return nil
 		}
-		more = len(found) == size
-		if more {
+		c.Quad = c.Clone()
+		if err := n.findSources(ctx, at, &c); err != nil || len(c.Sources) == 0 {
+			return err
+		}
+		if len(found) == size {
+			next = before
 			return errStop
 		}
-		other := f.Quad.Subject
+		c.other = c.Subject
 		if len(pattern.Subject) > 0 {
-			other = f.Quad.Object
+			c.other = c.Object
 		}
-		found = append(found, claim{f.Quad.Predicate.Clone(), other.Clone(), f.Document, f.Intervals[len(f.Intervals)-1]})
+		found = append(found, c)
+		return nil
+	}
+	for _, part := range snapshot.Readers(at) {
+		if err := part.Facts(ctx, pattern, visit); err != nil {
+			return found, next, ignoreStop(err)
+		}
+	}
+	return found, 0, nil
+}
+
+// findSources looks among all the documents that have ever made a statement, until it has enough that still do.
+func (n *namer) findSources(ctx context.Context, at *rdfstore.Snapshot, c *claim) error {
+	const shown = 3
+	var holding, ended []stating
+	err := at.Facts(ctx, c.Quad, func(f rdfstore.Fact) error {
+		list := &ended
+		if f.Holds() {
+			list = &holding
+		}
+		s := stating{brief(f.Document), link("/document", "iri", f.Document, "as-of", n.asOf), f.Intervals[len(f.Intervals)-1]}
+		if len(*list) <= shown && !slices.ContainsFunc(*list, func(other stating) bool { return other.Href == s.Href }) {
+			*list = append(*list, s)
+		}
+		if len(holding) > shown {
+			return errStop
+		}
 		return nil
 	})
-	return found, more, ignoreStop(err)
+	c.More = len(holding) > shown
+	if c.More && c.Subject.Kind() != rdf.KindBlank && c.Object.Kind() != rdf.KindBlank {
+		c.AllSources = link("/query", "as-of", n.asOf, "query", "SELECT ?graph\nWHERE {\n  GRAPH ?graph { "+c.String()+" }\n}")
+	}
+	c.Sources = slices.Concat(holding, ended)[:min(shown, len(holding)+len(ended))]
+	return ignoreStop(err)
+}
+
+// resourceOf is the inverse of nameOf.
+func resourceOf(name string) rdf.Term {
+	if label, blank := strings.CutPrefix(name, "_:"); blank {
+		return rdf.Blank(label)
+	}
+	return rdf.IRI(name)
 }
 
 func (s *Site) resource(w http.ResponseWriter, r *http.Request) error {
-	name, asOf := r.FormValue("iri"), strings.TrimSpace(r.FormValue("as-of"))
-	if name == "" {
+	page := &resourcePage{frame: s.frame("browse", ""), Name: r.FormValue("iri"), AsOf: formField(r, "as-of")}
+	if page.Name == "" {
 		return api.Errorf(http.StatusBadRequest, "name a resource with ?iri=IRI")
 	}
-	at, err := api.ParseMoment(asOf, "")
+	at, r, err := s.snapshot(r)
 	if err != nil {
 		return err
 	}
-	snapshot, err := s.Queries.Snapshot(at)
+	names := s.namer(formField(r, "as-of"))
+	err = s.Queries.Limit(r.Context(), query.Limits{}, func(ctx context.Context) error {
+		if err := page.fill(r.WithContext(ctx), at, names); err != nil || resourceOf(page.Name).Kind() == rdf.KindBlank {
+			return err
+		}
+		page.Query = names.fillQuery("SELECT ?property ?value\nWHERE {\n  %s ?property ?value .\n}", page.Name)
+		if errors.Is(at.Facts(ctx, rdf.Quad{Predicate: rdf.IRI(page.Name)}, func(rdfstore.Fact) error { return errStop }), errStop) {
+			page.Uses = names.usesQuery(page.Name)
+		}
+		name, err := lineage.New(s.Archive, at).Name(ctx, page.Name)
+		if err == nil {
+			page.Document = link("/document", "iri", name.IRI, "as-of", names.asOf)
+		}
+		return ignoreNotFound(err)
+	})
 	if err != nil {
-		return err
-	}
-	page := &resourcePage{frame: s.frame("browse", ""), Name: name, AsOf: asOf}
-	if err := s.Queries.Limit(r.Context(), query.Limits{}, func(ctx context.Context) error { return page.fill(r.WithContext(ctx), snapshot, s.namer(asOf)) }); err != nil {
 		return err
 	}
 	return render(w, http.StatusOK, "resource", page)
 }
 
-func (p *resourcePage) fill(r *http.Request, snapshot *rdfstore.Snapshot, names *namer) error {
+func (p *resourcePage) fill(r *http.Request, at *rdfstore.Snapshot, names *namer) error {
 	const outgoingSize, incomingSize = 60, 25
-	ctx, resource := r.Context(), rdf.IRI(p.Name)
-	if label, blank := strings.CutPrefix(p.Name, "_:"); blank {
-		resource = rdf.Blank(label)
-	}
-	outgoing, more, err := claims(ctx, snapshot, rdf.Quad{Subject: resource}, intParam(r, "out"), outgoingSize)
+	ctx, resource, out, in := r.Context(), resourceOf(p.Name), cursorFor(r, "out"), cursorFor(r, "in")
+	outgoing, next, err := names.claims(ctx, at, rdf.Quad{Subject: resource}, out.start(), outgoingSize)
 	if err != nil {
 		return err
 	}
-	p.OutgoingPager = pagerFor(r, "out", outgoingSize, more)
-	incoming, more, err := claims(ctx, snapshot, rdf.Quad{Object: resource}, intParam(r, "in"), incomingSize)
+	p.OutgoingPager = out.pager(next, "")
+	incoming, next, err := names.claims(ctx, at, rdf.Quad{Object: resource}, in.start(), incomingSize)
 	if err != nil {
 		return err
 	}
-	p.IncomingPager = pagerFor(r, "in", incomingSize, more)
+	p.IncomingPager = in.pager(next, "#links")
 	linked := []rdf.Term{resource}
 	for _, c := range slices.Concat(outgoing, incoming) {
 		linked = append(linked, c.other)
 	}
-	if err := names.loadLabels(ctx, snapshot, linked); err != nil {
+	if err := names.loadLabels(ctx, at, linked); err != nil {
 		return err
 	}
 	p.Title, p.Outgoing, p.Incoming = names.term(resource).Text, names.properties(outgoing), names.properties(incoming)
-	if resource.Kind() == rdf.KindBlank {
-		return nil
-	}
-	p.Query = names.fillQuery("SELECT ?property ?value\nWHERE {\n  %s ?property ?value .\n}", p.Name)
-	document, _, _ := strings.Cut(p.Name, "#")
-	history, err := snapshot.History(ctx, document)
-	if len(history) > 0 {
-		p.Document = document
-	}
-	return err
+	return nil
 }
 
-// properties groups claims by predicate, names and types first, and then by the other end.
+// properties groups claims by predicate, names and types first.
 func (n *namer) properties(found []claim) (properties []property) {
 	order := func(c claim) int {
 		switch {
-		case slices.ContainsFunc(fulltext.LabelPredicates, c.predicate.Is):
+		case slices.ContainsFunc(fulltext.LabelPredicates, c.Predicate.Is):
 			return 0
-		case c.predicate.Is(rdf.NS + "type"):
+		case c.Predicate.Is(rdf.NS + "type"):
 			return 1
 		}
 		return 2
 	}
-	slices.SortStableFunc(found, func(a, b claim) int { return cmp.Or(order(a)-order(b), slices.Compare(a.predicate, b.predicate)) })
+	slices.SortStableFunc(found, func(a, b claim) int { return cmp.Or(order(a)-order(b), slices.Compare(a.Predicate, b.Predicate)) })
 	for i, c := range found {
-		fresh := i == 0 || !c.predicate.Equal(found[i-1].predicate)
-		if fresh {
-			properties = append(properties, property{Predicate: (&namer{prefixes: n.prefixes, asOf: n.asOf}).term(c.predicate)})
+		if i == 0 || !c.Predicate.Equal(found[i-1].Predicate) {
+			properties = append(properties, property{Predicate: (&namer{prefixes: n.prefixes, asOf: n.asOf}).term(c.Predicate)})
 		}
 		p := &properties[len(properties)-1]
-		if fresh || !c.other.Equal(found[i-1].other) {
-			p.Values = append(p.Values, value{Term: n.term(c.other)})
-		}
-		v := &p.Values[len(p.Values)-1]
-		from := source{Name: brief(c.document), Href: link("/document", "iri", c.document), Since: c.last.From.Format(time.DateTime)}
-		if !c.last.Until.IsZero() {
-			from.Until = c.last.Until.Format(time.DateTime)
-		}
-		if !slices.Contains(v.Sources, from) {
-			v.Sources = append(v.Sources, from)
-		}
+		c.Term = n.term(c.other)
+		p.Values = append(p.Values, c.value)
 	}
 	return properties
-}
-
-// Ended reports whether no document makes the statement any more.
-func (v value) Ended() bool {
-	return !slices.ContainsFunc(v.Sources, func(s source) bool { return s.Until == "" })
 }

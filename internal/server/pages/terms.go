@@ -3,12 +3,14 @@ package pages
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/lodestone/lodestone/internal/base/fulltext"
 	"github.com/lodestone/lodestone/internal/base/units"
+	"github.com/lodestone/lodestone/internal/service/changes"
 	"github.com/lodestone/lodestone/internal/service/query"
 	"github.com/lodestone/lodestone/internal/service/summary"
 	"github.com/lodestone/lodestone/rdf"
@@ -31,7 +33,7 @@ func ignoreStop(err error) error {
 // A term is an RDF term as a page shows it.
 type term struct {
 	Text string
-	// Full is the whole name of a resource, or a datatype that is not shown. Href is a resource's page, if it may be linked.
+	// Full is the whole name of a resource, or a datatype that is not shown. Href is a resource's page.
 	Full, Href string
 	// Note is a literal's language or other datatype.
 	Note    string
@@ -40,6 +42,9 @@ type term struct {
 
 // implicitDatatypes lists the datatypes that are not shown beside a literal.
 var implicitDatatypes = []string{rdf.XSD + "integer", rdf.XSD + "decimal", rdf.XSD + "double", rdf.XSD + "boolean"}
+
+// misleading matches a string that, without quotes, would pass for a number, a boolean or nothing.
+var misleading = regexp.MustCompile(`^(?:[+-]?[0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]+)?|true|false|\s*)$`)
 
 // A namer turns terms into what is shown of them.
 type namer struct {
@@ -88,6 +93,14 @@ func (n *namer) short(iri string) string {
 	return truncate(iri, maxText)
 }
 
+// shortName writes an IRI with a common prefix if it has one, and else briefly.
+func shortName(iri string) string {
+	if name, ok := summary.Prefixes(nil).Shorten(iri); ok {
+		return name
+	}
+	return brief(iri)
+}
+
 // nameOf writes a resource as the page /resource takes it.
 func nameOf(t rdf.Term) string {
 	if t.Kind() == rdf.KindBlank {
@@ -116,6 +129,8 @@ func (n *namer) term(t rdf.Term) term {
 			shown.Full = datatype
 		} else if !t.IsString() {
 			shown.Note = n.short(datatype)
+		} else if misleading.MatchString(shown.Text) {
+			shown.Text = `"` + shown.Text + `"`
 		}
 		return shown
 	}
@@ -124,10 +139,20 @@ func (n *namer) term(t rdf.Term) term {
 	if shown.Text == "" {
 		shown.Text = n.short(name)
 	}
-	if t.Kind() == rdf.KindBlank || isWeb(name) {
-		shown.Href = n.pageLink(t)
-	}
+	shown.Href = n.pageLink(t)
 	return shown
+}
+
+// exactTerm is term for a list of changes, in which no two literals may look the same.
+func (n *namer) exactTerm(t rdf.Term) term {
+	if t.Kind() != rdf.KindLiteral {
+		return n.term(t)
+	}
+	prefixes := n.prefixes
+	if prefixes == nil {
+		prefixes = summary.Prefixes{} // which stands for the common ones
+	}
+	return term{Text: truncate(changes.Turtle(t, prefixes), maxText), Literal: true}
 }
 
 // A statement is a triple as a page shows it.

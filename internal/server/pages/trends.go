@@ -34,23 +34,25 @@ func trendViews(config Config) map[string]*summary.View[api.Trends] {
 
 type trendsPage struct {
 	frame
-	Window    string
-	Windows   []string
-	Freshness summary.Freshness
-	// Findings are the latest, and Older counts the rest.
+	Window      string
+	Windows     []string
+	Freshness   summary.Freshness
+	From, Until time.Time
+	// Findings have the latest first, and within a window the largest.
 	Findings []trend.Finding
-	Older    int64
+	Pager    pager
 	Series   []series
 }
 
 type series struct {
 	trend.Series
 	Name  term
+	Href  string
 	Chart *chart
 }
 
 func (s *Site) showTrends(w http.ResponseWriter, r *http.Request) error {
-	const findingsShown = 30
+	const findingsShown = 12
 	page := trendsPage{frame: s.frame("trends", "Trends"), Window: cmp.Or(r.FormValue("window"), "1h"), Windows: trendWindows}
 	view, known := s.trends[page.Window]
 	if !known {
@@ -58,40 +60,61 @@ func (s *Site) showTrends(w http.ResponseWriter, r *http.Request) error {
 	}
 	report, freshness := view.Get(r.Context())
 	page.Live, page.Freshness = 3, freshness
-	page.Older = int64(max(0, len(report.Findings)-findingsShown))
-	page.Findings = slices.Clone(report.Findings[page.Older:])
-	slices.Reverse(page.Findings)
+	page.From, page.Until = report.From, report.To
+	findings := slices.Clone(report.Findings)
+	slices.SortStableFunc(findings, func(a, b trend.Finding) int {
+		return cmp.Or(b.Start.Compare(a.Start), cmp.Compare(departure(b), departure(a)))
+	})
+	page.Findings, page.Pager = pageOf(r, findings, findingsShown)
 	names := s.namer("")
 	for _, one := range report.Series {
-		name := term{Text: brief(one.Key)}
-		if one.By != trend.Host {
-			name = names.iri(one.Key)
-		}
-		page.Series = append(page.Series, series{one, name, seriesChart(report, one)})
+		href := subjectLink(one.Subject, time.Duration(report.Window), chartStart(report, one), report.To)
+		page.Series = append(page.Series, series{one, names.subjectName(one.Subject), href, seriesChart(report, one)})
 	}
 	return render(w, http.StatusOK, "trends", page)
 }
 
-// seriesChart draws a subject's changes in each window from its first, and marks those that have a finding.
-func seriesChart(report *api.Trends, one trend.Series) *chart {
-	const fewest = 24
-	window := time.Duration(report.Window)
-	from := report.To.Add(-fewest * window)
-	if len(one.Points) > 0 && one.Points[0].Start.Before(from) {
-		from = one.Points[0].Start
+func departure(f trend.Finding) int64 { return max(f.Value-f.Expected, f.Expected-f.Value) }
+
+func (n *namer) subjectName(subject trend.Subject) term {
+	if subject.By == trend.Host {
+		return term{Text: brief(subject.Key)}
 	}
+	return n.iri(subject.Key)
+}
+
+// chartStart returns the start of a subject's first window with changes, or an earlier one if that would make too few.
+func chartStart(report *api.Trends, one trend.Series) time.Time {
+	const fewest = 24
+	from := report.To.Add(-fewest * time.Duration(report.Window))
+	if len(one.Points) > 0 && one.Points[0].Start.Before(from) {
+		return one.Points[0].Start
+	}
+	if from.Before(report.From) { // the report has no counts of those
+		return report.From
+	}
+	return from
+}
+
+// seriesChart draws a subject's changes in each window.
+func seriesChart(report *api.Trends, one trend.Series) *chart {
+	from, window := chartStart(report, one), time.Duration(report.Window)
 	values := make([]float64, report.To.Sub(from)/window)
 	for _, point := range one.Points {
 		values[point.Start.Sub(from)/window] = float64(point.Added + point.Removed)
 	}
 	c := columnChart("Changes in each window", "changes", from, window, values)
-	for _, finding := range report.Findings {
-		if i := int(finding.Start.Sub(from) / window); finding.Subject == one.Subject && i >= 0 && i < len(values) {
-			column := &c.Columns[i]
-			column.Marked, column.Height = true, max(column.Height, 3) // a dip to nothing still shows
-			column.Y = 100 - column.Height
+	c.markFindings(report, one.Subject, from)
+	return c
+}
+
+// markFindings marks the windows that have a finding, in a chart with a column for each from a time on. It drops the empty ones.
+func (c *chart) markFindings(report *api.Trends, subject trend.Subject, from time.Time) {
+	for _, f := range report.Findings {
+		if i := int(f.Start.Sub(from) / time.Duration(report.Window)); f.Subject == subject && i >= 0 && i < len(c.Columns) {
+			c.Columns[i].mark()
+			c.Columns[i].Href = findingLink(f)
 		}
 	}
-	c.dropEmptyColumns()
-	return c
+	c.Columns = slices.DeleteFunc(c.Columns, func(one column) bool { return one.Height == 0 })
 }

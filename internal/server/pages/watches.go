@@ -2,13 +2,11 @@ package pages
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/lodestone/lodestone/crawl"
@@ -39,23 +37,20 @@ func (s *Site) showWatches(w http.ResponseWriter, r *http.Request, status int, f
 		return err
 	}
 	slices.Reverse(rows)
-	rows = rows[min(intParam(r, "skip"), len(rows)):]
-	page := watchesPage{frame: s.frame("watches", "Watches"), Form: form, Pager: pagerFor(r, "skip", size, len(rows) > size)}
-	if page.Watches, err = s.watches.Statuses(r.Context(), rows[:min(size, len(rows))]); err != nil {
+	page := watchesPage{frame: s.liveFrame("watches", "Watches"), Form: form}
+	rows, page.Pager = pageOf(r, rows, size)
+	if page.Watches, err = s.watches.Statuses(r.Context(), rows); err != nil {
 		return err
-	}
-	if len(rows) > 0 {
-		page.Live = 3
 	}
 	return render(w, status, "watches", page)
 }
 
 func (s *Site) addWatch(w http.ResponseWriter, r *http.Request) error {
-	field := func(name string) string {
-		return strings.TrimSpace(strings.ReplaceAll(r.PostFormValue(name), "\r\n", "\n"))
-	}
-	form := watchForm{Name: field("name"), Query: field("query"), Window: field("window"), Initial: field("initial") != ""}
+	form := watchForm{Name: formField(r, "name"), Query: formField(r, "query"), Window: formField(r, "window"), Initial: formField(r, "initial") != ""}
 	spec := watch.Spec{Name: form.Name, Query: form.Query, Initial: form.Initial && form.Window == ""}
+	if formField(r, "health") != "" {
+		spec = watch.Spec{Health: true, Source: formField(r, "source")}
+	}
 	if form.Window != "" && spec.Window.UnmarshalText([]byte(form.Window)) != nil {
 		form.Error = fmt.Sprintf("a window reads like 1h or 7d, not %q", form.Window)
 		return s.showWatches(w, r, http.StatusBadRequest, form)
@@ -65,18 +60,17 @@ func (s *Site) addWatch(w http.ResponseWriter, r *http.Request) error {
 		form.Error = err.Error()
 		return s.showWatches(w, r, http.StatusBadRequest, form)
 	}
-	if err == nil {
-		http.Redirect(w, r, "/watches/"+url.PathEscape(added.Name), http.StatusSeeOther)
+	if err != nil {
+		return err
 	}
-	return err
+	return redirect(w, r, "/watches/"+url.PathEscape(added.Name))
 }
 
 func (s *Site) removeWatch(w http.ResponseWriter, r *http.Request) error {
-	err := s.watches.Remove(r.Context(), r.PathValue("name"))
-	if err == nil {
-		http.Redirect(w, r, "/watches", http.StatusSeeOther)
+	if err := s.watches.Remove(r.Context(), r.PathValue("name")); err != nil {
+		return err
 	}
-	return err
+	return redirect(w, r, "/watches")
 }
 
 type watchPage struct {
@@ -85,20 +79,6 @@ type watchPage struct {
 	Feed     []feedItem
 	Activity *chart
 	Pager    pager
-}
-
-// A feedItem is an event as a page shows it.
-type feedItem struct {
-	watch.Event
-	Rows           []feedRow
-	Added, Removed int64
-	// Unlisted counts the changes that Rows leaves out.
-	Unlisted int64
-}
-
-type feedRow struct {
-	watch.Change
-	Cells []term
 }
 
 func (s *Site) watch(w http.ResponseWriter, r *http.Request) (err error) {
@@ -118,14 +98,17 @@ func (s *Site) watch(w http.ResponseWriter, r *http.Request) (err error) {
 
 // feed returns the events after one id and up to another, the newest first. Of large ones it returns fewer.
 func (s *Site) feed(ctx context.Context, watch watch.Status, after, last int64) (items []feedItem, err error) {
-	const enoughBytes = 32 << 10
+	const rowsShown, enoughBytes = 10, 32 << 10
 	events, err := s.watches.Events(ctx, watch, after)
 	names, bytes := queryNamer(watch.Query, ""), 0
 	for _, event := range slices.Backward(events) {
 		if event.ID > last || bytes > enoughBytes {
 			continue
 		}
-		item, err := names.feedItem(event.Body)
+		item, err := readEvent(event.Body)
+		if err == nil {
+			err = item.list(item.sample(rowsShown), names)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -134,39 +117,15 @@ func (s *Site) feed(ctx context.Context, watch watch.Status, after, last int64) 
 	return items, err
 }
 
-// feedItem counts an event's changes, and decodes only those that are shown.
-func (n *namer) feedItem(body []byte) (feedItem, error) {
-	const rowsShown = 10
-	var event struct {
-		watch.Event
-		Changes []json.RawMessage `json:"changes"`
-	}
-	if err := json.Unmarshal(body, &event); err != nil {
-		return feedItem{}, err
-	}
-	item := feedItem{Event: event.Event, Unlisted: int64(max(0, len(event.Changes)-rowsShown))}
-	for i, text := range event.Changes {
-		var row feedRow
-		var err error
-		if i < rowsShown {
-			err = json.Unmarshal(text, &row.Change)
-			for _, name := range item.Variables {
-				row.Cells = append(row.Cells, n.term(row.Row[name].Term))
-			}
-			item.Rows = append(item.Rows, row)
-		} else {
-			err = json.Unmarshal(text, &struct{ Op *watch.Op }{&row.Op})
-		}
-		if err != nil {
-			return item, err
-		}
-		if row.Op == watch.Added {
-			item.Added++
-		} else {
-			item.Removed++
+// watchOfGraph returns the name of the watch that derives a graph, or "".
+func (s *Site) watchOfGraph(ctx context.Context, graph string) (string, error) {
+	rows, err := s.Archive.Catalog.Watches.Watches(ctx)
+	for _, row := range rows {
+		if row.Graph == graph {
+			return row.Name, nil
 		}
 	}
-	return item, nil
+	return "", err
 }
 
 func activityChart(feed []feedItem) *chart {

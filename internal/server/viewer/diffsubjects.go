@@ -1,7 +1,6 @@
 package viewer
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -18,26 +17,22 @@ func (v *Viewer) comparison(w http.ResponseWriter, r *http.Request) (c changes.C
 	if err != nil {
 		return c, err
 	}
-	if c.Keys, err = api.ExpandNames("key", params["keyed-by"]); err != nil {
+	keys, err := api.ExpandNames("key", params["keyed-by"])
+	if err != nil {
 		return c, err
 	}
 	latest, at, err := v.snapshot(w, r)
 	if err != nil {
 		return c, err
 	}
-	if iri := params.Get("document"); iri != "" {
-		name, err := lineage.New(v.Archive, latest).Name(r.Context(), iri)
-		if err != nil {
-			return c, err
-		}
-		c.Earlier, c.Document = name.At(from).Document, cmp.Or(name.At(to).Document, name.Document())
+	at.Epoch, at.AsOf = latest.Epoch(), to
+	c, err = changes.Between(v.queries, from, at)
+	c.Keys = keys
+	if iri := params.Get("document"); err == nil && iri != "" {
+		var name lineage.Name
+		name, err = lineage.New(v.Archive, latest).Name(r.Context(), iri)
+		c.Follow(name)
 	}
-	at.Epoch, at.AsOf = latest.Epoch(), from
-	if c.Before, err = v.queries.Snapshot(at); err != nil {
-		return c, err
-	}
-	at.AsOf = to
-	c.After, err = v.queries.Snapshot(at)
 	return c, err
 }
 

@@ -2,6 +2,7 @@ package viewer
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 
 	"github.com/lodestone/lodestone/internal/server/pages"
@@ -13,7 +14,7 @@ import (
 func (v *Viewer) mountPages() {
 	readOnly := v.Access.Public && v.Access.Token == ""
 	site := pages.New(pages.Config{
-		Archive: v.Archive, Queries: v.queries, Cluster: v.Cluster,
+		Archive: v.Archive, Queries: v.queries, Sources: v.sources, Cluster: v.Cluster, SendFile: sendFile,
 		// With private reads the browser has asked for the token, and sends it by itself.
 		AskToken: v.Access.Token != "" && !v.Access.PrivateReads, ReadOnly: readOnly,
 	})
@@ -58,4 +59,12 @@ func (v *Viewer) authorizePage(writes bool, w http.ResponseWriter, r *http.Reque
 	}
 	w.Header().Del("WWW-Authenticate")
 	return api.Errorf(http.StatusForbidden, "that is not the server's token: go back, and give the one that it was started with")
+}
+
+// sendFile streams a download.
+func sendFile(w http.ResponseWriter, r *http.Request, name, mediaType string, write func(io.Writer) error) error {
+	w.Header().Set("Content-Disposition", "attachment; filename="+name)
+	w.Header().Set("Cache-Control", "private, no-cache")
+	out := newStream(w, r, contentType(mediaType))
+	return out.end(write(out))
 }

@@ -23,7 +23,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	local, public := with(Access{Hosts: []string{"Front.test"}}), with(Access{Public: true})
 	guarded, private := with(Access{Public: true, Token: "secret"}), with(Access{Token: "secret", PrivateReads: true})
 	open := []string{"GET /healthz", "GET /static/", "OPTIONS /sparql", "OPTIONS /store"}
-	postedReads := []string{"POST /sparql", "POST /api/diff/rows", "POST /query", "POST /query/check", "POST /query/why"}
+	postedReads := []string{"POST /sparql", "POST /api/diff/rows", "POST /api/validate", "POST /query", "POST /query/check", "POST /query/why", "POST /query/download", "POST /validate"}
 	for _, pattern := range local.patterns {
 		method, path, _ := strings.Cut(strings.TrimSuffix(pattern, "{$}"), " ")
 		refuses := func(v *Viewer, whom, host, origin string) {

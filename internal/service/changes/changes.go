@@ -8,8 +8,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/lodestone/lodestone/internal/service/api"
+	"github.com/lodestone/lodestone/internal/service/lineage"
+	"github.com/lodestone/lodestone/internal/service/query"
 	"github.com/lodestone/lodestone/internal/service/summary"
 	"github.com/lodestone/lodestone/internal/store/snapshot"
 	"github.com/lodestone/lodestone/rdf"
@@ -19,9 +22,9 @@ import (
 
 // The values of api.SubjectChange.Change.
 const (
-	created = "created"
-	changed = "changed"
-	removed = "removed"
+	Created = "created"
+	Changed = "changed"
+	Removed = "removed"
 )
 
 // A Comparison is two snapshots of one store, and how to compare them.
@@ -36,6 +39,21 @@ type Comparison struct {
 	Memory int64
 }
 
+// Between returns the comparison of all documents, or of a source's, from one event time until a moment.
+func Between(queries *query.Service, from time.Time, to api.Moment) (c Comparison, err error) {
+	if c.After, err = queries.Snapshot(to); err != nil {
+		return c, err
+	}
+	to.AsOf, to.Epoch = from, c.After.Epoch()
+	c.Before, err = queries.Snapshot(to)
+	return c, err
+}
+
+// Follow narrows the comparison to the documents that a name led to at its two times.
+func (c *Comparison) Follow(name lineage.Name) {
+	c.Earlier, c.Document = name.At(snapshot.AsOf(c.Before)).Document, cmp.Or(name.At(snapshot.AsOf(c.After)).Document, name.Document())
+}
+
 // A budget is the memory that is left to the comparison of one document.
 type budget struct{ used, limit int64 }
 
@@ -45,6 +63,11 @@ func (b *budget) spend(bytes int) error {
 		return &sparql.MemoryError{Budget: b.limit}
 	}
 	return nil
+}
+
+// Each visits the changes of each document that has any, with IRIs shortened by some prefixes.
+func (c Comparison) Each(ctx context.Context, visit func([]api.SubjectChange, summary.Prefixes) error) error {
+	return c.each(ctx, true, func(found []api.SubjectChange, names *namer) error { return visit(found, names.prefixes) })
 }
 
 // each visits the changes of each document that has any, in the order of their names.
@@ -72,21 +95,44 @@ func (c Comparison) changedDocuments(ctx context.Context) ([]string, error) {
 	if c.Document != "" {
 		return []string{c.Document}, nil
 	}
-	differing := make(map[string]rdfstore.Digest)
-	for _, s := range []*rdfstore.Snapshot{c.Before, c.After} {
-		versions, err := snapshot.CurrentVersions(ctx, s, nil)
-		if err != nil {
-			return nil, err
-		}
-		for _, v := range versions {
-			if differing[v.Document] == v.Digest {
-				delete(differing, v.Document)
-			} else {
-				differing[v.Document] = v.Digest
-			}
-		}
+	differing, err := c.Documents(ctx)
+	names := make([]string, len(differing))
+	for i, change := range differing {
+		names[i] = cmp.Or(change.To.Document, change.From.Document)
 	}
-	return slices.Sorted(maps.Keys(differing)), nil
+	return names, err
+}
+
+// Documents returns the two versions of each document that differs, in the order of their names. One of the two may be zero.
+func (c Comparison) Documents(ctx context.Context) (differing []snapshot.Change, err error) {
+	before, beforeErr := snapshot.CurrentVersions(ctx, c.Before, nil)
+	after, afterErr := snapshot.CurrentVersions(ctx, c.After, nil)
+	if err := cmp.Or(beforeErr, afterErr); err != nil {
+		return nil, err
+	}
+	all := make(map[string]snapshot.Change)
+	for _, v := range before {
+		all[v.Document] = snapshot.Change{From: v}
+	}
+	for _, v := range after {
+		all[v.Document] = snapshot.Change{From: all[v.Document].From, To: v}
+	}
+	maps.DeleteFunc(all, func(_ string, change snapshot.Change) bool { return change.From.Digest == change.To.Digest })
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		differing = append(differing, all[name])
+	}
+	return differing, nil
+}
+
+// KindOf says whether a document was Created, Changed or Removed.
+func KindOf(change snapshot.Change) string {
+	switch {
+	case change.From.Quads == 0:
+		return Created
+	case change.To.Quads == 0:
+		return Removed
+	}
+	return Changed
 }
 
 func (c Comparison) compare(ctx context.Context, document string, abbreviate bool) ([]api.SubjectChange, *namer, error) {

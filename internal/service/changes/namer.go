@@ -13,6 +13,9 @@ import (
 // A namer writes terms as Turtle: with prefixes if it has them, and so that no difference is invisible.
 type namer struct{ prefixes summary.Prefixes }
 
+// Turtle writes a term as a comparison does.
+func Turtle(t rdf.Term, prefixes summary.Prefixes) string { return (&namer{prefixes}).term(t) }
+
 func (n *namer) term(t rdf.Term) string {
 	if n.prefixes != nil && t.Kind() == rdf.KindIRI {
 		if name, ok := n.prefixes.Shorten(string(t.Value())); ok {

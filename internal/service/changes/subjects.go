@@ -85,12 +85,12 @@ func (g subject) split(sides [2]*side) (subjects []subject) {
 
 func (g subject) compare(before, after *side) (change api.SubjectChange, differs bool) {
 	was, is := before.describe(g.nodes[0]...), after.describe(g.nodes[1]...)
-	change = api.SubjectChange{Subject: g.name, Change: changed}
+	change = api.SubjectChange{Subject: g.name, Change: Changed}
 	latest, nodes := after, g.nodes[1]
 	if len(is) == 0 {
-		change.Change, latest, nodes = removed, before, g.nodes[0]
+		change.Change, latest, nodes = Removed, before, g.nodes[0]
 	} else if len(was) == 0 {
-		change.Change = created
+		change.Change = Created
 	}
 	all := maps.Clone(was)
 	maps.Copy(all, is)

@@ -76,7 +76,7 @@ func (c Comparison) WriteText(ctx context.Context, w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "CLASS\tCREATED\tCHANGED\tREMOVED")
 	for _, class := range slices.Sorted(maps.Keys(counts)) {
-		fmt.Fprintf(table, "%s\t%d\t%d\t%d\n", class, counts[class][created], counts[class][changed], counts[class][removed])
+		fmt.Fprintf(table, "%s\t%d\t%d\t%d\n", class, counts[class][Created], counts[class][Changed], counts[class][Removed])
 	}
 	return table.Flush()
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/store/snapshot"
@@ -56,12 +57,52 @@ func (t *Tracer) fruitlessChecksOf(ctx context.Context, url string) (checks []ap
 			checks = append(checks, check)
 		}
 	}
-	for _, v := range visits { // those that got no reply have no capture
-		if v.Capture == 0 && v.Status == 0 && (v.Outcome == outcome.Failed || v.Outcome == outcome.Robots) {
-			checks = append(checks, api.Sighting{Document: url, Time: v.Time, Job: v.Job, Outcome: v.Outcome, Reason: v.Reason})
+	for _, v := range visits {
+		if gotNoReply(v) {
+			checks = append(checks, sightingOf(v))
 		}
 	}
 	return checks, nil
+}
+
+// LastCheck returns the latest visit to any URL that is now on a name's way, whatever came of it. Its Time is zero if there was none.
+func (t *Tracer) LastCheck(ctx context.Context, name Name) (last api.Sighting, err error) {
+	for _, s := range name.stretches {
+		if !s.until.IsZero() {
+			continue
+		}
+		captures, err := t.archive.Catalog.Captures.CapturesOf(ctx, s.url)
+		visits, visitsErr := t.archive.Catalog.Frontier.VisitsOf(ctx, s.url)
+		if err := cmp.Or(err, visitsErr); err != nil {
+			return last, err
+		}
+		if n := len(captures); n > 0 && captures[n-1].Time.After(last.Time) {
+			if last, _, err = t.describe(ctx, rdfstore.StoredVersion{Document: s.url, Time: captures[n-1].Time, Capture: captures[n-1].ID}); err != nil {
+				return last, err
+			}
+		}
+		for _, v := range visits {
+			if gotNoReply(v) && v.Time.After(last.Time) {
+				last = sightingOf(v)
+			}
+		}
+	}
+	return last, nil
+}
+
+// gotNoReply reports whether a visit failed in a way that left no capture.
+func gotNoReply(v frontierdb.Visit) bool {
+	return v.Capture == 0 && v.Status == 0 && (v.Outcome == outcome.Failed || v.Outcome == outcome.Robots)
+}
+
+func sightingOf(v frontierdb.Visit) api.Sighting {
+	return api.Sighting{Document: v.URL, Time: v.Time, Job: v.Job, Outcome: v.Outcome, Reason: v.Reason}
+}
+
+// Release returns the owl:versionInfo of a version's ontology, or "".
+func (t *Tracer) Release(ctx context.Context, v rdfstore.StoredVersion) (string, error) {
+	releases, err := t.releases(ctx, v.Document)
+	return releaseAt(releases, v.Time), err
 }
 
 const owl = "http://www.w3.org/2002/07/owl#"

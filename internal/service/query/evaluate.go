@@ -77,18 +77,13 @@ func (s *Service) Prepare(r Request) (*Evaluation, error) {
 	return e, err
 }
 
-// run waits for a turn, starts the query within its limits, and has read consume the result.
-func (e *Evaluation) run(ctx context.Context, read func(context.Context, *sparql.Result) error) error {
-	e.err = e.service.Limit(ctx, e.request.Limits, func(ctx context.Context) error { return e.start(ctx, e.options(ctx), read) })
-	return e.err
-}
-
-func (e *Evaluation) start(ctx context.Context, options sparql.Options, read func(context.Context, *sparql.Result) error) error {
+// start runs the query, or a variant of it, and has read consume the result.
+func (e *Evaluation) start(ctx context.Context, query *sparql.Query, options sparql.Options, read func(context.Context, *sparql.Result) error) error {
 	dataset, err := e.dataset(ctx, e.Snapshot, e.request.At, &options)
 	if err != nil {
 		return err
 	}
-	result, err := e.Query.Run(ctx, dataset, options)
+	result, err := query.Run(ctx, dataset, options)
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/lodestone/lodestone/internal/base/memory"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/lineage"
+	"github.com/lodestone/lodestone/internal/service/query/kept"
 	"github.com/lodestone/lodestone/internal/service/sources"
 	"github.com/lodestone/lodestone/internal/service/watch/trend"
 	"github.com/lodestone/lodestone/rdf"
@@ -55,6 +56,8 @@ type Service struct {
 	cache     *cache.Cache // nil if it is off
 	endpoints *http.Client
 	members   sources.Members
+	results   *kept.Store[*Result]
+	paged     *kept.Store[*pagedAnswer]
 
 	trendsMu sync.Mutex
 	trends   *trend.Counter // for the size of window that was last asked for
@@ -63,6 +66,7 @@ type Service struct {
 // New returns a Service.
 func New(config Config) *Service {
 	s := &Service{Reads: NewGate(config.MaxReads), config: config, endpoints: newEndpointClient(config.Network)}
+	s.results, s.paged = kept.NewStore[*Result](keptLimits), kept.NewStore[*pagedAnswer](keptLimits)
 	if config.CacheSize > 0 {
 		s.cache = cache.New(config.Archive.Store, min(config.CacheSize, memory.ForCache()))
 	}
@@ -152,11 +156,13 @@ func (s *Service) CacheStats() cache.Stats {
 	return s.cache.Stats()
 }
 
-// ClearCaches drops the cached answers and trend counts, which may hold data that has been erased.
+// ClearCaches drops the cached and the kept answers and the trend counts, which may hold data that has been erased.
 func (s *Service) ClearCaches() {
 	if s.cache != nil {
 		s.cache.Clear()
 	}
+	s.results.Drop(func(*Result) bool { return true })
+	s.paged.Drop(func(*pagedAnswer) bool { return true })
 	s.trendsMu.Lock()
 	defer s.trendsMu.Unlock()
 	s.trends = nil

@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strconv"
-
-	"github.com/zeebo/xxh3"
+	"slices"
 
 	"github.com/lodestone/lodestone/internal/base/spool"
 	"github.com/lodestone/lodestone/internal/service/api"
@@ -78,53 +76,89 @@ func (e *Evaluation) writeWhy(ctx context.Context, out io.Writer, result *sparql
 	return w.Flush()
 }
 
-// RowKey identifies a row by its terms, so that TraceRow can find it again.
-func RowKey(terms []rdf.Term) string {
-	var key uint64
-	for _, t := range terms {
-		key = xxh3.HashSeed(t, key)
+// TraceRow returns a row of a result, counted from 0, and a page of its sources.
+func (s *Service) TraceRow(ctx context.Context, r *Result, number int64, page lineage.Page) (row []rdf.Term, found api.Lineage, err error) {
+	var cells []rdf.Term
+	for cells, err = range r.rows.Range(max(0, number), number+1) {
+		break
 	}
-	return strconv.FormatUint(key, 36)
-}
-
-// A TracedRow is one row of an answer, and what it came from.
-type TracedRow struct {
-	Vars    []string
-	Terms   []rdf.Term
-	Lineage api.Lineage
-}
-
-// TraceRow returns the row that has a key, with the page of its sources that r.Why asks for. Of several
-// such rows it prefers the one with the given number, since rows may come in another order than before.
-func (s *Service) TraceRow(ctx context.Context, r Request, number int, key string) (traced TracedRow, err error) {
-	e, err := s.Prepare(r)
+	if err != nil || number < 0 || number >= r.Len() {
+		return nil, found, cmp.Or(err, api.Errorf(http.StatusNotFound, "the answer has no row %d", number+1))
+	}
+	row = cells[:len(r.Vars)]
+	request := r.request
+	request.Why, request.Hints = &page, false
+	e, err := s.Prepare(request)
 	if err != nil {
-		return traced, err
+		return nil, found, err
 	}
-	err = e.run(ctx, func(ctx context.Context, result *sparql.Result) error {
-		vars, rows := lineage.Table(result)
+	err = s.Limit(ctx, request.Limits, func(ctx context.Context) (err error) {
 		var sources []rdf.Quad
-		seen, found := 0, false
-		for row, err := range rows {
-			if err != nil {
+		for q := range slices.Chunk(cells[len(row):], 4) {
+			sources = append(sources, rdf.Quad{Subject: q[0], Predicate: q[1], Object: q[2], Graph: q[3]})
+		}
+		if !r.traced {
+			if sources, err = e.findSources(ctx, r, number, row); err != nil {
 				return err
 			}
-			seen++
-			if (!found || seen == number) && RowKey(row) == key {
-				found, traced, sources = true, TracedRow{Vars: vars, Terms: cloneRow(row)}, nil
-				for _, q := range result.Sources() {
-					sources = append(sources, q.Clone())
-				}
-			}
-			if found && seen >= number {
-				break
-			}
 		}
-		if !found {
-			return api.Errorf(http.StatusNotFound, "the query no longer gives that row: one that uses NOW, RAND or SERVICE, or a relative time, can differ from run to run")
-		}
-		traced.Lineage, err = e.tracer().Trace(ctx, sources)
+		found, err = e.tracer().Trace(ctx, sources)
 		return err
 	})
-	return traced, err
+	return row, found, err
+}
+
+// findSources runs the query again, with lineage, until it gives a result's row. That run may have another order, so if
+// the row is not within its LIMIT, it runs without. Of equal rows, the second gets the sources of the second, and so on.
+func (e *Evaluation) findSources(ctx context.Context, r *Result, number int64, row []rdf.Term) (sources []rdf.Quad, err error) {
+	isRow := func(other []rdf.Term) bool { return slices.EqualFunc(other, row, rdf.Term.Equal) }
+	earlier := 0
+	for other, err := range r.Rows(0, number) {
+		if err != nil {
+			return nil, err
+		}
+		if isRow(other) {
+			earlier++
+		}
+	}
+	queries := []*sparql.Query{e.Query}
+	if _, sliced := e.Query.Page(); sliced {
+		queries = append(queries, e.Query.WithLimit(sparql.NoLimit))
+	}
+	for _, query := range queries {
+		met := 0
+		err := e.start(ctx, query, e.options(ctx), func(_ context.Context, result *sparql.Result) error {
+			_, rows := lineage.Table(result)
+			for other, err := range rows {
+				if err != nil {
+					return err
+				}
+				if isRow(other) {
+					met, sources = met+1, nil
+					for _, q := range result.Sources() {
+						sources = append(sources, q.Clone())
+					}
+				}
+				if met > earlier {
+					break
+				}
+			}
+			return nil
+		})
+		if err != nil || met > 0 {
+			return sources, err
+		}
+	}
+	return nil, api.Errorf(http.StatusNotFound, "the row cannot be traced: %s", e.whyRowsDiffer())
+}
+
+// whyRowsDiffer says why a second run of the query lacked a row of the first.
+func (e *Evaluation) whyRowsDiffer() string {
+	switch {
+	case !e.Repeatable || e.Query.DependsOnPlan():
+		return "this query's rows differ from run to run, and their sources were too many to keep. Narrow it, and run it again"
+	case e.request.At.Source != "":
+		return "the source's documents have changed since the query ran. Run it again"
+	}
+	return "a second run of the query did not give it"
 }

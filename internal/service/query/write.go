@@ -46,7 +46,10 @@ func (e *Evaluation) try(ctx context.Context, answer *shortAnswer, format result
 }
 
 func (e *Evaluation) write(ctx context.Context, options sparql.Options, w io.Writer, format results.Format) error {
-	return e.start(ctx, options, func(ctx context.Context, result *sparql.Result) error {
+	if page, ok := e.page(); ok {
+		return e.writePage(ctx, options, w, page, format)
+	}
+	return e.start(ctx, e.Query, options, func(ctx context.Context, result *sparql.Result) error {
 		switch {
 		case e.request.Explain:
 			if err := results.Write(io.Discard, result, format); err != nil {

@@ -36,6 +36,8 @@ type Edit struct {
 // Unchanged is the Change of a source that was as it should be.
 const Unchanged = "unchanged"
 
+const created = "created"
+
 var errDryRun = errors.New("a dry run")
 
 // Apply makes the sources match a file, wholly or not at all. Those that came from a file
@@ -95,15 +97,46 @@ func pauseOthers(ctx context.Context, tx *catalog.Tx, named map[string]bool) (ed
 }
 
 // Put adds or edits one source. A header whose value is the one that reports show keeps the value that it has.
-func (s *Service) Put(ctx context.Context, d Definition, access crawl.Access) (edit Edit, err error) {
+func (s *Service) Put(ctx context.Context, d Definition, access crawl.Access) (Edit, error) {
+	return s.save(ctx, d, access, true)
+}
+
+// Add is Put, but refuses a name that is taken.
+func (s *Service) Add(ctx context.Context, d Definition, access crawl.Access) (Edit, error) {
+	return s.save(ctx, d, access, false)
+}
+
+func (s *Service) save(ctx context.Context, d Definition, access crawl.Access, mayEdit bool) (edit Edit, err error) {
 	if err := d.normalize(ctx, access); err != nil {
 		return edit, invalidf("the source %q: %w", d.Name, err)
 	}
 	err = s.catalog.Update(ctx, func(tx *catalog.Tx) error {
 		edit, err = put(ctx, tx, &d, access, false)
+		if err == nil && !mayEdit && edit.Change != created {
+			return invalidf("there is a source named %s already: edit that one, or choose another name", d.Name)
+		}
 		return err
 	})
 	return edit, err
+}
+
+// A Saved is a source's definition without its secrets, and what Put would change beside it.
+type Saved struct {
+	Definition
+	Health Health
+	// FromFile is set while a file has it. HasGrants is set if it is allowed more than a source that comes through the API.
+	FromFile, HasGrants bool
+}
+
+// Saved returns a source as it may be edited and given to Put.
+func (s *Service) Saved(ctx context.Context, name string) (Saved, error) {
+	row, err := s.catalog.Sources.ByName(ctx, name)
+	if err != nil {
+		return Saved{}, err
+	}
+	d, err := definitionOf(&row)
+	crawler.HideSecrets(&d.Spec)
+	return Saved{d, healthOf(&row), row.FromFile, row.Access != string(encode(crawl.Access{}))}, err
 }
 
 // put saves a definition. A source that was paused or retired stays so, unless it is edited or comes back into the file.
@@ -112,7 +145,7 @@ func put(ctx context.Context, tx *catalog.Tx, d *Definition, access crawl.Access
 	if errors.Is(err, catalog.ErrNotFound) {
 		row = sourcedb.Source{Name: d.Name, Definition: string(encode(d)), Access: string(encode(access)), FromFile: fromFile, Health: string(NeverRun), Edited: time.Now()}
 		activate(&row, d)
-		return Edit{Name: d.Name, Change: "created"}, tx.Sources.Save(&row)
+		return Edit{Name: d.Name, Change: created}, tx.Sources.Save(&row)
 	}
 	if err != nil {
 		return Edit{}, err

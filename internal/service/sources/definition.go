@@ -42,6 +42,11 @@ type Definition struct {
 	crawl.Spec
 }
 
+// DefaultDefinition returns a Definition with every default, and no name or seeds.
+func DefaultDefinition() Definition {
+	return Definition{MaxRemoved: Limit{Share: defaultShare}, Prune: true, Spec: crawl.DefaultSpec()}
+}
+
 // fieldsOf returns a struct's fields by their names in JSON, with those of the structs that it embeds.
 func fieldsOf(t reflect.Type) map[string]reflect.StructField {
 	fields := map[string]reflect.StructField{}
@@ -61,7 +66,7 @@ func (d *Definition) UnmarshalJSON(text []byte) error {
 	if err := json.Unmarshal(text, &values); err != nil {
 		return err
 	}
-	*d = Definition{MaxRemoved: Limit{Share: defaultShare}, Prune: true, Spec: crawl.DefaultSpec()}
+	*d = DefaultDefinition()
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		field, known := definitionFields[key]
 		if !known {
@@ -118,7 +123,7 @@ func (d *Definition) normalize(ctx context.Context, access crawl.Access) (err er
 		}
 	}
 	if len(d.Shapes) > 0 {
-		if _, err := compileShapes(ctx, d.Shapes); err != nil {
+		if _, err := CompileShapes(ctx, d.Shapes); err != nil {
 			return keyError{"shapes", err}
 		}
 	}

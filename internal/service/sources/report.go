@@ -12,6 +12,7 @@ import (
 	"github.com/lodestone/lodestone/crawl"
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
+	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
 	"github.com/lodestone/lodestone/internal/archive/catalog/sourcedb"
 	"github.com/lodestone/lodestone/internal/archive/recipe"
 	"github.com/lodestone/lodestone/internal/base/units"
@@ -91,6 +92,8 @@ type Report struct {
 	Constraints []api.ConstraintSummary `json:"constraints,omitempty"`
 	// Runs are the last ones, the latest first.
 	Runs []Run `json:"runs"`
+
+	source rowid.Source
 }
 
 // A Problem is something wrong with one URL.
@@ -103,13 +106,26 @@ type Problem struct {
 	Via string `json:"via,omitempty"`
 }
 
+// RejectedStatement is the Cause of a Problem that is not one of its run's Causes.
+const RejectedStatement = "rejected statement"
+
 // Report returns a source's report.
-func (s *Service) Report(ctx context.Context, name string) (r Report, err error) {
+func (s *Service) Report(ctx context.Context, name string) (Report, error) {
+	r, err := s.Outline(ctx, name)
+	if err == nil {
+		err = s.Complete(ctx, &r)
+	}
+	return r, err
+}
+
+// Outline returns a source's report without its Problems and Constraints, which take time to list.
+func (s *Service) Outline(ctx context.Context, name string) (r Report, err error) {
 	row, err := s.catalog.Sources.ByName(ctx, name)
 	if err != nil {
 		return r, err
 	}
 	var statusErr, definitionErr error
+	r.source, r.Problems = row.ID, []Problem{}
 	r.Status, statusErr = statusOf(&row)
 	r.Definition, definitionErr = definitionOf(&row)
 	crawler.HideSecrets(&r.Definition.Spec)
@@ -117,22 +133,45 @@ func (s *Service) Report(ctx context.Context, name string) (r Report, err error)
 	if err := cmp.Or(statusErr, definitionErr, err); err != nil {
 		return r, err
 	}
-	r.Runs, r.Problems = make([]Run, len(runs)), []Problem{}
-	for i, run := range runs {
-		if err := json.Unmarshal([]byte(run.Report), &r.Runs[i]); err != nil {
-			return r, err
-		}
+	for _, run := range runs {
 		if run.Job == row.LastRun {
 			r.Held, r.Gaps = run.Findings.Held, run.Findings.Gaps
 		}
 	}
+	r.Runs, err = readRuns(runs)
+	return r, err
+}
+
+// Complete adds to an Outline what it lacks.
+func (s *Service) Complete(ctx context.Context, r *Report) (err error) {
 	if len(r.Causes) > 0 || r.Rejected > 0 {
-		err = s.listProblems(ctx, &r)
+		err = s.listProblems(ctx, r)
 	}
 	if v := r.Validation; err == nil && v != nil && v.Violations+v.Others > 0 && len(r.Definition.Shapes) > 0 {
-		err = s.listViolations(ctx, row.ID, &r)
+		err = s.listViolations(ctx, r.source, r)
 	}
-	return r, err
+	return err
+}
+
+// Runs returns a source's last n runs, the latest first.
+func (s *Service) Runs(ctx context.Context, name string, n int) ([]Run, error) {
+	row, err := s.catalog.Sources.ByName(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := s.catalog.Sources.Runs(ctx, row.ID, n)
+	if err != nil {
+		return nil, err
+	}
+	return readRuns(rows)
+}
+
+func readRuns(rows []sourcedb.Run) (runs []Run, err error) {
+	runs = make([]Run, len(rows))
+	for i := 0; err == nil && i < len(rows); i++ {
+		err = json.Unmarshal([]byte(rows[i].Report), &runs[i])
+	}
+	return runs, err
 }
 
 func (s *Service) listProblems(ctx context.Context, r *Report) error {
@@ -174,10 +213,10 @@ func (s *Service) listRejections(ctx context.Context, tracer *lineage.Tracer, r 
 	problems = slices.DeleteFunc(problems, func(p capturedb.Problem) bool { return !p.Rejected() })
 	problems = problems[:min(len(problems), maxRejectionsPerURL)]
 	for _, p := range problems {
-		r.Problems = append(r.Problems, Problem{v.URL, "rejected statement", strings.TrimSpace(p.Member + " " + p.Position.String() + ": " + p.Reason), v.Via})
+		r.Problems = append(r.Problems, Problem{v.URL, RejectedStatement, strings.TrimSpace(p.Member + " " + p.Position.String() + ": " + p.Reason), v.Via})
 	}
 	if rest := v.Rejected - int64(len(problems)); rest > 0 {
-		r.Problems = append(r.Problems, Problem{v.URL, "rejected statement", "and " + units.Number(rest) + " more", v.Via})
+		r.Problems = append(r.Problems, Problem{v.URL, RejectedStatement, "and " + units.Number(rest) + " more", v.Via})
 	}
 	return err
 }

@@ -37,8 +37,8 @@ type Validation struct {
 	Failure string `json:"failure,omitempty"`
 }
 
-// compileShapes compiles the texts of some files of shapes.
-func compileShapes(ctx context.Context, texts []string) (*shacl.Shapes, error) {
+// CompileShapes compiles the texts of some files of shapes.
+func CompileShapes(ctx context.Context, texts []string) (*shacl.Shapes, error) {
 	quads, err := readShapes(ctx, texts)
 	if err != nil {
 		return nil, err
@@ -136,7 +136,7 @@ func (s *Service) validateDocuments(ctx context.Context, shapes, names []string,
 		return last, nil
 	}
 	var run validation.Run
-	run.Shapes, err = compileShapes(ctx, shapes)
+	run.Shapes, err = CompileShapes(ctx, shapes)
 	for i := 0; err == nil && i < len(versions); i++ {
 		err = run.Version(ctx, now, versions[i])
 	}
@@ -153,7 +153,7 @@ func (s *Service) listViolations(ctx context.Context, source rowid.Source, r *Re
 	ctx, cancel := context.WithTimeout(ctx, validationLimit)
 	defer cancel()
 	var run validation.Run
-	if run.Shapes, err = compileShapes(ctx, r.Definition.Shapes); err == nil {
+	if run.Shapes, err = CompileShapes(ctx, r.Definition.Shapes); err == nil {
 		err = run.Documents(ctx, s.archive.Store.Now(), names)
 	}
 	r.Constraints = run.Summary().Constraints

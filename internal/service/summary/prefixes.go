@@ -59,6 +59,22 @@ func (p Prefixes) Shorten(iri string) (name string, ok bool) {
 	return prefix + ":" + local, ok
 }
 
+// Expand returns the IRI that a prefixed name, or an IRI in angle brackets, stands for. It returns any other text as it is.
+func (p Prefixes) Expand(name string) string {
+	if iri, ok := strings.CutPrefix(name, "<"); ok {
+		return strings.TrimSuffix(iri, ">")
+	}
+	prefix, local, ok := strings.Cut(name, ":")
+	for _, known := range []Prefixes{p, common} {
+		for namespace, short := range known {
+			if ok && short == prefix {
+				return namespace + local
+			}
+		}
+	}
+	return name
+}
+
 // Declaration returns the PREFIX line that a query needs to use an IRI's short name, if it needs one.
 func (p Prefixes) Declaration(iri string) string {
 	namespace, _, ok := split(iri)

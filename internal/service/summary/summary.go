@@ -29,7 +29,9 @@ const QueryMemory = 256 << 20
 
 // A Summary says what the archive holds.
 type Summary struct {
-	Documents, Quads, Versions int64
+	Documents, Quads int64
+	// Versions counts the times that a document was new or different, and had data.
+	Versions int64
 	// HostCount counts the hosts that have documents; if MoreHosts is set, only the first that were met.
 	HostCount int64
 	MoreHosts bool
@@ -86,12 +88,22 @@ func Changes(history []rdfstore.StoredVersion) (changes []rdfstore.StoredVersion
 	return changes
 }
 
+// CountVersions counts the changes that are not retractions.
+func CountVersions(changes []rdfstore.StoredVersion) (n int64) {
+	for _, change := range changes {
+		if change.Quads > 0 {
+			n++
+		}
+	}
+	return n
+}
+
 // countDocuments also returns the times of the first change and of the last.
 func (s *Summary) countDocuments(ctx context.Context, snapshot *rdfstore.Snapshot) (first, last time.Time, err error) {
 	hosts := make(map[string]int64)
 	err = snapshot.Histories(ctx, func(history []rdfstore.StoredVersion) error {
-		s.Versions += int64(len(history))
 		changes := Changes(history)
+		s.Versions += CountVersions(changes)
 		if len(changes) == 0 {
 			return nil
 		}

@@ -27,7 +27,7 @@ func TestSummaryFollowsEventTime(t *testing.T) {
 	name, _ := s.Prefixes.Shorten(s.Classes[0].Name)
 	got := []any{s.Documents, s.Quads, s.Versions, s.Hosts, s.Predicates, name, s.Growth}
 	want := []any{
-		int64(1), int64(1), int64(5), []Count{{"a.test", 1}}, []Count{{rdf.NS + "type", 1}}, "rocks:Basalt",
+		int64(1), int64(1), int64(3), []Count{{"a.test", 1}}, []Count{{rdf.NS + "type", 1}}, "rocks:Basalt",
 		[]Size{{day(1), 2}, {day(2), 3}, {day(3), 2}, {day(4), 1}},
 	}
 	if !reflect.DeepEqual(got, want) {

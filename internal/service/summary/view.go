@@ -1,5 +1,5 @@
 // Package summary keeps what is too costly to compute for each page: the totals
-// of the archive. They are counted again in the background,
+// of the archive, and its vocabularies. They are counted again in the background,
 // when they are asked for and the archive has changed.
 package summary
 
@@ -23,14 +23,14 @@ const (
 
 // Views are the views of one store. Nothing is built until one is asked for.
 type Views struct {
-	Summary *View[Summary]
+	Summary      *View[Summary]
+	Vocabularies *View[[]Vocabulary]
 }
 
 // New returns the views of a store.
 func New(store *rdfstore.Store) *Views {
-	return &Views{
-		Summary: NewView(store, summarize, func(at rdfstore.Epoch, _ time.Time) bool { return at == store.Now().Epoch() }),
-	}
+	isCurrent := func(at rdfstore.Epoch, _ time.Time) bool { return at == store.Now().Epoch() }
+	return &Views{Summary: NewView(store, summarize, isCurrent), Vocabularies: NewView(store, findVocabularies, isCurrent)}
 }
 
 // Freshness says how a view's value relates to the present.

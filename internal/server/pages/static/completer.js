@@ -10,6 +10,8 @@ export class Completer {
   #suggestions = [];
   #start = 0;
   #chosen = 0;
+  /** Whether the list was asked for or moved in. Until then, Enter still begins a new line. */
+  #engaged = false;
   #list = element("ul", "completions");
   #editor;
 
@@ -68,10 +70,12 @@ export class Completer {
     this.#list.style.setProperty("--caret", `${left}px`);
     this.#list.style.top = `${bottom + 4}px`;
     this.#choose(0);
+    this.#engaged = asked;
   }
 
   /** @param {number} index */
   #choose(index) {
+    this.#engaged = true;
     this.#chosen = (index + this.#suggestions.length) % this.#suggestions.length;
     [...this.#list.children].forEach((option, i) => (option.ariaSelected = String(i === this.#chosen)));
     this.#editor.area.setAttribute("aria-activedescendant", `completion-${this.#chosen}`);
@@ -96,7 +100,7 @@ export class Completer {
     else if (this.#list.hidden || isComposing) return false;
     else if (key === "ArrowDown") this.#choose(this.#chosen + 1);
     else if (key === "ArrowUp") this.#choose(this.#chosen - 1);
-    else if (key === "Tab" || (key === "Enter" && !ctrlKey && !metaKey)) this.#accept(this.#chosen);
+    else if (key === "Tab" || (key === "Enter" && this.#engaged && !ctrlKey && !metaKey)) this.#accept(this.#chosen);
     else {
       if (["Escape", "Enter", "ArrowLeft", "ArrowRight", "Home", "End"].includes(key)) this.close();
       return false;

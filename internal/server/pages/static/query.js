@@ -18,6 +18,8 @@ const completer = new Completer(editor);
 
 let running = new AbortController();
 let checking = 0;
+/** The fields of the form when it last ran. */
+let asked = String(fieldsOf(form));
 
 /**
  * Posts a form, in place of any request under way, and fills a part of this page from the reply.
@@ -34,7 +36,7 @@ async function fill(part, path, params) {
   if (signal.aborted) return false;
   const newer = page?.getElementById(part.id);
   const failure = page?.getElementById("failure")?.textContent ?? "The server did not answer.";
-  part.replaceChildren(...(newer?.childNodes ?? [element("p", "notice bad sentence", failure)]));
+  part.replaceChildren(...(newer?.childNodes ?? [element("p", "notice bad", failure)]));
   part.ariaBusy = "false";
   return true;
 }
@@ -62,6 +64,13 @@ async function run(params) {
   showFault(null);
   editor.mark(Number(fault?.line ?? 0), Number(fault?.column ?? 0));
   if (!fault) remember(params.get("query") ?? "");
+  pinAddress();
+}
+
+/** Has the address name the very answer that is shown, and its page. */
+function pinAddress() {
+  const same = document.getElementById("same");
+  if (same instanceof HTMLFormElement) history.replaceState(null, "", `?${fieldsOf(same)}${location.hash}`);
 }
 
 /**
@@ -86,6 +95,7 @@ document.addEventListener("submit", async (event) => {
     await fill(lineage, "/query/why", params);
     return;
   }
+  if (source === form) asked = String(params);
   if (location.search !== `?${params}`) history.pushState(null, "", `?${params}`);
   await run(params);
   if (source === form) {
@@ -121,7 +131,10 @@ addEventListener("popstate", () => {
   const params = new URLSearchParams(location.search);
   editor.set(params.get("query") ?? editor.area.defaultValue);
   asOf.value = params.get("as-of") ?? "";
+  const source = form.elements.namedItem("source");
+  if (source instanceof HTMLSelectElement) source.value = params.get("source") ?? "";
   placeSlider();
+  asked = String(fieldsOf(form));
   if (params.has("query")) run(params);
   else result.replaceChildren();
 });
@@ -135,13 +148,17 @@ dialog.addEventListener("close", () => running.abort());
 
 share.hidden = false;
 share.addEventListener("click", async () => {
-  const link = new URL(`/query?${fieldsOf(form)}`, location.href).href;
+  // Once the form has been edited, the link is to what it asks now, and not to the answer below it.
+  const same = document.getElementById("same");
+  const isAnswered = same instanceof HTMLFormElement && String(fieldsOf(form)) === asked;
+  const link = new URL(`/query?${fieldsOf(isAnswered ? same : form)}`, location.href).href;
   try {
     await navigator.clipboard.writeText(link);
-    hint.replaceChildren("The link is on the clipboard.");
+    hint.replaceChildren(`The link to this ${isAnswered ? "answer" : "query"} is on the clipboard.`);
   } catch {
     prompt("The link to this query:", link);
   }
 });
 
 if (document.getElementById("fault")) check();
+pinAddress();

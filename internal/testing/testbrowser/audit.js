@@ -5,6 +5,9 @@
   for (const e of document.querySelectorAll("input:not([type=hidden]), select, textarea, button, a")) {
     if (!e.labels?.length && !e.ariaLabel && !(e.matches("a, button") && e.textContent.trim())) faults.add(`no name: ${e.outerHTML}`);
   }
+  for (const e of document.querySelectorAll("td")) {
+    if (getComputedStyle(e).overflowWrap === "anywhere" && e.offsetWidth > 0 && e.offsetWidth < 130) faults.add(`words break in a narrow cell: ${e.textContent}`);
+  }
 
   const pixel = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
   const luminance = (layers) => {
