@@ -3,10 +3,8 @@ package sources
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -16,7 +14,6 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/recipe"
 	"github.com/lodestone/lodestone/internal/base/units"
 	"github.com/lodestone/lodestone/internal/service/validation"
-	"github.com/lodestone/lodestone/internal/store/snapshot"
 	"github.com/lodestone/lodestone/rdf"
 	"github.com/lodestone/lodestone/shacl"
 )
@@ -31,8 +28,8 @@ type Validation struct {
 	Invalid    int64 `json:"invalid"`
 	Violations int64 `json:"violations"`
 	Others     int64 `json:"others"`
-	// Inputs is a digest of the shapes and of the documents' contents. While it stays the same, nothing is validated again.
-	Inputs string `json:"inputs,omitempty"`
+	// Checked counts the documents that this run validated. The others, and the shapes, were as before.
+	Checked int64 `json:"checked"`
 	// Failure says why the validation did not finish.
 	Failure string `json:"failure,omitempty"`
 }
@@ -90,9 +87,8 @@ func (s *Service) validate(ctx context.Context, source rowid.Source, r *Run) err
 	if err != nil {
 		return err
 	}
-	d, definitionErr := definitionOf(&row)
-	last, statusErr := statusOf(&row)
-	if err := cmp.Or(definitionErr, statusErr); err != nil || len(d.Shapes) == 0 {
+	d, err := definitionOf(&row)
+	if err != nil || len(d.Shapes) == 0 {
 		return err
 	}
 	names, err := s.catalog.Sources.Documents(ctx, source, time.Time{})
@@ -104,7 +100,7 @@ func (s *Service) validate(ctx context.Context, source rowid.Source, r *Run) err
 	}
 	limited, cancel := context.WithTimeoutCause(ctx, validationLimit, fmt.Errorf("it took more than %s", validationLimit))
 	defer cancel()
-	if r.Validation, err = s.validateDocuments(limited, d.Shapes, names, last.Validation); err != nil {
+	if r.Validation, err = s.validateChanged(limited, source, d.Shapes, names); err != nil {
 		r.Validation = &Validation{Failure: err.Error()}
 	}
 	var fault string
@@ -120,33 +116,12 @@ func (s *Service) validate(ctx context.Context, source rowid.Source, r *Run) err
 	return ctx.Err()
 }
 
-func (s *Service) validateDocuments(ctx context.Context, shapes, names []string, last *Validation) (*Validation, error) {
-	now, inputs := s.archive.Store.Now(), sha256.New()
-	slices.Sort(names)
-	versions, err := snapshot.CurrentVersions(ctx, now, names)
-	if err != nil {
-		return nil, err
-	}
-	fmt.Fprintf(inputs, "%q", shapes)
-	for _, version := range versions {
-		fmt.Fprintln(inputs, version.Document, version.Digest)
-	}
-	digest := fmt.Sprintf("%x", inputs.Sum(nil))
-	if last != nil && last.Inputs == digest {
-		return last, nil
-	}
-	var run validation.Run
-	run.Shapes, err = CompileShapes(ctx, shapes)
-	for i := 0; err == nil && i < len(versions); i++ {
-		err = run.Version(ctx, now, versions[i])
-	}
-	summary := run.Summary()
-	return &Validation{Invalid: summary.Invalid, Violations: summary.Violations, Others: summary.Others, Inputs: digest}, err
-}
-
 // listViolations adds to a report what the source's shapes find in its documents now, by constraint.
 func (s *Service) listViolations(ctx context.Context, source rowid.Source, r *Report) error {
 	names, err := s.catalog.Sources.Documents(ctx, source, time.Time{})
+	if err == nil && len(names) > 0 {
+		names, err = s.withFindings(ctx, source, r.Definition.Shapes, names)
+	}
 	if err != nil || len(names) == 0 {
 		return err
 	}

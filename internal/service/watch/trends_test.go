@@ -132,14 +132,14 @@ func TestCountsOutlastAProcessButNotAForget(t *testing.T) {
 
 	_, err := upkeep.Forget(t.Context(), f.Archive, upkeep.Request{Selection: weburl.Selection{Hosts: []string{"b.test"}}})
 	check(t, err)
-	if left, err := derived.Load(t.Context(), "trends-12"); left != nil || err != nil {
+	if left, err := derived.Load(t.Context(), "trends-1-12"); left != nil || err != nil {
 		t.Errorf("a forget left %d bytes of counts: %v", len(left), err)
 	}
 	expect(running, 3, "a.test+6-0 ")
 
-	saved, err := derived.Load(t.Context(), "trends-12")
+	saved, err := derived.Load(t.Context(), "trends-1-12")
 	check(t, err)
 	saved[len(saved)/2] ^= 1
-	check(t, derived.Save(t.Context(), "trends-12", saved))
+	check(t, derived.Save(t.Context(), "trends-1-12", saved))
 	expect(trend.NewCounter(time.Hour), 5, "a.test+6-0 ")
 }

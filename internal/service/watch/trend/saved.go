@@ -1,13 +1,8 @@
 package trend
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
-	"encoding/gob"
-	"errors"
 	"fmt"
-	"io"
 	"math/bits"
 	"time"
 
@@ -15,12 +10,8 @@ import (
 	"github.com/lodestone/lodestone/rdfstore"
 )
 
-// savedFormat is the version of savedCounts.
-const savedFormat = 1
-
-// savedCounts is a Counter as derived data: gob, in gzip for the sake of its checksum.
+// savedCounts is a Counter as derived data.
 type savedCounts struct {
-	Format  int
 	Store   string
 	Window  time.Duration
 	Erasure erasure
@@ -54,8 +45,8 @@ func (c *Counter) Refresh(ctx context.Context, a *archive.Archive) (*rdfstore.Sn
 	if erased != c.erasure {
 		*c = Counter{Window: c.Window, erasure: erased}
 	}
-	if a.Derived != nil && c.epoch == (rdfstore.Epoch{}) {
-		_ = c.load(ctx, a) // what cannot be loaded is counted again
+	if c.epoch == (rdfstore.Epoch{}) {
+		c.load(ctx, a)
 	}
 	now := a.Store.Now()
 	if err := c.Update(ctx, now); err != nil {
@@ -63,35 +54,20 @@ func (c *Counter) Refresh(ctx context.Context, a *archive.Archive) (*rdfstore.Sn
 	}
 	if a.Derived != nil && c.unsaved > 0 && c.unsaved >= int64(c.cells) && erased.Begun == erased.Ended {
 		c.unsaved = 0
-		_ = c.save(ctx, a) // the folder may be read-only
+		return now, c.save(ctx, a)
 	}
 	return now, nil
 }
 
 // savedName is shared by windows within a factor of two, so that any number of sizes takes few files.
 func (c *Counter) savedName() string {
-	return fmt.Sprint("trends-", bits.Len64(uint64(c.Window/time.Second)))
+	return fmt.Sprint("trends-1-", bits.Len64(uint64(c.Window/time.Second)))
 }
 
-func (c *Counter) load(ctx context.Context, a *archive.Archive) error {
-	packed, err := a.Derived.Load(ctx, c.savedName())
-	if err != nil {
-		return err
-	}
-	unpacked, err := gzip.NewReader(bytes.NewReader(packed))
-	if err != nil {
-		return err
-	}
-	data, err := io.ReadAll(unpacked)
-	if err != nil {
-		return err
-	}
-	var saved savedCounts
-	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&saved); err != nil {
-		return err
-	}
-	if saved.Format != savedFormat || saved.Store != a.Store.ID() || saved.Window != c.Window || saved.Erasure != c.erasure {
-		return nil
+func (c *Counter) load(ctx context.Context, a *archive.Archive) {
+	saved := archive.LoadDerived[savedCounts](ctx, a, c.savedName())
+	if saved == nil || saved.Store != a.Store.ID() || saved.Window != c.Window || saved.Erasure != c.erasure {
+		return
 	}
 	c.epoch, c.latest, c.cells, c.counts = saved.Epoch, saved.Latest, 0, map[Subject]map[windowIndex]changeCount{}
 	for subject, cells := range saved.Cells {
@@ -100,24 +76,16 @@ func (c *Counter) load(ctx context.Context, a *archive.Archive) error {
 			c.counts[subject][windowIndex(cell[0])] = changeCount{cell[1], cell[2]}
 		}
 	}
-	return nil
 }
 
 func (c *Counter) save(ctx context.Context, a *archive.Archive) error {
-	saved := savedCounts{savedFormat, a.Store.ID(), c.Window, c.erasure, c.epoch, c.latest, map[Subject][][3]int64{}}
+	saved := savedCounts{a.Store.ID(), c.Window, c.erasure, c.epoch, c.latest, map[Subject][][3]int64{}}
 	for subject, counts := range c.counts {
 		for at, count := range counts {
 			saved.Cells[subject] = append(saved.Cells[subject], [3]int64{int64(at), count.added, count.removed})
 		}
 	}
-	var data bytes.Buffer
-	packer := gzip.NewWriter(&data)
-	if err := errors.Join(gob.NewEncoder(packer).Encode(saved), packer.Close()); err != nil {
-		return err
-	}
-	if err := a.Derived.Save(ctx, c.savedName(), data.Bytes()); err != nil {
-		return err
-	}
+	archive.SaveDerived(ctx, a, c.savedName(), &saved)
 	if erased, err := lastErasure(ctx, a); err != nil || erased != c.erasure { // a forget may have cleared up just before
 		return a.Derived.Clear(context.WithoutCancel(ctx))
 	}
