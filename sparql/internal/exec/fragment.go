@@ -62,7 +62,10 @@ func (p *preparedFragment) prepare(rows int) error {
 	options := plan.Options{Catalog: p.store, Dataset: p.dataset != nil, Why: p.Why, NoRanges: p.NoRanges, Calls: &p.calls}
 	planner := plan.New(make(algebra.Names, len(p.Names)), options)
 	p.tag, p.expected = planner.Names.Add(""), rows
-	columns := append(slices.Clone(p.Outputs), p.tag)
+	columns := slices.Clone(p.Outputs)
+	if len(p.Inputs) > 0 {
+		columns = append(columns, p.tag)
+	}
 	repeats := p.Set && !p.Why && !(algebra.Scopes{}).Of(p.Node).Possible.Within(algebra.SetOf(columns...).With(p.Inputs...))
 	steps, err := planner.Plan(p.Node, plan.Input{Vars: p.Inputs, Rows: rows}, plan.Output{Vars: columns, IgnoreDuplicates: p.Set, Weight: p.Weight, Streamed: !repeats})
 	if err != nil {

@@ -9,9 +9,10 @@ import (
 // InlineFunction returns a shortcut for a call with one or two arguments, or nil if there is none. The shortcut
 // gives the id of what the function would, or None if it cannot tell from the ids. A lone argument is passed twice.
 func InlineFunction(name string, args int) func(x, y index.ID) index.ID {
-	if args == 1 {
+	switch args {
+	case 1:
 		return inlineUnary[name]
-	} else if args == 2 {
+	case 2:
 		return inlineBinary[name]
 	}
 	return nil
