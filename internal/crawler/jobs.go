@@ -63,11 +63,12 @@ func (js *Jobs) submit(ctx context.Context, spec Spec, more iter.Seq2[string, er
 	err = js.catalog.Update(ctx, func(tx *catalog.Tx) error {
 		job, err = tx.Frontier.UnfinishedJob(ctx, key)
 		resumed = err == nil
-		if errors.Is(err, catalog.ErrNotFound) {
+		switch {
+		case errors.Is(err, catalog.ErrNotFound):
 			job = frontierdb.Job{Key: key, Series: series, State: frontierdb.JobQueued, Created: time.Now()}
-		} else if err != nil {
+		case err != nil:
 			return err
-		} else if !mayResume && job.Round > 0 {
+		case !mayResume && job.Round > 0:
 			return &UnfinishedError{job.ID, job.State}
 		}
 		if spec.Recipe != "" {

@@ -162,7 +162,8 @@ func TestAClientPagesSteadilyAtAnEpoch(t *testing.T) {
 			limit := []int{900, 1100, 2000}[page]
 			_, text := s.do("POST", "/sparql", form("format", "csv", "epoch", epoch, "query", fmt.Sprintf("%s LIMIT %d OFFSET %d", query, limit, []int{0, 900, 2000}[page])), "Accept-Encoding", "identity")
 			for _, row := range csvRows(text) {
-				seen[i][row[:strings.Index(row, ",")]]++
+				first, _, _ := strings.Cut(row, ",")
+				seen[i][first]++
 			}
 		}
 		s.put(fmt.Sprint("http://b.test/", page), tiltPlans([]string{"title", "name", "in"}[page]))

@@ -113,7 +113,7 @@ type web struct {
 func newWeb(t *testing.T) *web {
 	w := new(web)
 	w.Server = httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
-		page, _ := w.pages.LoadOrStore(r.URL.String(), http.HandlerFunc(http.NotFound))
+		page, _ := w.pages.LoadOrStore(r.URL.String(), http.NotFoundHandler())
 		page.(http.HandlerFunc)(out, r)
 	}))
 	t.Cleanup(w.Close)

@@ -29,7 +29,7 @@ func TestJobsThatAreSteeredFromElsewhere(t *testing.T) {
 	t.Parallel()
 	web := newWeb(t)
 	credentials := make(chan string, 10)
-	web.handle("http://a.test/private", func(w http.ResponseWriter, r *http.Request) {
+	web.handle("http://a.test/private", func(_ http.ResponseWriter, r *http.Request) {
 		credentials <- r.Header.Get("Authorization")
 		select {
 		case <-time.After(time.Minute):

@@ -56,7 +56,7 @@ func (s *Site) showSourceForm(w http.ResponseWriter, r *http.Request) error {
 			form.Credentials += host + " " + name + ": " + d.Headers[host][name] + "\n"
 		}
 	}
-	form.Shapes = append(d.Shapes, "")
+	form.Shapes = append(slices.Clip(d.Shapes), "") // with an empty field for one more
 	return render(w, http.StatusOK, "sourceform", form)
 }
 
