@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/lodestone/lodestone/internal/cli/demo"
 )
 
 var keepRelease = flag.String("keep-release", "", "write a new sample of the stored formats to testdata/released, under this name")
@@ -27,6 +29,9 @@ var questions = []string{
 	"capture 1",
 	"watch tail names --exit",
 	"forget --list",
+	"export --source observatory",
+	"export --source retired",
+	"search --json ada",
 }
 
 // Each sample holds an archive as a crash left it, a backup, and what they answered then.
@@ -60,6 +65,19 @@ func TestReleasedArchivesOpenWhole(t *testing.T) {
 	}
 }
 
+// runSources harvests the demo's web as two sources, and retires one.
+func runSources(t *testing.T, data string) {
+	web, err := demo.Start()
+	check(t, err)
+	defer web.Close()
+	file := filepath.Join(t.TempDir(), "sources.yaml")
+	check(t, os.WriteFile(file, []byte(`defaults: {delay: 0s, scope: any, seeds: [http://observatory.test/]}
+sources: [{name: observatory, depth: 1}, {name: retired, depth: 2}]`), 0o600))
+	for _, args := range [][]string{{"apply", file}, {"run", "--proxy", web.Proxy}, {"retire", "retired"}, {"pause", "observatory"}} {
+		run(t, append([]string{"source", "--data", data}, args...)...)
+	}
+}
+
 func makeSample(t *testing.T, name string) {
 	dir := t.TempDir()
 	data := filepath.Join(dir, "crashed")
@@ -76,7 +94,10 @@ func makeSample(t *testing.T, name string) {
 	lodestone("watch", "add", "--name", "names", "SELECT ?name { ?s foaf:name ?name }")
 	load("http://people.test/ada", "2026-01-02", fmt.Sprintf(ada, "Ada L."))
 	load("urn:gone", "2026-01-02", "<urn:a> <urn:b> <urn:c> .")
-	crawlDemo(t, data, 2)
+	crawlDemo(t, data, 4)
+	runSources(t, data)
+	lodestone("expire", "--older-than", "1ms")
+	lodestone("search", "ada") // which builds the index of words
 	lodestone("forget", "urn:gone", "--reason", "a sample")
 	lodestone("backup", filepath.Join(dir, "backup"))
 
