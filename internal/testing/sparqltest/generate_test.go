@@ -1,6 +1,7 @@
 package sparqltest
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -258,12 +259,13 @@ func (g *generator) subquery(inner pattern) pattern {
 			return rows
 		}
 		first, last := names[0][1:], names[len(names)-1][1:]
-		slices.SortFunc(rows, func(a, b Row) int {
-			if a[first] != b[first] {
-				return order(b[first], a[first])
+		compare := func(a, b Row) int { return cmp.Or(order(b[first], a[first]), order(a[last], b[last])) }
+		slices.SortFunc(rows, compare)
+		if 0 < limit && limit < len(rows) && compare(rows[limit-1], rows[limit]) == 0 {
+			if cut := rows[limit]; slices.ContainsFunc(rows, func(r Row) bool { return compare(r, cut) == 0 && !maps.Equal(r, cut) }) {
+				panic(undecided{})
 			}
-			return order(a[last], b[last])
-		})
+		}
 		return rows[:min(limit, len(rows))]
 	}}
 }
@@ -291,7 +293,7 @@ func (g *generator) group(inner pattern) pattern {
 					terms = append(terms, row[arg[1:]])
 				}
 			}
-			slices.SortFunc(terms, order)
+			slices.SortFunc(terms, func(a, b string) int { return cmp.Or(order(a, b), strings.Compare(a, b)) })
 			if strings.Contains(function, "DISTINCT") {
 				terms = slices.Compact(terms)
 			}

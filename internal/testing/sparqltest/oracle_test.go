@@ -186,7 +186,10 @@ func compare(op, a, b string) string {
 	return truths[map[string]bool{"=": sign == 0, "!=": sign != 0, "<": sign < 0, ">=": sign >= 0}[op]]
 }
 
-// order sorts unbound, IRIs, numbers, booleans and strings, and then by spelling.
+// undecided is the panic of a query that has several right answers, since its LIMIT cuts between 03 and 3.0.
+type undecided struct{}
+
+// order sorts unbound, IRIs, numbers, booleans and strings. Numbers of equal value tie.
 func order(a, b string) int {
 	rank := func(term string) int {
 		return slices.Index([]bool{term == "", strings.HasPrefix(term, "<"), number(term) != nil, !isString(term), true}, true)
@@ -194,7 +197,7 @@ func order(a, b string) int {
 	if rank(a) != rank(b) {
 		return rank(a) - rank(b)
 	}
-	if x, y := number(a), number(b); x != nil && x.Cmp(y) != 0 {
+	if x, y := number(a), number(b); x != nil {
 		return x.Cmp(y)
 	}
 	return strings.Compare(strings.TrimSuffix(a, ">"), strings.TrimSuffix(b, ">"))

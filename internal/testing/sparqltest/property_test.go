@@ -135,9 +135,13 @@ func union(named map[string][]triple, graphs ...string) (triples []triple) {
 // solve returns the obvious evaluator's rows, sorted, or skips a case that would take it too long.
 func solve(t *rapid.T, p pattern, w world) (lines []string) {
 	defer func() {
-		if r := recover(); r == (tooSlow{}) {
+		switch r := recover(); r {
+		case nil:
+		case tooSlow{}:
 			t.Skip("too slow")
-		} else if r != nil {
+		case undecided{}:
+			t.Skip("several answers are right")
+		default:
 			panic(r)
 		}
 	}()
