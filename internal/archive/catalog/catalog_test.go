@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -50,7 +52,7 @@ func TestSQLite(t *testing.T) {
 
 // suite holds the tests that every database must pass.
 func suite(t *testing.T, empty func(*testing.T) *Catalog) {
-	for name, test := range map[string]func(*fixture){"frontier": testFrontier, "leases": testLeases, "captures": testCaptures, "listings": testListings} {
+	for name, test := range map[string]func(*fixture){"frontier": testFrontier, "leases": testLeases, "captures": testCaptures, "listings": testListings, "lookups": testLookups} {
 		t.Run(name, func(t *testing.T) { test(newFixture(t, empty(t))) })
 	}
 	t.Run("sharing", func(t *testing.T) { testSharing(t, empty(t)) })
@@ -107,6 +109,27 @@ func (f *fixture) head() (letters string) {
 
 func (f *fixture) outcomes() map[outcome.Outcome]int64 {
 	return must(f.Frontier.Tally(f.t.Context(), frontierdb.Queue{Job: f.job.ID})).Outcomes
+}
+
+// On Postgres these lookups share round trips, and each must still get its own row.
+func testLookups(f *fixture) {
+	captures := make([]*capturedb.Capture, 100)
+	for i := range captures {
+		captures[i] = &capturedb.Capture{Kind: capturedb.Fetched, Document: fmt.Sprint("urn:", i), Time: f.now, Digest: []byte{byte(i)}}
+	}
+	f.update(func(tx *Tx) error { return tx.Captures.AddCaptures(captures, f.now) })
+	var lookups sync.WaitGroup
+	for _, want := range slices.Concat(captures, captures) {
+		lookups.Go(func() {
+			if got, err := f.Captures.Capture(f.t.Context(), want.ID); err != nil || got.Document != want.Document || got.Digest[0] != want.Digest[0] {
+				f.t.Errorf("capture %d is %+v: %v", want.ID, got, err)
+			}
+			if _, err := f.Captures.Capture(f.t.Context(), -want.ID); !errors.Is(err, ErrNotFound) {
+				f.t.Errorf("a capture that does not exist: %v", err)
+			}
+		})
+	}
+	lookups.Wait()
 }
 
 func testFrontier(f *fixture) {

@@ -33,14 +33,22 @@ type record struct {
 
 // storeRecords gives each record a row in the job's log and, if it has changed, a capture and a version.
 func (it *Item) storeRecords(all []listing.Record) error {
+	names := make([]string, len(all))
+	for i, r := range all {
+		names[i] = r.Name
+	}
+	known, err := it.proc.archive.Catalog.Captures.Documents(it.proc.ctx, names)
+	if err != nil {
+		return err
+	}
 	var records []*record
 	seen := map[string]bool{}
-	for _, r := range slices.Backward(all) { // the last word on a record counts
+	for i, r := range slices.Backward(all) { // the last word on a record counts
 		if seen[r.Name] {
 			continue
 		}
 		seen[r.Name] = true
-		kept, err := it.keepRecord(r)
+		kept, err := it.keepRecord(r, known[i])
 		if err != nil {
 			return err
 		}
@@ -77,13 +85,12 @@ func replyOf(c capturedb.Capture, body []byte) reply {
 }
 
 // keepRecord writes a record to WARC, unless it is as before. It returns nil for the deletion of one that we do not have.
-func (it *Item) keepRecord(r listing.Record) (*record, error) {
-	before, err := it.proc.archive.Catalog.Captures.Document(it.proc.ctx, r.Name)
-	if err != nil || r.Deleted && before.CurrentDigest == nil {
-		return nil, err
+func (it *Item) keepRecord(r listing.Record, before capturedb.Document) (kept *record, err error) {
+	if r.Deleted && before.CurrentDigest == nil {
+		return nil, nil
 	}
 	digest := sha256.Sum256(r.Body)
-	kept := &record{Record: r}
+	kept = &record{Record: r}
 	if before.Capture != 0 && bytes.Equal(digest[:], before.Digest) && it.options.Repeats(before, nil) {
 		return kept, nil
 	}

@@ -120,6 +120,8 @@ func (c *Capture) IsOf(document string) bool { return c.Document == sqldb.Clean(
 const selectCaptures = `SELECT id, kind, document, job, url, status, media_type, size, digest, warc_file, warc_offset,
 	original, note, event_time, ingested, expired_visits, body_expired FROM captures `
 
+var captureByID = sqldb.NewLookup("id", selectCaptures+`WHERE id = @id`, (*Capture).fields)
+
 func (c *Capture) fields() []any {
 	return []any{&c.ID, &c.Kind, &c.Document, &c.Job, &c.URL, &c.Status, &c.MediaType, &c.Size, (*[]byte)(&c.Digest),
 		&c.File, &c.Offset, &c.Original, &c.Note, sqldb.Time(&c.Time), sqldb.Time(&c.Ingested), &c.ExpiredVisits, &c.BodyExpired}
@@ -168,8 +170,7 @@ func (tx *Tx) insert(set *sqldb.Set, c *Capture) error {
 
 // Capture returns a capture by its id.
 func (r Reader) Capture(ctx context.Context, id int64) (Capture, error) {
-	var c Capture
-	err := r.db.One(ctx, selectCaptures+`WHERE id = ?`, []any{id}, c.fields()...)
+	c, err := captureByID.Find(ctx, r.db, id)
 	return c, sqldb.Named(err, fmt.Sprintf("capture %d", id))
 }
 

@@ -50,10 +50,30 @@ func (d *Document) Fields() []any {
 
 // Document returns what is known of a document, which may be nothing.
 func (r Reader) Document(ctx context.Context, name string) (Document, error) {
-	var d Document
-	host, hash := rowid.Key(name)
-	err := r.db.One(ctx, `SELECT `+DocumentColumns+` FROM documents d WHERE host = ? AND hash = ?`, []any{host, hash}, d.Fields()...)
+	d, err := documentByKey.Find(ctx, r.db, keyOf(name)...)
 	return d, sqldb.IgnoreNotFound(err)
+}
+
+// Documents is Document for several names.
+func (r Reader) Documents(ctx context.Context, names []string) ([]Document, error) {
+	keys, documents := make([][]any, len(names)), make([]Document, len(names))
+	for i, name := range names {
+		keys[i] = keyOf(name)
+	}
+	found, err := documentByKey.FindAll(ctx, r.db, keys)
+	for i, d := range found {
+		if d != nil {
+			documents[i] = *d
+		}
+	}
+	return documents, err
+}
+
+var documentByKey = sqldb.NewLookup("host, hash", `SELECT `+DocumentColumns+` FROM documents d WHERE host = @host AND hash = @hash`, (*Document).Fields)
+
+func keyOf(name string) []any {
+	host, hash := rowid.Key(name)
+	return []any{int64(host), hash}
 }
 
 type documentKey struct {

@@ -85,19 +85,28 @@ func (tx *Tx) SaveCommitTimes(results []*ParseResult) error {
 	return nil
 }
 
+// A resultRow is a ParseResult whose decisions are still JSON.
+type resultRow struct {
+	ParseResult
+	decisions []byte
+}
+
+var resultOfRun = sqldb.NewLookup("capture, run", `SELECT outcome, reason, syntax, content, quads, rejected, repaired, decisions, processed, committed, recipe
+	FROM readings WHERE capture = @capture AND run = @run`, func(r *resultRow) []any {
+	return []any{&r.Outcome, &r.Reason, &r.Syntax, &r.Content, &r.Quads, &r.Rejected, &r.Repaired, &r.decisions,
+		sqldb.Time(&r.Processed), sqldb.Time(&r.Committed), &r.Recipe}
+})
+
 // ParseResult returns what a run made of a capture. The first run is 0.
 func (r Reader) ParseResult(ctx context.Context, capture int64, run int) (ParseResult, error) {
-	rd := ParseResult{Capture: capture, Run: run}
-	var decisions []byte
-	err := r.db.One(ctx, `SELECT outcome, reason, syntax, content, quads, rejected, repaired, decisions, processed, committed, recipe
-		FROM readings WHERE capture = ? AND run = ?`, []any{capture, run},
-		&rd.Outcome, &rd.Reason, &rd.Syntax, &rd.Content, &rd.Quads, &rd.Rejected, &rd.Repaired, &decisions,
-		sqldb.Time(&rd.Processed), sqldb.Time(&rd.Committed), &rd.Recipe)
+	row, err := resultOfRun.Find(ctx, r.db, capture, int64(run))
+	rd := row.ParseResult
+	rd.Capture, rd.Run = capture, run
 	if err != nil {
 		return rd, sqldb.Named(err, fmt.Sprintf("run %d of capture %d", run, capture))
 	}
 	var rows [][4]string
-	if err := json.Unmarshal(decisions, &rows); err != nil {
+	if err := json.Unmarshal(row.decisions, &rows); err != nil {
 		return rd, fmt.Errorf("catalog: decisions of capture %d: %w", capture, err)
 	}
 	for _, d := range rows {

@@ -13,6 +13,7 @@ type Reader struct {
 	dialect  Dialect
 	on       queryer
 	prepared *sync.Map // query text to *sql.Stmt, on SQLite
+	lookups  *sync.Map // a Lookup's *Set to its *lookupQueue, outside transactions on Postgres
 	pipeline *pipeline // set in a transaction on Postgres
 }
 
@@ -23,6 +24,9 @@ type queryer interface {
 
 // NewReader returns a Reader for queries outside transactions.
 func NewReader(d Dialect, db *sql.DB) *Reader {
+	if d == Postgres {
+		return &Reader{dialect: d, on: db, lookups: new(sync.Map)}
+	}
 	return &Reader{dialect: d, on: db, prepared: new(sync.Map)}
 }
 
