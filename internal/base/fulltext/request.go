@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/gob"
 	"io"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -138,16 +137,23 @@ func countLinks(r *reader, resources []rdf.Term) []int {
 	return counts
 }
 
-// labelsOf returns the best label of each resource that the shard has: in a language if
-// there is a choice, or else in English or in none.
+// labelsOf returns the best label of each resource that the shard has: in a language, which is English
+// unless one is given, or in none. A label in any other language is taken only if no predicate has such a one.
 func labelsOf(r *reader, resources []rdf.Term, language string) []string {
 	labels, cursor := make([]string, len(resources)), r.source.Cursor(index.Scan{Order: index.SPO})
 	predicates := r.lookupAll(LabelPredicates)
+	const wantedLanguage, noLanguage, otherLanguage = 0, 1, 2
 	rank := func(t rdf.Term) int {
-		return slices.Index([]bool{hasLanguage(t, cmp.Or(language, "en")), t.Language() == nil, true}, true)
+		switch {
+		case hasLanguage(t, cmp.Or(language, "en")):
+			return wantedLanguage
+		case t.Language() == nil:
+			return noLanguage
+		}
+		return otherLanguage
 	}
 	for i, resource := range resources {
-		var best rdf.Term
+		var best, foreign rdf.Term
 		id := r.lookup(resource)
 		for j := 0; id != index.None && best == nil && j < len(predicates); j++ {
 			r.scan(cursor, index.Prefix(id, predicates[j]), 2, func(object index.ID) bool {
@@ -156,8 +162,14 @@ func labelsOf(r *reader, resources []rdf.Term, language string) []string {
 				}
 				return true
 			})
+			if best != nil && rank(best) == otherLanguage {
+				if foreign == nil {
+					foreign = best
+				}
+				best = nil
+			}
 		}
-		labels[i] = string(best.Value())
+		labels[i] = cmp.Or(string(best.Value()), string(foreign.Value()))
 	}
 	return labels
 }

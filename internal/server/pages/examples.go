@@ -73,9 +73,13 @@ func (n *namer) examples(totals *summary.Summary) []example {
 	for _, class := range classes[:min(each, len(classes))] {
 		query := n.membersQuery(class.Name)
 		if len(labels) > 0 {
-			// The commonest label of the class's own vocabulary, or else of all.
-			label := labels[max(0, slices.IndexFunc(labels, func(iri string) bool { return path.Dir(iri) == path.Dir(class.Name) }))]
-			query = n.fillQuery("SELECT ?thing ?name\nWHERE {\n  ?thing a %s .\n  OPTIONAL { ?thing %s ?name }\n}\nLIMIT 1000", class.Name, label)
+			// The commonest label of the class's own vocabulary, or else the commonest few of all.
+			chosen := labels[:min(3, len(labels))]
+			if own := slices.IndexFunc(labels, func(iri string) bool { return path.Dir(iri) == path.Dir(class.Name) }); own >= 0 {
+				chosen = labels[own : own+1]
+			}
+			anyLabel := "%s" + strings.Repeat("|%s", len(chosen)-1)
+			query = n.fillQuery("SELECT DISTINCT ?thing ?name\nWHERE {\n  ?thing a %s .\n  OPTIONAL { ?thing "+anyLabel+" ?name }\n}\nLIMIT 1000", append([]string{class.Name}, chosen...)...)
 		}
 		name := n.short(class.Name)
 		examples = append(examples, example{"Things of the class " + name, query}, example{

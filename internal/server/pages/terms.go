@@ -186,7 +186,7 @@ func labelRank(predicate, object rdf.Term) int {
 
 // loadLabels looks up the labels of some resources. A page can do without them, so the search is bounded.
 func (n *namer) loadLabels(ctx context.Context, snapshot *rdfstore.Snapshot, resources []rdf.Term) error {
-	const maxBlanks, maxFacts, maxRows = 20, 50, "1000"
+	const maxBlanks, maxFacts, maxRows = 20, 50, "50000" // some resources have labels in hundreds of languages
 	n.labels = make(map[string]string)
 	ranks := make(map[string]int)
 	consider := func(subject, predicate, object rdf.Term) {

@@ -10,6 +10,7 @@ import (
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/internal/sqldb"
 	"github.com/lodestone/lodestone/internal/archive/catalog/rowid"
+	"github.com/lodestone/lodestone/internal/base/units"
 )
 
 // A Run is a job of a source.
@@ -63,7 +64,8 @@ type Loss struct {
 }
 
 func (l Loss) String() string {
-	return fmt.Sprintf("%d of its %d documents and %d of its %d quads", l.Documents, l.OfDocuments, l.Quads, l.OfQuads)
+	return fmt.Sprintf("%s of its %s documents and %s of its %s quads",
+		units.Number(l.Documents), units.Number(l.OfDocuments), units.Number(l.Quads), units.Number(l.OfQuads))
 }
 
 // A Gap is a listing that removes nothing this time, and why.
