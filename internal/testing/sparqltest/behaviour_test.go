@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -73,6 +74,26 @@ func TestCountsHoldWhereStatisticsAreNotExact(t *testing.T) {
 	put("x:first", 3, chain(140))
 	put("x:second", 3, chain(7))
 	check(140, "<x:class> 140")
+}
+
+// This is how people ask for the greatest of each group. Comparing all pairs would take 7 × 3,000² rows.
+func TestAnExistsDropsTheRowsThatHaveMatched(t *testing.T) {
+	t.Parallel()
+	const n = 21_000
+	var data strings.Builder
+	for i, rank := range rand.New(rand.NewPCG(1, 2)).Perm(n) {
+		fmt.Fprintf(&data, ":n%d :class :c%d ; :rank %d .\n", i, rank%7, rank)
+	}
+	store := storetest.New(t, 1)
+	storetest.Put(t, store, "x:ranks", time.Unix(1, 0), must(rdftest.Parse(rdf.Turtle, []byte(prologue+data.String()), rdf.ReadOptions{}))(t))
+	f := fixture{T: t, dataset: store.Now()}
+	const query = `SELECT ?r { ?s :class ?c ; :rank ?r FILTER NOT EXISTS { ?t :class ?c ; :rank ?other FILTER(?other > ?r) } } ORDER BY ?r`
+	f.expect(query, "20993", "20994", "20995", "20996", "20997", "20998", "20999")
+	result := f.run(query)
+	must(Lines(result))(f)
+	if plan := result.Explain(); regexp.MustCompile(`(?m)^ *\d+ +\d{8,} `).MatchString(plan) {
+		t.Errorf("a step gave ten million rows:\n%s", plan)
+	}
 }
 
 func TestResultsLargerThanABatch(t *testing.T) {

@@ -72,6 +72,9 @@ type machine struct {
 	notes       protocol.Notes
 	noRanges    bool
 
+	// proven has, for the tag of each EXISTS that is under way, which of its keys have matched.
+	proven map[algebra.Var][]bool
+
 	seed    []index.ID // by variable, under an Each
 	serials int64      // how many rows have been numbered for BNODE
 	// err is the first failure met where there is no way to return it, as within
@@ -80,7 +83,7 @@ type machine struct {
 }
 
 func newMachine(ctx context.Context, source index.Source, dataset *algebra.Dataset, why bool, budget *Budget) *machine {
-	m := &machine{ctx: ctx, budget: budget, dataset: dataset}
+	m := &machine{ctx: ctx, budget: budget, dataset: dataset, proven: map[algebra.Var][]bool{}}
 	m.terms = &terms{machine: m, source: source, computed: new(computedTerms)}
 	m.terms.bulk, _ = source.(index.BulkSource)
 	if source != nil {

@@ -46,6 +46,12 @@ type match struct {
 	ranges  []index.Range
 	sought  []index.ID // by key, in a merge
 	matched []bool     // by row, if one match is enough
+	// exists has the rows' tags and its keys' state, if they are those of an EXISTS.
+	exists struct {
+		tags   []index.ID
+		proven []bool
+		open   []int32
+	}
 
 	found  index.Batch
 	owners []int32 // for each found row, the number of its key, or absent
@@ -86,7 +92,12 @@ func (m *match) push(b *batch) error {
 	if m.empty || b.n == 0 {
 		return nil
 	}
-	m.in = b
+	m.in, m.exists.tags = b, nil
+	for tag, proven := range m.proven {
+		if len(b.cols[tag]) > 0 && slices.Contains(m.columns, tag) {
+			m.exists.tags, m.exists.proven = b.cols[tag], proven
+		}
+	}
 	if m.step.FirstMatchOnly {
 		m.matched = resized(m.matched, b.n)
 		clear(m.matched)
@@ -296,11 +307,16 @@ func (m *match) joinFound(quad [4][]index.ID) error {
 		m.left, m.right = left[:n], right[:n]
 		return m.emit(m.in, m.quads)
 	}
+	var rows []int32
+	rowsKey := int32(absent)
 	for k, key := range m.owners {
 		if key == absent || checked && !m.consistent(quad, k, object) {
 			continue
 		}
-		for _, row := range m.rows[m.starts[key]:m.starts[key+1]] {
+		if key != rowsKey {
+			rows, rowsKey = m.unproven(m.rows[m.starts[key]:m.starts[key+1]]), key
+		}
+		for _, row := range rows {
 			if !plain {
 				if m.step.FirstMatchOnly && m.matched[row] || !compatible(m.in, row, m.quads, int32(k), m.checks) {
 					continue
@@ -314,10 +330,26 @@ func (m *match) joinFound(quad [4][]index.ID) error {
 				if err := m.emit(m.in, m.quads); err != nil {
 					return err
 				}
+				rowsKey = absent
 			}
 		}
 	}
 	return m.emit(m.in, m.quads)
+}
+
+// unproven leaves out the rows for which the EXISTS around this match needs no more.
+func (m *match) unproven(rows []int32) []int32 {
+	if m.exists.tags == nil {
+		return rows
+	}
+	open := m.exists.open[:0]
+	for _, row := range rows {
+		if !m.exists.proven[m.exists.tags[row]-1] {
+			open = append(open, row)
+		}
+	}
+	m.exists.open = open
+	return open
 }
 
 // consistent reports whether a found row has the object, if one is given, and

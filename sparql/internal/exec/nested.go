@@ -138,7 +138,7 @@ func (o *optional) push(b *batch) error {
 	return o.emit(b, nil)
 }
 
-// exists tries each distinct key of a batch once, and stops when all have matched.
+// exists tries each distinct key of a batch once. Its matches drop the keys that have matched, and it stops when all have.
 type exists struct {
 	joiner
 	sub          operator
@@ -199,7 +199,10 @@ func (e *exists) push(b *batch) error {
 	if e.lineage != nil {
 		e.outcome.cols[lineageColumn] = make([]index.ID, probes.n)
 	}
-	if err := feed(e.sub, probes); err != nil {
+	e.proven[e.step.Tag] = e.matched
+	err := feed(e.sub, probes)
+	delete(e.proven, e.step.Tag)
+	if err != nil {
 		return err
 	}
 	if v := e.step.Var; v != 0 {

@@ -44,6 +44,9 @@ func isUnsortedLookup(s *plan.Step) bool {
 	if s.Kind == plan.Optional || s.Kind == plan.Exists {
 		return len(s.Subs[0]) > 0 && isUnsortedLookup(s.Subs[0][0])
 	}
+	if s.Kind == plan.HashJoin {
+		return len(s.Subs) > 1 && isUnsortedLookup(s.Subs[1][0])
+	}
 	return s.Kind == plan.Match && !s.Sorted
 }
 

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"math/bits"
+	"runtime"
 
 	"github.com/lodestone/lodestone/internal/base/index"
 	"github.com/lodestone/lodestone/sparql/internal/algebra"
@@ -52,12 +53,15 @@ func (t *keyTable) tuple(number int32) []index.ID {
 	return t.keys[int(number)*len(t.key):][:len(t.key)]
 }
 
+func mix(hash uint64, id index.ID) uint64 {
+	return (bits.RotateLeft64(hash, 29) ^ uint64(id)) * 0x9E3779B97F4A7C15
+}
+
 // locate returns the slot that holds a key, or that would.
 func (t *keyTable) locate(key []index.ID) *int32 {
-	const multiplier = 0x9E3779B97F4A7C15
 	mask := uint64(len(t.slots) - 1)
 	if len(key) == 1 {
-		for i := uint64(key[0]) * multiplier >> t.shift; ; i = (i + 1) & mask {
+		for i := mix(0, key[0]) >> t.shift; ; i = (i + 1) & mask {
 			if slot := &t.slots[i]; *slot == 0 || t.keys[*slot-1] == key[0] {
 				return slot
 			}
@@ -65,7 +69,7 @@ func (t *keyTable) locate(key []index.ID) *int32 {
 	}
 	var hash uint64
 	for _, id := range key {
-		hash = (bits.RotateLeft64(hash, 29) ^ uint64(id)) * multiplier
+		hash = mix(hash, id)
 	}
 	for i := hash >> t.shift; ; i = (i + 1) & mask {
 		slot := &t.slots[i]
@@ -82,7 +86,36 @@ func (t *keyTable) locate(key []index.ID) *int32 {
 	}
 }
 
+const (
+	// cachedTuples is the size up to which a table stays in the processor's cache.
+	cachedTuples = 1 << 16
+	prefetchRows = 32
+)
+
+// prefetch reads the slots and tuples that the next few rows lead to, so that the processor waits for them all at once.
+func (t *keyTable) prefetch(b *batch, from int) {
+	var hashes [prefetchRows]uint64
+	var slots [prefetchRows]int32
+	n := min(prefetchRows, b.n-from)
+	for _, v := range t.vars {
+		for i := range n {
+			hashes[i] = mix(hashes[i], b.at(v, from+i))
+		}
+	}
+	for i, hash := range hashes[:n] {
+		slots[i] = t.slots[hash>>t.shift]
+	}
+	var sum index.ID
+	for _, slot := range slots[:n] {
+		sum += t.keys[max(int(slot)-1, 0)*len(t.key)]
+	}
+	runtime.KeepAlive(sum)
+}
+
 func (t *keyTable) load(b *batch, row int) []index.ID {
+	if row%prefetchRows == 0 && t.n > cachedTuples {
+		t.prefetch(b, row)
+	}
 	for i, v := range t.vars {
 		t.key[i] = b.at(v, row)
 	}
@@ -130,7 +163,15 @@ func (t *keyTable) reserve(n int) {
 		t.pagedTables[t] = true
 	}
 	for number := range int32(t.n) {
-		*t.locate(t.tuple(number)) = number + 1
+		var hash uint64
+		for _, id := range t.tuple(number) {
+			hash = mix(hash, id)
+		}
+		i := int(hash >> t.shift)
+		for t.slots[i] != 0 { // the tuples all differ, so none need be compared
+			i = (i + 1) & (size - 1)
+		}
+		t.slots[i] = number + 1
 	}
 }
 
