@@ -39,17 +39,32 @@ func (t *Tracer) Rows(graphs *sparql.Graphs, page Page) *Rows {
 	return r
 }
 
+// A Row is a page of the statements that a row came from. Their captures have yet to be looked up.
+type Row struct {
+	Statements    []Statement
+	triples, next int
+}
+
 // Trace returns a page of the lineage of the row that came from some triples,
 // as sparql.Result.Sources gave them. It sorts them.
 func (r *Rows) Trace(ctx context.Context, triples []rdf.Quad) (api.Lineage, error) {
+	row, err := r.Find(ctx, triples)
+	if err != nil {
+		return api.Lineage{}, err
+	}
+	traced, err := r.Explain(ctx, []Row{row})
+	return traced[0], err
+}
+
+// Find is the first half of Trace, which reads only the store.
+func (r *Rows) Find(ctx context.Context, triples []rdf.Quad) (Row, error) {
 	slices.SortFunc(triples, compareQuads)
-	l := api.Lineage{Sources: []api.Source{}, Reasons: []api.Reason{}, Triples: len(triples)}
-	explained, listed := make(map[*origin]bool), make(map[sourceKey]bool)
+	row, listed := Row{triples: len(triples)}, make(map[sourceKey]bool)
 	for _, triple := range triples {
 		r.key = triple.AppendNQuads(r.key[:0])
 		statements, err := r.triples.get(string(r.key), func() ([]Statement, error) { return r.origins(ctx, triple) })
 		if err != nil {
-			return l, err
+			return row, err
 		}
 		for _, s := range statements {
 			// A row may use a triple both in a graph and in the union.
@@ -61,23 +76,39 @@ func (r *Rows) Trace(ctx context.Context, triples []rdf.Quad) (api.Lineage, erro
 			if len(listed) <= r.page.Offset {
 				continue
 			}
-			if len(l.Sources) == r.page.Limit {
-				l.Next = r.page.Offset + r.page.Limit
-				return l, nil
+			if len(row.Statements) == r.page.Limit {
+				row.next = r.page.Offset + r.page.Limit
+				return row, nil
 			}
+			row.Statements = append(row.Statements, s)
+		}
+	}
+	return row, nil
+}
+
+// Explain is the second half of Trace. It takes many rows, so that they share their trips to the catalog.
+func (r *Rows) Explain(ctx context.Context, rows []Row) ([]api.Lineage, error) {
+	traced := make([]api.Lineage, len(rows))
+	if err := r.readAhead(ctx, rows); err != nil {
+		return traced, err
+	}
+	for i, row := range rows {
+		l := api.Lineage{Sources: make([]api.Source, len(row.Statements)), Reasons: []api.Reason{}, Triples: row.triples, Next: row.next}
+		explained := make(map[*origin]bool)
+		for k, s := range row.Statements {
 			o, err := r.origin(ctx, s.Version)
 			if err != nil {
-				return l, err
+				return traced, err
 			}
-			source := o.source
-			source.Quad = key.quad
-			l.Sources = append(l.Sources, source)
+			l.Sources[k] = o.source
+			l.Sources[k].Quad = s.Quad.String()
 			if !explained[o] {
 				explained[o], l.Reasons = true, append(l.Reasons, o.reasons...)
 			}
 		}
+		traced[i] = l
 	}
-	return l, nil
+	return traced, nil
 }
 
 func compareQuads(a, b rdf.Quad) int {

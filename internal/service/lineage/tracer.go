@@ -26,9 +26,10 @@ type Tracer struct {
 	archive  *archive.Archive
 	snapshot *rdfstore.Snapshot
 
-	origins memo[resultID, *origin]
-	results memo[resultID, capturedb.ParseResult]
-	hops    memo[rowid.URL, frontierdb.Hop]
+	origins  memo[resultID, *origin]
+	captures memo[int64, capturedb.Capture]
+	results  memo[resultID, capturedb.ParseResult]
+	hops     memo[rowid.URL, frontierdb.Hop]
 }
 
 // New returns a Tracer of a snapshot of the archive's store.
@@ -47,19 +48,23 @@ type resultID struct {
 type memo[K comparable, V any] map[K]V
 
 func (m *memo[K, V]) get(key K, read func() (V, error)) (V, error) {
-	const capacity = 1 << 16
 	value, known := (*m)[key]
 	if known {
 		return value, nil
 	}
 	value, err := read()
 	if err == nil {
-		if *m == nil || len(*m) == capacity {
-			*m = make(memo[K, V])
-		}
-		(*m)[key] = value
+		m.put(key, value)
 	}
 	return value, err
+}
+
+func (m *memo[K, V]) put(key K, value V) {
+	const capacity = 1 << 16
+	if *m == nil || len(*m) == capacity {
+		*m = make(memo[K, V])
+	}
+	(*m)[key] = value
 }
 
 // optional drops the error for something that the catalog lacks. A parse result is
@@ -91,7 +96,9 @@ func (t *Tracer) describe(ctx context.Context, v rdfstore.StoredVersion) (api.Si
 	s := api.Sighting{
 		Document: v.Document, Time: v.Time, Committed: v.Committed, Epoch: v.Epoch, Content: v.Digest.String(), Capture: v.Capture, Run: v.Run,
 	}
-	c, err := optional(t.archive.Catalog.Captures.Capture(ctx, v.Capture))
+	c, err := t.captures.get(v.Capture, func() (capturedb.Capture, error) {
+		return optional(t.archive.Catalog.Captures.Capture(ctx, v.Capture))
+	})
 	if err != nil || c.ID == 0 {
 		return s, c, err
 	}

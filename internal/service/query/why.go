@@ -31,9 +31,8 @@ func (e *Evaluation) writeWhy(ctx context.Context, out io.Writer, result *sparql
 	spooled := spool.New(e.service.config.Archive.TempDir)
 	defer spooled.Release()
 	w := bufio.NewWriter(out) // keeps its first error for Flush
-	bindings, entries := api.NewEncoder(w), api.NewEncoder(spooled)
+	bindings, entries := api.NewEncoder(w), lineageList{tracer: e.tracer(), out: spooled, budget: e.options(ctx).Memory}
 	vars, rows := lineage.Table(result)
-	tracer, budget := e.tracer(), e.options(ctx).Memory
 	isAsk := result.Form() == sparql.Ask
 	if !isAsk {
 		fmt.Fprint(w, `{"head":{"vars":`)
@@ -42,30 +41,27 @@ func (e *Evaluation) writeWhy(ctx context.Context, out io.Writer, result *sparql
 		}
 		fmt.Fprint(w, `},"results":{"bindings":[`)
 	}
+	count := 0
 	for terms, err := range rows {
-		if err != nil {
-			return err
-		}
-		entry, err := tracer.Trace(ctx, result.Sources())
-		if err == nil && spooled.Size() > 0 {
+		if err == nil && count > 0 {
 			fmt.Fprint(w, ",")
-			_, err = io.WriteString(spooled, ",")
 		}
 		if err == nil && !isAsk {
 			err = bindings.Encode(api.NewRow(vars, terms))
 		}
 		if err == nil {
-			err = entries.Encode(entry)
-		}
-		if err == nil && spooled.Size() > budget {
-			err = fmt.Errorf("its lineage is too large to send at once, so page it with LIMIT or why-limit: %w", &sparql.MemoryError{Budget: budget})
+			err = entries.add(ctx, result.Sources())
 		}
 		if err != nil {
 			return err
 		}
+		count++
+	}
+	if err := entries.flush(ctx); err != nil {
+		return err
 	}
 	if isAsk {
-		fmt.Fprintf(w, `{"head":{},"boolean":%t,"lineage":[`, spooled.Size() > 0)
+		fmt.Fprintf(w, `{"head":{},"boolean":%t,"lineage":[`, count > 0)
 	} else {
 		fmt.Fprint(w, `]},"lineage":[`)
 	}
@@ -74,6 +70,44 @@ func (e *Evaluation) writeWhy(ctx context.Context, out io.Writer, result *sparql
 	}
 	fmt.Fprintln(w, "]}")
 	return w.Flush()
+}
+
+// A lineageList writes the lineage of rows as the members of a JSON array. It traces a few hundred statements at a time.
+type lineageList struct {
+	tracer *lineage.Rows
+	out    *spool.Buffer
+	budget int64
+
+	waiting    []lineage.Row
+	statements int // of those rows
+}
+
+func (l *lineageList) add(ctx context.Context, sources []rdf.Quad) error {
+	const batch = 256
+	row, err := l.tracer.Find(ctx, sources)
+	l.waiting, l.statements = append(l.waiting, row), l.statements+len(row.Statements)
+	if err != nil || max(len(l.waiting), l.statements) < batch {
+		return err
+	}
+	return l.flush(ctx)
+}
+
+func (l *lineageList) flush(ctx context.Context) error {
+	entries, err := l.tracer.Explain(ctx, l.waiting)
+	l.waiting, l.statements = l.waiting[:0], 0
+	encoder := api.NewEncoder(l.out)
+	for _, entry := range entries {
+		if err == nil && l.out.Size() > 0 {
+			_, err = io.WriteString(l.out, ",")
+		}
+		if err == nil {
+			err = encoder.Encode(entry)
+		}
+		if err == nil && l.out.Size() > l.budget {
+			err = fmt.Errorf("its lineage is too large to send at once, so page it with LIMIT or why-limit: %w", &sparql.MemoryError{Budget: l.budget})
+		}
+	}
+	return err
 }
 
 // TraceRow returns a row of a result, counted from 0, and a page of its sources.

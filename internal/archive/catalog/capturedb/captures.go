@@ -174,6 +174,11 @@ func (r Reader) Capture(ctx context.Context, id int64) (Capture, error) {
 	return c, sqldb.Named(err, fmt.Sprintf("capture %d", id))
 }
 
+// Captures is Capture for several ids. It leaves nil for one that does not exist.
+func (r Reader) Captures(ctx context.Context, ids []int64) ([]*Capture, error) {
+	return captureByID.FindAll(ctx, r.db, sqldb.Keys(ids))
+}
+
 // CapturesOf returns the captures of a document, by event time.
 func (r Reader) CapturesOf(ctx context.Context, document string) ([]Capture, error) {
 	return sqldb.Collect(ctx, r.db, (*Capture).fields, selectCaptures+`WHERE hash = ? AND document = ? ORDER BY event_time, id`,

@@ -100,19 +100,45 @@ var resultOfRun = sqldb.NewLookup("capture, run", `SELECT outcome, reason, synta
 // ParseResult returns what a run made of a capture. The first run is 0.
 func (r Reader) ParseResult(ctx context.Context, capture int64, run int) (ParseResult, error) {
 	row, err := resultOfRun.Find(ctx, r.db, capture, int64(run))
-	rd := row.ParseResult
-	rd.Capture, rd.Run = capture, run
 	if err != nil {
-		return rd, sqldb.Named(err, fmt.Sprintf("run %d of capture %d", run, capture))
+		return ParseResult{Capture: capture, Run: run}, sqldb.Named(err, fmt.Sprintf("run %d of capture %d", run, capture))
 	}
+	err = row.complete(CaptureRun{capture, run})
+	return row.ParseResult, err
+}
+
+// A CaptureRun names a ParseResult.
+type CaptureRun struct {
+	Capture int64
+	Run     int
+}
+
+// ParseResults is ParseResult for several runs. It leaves nil for one that does not exist.
+func (r Reader) ParseResults(ctx context.Context, runs []CaptureRun) ([]*ParseResult, error) {
+	keys, results := make([][]any, len(runs)), make([]*ParseResult, len(runs))
+	for i, run := range runs {
+		keys[i] = []any{run.Capture, int64(run.Run)}
+	}
+	rows, err := resultOfRun.FindAll(ctx, r.db, keys)
+	for i, row := range rows {
+		if row != nil && err == nil {
+			results[i], err = &row.ParseResult, row.complete(runs[i])
+		}
+	}
+	return results, err
+}
+
+// complete fills in what the row's columns do not give as it is.
+func (r *resultRow) complete(run CaptureRun) error {
+	r.Capture, r.Run = run.Capture, run.Run
 	var rows [][4]string
-	if err := json.Unmarshal(row.decisions, &rows); err != nil {
-		return rd, fmt.Errorf("catalog: decisions of capture %d: %w", capture, err)
+	if err := json.Unmarshal(r.decisions, &rows); err != nil {
+		return fmt.Errorf("catalog: decisions of capture %d: %w", r.Capture, err)
 	}
 	for _, d := range rows {
-		rd.Decisions = append(rd.Decisions, Decision{d[0], d[1], d[2], d[3]})
+		r.Decisions = append(r.Decisions, Decision{d[0], d[1], d[2], d[3]})
 	}
-	return rd, nil
+	return nil
 }
 
 var insertProblems = sqldb.Insert("problems", "capture, run, seq, member text, line, col, repair text, reason text", "ON CONFLICT DO NOTHING")

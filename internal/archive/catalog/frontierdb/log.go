@@ -197,11 +197,18 @@ type Hop struct {
 
 // Hop returns how a job came to a URL, at a fraction of the cost of VisitByID.
 func (r Reader) Hop(ctx context.Context, id rowid.URL) (Hop, error) {
-	var h Hop
-	err := r.db.One(ctx, `SELECT u.url, u.via, u.relation, p.iri, u.depth FROM urls u LEFT JOIN predicates p ON p.id = u.predicate WHERE u.id = ?`,
-		[]any{id}, &h.URL, &h.Via, &h.Relation, sqldb.Optional(&h.Predicate), &h.Depth)
-	return h, err
+	return hopByID.Find(ctx, r.db, int64(id))
 }
+
+// Hops is Hop for several URLs. It leaves nil for one that does not exist.
+func (r Reader) Hops(ctx context.Context, ids []rowid.URL) ([]*Hop, error) {
+	return hopByID.FindAll(ctx, r.db, sqldb.Keys(ids))
+}
+
+var hopByID = sqldb.NewLookup("id", `SELECT u.url, u.via, u.relation, p.iri, u.depth FROM urls u LEFT JOIN predicates p ON p.id = u.predicate WHERE u.id = @id`,
+	func(h *Hop) []any {
+		return []any{&h.URL, (*int64)(&h.Via), (*int)(&h.Relation), sqldb.Optional(&h.Predicate), &h.Depth}
+	})
 
 // VisitsOf returns every job's record of a URL, the latest job first.
 func (r Reader) VisitsOf(ctx context.Context, url string) ([]Visit, error) {

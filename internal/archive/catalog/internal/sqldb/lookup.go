@@ -32,6 +32,15 @@ type lookupTrip[T any] struct {
 	err   error
 }
 
+// Keys returns ids as FindAll takes them.
+func Keys[ID ~int64](ids []ID) [][]any {
+	keys := make([][]any, len(ids))
+	for i, id := range ids {
+		keys[i] = []any{int64(id)}
+	}
+	return keys
+}
+
 // FindAll returns the row for each key, or nil where there is none.
 func (l Lookup[T]) FindAll(ctx context.Context, r *Reader, keys [][]any) ([]*T, error) {
 	var row T
