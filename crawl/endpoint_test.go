@@ -156,3 +156,21 @@ func TestAUsersOwnConstruct(t *testing.T) {
 		equal(t, "the state and the quads", fmt.Sprintln(a.crawl(s).State, len(a.quads())), "done 116\n")
 	})
 }
+
+func TestAWebPageIsNoEndpoint(t *testing.T) {
+	simulate(t, func(t *testing.T) {
+		a := newArchive(t)
+		const data = `<script type="application/ld+json">{"@id": "http://a.test/x", "http://a.test/p": "v"}</script>`
+		for _, body := range []string{"<p>Ask here", data} {
+			a.handle("http://a.test/form?*", reply(200, "<!doctype html><html><body>"+body, "Content-Type", "text/html"))
+			for _, construct := range []string{"", "CONSTRUCT WHERE { ?s ?p ?o }"} {
+				s := spec(0)
+				s.Endpoints, s.Construct = []string{"http://a.test/form"}, construct
+				status := a.crawl(s)
+				if status.State != crawl.Failed || !strings.Contains(status.Reason, "does not answer as a SPARQL endpoint") || len(a.quads()) > 0 {
+					t.Errorf("%s, with %q: %s (%s), with %d quads", body, construct, status.State, status.Reason, len(a.quads()))
+				}
+			}
+		}
+	})
+}

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/lodestone/lodestone/filters"
 	"github.com/lodestone/lodestone/internal/crawler/fetch"
 	"github.com/lodestone/lodestone/internal/crawler/listing"
 )
@@ -74,6 +75,9 @@ func (e *endpoint) Read(reply listing.Reply, out listing.Sink) (result listing.R
 		}
 	}
 	at := &endpoint{cmp.Or(s.Base, e.base), e.construct, e.pageSize}
+	if isWebPage(reply) && len(s.Todo) == 0 {
+		return result, errWebPage
+	}
 	reply.Failure = withOwnWords(reply)
 	if len(s.Todo) == 0 {
 		result, err = at.readPlainPage(&s, reply, out)
@@ -83,6 +87,9 @@ func (e *endpoint) Read(reply listing.Reply, out listing.Sink) (result listing.R
 	result.State, _ = json.Marshal(s) // it has nothing that JSON cannot hold
 	return result, err
 }
+
+// isWebPage reports whether a query was answered with a page for people, whose own data is not the answer.
+func isWebPage(r listing.Reply) bool { return r.Failure == nil && r.Kind == filters.KindHTML }
 
 // withOwnWords returns a reply's failure, if it has one, with the start of what the endpoint said.
 func withOwnWords(r listing.Reply) error {
@@ -108,4 +115,7 @@ func shrunk(size int, cause error, next string) listing.Result {
 	return listing.Result{Summary: fmt.Sprintf("to be asked again in pages of %d, after: %v", size, cause), Next: next}
 }
 
-var errIgnoresOffset = errors.New("endless paging: the endpoint ignores OFFSET")
+var (
+	errIgnoresOffset = errors.New("endless paging: the endpoint ignores OFFSET")
+	errWebPage       = errors.New("it does not answer as a SPARQL endpoint: the reply to a query is a web page")
+)

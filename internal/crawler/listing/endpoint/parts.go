@@ -118,6 +118,9 @@ func readTable(r listing.Reply) (t table, err error) {
 	if r.Failure != nil {
 		return t, r.Failure
 	}
+	if isWebPage(r) {
+		return t, errWebPage
+	}
 	format := results.JSON
 	if r.Kind == filters.KindXML {
 		format = results.XML
