@@ -79,6 +79,29 @@ func TestOAIPMHIsIncremental(t *testing.T) {
 	}
 }
 
+func TestARecordThatComesTwiceCountsOnce(t *testing.T) {
+	simulate(t, func(t *testing.T) {
+		a, repository := newArchive(t), &testweb.Repository{Records: records(6), PageSize: 4}
+		expire := func(meanwhile func()) {
+			a.handle("http://a.test/oai?*", inTurn("resumptionToken", repository, func(w http.ResponseWriter, r *http.Request) {
+				meanwhile()
+				testweb.OAIReply(`<error code="badResumptionToken">expired</error>`)(w, r)
+			}))
+		}
+		s := oaiSpec()
+		s.Refetch = true
+		counts := func() string {
+			status := a.crawl(s)
+			return fmt.Sprint(status.Documents, status.Quads, status.Changed, len(a.quads()))
+		}
+		expire(func() { repository.Records[1].Title, repository.Records[2].Deleted = "New", true })
+		equal(t, "documents, quads, changed and quads in the store", counts(), "5 5 6 5")
+		a.expect("oai:a.test:0 stored", "oai:a.test:1 stored", "oai:a.test:2 gone deleted")
+		expire(func() {})
+		equal(t, "the same in a run with no change", counts(), "5 5 0 5")
+	})
+}
+
 func TestOAIPMHFindsForgottenDeletionsInAFullRun(t *testing.T) {
 	simulate(t, func(t *testing.T) {
 		a, repository := newArchive(t), &testweb.Repository{Records: records(9), PageSize: 2, Forgets: true, RDF: true}

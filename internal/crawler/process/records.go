@@ -136,7 +136,8 @@ func (it *Item) addRecords(tx *catalog.Tx, records []*record) (err error) {
 		if !r.Deleted {
 			l.Listed = it.task.Round
 		}
-		if r.task, r.isNew, err = tx.Frontier.AddRecord(it.task.Job, l, it.doc.Capture.ID); err != nil {
+		seen := frontierdb.Sighting{Round: it.task.Round, Unchanged: r.capture.Document == ""}
+		if r.task, r.isNew, err = tx.Frontier.AddRecord(it.task.Job, l, it.doc.Capture.ID, seen); err != nil {
 			return err
 		}
 		if r.isNew && r.capture.Document != "" {

@@ -70,14 +70,22 @@ func (tx *Tx) LockRecords(job rowid.Job, names []string) error {
 	return tx.lockQueues(queues)
 }
 
+// A Sighting says in which round a reply had a record, and whether the record was as the archive has it.
+type Sighting struct {
+	Round     int
+	Unchanged bool
+}
+
 // AddRecord gives a job a row, which no queue has, for a record of the capture reply. The caller ends its
-// visit, unless isNew is false: then an earlier reading of that reply has, or the job is about to fetch a URL of that name.
-func (tx *Tx) AddRecord(job rowid.Job, l Link, reply int64) (t Task, isNew bool, err error) {
+// visit, unless isNew is false: then an earlier reading of that reply has, or the job is about to fetch a URL of that name,
+// or the round has met the record before and it is unchanged. A round meets it twice if it is in two sets, or a list is begun again.
+func (tx *Tx) AddRecord(job rowid.Job, l Link, reply int64, seen Sighting) (t Task, isNew bool, err error) {
 	ctx, q, hash := tx.db.Context(), QueueOf(job, l.URL), rowid.Hash(l.URL)
 	tx.gatherEntry(newIncomingLink(job, l))
 	var was urlRow
-	err = tx.db.One(ctx, `SELECT id, hint, state, flags, outcome FROM urls WHERE job = ? AND host = ? AND hash = ?`, []any{job, q.Host, hash},
-		&was.id, &was.hint, &was.state, &was.flags, &was.outcome)
+	err = tx.db.One(ctx, `SELECT id, hint, listed, state, flags, outcome FROM urls WHERE job = ? AND host = ? AND hash = ?`, []any{job, q.Host, hash},
+		&was.id, &was.hint, &was.listed, &was.state, &was.flags, &was.outcome)
+	metBefore := was.flags&Record != 0 && seen.Round > 0 && was.listed == seen.Round && was.outcome != outcome.Queued
 	switch {
 	case errors.Is(err, sqldb.ErrNotFound):
 		tx.count(q, string(outcome.Queued), 1)
@@ -86,7 +94,14 @@ func (tx *Tx) AddRecord(job rowid.Job, l Link, reply int64) (t Task, isNew bool,
 			[]any{job, q.Host, hash, l.URL, l.Depth, l.Flags, l.Via, l.Relation, reply, l.Listed}, &was.id)
 	case err != nil || was.state != stateDone || was.hint == reply && was.outcome != outcome.Queued:
 		return t, false, err
+	case metBefore && seen.Unchanged && was.outcome.HasData():
+		return t, false, nil
 	default:
+		if metBefore {
+			if err := tx.uncountVisit(ctx, job, l.URL); err != nil {
+				return t, false, err
+			}
+		}
 		tx.recount(q, was.outcome, outcome.Queued, 1)
 		err = tx.db.Exec(`UPDATE urls SET flags = ?, via = ?, relation = ?, depth = ?, hint = ?, listed = ?, outcome = 'queued', reason = '' WHERE id = ?`,
 			l.Flags, l.Via, l.Relation, l.Depth, reply, l.Listed, was.id)
@@ -95,4 +110,22 @@ func (tx *Tx) AddRecord(job rowid.Job, l Link, reply int64) (t Task, isNew bool,
 		t, err = tx.Task(ctx, rowid.URL(was.id))
 	}
 	return t, err == nil, err
+}
+
+// uncountVisit takes a URL's last visit out of the round's sums, before another takes its place.
+func (tx *Tx) uncountVisit(ctx context.Context, job rowid.Job, url string) error {
+	v, err := tx.Visit(ctx, job, url)
+	if err != nil {
+		return err
+	}
+	q := QueueOf(job, url)
+	tx.AddToSum(q, SumRejected, -v.Rejected)
+	if v.Outcome.HasData() {
+		tx.AddToSum(q, SumDocuments, -1)
+		tx.AddToSum(q, SumQuads, -v.Quads)
+	}
+	if v.Outcome == outcome.Stored {
+		tx.AddToSum(q, SumChanged, -1)
+	}
+	return nil
 }

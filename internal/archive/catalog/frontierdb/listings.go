@@ -108,7 +108,7 @@ func (tx *Tx) RecordUnlisted(job rowid.Job, url string, listing rowid.URL, captu
 		return err
 	}
 	if weburl.Host(url) == "" { // a record, which has no URL of its own
-		_, _, err = tx.AddRecord(job, Link{URL: url, Via: listing, Relation: ByRecord, Flags: Record}, capture)
+		_, _, err = tx.AddRecord(job, Link{URL: url, Via: listing, Relation: ByRecord, Flags: Record}, capture, Sighting{})
 	} else {
 		err = tx.AddLinks(job, []Link{{URL: url, Via: listing, Relation: BySitemapEntry, Refusal: reason}})
 	}
