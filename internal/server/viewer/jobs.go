@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/lodestone/lodestone/crawl"
+	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/api/route"
 )
@@ -157,10 +158,10 @@ func (v *Viewer) jobLog(w http.ResponseWriter, r *http.Request) error {
 	}
 	filter := crawl.LogFilter{Host: r.URL.Query().Get("host")}
 	for _, name := range strings.FieldsFunc(strings.Join(r.URL.Query()["outcome"], ","), func(c rune) bool { return c == ',' }) {
-		if !slices.Contains(crawl.Outcomes(), crawl.Outcome(name)) {
+		if !slices.Contains(crawl.Outcomes(), outcome.Named(name)) {
 			return api.Errorf(http.StatusBadRequest, "there is no outcome %q: the outcomes are %v", name, crawl.Outcomes())
 		}
-		filter.Outcomes = append(filter.Outcomes, crawl.Outcome(name))
+		filter.Outcomes = append(filter.Outcomes, outcome.Named(name))
 	}
 	out := newStream(w, r, jsonLines)
 	lines := json.NewEncoder(out)
