@@ -69,3 +69,16 @@ func TestTheRepliesOfAServiceAreCalledListings(t *testing.T) {
 		{"lodestone log --outcome sitemap --json", []string{`…verb=Identify…"outcome":"sitemap"…`}},
 	}, files)
 }
+
+func TestForgetSaysWhatStaysOfAHarvest(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "bash")
+	files, err := txtar.ParseFile("testdata/guides/manual.txtar")
+	check(t, err)
+	follow(t, []step{
+		{"lodestone crawl --oai-pmh http://library.test/oai --delay 0", nil},
+		{"lodestone forget --host library.test --dry-run", []string{"That leaves 2 records harvested from there, such as oai:library.test:2. …"}},
+		{"lodestone forget oai:library.test:2", []string{"The text of a harvested record stays in the captured replies of library.test. …"}},
+		{"lodestone forget oai:library.test:1 --host library.test 2>&1 | wc -l", []string{"1"}},
+	}, files)
+}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -99,7 +98,7 @@ func (it *Item) keepRecord(r listing.Record, before capturedb.Document) (kept *r
 		at = before.Checked
 	}
 	kept.capture, err = it.keepBytes(r.Name, r.MediaType, at, r.Body)
-	kept.capture.Note = fmt.Sprintf("a record of capture %d", it.doc.Capture.ID)
+	kept.capture.Note = capturedb.RecordNote(it.doc.Capture.ID)
 	if r.Deleted {
 		kept.capture.Status = http.StatusGone
 	}

@@ -125,7 +125,7 @@ func (f *forgetter) plan(ctx context.Context, request Request, earlier []capture
 			return fmt.Errorf("nothing is forgotten, since the archive has nothing of %s: %w", name, catalog.ErrNotFound)
 		}
 	}
-	return nil
+	return errors.Join(f.noteRepliesLeft(ctx, captures), f.noteRecordsLeft(ctx, captures))
 }
 
 // documentNamed returns a name as it is or, if no document has that, as a crawl would write it.
