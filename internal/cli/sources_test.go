@@ -82,3 +82,21 @@ func TestForgetSaysWhatStaysOfAHarvest(t *testing.T) {
 		{"lodestone forget oai:library.test:1 --host library.test 2>&1 | wc -l", []string{"1"}},
 	}, files)
 }
+
+func TestADocumentOfAnotherSourceIsSaidToBeSo(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "bash")
+	follow(t, []step{
+		{"lodestone source apply sources.yaml; lodestone source run", nil},
+		{"! lodestone validate --shapes shapes.ttl --source a --document http://b.test/d", []string{"… <http://b.test/d> is not among the source's documents at that time"}},
+	}, txtar.Parse([]byte(`-- sources.yaml --
+defaults: {depth: 0, delay: 0}
+sources: [{name: a, seeds: [http://a.test/d]}, {name: b, seeds: [http://b.test/d]}]
+-- shapes.ttl --
+[] <http://www.w3.org/ns/shacl#targetSubjectsOf> <urn:p> .
+-- a.test/d --
+<#it> <urn:p> 1 .
+-- b.test/d --
+<#it> <urn:p> 2 .
+`)))
+}

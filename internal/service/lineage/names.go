@@ -85,6 +85,9 @@ func (t *Tracer) Name(ctx context.Context, iri string) (Name, error) {
 	if err != nil {
 		return empty, err
 	}
+	if account.Present && snapshot.Restriction(t.snapshot) != "" {
+		return empty, notFound("<%s> is not among the source's documents at that time", iri)
+	}
 	if account.Present {
 		account.Summary = "its first version is later than the time that was asked for"
 	}
