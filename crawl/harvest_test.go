@@ -198,6 +198,19 @@ func TestARecordCannotTakeAnotherHostsName(t *testing.T) {
 	})
 }
 
+func TestMarkupInADublinCoreValueKeepsItsText(t *testing.T) {
+	simulate(t, func(t *testing.T) {
+		a := newArchive(t)
+		a.handle("http://a.test/oai?*", inTurn("ListRecords", &testweb.Repository{}, testweb.OAIReply(
+			`<ListRecords><record><header><identifier>oai:a.test:1</identifier></header><metadata><dc>
+			<dc:title>CO<sub>2</sub> and <i>Salmo <b>trutta</b></i> eggs</dc:title>
+			<dc:description><p>One.</p><p>Two.</p></dc:description></dc></metadata></record></ListRecords>`)))
+		a.crawl(oaiSpec())
+		a.holds(`<oai:a.test:1> <http://purl.org/dc/elements/1.1/title> "CO2 and Salmo trutta eggs" <oai:a.test:1> .`, true)
+		a.holds(`<oai:a.test:1> <http://purl.org/dc/elements/1.1/description> "One. Two." <oai:a.test:1> .`, true)
+	})
+}
+
 func TestImmutablePagesOfAStreamAreFetchedOnce(t *testing.T) {
 	simulate(t, func(t *testing.T) {
 		a := newArchive(t)

@@ -42,12 +42,13 @@ var languageTag = regexp.MustCompile(`^[a-zA-Z]{1,8}(-[a-zA-Z0-9]{1,8})*$`)
 
 func dublinCore(name string, record *Element) (lines []byte) {
 	for _, e := range record.Children {
-		if !isDublinCore(e) || e.Text() == "" {
+		text := e.wholeText()
+		if !isDublinCore(e) || text == "" {
 			continue
 		}
-		q := rdf.Quad{Subject: rdf.IRI(name), Predicate: rdf.IRI(e.Name.Space + e.Name.Local), Object: rdf.String(e.Text())}
+		q := rdf.Quad{Subject: rdf.IRI(name), Predicate: rdf.IRI(e.Name.Space + e.Name.Local), Object: rdf.String(text)}
 		if language := strings.ReplaceAll(cmp.Or(e.Attribute("lang"), record.Attribute("lang")), "_", "-"); languageTag.MatchString(language) {
-			q.Object = rdf.LangString(e.Text(), language, rdf.NoDirection)
+			q.Object = rdf.LangString(text, language, rdf.NoDirection)
 		}
 		lines = append(q.AppendNQuads(lines), '\n')
 	}

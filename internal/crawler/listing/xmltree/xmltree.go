@@ -24,6 +24,7 @@ type Element struct {
 
 	parent *Element
 	text   []byte
+	offset int    // how much of its parent's text comes before it
 	source []byte // from its start tag to its end tag
 }
 
@@ -68,7 +69,7 @@ func Parse(text []byte) (*Element, error) {
 			}
 			e := &Element{StartElement: t, parent: open}
 			if open != nil {
-				open.Children = append(open.Children, e)
+				open.Children, e.offset = append(open.Children, e), len(open.text)
 			}
 			open, starts = e, append(starts, at)
 		case xml.CharData:
@@ -117,6 +118,20 @@ func (e *Element) Text() string {
 		return ""
 	}
 	return string(bytes.TrimSpace(e.text))
+}
+
+// wholeText returns the element's text with that of the elements in it, trimmed. Two of those that touch get a space between them.
+func (e *Element) wholeText() string { return string(bytes.TrimSpace(e.appendText(nil))) }
+
+func (e *Element) appendText(text []byte) []byte {
+	done := 0
+	for i, c := range e.Children {
+		if i > 0 && c.offset == done {
+			text = append(text, ' ')
+		}
+		text, done = c.appendText(append(text, e.text[done:c.offset]...)), c.offset
+	}
+	return append(text, e.text[done:]...)
 }
 
 // Attribute returns the value of an attribute, trimmed.
