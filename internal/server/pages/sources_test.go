@@ -133,6 +133,7 @@ func TestASourceFromItsFirstRunToItsRetirement(t *testing.T) {
 	b.Follow("[value=retire]")
 	b.Sees("h1 .tag", "retired")
 	s.expect(200, "Nothing matches", "GET", "/browse?q=salinity", "")
+	s.expect(200, "Nothing in the source ocean matches", "GET", at("/query", "query", "SELECT * { ?s ?p ?o }", "source", "ocean"), "")
 	s.await("/watches/1", "is-retired")
 }
 
