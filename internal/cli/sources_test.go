@@ -100,3 +100,21 @@ sources: [{name: a, seeds: [http://a.test/d]}, {name: b, seeds: [http://b.test/d
 <#it> <urn:p> 2 .
 `)))
 }
+
+func TestARefusedRecordArrivesOnceTheShapesAllowIt(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "bash")
+	files, err := txtar.ParseFile("testdata/guides/manual.txtar")
+	check(t, err)
+	follow(t, []step{
+		{"cat sources.yaml", []string{"sources:", "- {name: library, oai_pmh: http://library.test/oai, delay: 0, shapes: [titles.ttl], reject_invalid: true}"}},
+		{"cat titles.ttl", []string{
+			"PREFIX sh: <http://www.w3.org/ns/shacl#> PREFIX dc: <http://purl.org/dc/elements/1.1/>",
+			"[] sh:targetSubjectsOf dc:title ; sh:property [ sh:path dc:title ; sh:pattern 'glaciers' ] .",
+		}},
+		{"touch later; lodestone source apply sources.yaml; lodestone source run", []string{"library: degraded. 1 document; …"}},
+		{"lodestone source run; lodestone log --source library", []string{"…from=2026-01-01 no records match"}},
+		{"sed -i.old s/glaciers/e/ titles.ttl; lodestone source apply sources.yaml; lodestone source run", []string{"library: ok. 2 documents; …"}},
+		{"lodestone source run; lodestone log --source library", []string{"…from=2026-01-01 no records match"}},
+	}, files)
+}

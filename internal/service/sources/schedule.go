@@ -104,6 +104,9 @@ func start(ctx context.Context, tx *catalog.Tx, row *sourcedb.Source, extra craw
 		return 0, err
 	}
 	job, err := crawler.AddRun(tx, row.ID, spec, access, verdict != sourcedb.Retiring)
+	if err == nil && spec.OAIPMH != "" && row.LastRun != 0 {
+		err = restartHarvestIfReadOtherwise(ctx, tx, row, job.Recipe, spec)
+	}
 	if err != nil {
 		return 0, err
 	}
@@ -111,4 +114,21 @@ func start(ctx context.Context, tx *catalog.Tx, row *sourcedb.Source, extra craw
 		row.Due = d.nextRun(job.Created, job.Created)
 	}
 	return job.ID, cmp.Or(tx.Sources.Save(row), tx.Sources.SaveRun(sourcedb.Run{Job: job.ID, Source: row.ID, Limits: d.limits(), Verdict: verdict}))
+}
+
+// restartHarvestIfReadOtherwise has a run list every record if it reads them otherwise than the last run did.
+// A service sends only what has changed, so a record that the last run refused would never come again.
+func restartHarvestIfReadOtherwise(ctx context.Context, tx *catalog.Tx, row *sourcedb.Source, recipe int64, spec crawl.Spec) error {
+	last, err := tx.Frontier.Job(ctx, row.LastRun)
+	if err != nil {
+		return err
+	}
+	var was crawl.Spec
+	if err := json.Unmarshal([]byte(last.Spec), &was); err != nil {
+		return fmt.Errorf("read job %d: %w", last.ID, err)
+	}
+	if last.Recipe == recipe && was.Tidy == spec.Tidy && was.Strict == spec.Strict && was.FoldSchema == spec.FoldSchema && was.FoldSchemaTo == spec.FoldSchemaTo {
+		return nil
+	}
+	return tx.Sources.ForgetHarvests(row.ID)
 }

@@ -60,13 +60,18 @@ func (tx *Tx) Leave(source rowid.Source, hashes []int64, at time.Time) error {
 }
 
 // DropAllEntries drops every entry of a source, and gives a dropped one to any member that has none.
-// It also forgets how far its services were harvested, so that any later run is a full one.
+// It also calls ForgetHarvests.
 func (tx *Tx) DropAllEntries(source rowid.Source) error {
 	return cmp.Or(
 		tx.db.Exec(`INSERT INTO entries SELECT source, 0, hash, host, name, CAST(? AS BIGINT), 0, 0 FROM memberships m WHERE source = ? AND left_at = 0
 			AND NOT EXISTS (SELECT 1 FROM entries e WHERE e.hash = m.hash AND e.owner = m.source)`, frontierdb.LinkEntry, source),
-		tx.db.Exec(`DELETE FROM harvests WHERE series = ?`, frontierdb.SourceSeries(source)),
+		tx.ForgetHarvests(source),
 		tx.db.Exec(`UPDATE entries SET state = 1 WHERE owner = ? AND state = 0`, source))
+}
+
+// ForgetHarvests forgets how far a source's services were harvested, so that its next run is a full one.
+func (tx *Tx) ForgetHarvests(source rowid.Source) error {
+	return tx.db.Exec(`DELETE FROM harvests WHERE series = ?`, frontierdb.SourceSeries(source))
 }
 
 func (tx *Tx) revise(source rowid.Source) error {
