@@ -124,6 +124,16 @@ func TestAnEndpointIsCopiedWithItsGraphs(t *testing.T) {
 	}
 }
 
+func TestABlankNodeInATripleTermStaysTheSameNode(t *testing.T) {
+	simulate(t, func(t *testing.T) {
+		const text = "<urn:a> <urn:link> _:x <urn:g1> .\n<urn:a> <urn:says> <<( <urn:s> <urn:p> _:x )>> <urn:g1> .\n"
+		a, e := newArchive(t), &engine{quads: storetest.Parse(t, text)}
+		a.handle("http://a.test/sparql?*", e.ServeHTTP)
+		a.crawl(endpointSpec("http://a.test/sparql"))
+		a.hasExactly(text)
+	})
+}
+
 func TestAnEndpointThatGivesLessThanItCountsFails(t *testing.T) {
 	simulate(t, func(t *testing.T) {
 		a, e := newArchive(t), &engine{quads: storetest.Parse(t, someGraphs())}

@@ -251,6 +251,23 @@ func divide(s *run, list part, t table) (parts []part, err error) {
 	return nil, nil
 }
 
+// blankLabels gives our own labels to the blank nodes of a reply. An endpoint's may be anything, such as nodeID://b1.
+type blankLabels map[string]rdf.Term
+
+func (labels blankLabels) replace(t rdf.Term) rdf.Term {
+	if t.Kind() == rdf.KindTriple {
+		s, p, o := t.Triple()
+		return rdf.Triple(labels.replace(s), p, labels.replace(o))
+	}
+	if t.Kind() != rdf.KindBlank {
+		return t
+	}
+	if labels[string(t)] == nil {
+		labels[string(t)] = rdf.Blank(fmt.Sprint("b", len(labels)))
+	}
+	return labels[string(t)]
+}
+
 // record hands on a page of a part as N-Quads, under a name that is the same in every run.
 func (e *endpoint) record(p part, t table, out listing.Sink) error {
 	var graph, predicate rdf.Term
@@ -260,17 +277,8 @@ func (e *endpoint) record(p part, t table, out listing.Sink) error {
 	if p.Predicate != "" {
 		predicate = rdf.IRI(p.Predicate)
 	}
-	labels := map[string]rdf.Term{} // an endpoint's own may be anything, such as nodeID://b1
-	term := func(row int, variable string) rdf.Term {
-		found := t.get(row, variable)
-		if found.Kind() != rdf.KindBlank {
-			return found
-		}
-		if labels[string(found)] == nil {
-			labels[string(found)] = rdf.Blank(fmt.Sprint("b", len(labels)))
-		}
-		return labels[string(found)]
-	}
+	labels := blankLabels{}
+	term := func(row int, variable string) rdf.Term { return labels.replace(t.get(row, variable)) }
 	var body []byte
 	for row := range t.Rows {
 		q := rdf.Quad{Subject: term(row, "s"), Predicate: predicate, Object: term(row, "o"), Graph: graph}
