@@ -107,7 +107,7 @@ func outcomeCounts(counts map[crawl.Outcome]int64) string {
 	var parts []string
 	for _, outcome := range crawl.Outcomes() {
 		if n := counts[outcome]; n > 0 {
-			parts = append(parts, units.Number(n)+" "+outcome.Label())
+			parts = append(parts, units.Number(n)+" "+string(outcome))
 		}
 	}
 	return strings.Join(parts, ", ")

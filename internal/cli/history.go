@@ -102,7 +102,7 @@ func printVersions(w io.Writer, versions []api.Version, narrow bool) error {
 		if v.NoVersion && v.Capture == 0 {
 			capture = "-"
 		}
-		rows = append(rows, []string{columnTime(v.Time), fmt.Sprint(v.Quads), fmt.Sprint("+", v.Added), fmt.Sprint("-", v.Removed), v.Outcome.Label(),
+		rows = append(rows, []string{columnTime(v.Time), fmt.Sprint(v.Quads), fmt.Sprint("+", v.Added), fmt.Sprint("-", v.Removed), string(v.Outcome),
 			capture, columnTime(v.Ingested), columnTime(v.Processed), columnTime(v.Committed), strings.Join(strings.Fields(v.VersionInfo), " ")})
 	}
 	const always, times, width = 6, 3, 100 // columns of each kind, and the terminal's

@@ -91,7 +91,7 @@ func logLine(e crawl.Entry) string {
 	if e.Status != 0 {
 		status = strconv.Itoa(e.Status)
 	}
-	return strings.TrimSpace(fmt.Sprintf("%-12s %3s  depth %d  %s  %s", e.Outcome.Label(), status, e.Depth, e.URL, e.Reason))
+	return strings.TrimSpace(fmt.Sprintf("%-12s %3s  depth %d  %s  %s", e.Outcome, status, e.Depth, e.URL, e.Reason))
 }
 
 // redirectLine returns an entry as a line of a redirect table, "<from> <to> .",

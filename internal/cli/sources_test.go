@@ -58,18 +58,6 @@ sources: [{name: a, seeds: [http://a.test/d], depth: 0, delay: 0}]
 `)))
 }
 
-func TestTheRepliesOfAServiceAreCalledListings(t *testing.T) {
-	t.Parallel()
-	testenv.Program(t, "bash")
-	files, err := txtar.ParseFile("testdata/guides/manual.txtar")
-	check(t, err)
-	follow(t, []step{
-		{"lodestone crawl --oai-pmh http://library.test/oai --delay 0", []string{"library.test 3 listing"}},
-		{"lodestone log --outcome listing", []string{"listing 200 depth 0 …verb=Identify …"}},
-		{"lodestone log --outcome sitemap --json", []string{`…verb=Identify…"outcome":"sitemap"…`}},
-	}, files)
-}
-
 func TestForgetSaysWhatStaysOfAHarvest(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "bash")

@@ -167,13 +167,13 @@ func accountTree(account api.Account) *tree {
 		addLinks(root, int64(account.Visits[0].Job), account.Links)
 	}
 	for _, v := range account.Redirects {
-		root.add("redirects to %s: %s, %s", v.URL, v.Outcome.Label(), v.Reason)
+		root.add("redirects to %s: %s, %s", v.URL, v.Outcome, v.Reason)
 	}
 	if len(account.Reasons) > 0 {
 		addReasons(root, fmt.Sprint("decided in capture ", account.Reasons[0].Capture), account.Reasons)
 	}
 	for _, v := range account.Visits {
-		root.add("job %d: %s, %s", v.Job, v.Outcome.Label(), v.Reason)
+		root.add("job %d: %s, %s", v.Job, v.Outcome, v.Reason)
 	}
 	return root
 }

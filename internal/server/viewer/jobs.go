@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/lodestone/lodestone/crawl"
-	"github.com/lodestone/lodestone/internal/archive/catalog/outcome"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/api/route"
 )
@@ -158,10 +157,10 @@ func (v *Viewer) jobLog(w http.ResponseWriter, r *http.Request) error {
 	}
 	filter := crawl.LogFilter{Host: r.URL.Query().Get("host")}
 	for _, name := range strings.FieldsFunc(strings.Join(r.URL.Query()["outcome"], ","), func(c rune) bool { return c == ',' }) {
-		if !slices.Contains(crawl.Outcomes(), outcome.Named(name)) {
+		if !slices.Contains(crawl.Outcomes(), crawl.Outcome(name)) {
 			return api.Errorf(http.StatusBadRequest, "there is no outcome %q: the outcomes are %v", name, crawl.Outcomes())
 		}
-		filter.Outcomes = append(filter.Outcomes, outcome.Named(name))
+		filter.Outcomes = append(filter.Outcomes, crawl.Outcome(name))
 	}
 	out := newStream(w, r, jsonLines)
 	lines := json.NewEncoder(out)

@@ -31,22 +31,3 @@ func All() []Outcome {
 
 // HasData reports whether the outcome left a version with statements.
 func (o Outcome) HasData() bool { return o == Stored || o == Unchanged }
-
-// listing is what people read for Sitemap, which is also the outcome of feeds and of the replies of services.
-const listing = "listing"
-
-// Label returns the outcome's name in text for people.
-func (o Outcome) Label() string {
-	if o == Sitemap {
-		return listing
-	}
-	return string(o)
-}
-
-// Named returns the outcome that has a name or a label. It may not be one of All.
-func Named(name string) Outcome {
-	if name == listing {
-		return Sitemap
-	}
-	return Outcome(name)
-}
