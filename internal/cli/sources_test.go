@@ -106,3 +106,15 @@ func TestARefusedRecordArrivesOnceTheShapesAllowIt(t *testing.T) {
 		{"lodestone source run; lodestone log --source library", []string{"…from=2026-01-01 no records match"}},
 	}, files)
 }
+
+func TestAMissingPageOfAStreamDegradesItsSource(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "bash")
+	follow(t, []step{
+		{"lodestone source apply sources.yaml; lodestone source run", []string{"a: degraded. 1 document; …", "1 URL failed: HTTP 404 (1)"}},
+	}, txtar.Parse([]byte(`-- sources.yaml --
+sources: [{name: a, seeds: [http://a.test/first], depth: 0, delay: 0}]
+-- a.test/first --
+<> <https://w3id.org/tree#relation> [ <https://w3id.org/tree#node> <second> ] .
+`)))
+}

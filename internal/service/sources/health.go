@@ -220,7 +220,7 @@ func (s *Service) countCauses(ctx context.Context, r *Run) (failedPages int64, e
 			continue
 		}
 		r.Causes[cause]++
-		if v.Outcome != outcome.Failed && v.Outcome != outcome.Robots {
+		if breaksListing := v.Outcome == outcome.Gone && v.Flags.IsLaterPage(); v.Outcome != outcome.Failed && v.Outcome != outcome.Robots && !breaksListing {
 			continue
 		}
 		r.Failed++

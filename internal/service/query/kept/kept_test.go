@@ -66,6 +66,7 @@ func TestAStoreStaysWithinItsLimits(t *testing.T) {
 		}
 		doneWithIt()
 		time.Sleep(2 * time.Hour)
+		synctest.Wait()
 		if !inUse.released || !newest.released {
 			t.Errorf("released in the end: in use %t, idle %t", inUse.released, newest.released)
 		}
