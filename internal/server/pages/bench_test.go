@@ -31,11 +31,13 @@ func BenchmarkPages(b *testing.B) {
 	if len(samples) == 0 {
 		b.Fatal("the data needs resources that have a label and a class")
 	}
-	for _, path := range []string{"/", "/browse", "/trends"} {
+	for _, path := range []string{"/", "/vocabularies", "/trends"} {
 		start := time.Now()
 		s.await(path, "Up to date")
 		b.Logf("%s was ready %s after its first use", path, time.Since(start).Round(time.Millisecond))
 	}
+
+	s.expect(http.StatusOK, "", "GET", "/api/search/index", "")
 
 	lookup := func(sample []string) string { return "SELECT * { <" + sample[0] + "> ?p ?o }" }
 	fixed := func(path string) func([]string) string { return func([]string) string { return path } }
@@ -50,7 +52,7 @@ func BenchmarkPages(b *testing.B) {
 		"class":    func(sample []string) string { return at("/resource", "iri", sample[2]) },
 		"home":     fixed("/"), "jobs": fixed("/jobs"), "job": fixed("/jobs/2"), "query": fixed("/query"), "why": fixed(why),
 		"vocabulary": fixed("/query/vocabulary"), "browse": fixed("/browse"), "watches": fixed("/watches"), "watch": fixed("/watches/w"),
-		"trends": fixed("/trends"), "status": fixed("/status"), "capture": fixed("/captures/10"),
+		"trends": fixed("/trends"), "status": fixed("/status"), "sources": fixed("/sources"), "vocabularies": fixed("/vocabularies"), "capture": fixed("/captures/10"),
 		"document": fixed(at("/document", "iri", "http://a.test/7")), "diff": fixed(at("/document/diff", "iri", "http://a.test/7")),
 		"huge-document": fixed(loaded), "huge-diff": fixed(strings.Replace(loaded, "?", "/diff?", 1)), "huge-capture": fixed("/captures/1"),
 	}

@@ -240,20 +240,25 @@ type quadCursor struct {
 	*cursor
 	rows index.Batch // whole triples, but for the last if more is set
 	at   int
-	more bool
+	// ready is the end of the rows that are known to be in order, and to have no repeat.
+	ready int
+	more  bool
 }
 
 func (q *quadCursor) Seek(within index.Range) {
 	q.cursor.Seek(within)
 	q.rows.Reset()
-	q.at, q.more = 0, true
+	q.at, q.ready, q.more = 0, 0, true
 }
 
 func (q *quadCursor) Next(b *index.Batch, limit int) (more bool, err error) {
 	defer blockfile.Catch(&err, q)
 	keys := &q.rows.Keys
 	for b.Len() < limit {
-		if n := q.unrepeated(limit - b.Len()); n > 0 {
+		if q.at == q.ready {
+			q.ready += q.unrepeated(limit - b.Len())
+		}
+		if n := min(q.ready-q.at, limit-b.Len()); n > 0 {
 			for i, column := range keys {
 				b.Keys[i] = append(b.Keys[i], column[q.at:q.at+n]...)
 			}
@@ -276,10 +281,7 @@ func (q *quadCursor) Next(b *index.Batch, limit int) (more bool, err error) {
 			q.at = end - len(graphs)
 			copy(q.rows.Graphs[q.at:], graphs)
 		}
-		for ; q.at < end && b.Len() < limit; q.at++ {
-			b.Keys[0], b.Keys[1], b.Keys[2] = append(b.Keys[0], keys[0][q.at]), append(b.Keys[1], keys[1][q.at]), append(b.Keys[2], keys[2][q.at])
-			b.Graphs = append(b.Graphs, q.rows.Graphs[q.at])
-		}
+		q.ready = end
 	}
 	return true, nil
 }
@@ -298,6 +300,6 @@ func (q *quadCursor) refill(wanted int) {
 	for i, column := range q.rows.Keys {
 		q.rows.Keys[i] = column[:copy(column, column[q.at:])]
 	}
-	q.rows.Graphs, q.at = q.rows.Graphs[:copy(q.rows.Graphs, q.rows.Graphs[q.at:])], 0
+	q.rows.Graphs, q.at, q.ready = q.rows.Graphs[:copy(q.rows.Graphs, q.rows.Graphs[q.at:])], 0, 0
 	q.more = q.fill(&q.rows, 2*q.rows.Len()+min(wanted, 4096)+1)
 }
