@@ -76,10 +76,12 @@ func TestAnArchiveMovesIntoACluster(t *testing.T) {
 	trial.must(trial.store.Close())
 
 	cluster := storetest.NewCluster(t, replicated.ClusterOptions{From: trial.dir})
-	cluster.Run(func(ctx context.Context) error { return replicated.SeedReplicas(ctx, cluster.Conn, trial.dir) })
+	seeded := make(chan error, 1)
+	go func() { seeded <- replicated.SeedReplicas(t.Context(), cluster.Conn, trial.dir) }()
 	for _, shard := range []int{0, 1, 0} {
 		cluster.Replica(replicated.ReplicaOptions{Dir: t.TempDir(), Shard: shard})
 	}
+	trial.must(<-seeded)
 	trial.store = cluster.Store()
 	trial.check(forever, forever)
 	trial.play(15)
