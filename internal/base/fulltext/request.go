@@ -147,7 +147,7 @@ func labelsOf(r *reader, resources []rdf.Term, language string) []string {
 		switch {
 		case hasLanguage(t, cmp.Or(language, "en")):
 			return wantedLanguage
-		case t.Language() == nil:
+		case t.Language() == nil || hasLanguage(t, AnyLanguage):
 			return noLanguage
 		}
 		return otherLanguage

@@ -26,6 +26,9 @@ var LabelPredicates = []string{
 	"http://www.w3.org/2004/02/skos/core#altLabel",
 }
 
+// AnyLanguage is the tag of a label that serves in every language, as Wikidata gives to people's names.
+const AnyLanguage = "mul"
+
 // Scores rest only on what a snapshot shows, so that no shard count, merge or later commit changes them.
 // Counting that is work, which these bound.
 const (

@@ -178,7 +178,7 @@ func labelRank(predicate, object rdf.Term) int {
 	if rank < 0 || object.Kind() != rdf.KindLiteral || len(object.Value()) == 0 {
 		return -1
 	}
-	if language, _, _ := strings.Cut(string(object.Language()), "-"); language != "" && language != "en" {
+	if language, _, _ := strings.Cut(string(object.Language()), "-"); language != "" && language != "en" && language != fulltext.AnyLanguage {
 		rank += len(fulltext.LabelPredicates)
 	}
 	return rank

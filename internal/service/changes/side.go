@@ -102,7 +102,9 @@ func (s *side) key(node string) string {
 func (s *side) label(node string) string {
 	for _, predicate := range fulltext.LabelPredicates {
 		if labels := slices.DeleteFunc(s.values(node, predicate), func(o string) bool { return !rdf.Term(o).IsString() }); len(labels) > 0 {
-			english := slices.IndexFunc(labels, func(o string) bool { return cmp.Or(string(rdf.Term(o).Language()), "en") == "en" })
+			english := slices.IndexFunc(labels, func(o string) bool {
+				return slices.Contains([]string{"", "en", fulltext.AnyLanguage}, string(rdf.Term(o).Language()))
+			})
 			return string(rdf.Term(labels[max(0, english)]).Value())
 		}
 	}
