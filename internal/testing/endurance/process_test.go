@@ -213,7 +213,7 @@ func (s *server) send(ctx context.Context, method, path string, body io.Reader) 
 	if err != nil {
 		return "", nil, err
 	}
-	if path == "/sparql" {
+	if method == http.MethodPost && strings.HasPrefix(path, "/sparql") {
 		request.Header.Set("Content-Type", "application/sparql-query")
 	}
 	reply, err := s.client.Do(request)
