@@ -57,7 +57,9 @@ func TestLookupsAreAnsweredBesideStalledReadersAndLongQueries(t *testing.T) {
 	const pairs = prefix + `SELECT * { ?a :n ?b . ?c :n ?d }`
 	var stalled []io.ReadCloser
 	for range 4 { // each begins only if those before it have given up the one turn
-		r, err := s.Client().Get(s.URL + "/sparql?query=" + url.QueryEscape(pairs))
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, s.URL+"/sparql?query="+url.QueryEscape(pairs), nil)
+		request.Header.Set("Accept-Encoding", "identity") // compressed, it takes millions of rows to fill the socket
+		r, err := s.Client().Do(request)
 		if err != nil || r.StatusCode != http.StatusOK {
 			t.Fatal(r, err)
 		}
