@@ -35,6 +35,9 @@ var (
 	ErrDatabase = sqldb.ErrDatabase // of anything that the database reports, such as a lost connection
 )
 
+// IgnoreNotFound turns ErrNotFound into nil.
+func IgnoreNotFound(err error) error { return sqldb.IgnoreNotFound(err) }
+
 // A Catalog is safe for concurrent use.
 type Catalog struct {
 	Frontier frontierdb.Reader

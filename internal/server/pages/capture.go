@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/lodestone/lodestone/filters"
+	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/service/lineage"
 	"github.com/lodestone/lodestone/internal/service/query"
@@ -37,7 +38,7 @@ func (s *Site) capture(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	page.Parsed, err = s.Archive.Catalog.Captures.ParseResult(ctx, id, intParam(r, "run"))
-	if ignoreNotFound(err) != nil {
+	if catalog.IgnoreNotFound(err) != nil {
 		return err
 	}
 	if err := s.listProblems(r, page); err != nil {

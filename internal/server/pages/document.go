@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/lineage"
@@ -68,7 +69,7 @@ func (s *Site) findDocument(r *http.Request, snapshot *rdfstore.Snapshot) (linea
 	}
 	name, err := lineage.New(s.Archive, snapshot).Name(r.Context(), iri)
 	name.IRI = cmp.Or(name.IRI, iri)
-	return name, ignoreNotFound(err)
+	return name, catalog.IgnoreNotFound(err)
 }
 
 func (s *Site) document(w http.ResponseWriter, r *http.Request) error {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/base/fulltext"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/lineage"
@@ -154,7 +155,7 @@ func (s *Site) resource(w http.ResponseWriter, r *http.Request) error {
 		if err == nil {
 			page.Document = link("/document", "iri", name.IRI, "as-of", names.asOf)
 		}
-		return ignoreNotFound(err)
+		return catalog.IgnoreNotFound(err)
 	})
 	if err != nil {
 		return err

@@ -32,8 +32,7 @@ func sourcePath(name string) string { return "/sources/" + url.PathEscape(name) 
 func (s *Site) blankSourceForm(r *http.Request) (*sourceForm, sources.Definition, error) {
 	name := r.PathValue("name")
 	if name == "" {
-		d := sources.DefaultDefinition()
-		return &sourceForm{frame: s.frame("sources", "Add a source")}, d, nil
+		return &sourceForm{frame: s.frame("sources", "Add a source")}, sources.DefaultDefinition(), nil
 	}
 	old, err := s.Sources.Saved(r.Context(), name)
 	return &sourceForm{frame: s.frame("sources", "Edit "+name), Old: &old}, old.Definition, err
@@ -96,7 +95,9 @@ func (f *sourceForm) applyTo(r *http.Request, d *sources.Definition) (err error)
 		}
 		d.Schedule = f.When
 	}
-	if err := d.MaxRemoved.UnmarshalText([]byte(cmp.Or(f.MaxRemoved, "50%"))); err != nil {
+	if f.MaxRemoved == "" {
+		d.MaxRemoved = sources.DefaultDefinition().MaxRemoved
+	} else if err := d.MaxRemoved.UnmarshalText([]byte(f.MaxRemoved)); err != nil {
 		return fmt.Errorf("the most that a run may remove: %w", err)
 	}
 	d.Shapes = editedShapes(d.Shapes, f.Shapes)

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/base/rdfio"
 	"github.com/lodestone/lodestone/internal/base/sheet"
 	"github.com/lodestone/lodestone/internal/service/api"
@@ -128,7 +129,7 @@ func (s *Site) prepareCheck(r *http.Request, page *validatePage) (*check, error)
 	page.ExactTime, page.Epoch = stamp(at.AsOf), c.snapshot.Epoch().String()
 	if page.Shapes == "" {
 		source, err := s.Sources.Saved(ctx, at.Source)
-		if ignoreNotFound(err) != nil {
+		if catalog.IgnoreNotFound(err) != nil {
 			return nil, err
 		}
 		if texts = source.Shapes; len(texts) == 0 {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/catalog/frontierdb"
 	"github.com/lodestone/lodestone/internal/service/api"
 	"github.com/lodestone/lodestone/internal/service/lineage"
@@ -85,7 +86,7 @@ func (v *vocabularyRow) trace(ctx context.Context, tracer *lineage.Tracer) error
 		name, err = tracer.Name(ctx, v.Name)
 	}
 	if err != nil {
-		return ignoreNotFound(err)
+		return catalog.IgnoreNotFound(err)
 	}
 	if changes := summary.Changes(name.Versions); len(changes) > 0 {
 		v.Changed = changes[len(changes)-1].Time

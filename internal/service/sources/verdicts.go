@@ -57,7 +57,8 @@ func (s *Service) validateChanged(ctx context.Context, source rowid.Source, shap
 		if !isKnown && err == nil {
 			run := validation.Run{Shapes: compiled}
 			err = run.Version(ctx, now, version)
-			found, isKnown = verdict{run.Summary().Violations, run.Summary().Others}, err == nil
+			summary := run.Summary()
+			found, isKnown = verdict{summary.Violations, summary.Others}, err == nil
 			sum.Checked++
 		}
 		if isKnown {

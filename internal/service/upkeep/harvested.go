@@ -2,7 +2,6 @@ package upkeep
 
 import (
 	"context"
-	"errors"
 
 	"github.com/lodestone/lodestone/internal/archive/catalog"
 	"github.com/lodestone/lodestone/internal/archive/catalog/capturedb"
@@ -22,7 +21,7 @@ func (f *forgetter) noteRepliesLeft(ctx context.Context, captures []capturedb.Ca
 		}
 		seen[c.Reply()] = true
 		reply, err := f.Catalog.Captures.Capture(ctx, c.Reply())
-		if err != nil && !errors.Is(err, catalog.ErrNotFound) {
+		if catalog.IgnoreNotFound(err) != nil {
 			return err
 		}
 		if err == nil && !f.result.Selection.Has(reply.Document) {

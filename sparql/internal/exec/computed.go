@@ -3,6 +3,7 @@ package exec
 import (
 	"encoding/binary"
 	"fmt"
+	"runtime"
 	"sync"
 
 	"github.com/zeebo/xxh3"
@@ -20,7 +21,6 @@ type computedTerms struct {
 	bytes  int
 	file   *tempFile
 	tail   []byte // what is yet to be written to the file
-	loaded uint64 // a sum of loads that would otherwise be compiled away
 
 	// The tables grow one at a time, so that growing needs little room. A slot has
 	// the top bits of a term's hash above its place, and is 0 if it is free.
@@ -54,11 +54,13 @@ func (c *computedTerms) addAll(m *machine, terms []rdf.Term, ids []index.ID) {
 		for i, term := range some {
 			hashes[i] = xxh3.Hash(term)
 		}
+		var sum uint64
 		for _, hash := range hashes[:len(some)] {
 			if slots := c.tables[hash%uint64(len(c.tables))].slots.items; len(slots) > 0 {
-				c.loaded += slots[hash>>addressBits&uint64(len(slots)-1)]
+				sum += slots[hash>>addressBits&uint64(len(slots)-1)]
 			}
 		}
+		runtime.KeepAlive(sum) // or the loads would be compiled away
 		for i, term := range some {
 			if ids[from+i] == index.None {
 				ids[from+i] = index.NewID(index.TagLocal, c.findLocked(m, term, hashes[i], true))

@@ -57,6 +57,13 @@ func mix(hash uint64, id index.ID) uint64 {
 	return (bits.RotateLeft64(hash, 29) ^ uint64(id)) * 0x9E3779B97F4A7C15
 }
 
+func hashTuple(tuple []index.ID) (hash uint64) {
+	for _, id := range tuple {
+		hash = mix(hash, id)
+	}
+	return hash
+}
+
 // locate returns the slot that holds a key, or that would.
 func (t *keyTable) locate(key []index.ID) *int32 {
 	mask := uint64(len(t.slots) - 1)
@@ -67,11 +74,7 @@ func (t *keyTable) locate(key []index.ID) *int32 {
 			}
 		}
 	}
-	var hash uint64
-	for _, id := range key {
-		hash = mix(hash, id)
-	}
-	for i := hash >> t.shift; ; i = (i + 1) & mask {
+	for i := hashTuple(key) >> t.shift; ; i = (i + 1) & mask {
 		slot := &t.slots[i]
 		if *slot == 0 {
 			return slot
@@ -163,11 +166,7 @@ func (t *keyTable) reserve(n int) {
 		t.pagedTables[t] = true
 	}
 	for number := range int32(t.n) {
-		var hash uint64
-		for _, id := range t.tuple(number) {
-			hash = mix(hash, id)
-		}
-		i := int(hash >> t.shift)
+		i := int(hashTuple(t.tuple(number)) >> t.shift)
 		for t.slots[i] != 0 { // the tuples all differ, so none need be compared
 			i = (i + 1) & (size - 1)
 		}

@@ -60,7 +60,10 @@ func (l Lookup[T]) Find(ctx context.Context, r *Reader, key ...any) (row T, err 
 	if err := ctx.Err(); err != nil {
 		return row, err
 	}
-	shared, _ := r.lookups.LoadOrStore(l.set, &lookupQueue[T]{turn: make(chan struct{}, 1)})
+	shared, exists := r.lookups.Load(l.set)
+	if !exists {
+		shared, _ = r.lookups.LoadOrStore(l.set, &lookupQueue[T]{turn: make(chan struct{}, 1)})
+	}
 	queue := shared.(*lookupQueue[T])
 	trip, place := queue.join(key)
 	select {
